@@ -1,0 +1,84 @@
+"""What rules, parts and learners are written against: the sample, the round and the protocols."""
+
+from weightkit.core.arrays import Features, Floats, Indices, Labels, Learner, Mask, count_rows, take_rows
+from weightkit.core.domains import Domains, read_domains
+from weightkit.core.errors import (
+    DataError,
+    EmptyFitError,
+    FormatError,
+    RegistryError,
+    SchemeError,
+    TransferWarning,
+    WeightError,
+    WeightkitError,
+)
+from weightkit.core.fit import Fit
+from weightkit.core.fitter import FitRequest, Trained
+from weightkit.core.logweights import effective_size, log_total, normalise, to_log, to_weights, with_share
+from weightkit.core.outputs import MemberOutputs
+from weightkit.core.prepared import Preparable, Prepared
+from weightkit.core.round import Round
+from weightkit.core.rule import PRINCIPLES, Constraint, Factor, Principle, Rule
+from weightkit.core.sample import ANY_TASK, CLASSIFICATION, REGRESSION, RowName, Rows, Sample, Task
+from weightkit.core.settings import check_number, number, one_of
+from weightkit.core.sharing import SharedFits
+from weightkit.core.slots import Combiner, Error, Halt, Initial, Loss, Member, Stop, Trainer, Vote
+
+__all__ = [
+    "ANY_TASK",
+    "CLASSIFICATION",
+    "PRINCIPLES",
+    "REGRESSION",
+    "Combiner",
+    "Constraint",
+    "DataError",
+    "Domains",
+    "EmptyFitError",
+    "Error",
+    "Factor",
+    "Features",
+    "Fit",
+    "FitRequest",
+    "Floats",
+    "FormatError",
+    "Halt",
+    "Indices",
+    "Initial",
+    "Labels",
+    "Learner",
+    "Loss",
+    "Mask",
+    "Member",
+    "MemberOutputs",
+    "Preparable",
+    "Prepared",
+    "Principle",
+    "RegistryError",
+    "Round",
+    "RowName",
+    "Rows",
+    "Rule",
+    "Sample",
+    "SchemeError",
+    "SharedFits",
+    "Stop",
+    "Task",
+    "Trained",
+    "Trainer",
+    "TransferWarning",
+    "Vote",
+    "WeightError",
+    "WeightkitError",
+    "check_number",
+    "count_rows",
+    "effective_size",
+    "log_total",
+    "normalise",
+    "number",
+    "one_of",
+    "read_domains",
+    "take_rows",
+    "to_log",
+    "to_weights",
+    "with_share",
+]

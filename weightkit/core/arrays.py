@@ -1,0 +1,48 @@
+"""Array types, and row access for every container that a learner may take."""
+
+import hashlib
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Labels: TypeAlias = NDArray[Any]
+"""Class labels, or the numbers of a regression."""
+Features: TypeAlias = Any
+"""An array, a sparse matrix, a data frame or a list: whatever the learner takes."""
+Learner: TypeAlias = Any
+"""A scikit-learn-style estimator."""
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def read_only(array: _Array) -> _Array:
+    """Return a view that cannot be written to, leaving `array` itself as it is."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def count_rows(X: Features) -> int:
+    """Return the number of rows of `X`."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Features, rows: Indices) -> Features:
+    """Return the given rows of `X`, in the same kind of container."""
+    if hasattr(X, "iloc"):
+        return X.iloc[rows]
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X.take(rows) if hasattr(X, "take") and not isinstance(X, np.ndarray) else X[rows]
+
+
+def digest(*arrays: NDArray[Any]) -> bytes:
+    """Fingerprint numeric arrays, for use as a cache key or a seed."""
+    fingerprint = hashlib.sha256()
+    for array in arrays:
+        fingerprint.update(np.ascontiguousarray(array).data)
+    return fingerprint.digest()

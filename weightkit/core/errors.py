@@ -1,0 +1,45 @@
+"""The errors and the warning that weightkit raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class WeightkitError(ValueError):
+    """Base of weightkit's errors. The message names the cause and the cure."""
+
+
+class DataError(WeightkitError):
+    """The rows, labels, weights or domains cannot be used as given."""
+
+
+class SchemeError(WeightkitError):
+    """A scheme, or a setting of one of its rules or parts, is invalid."""
+
+
+class WeightError(WeightkitError):
+    """A rule or part returned something that is not a valid set of weights."""
+
+
+class RegistryError(WeightkitError):
+    """A component's name is unknown or ambiguous."""
+
+
+class FormatError(WeightkitError):
+    """A stored file cannot be read or written."""
+
+
+class EmptyFitError(WeightkitError):
+    """A learner was asked for on rows that hold no weight. The engine skips the rule that asked."""
+
+
+class TransferWarning(UserWarning):
+    """The fit finished, but its result should not be taken at face value."""
+
+
+def choices(wanted: object, valid: Iterable[object], *, most: int = 20) -> str:
+    """Word the cure for a mistyped name: the near matches, then what exists."""
+    names = [str(name) for name in valid]
+    near = get_close_matches(str(wanted), names)
+    hint = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return f"{hint}Choose from: {', '.join(names[:most]) or '(none)'}{rest}."

@@ -1,0 +1,74 @@
+"""Arithmetic on log-weights. A weight of exactly 0 is ``-inf``."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from weightkit.core.arrays import Floats, Mask
+from weightkit.core.errors import WeightError
+
+
+def to_log(weights: ArrayLike) -> Floats:
+    """Return ``ln(weights)``, with ``-inf`` and no warning for a weight of 0."""
+    with np.errstate(divide="ignore"):
+        return np.log(np.asarray(weights, dtype=np.float64))
+
+
+def log_total(log_weights: Floats) -> float:
+    """Return the logarithm of the weights' sum: ``-inf`` if there are none, or all are 0."""
+    largest = log_weights.max(initial=-np.inf)
+    if largest == -np.inf:
+        return -np.inf
+    return float(largest + np.log(np.exp(log_weights - largest).sum()))
+
+
+def normalise(log_weights: Floats) -> Floats:
+    """Return log-weights whose weights sum to 1."""
+    # Two steps, since adding the small logarithm to a huge largest value would round it away.
+    shifted: Floats = log_weights - log_weights.max()
+    shifted -= np.log(np.exp(shifted).sum())
+    return shifted
+
+
+def to_weights(log_weights: Floats, total: float = 1.0) -> Floats:
+    """Return weights that sum to `total`, however small the log-weights are."""
+    weights: Floats = np.exp(log_weights - log_weights.max())
+    weights *= total / weights.sum()
+    return weights
+
+
+def with_share(log_weights: Floats, rows: Mask, share: float) -> Floats:
+    """Rescale so that `rows` hold `share` of the weight, keeping the proportions on either side.
+
+    If either side holds no weight there is nothing to trade, and the input comes back.
+    """
+    inside, outside = log_total(log_weights[rows]), log_total(log_weights[~rows])
+    if -np.inf in (inside, outside):
+        return log_weights
+    log_share, log_rest = to_log([share, 1 - share])
+    return log_weights + np.where(rows, log_share - inside, log_rest - outside)
+
+
+def effective_size(weights: Floats, mass: Floats) -> float:
+    """Return Kish's effective sample size, ``(Σw)² / Σ(w²/mass)``: a row of mass 3 counts as three."""
+    shares = weights / weights.sum()
+    return float(1 / (shares @ (shares / mass)))
+
+
+def checked(values: ArrayLike, n_rows: int, author: str, *, all_zero_ok: bool = False) -> Floats:
+    """Return `values` as log-weights, or raise a `WeightError` that blames `author`."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf" or array.shape != (n_rows,):
+        raise WeightError(
+            f"{author} returned {type(values).__name__} of shape {array.shape} and type {array.dtype}. "
+            f"Return one number per row, shape ({n_rows},)."
+        )
+    largest = array.max()
+    if np.isnan(largest) or largest == np.inf:
+        fault, found = ("NaN", np.isnan(array)) if np.isnan(largest) else ("+inf", array == np.inf)
+        raise WeightError(
+            f"{author} returned {fault} for {found.sum()} of {n_rows} rows, first for row {found.argmax()}. "
+            "Return finite numbers, or -inf for a weight of 0; look for 0 * inf and for a division by 0."
+        )
+    if largest == -np.inf and not all_zero_ok:
+        raise WeightError(f"{author} set every weight to zero. Leave at least one row above -inf.")
+    return array.astype(np.float64, copy=False)

@@ -1,0 +1,111 @@
+"""The members' outputs on some rows, as a combiner sees them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from scipy.special import softmax
+
+from weightkit.core.arrays import Features, Floats, Labels, Learner
+
+Reader: TypeAlias = Callable[[Sequence[int]], Iterable[Labels]]
+"""Gives one output for each member whose position it is handed."""
+
+
+def output_of(model: Learner, X: Features, method: str) -> Labels:
+    """Return what one of the model's methods gives on `X`, as an array."""
+    return np.asarray(getattr(model, method)(X))
+
+
+def one_hot(labels: Labels, classes: Labels) -> Floats:
+    """Return 1 in each row's own class and 0 elsewhere, shape (n_rows, n_classes)."""
+    return np.asarray(labels[:, np.newaxis] == classes, dtype=np.float64)
+
+
+def class_probabilities(model: Learner, output: Callable[[str], Labels], classes: Labels) -> Floats:
+    """Return one column of probabilities for each of `classes`, for any classifier.
+
+    `output` runs one of the model's methods. Without `predict_proba`, the decision scores go through a
+    softmax; without those, the predicted class gets all the probability.
+    """
+    if hasattr(model, "predict_proba"):
+        return widened(output("predict_proba"), model, classes)
+    own = one_hot(output("predict").ravel(), np.asarray(getattr(model, "classes_", classes)))
+    if hasattr(model, "decision_function"):
+        own = _softened(own, output("decision_function"))
+    return widened(own, model, classes)
+
+
+def widened(probabilities: Floats, model: Learner, classes: Labels) -> Floats:
+    """Add a column of zeros for each of `classes` that the model never saw."""
+    if probabilities.shape[1] == len(classes):
+        return np.asarray(probabilities, dtype=np.float64)
+    complete = np.zeros((len(probabilities), len(classes)))
+    complete[:, np.searchsorted(classes, model.classes_)] = probabilities
+    return complete
+
+
+def _softened(predicted: Floats, scores: Floats) -> Floats:
+    if scores.ndim == 1:
+        scores = np.column_stack([np.zeros(len(scores)), scores])
+    if scores.shape != predicted.shape:
+        return predicted
+    soft = softmax(scores, axis=1)
+    # An SVC settles ties between classes in its own way; its prediction must stay the likeliest class.
+    overruled = soft.argmax(axis=1) != predicted.argmax(axis=1)
+    return np.where(overruled[:, np.newaxis], (soft + 2 * predicted) / 3, soft)
+
+
+class _RunningMean:
+    """A weighted mean that reads only the members whose say has changed since it was last taken."""
+
+    def __init__(self, read: Reader) -> None:
+        self._read = read
+        self._say = np.zeros(0)
+        self._total: Floats = np.zeros(())
+
+    def __call__(self, say: Floats) -> Floats:
+        change = say.copy()
+        change[: len(self._say)] -= self._say
+        if np.count_nonzero(change) >= np.count_nonzero(say):
+            change, self._total = say, np.zeros(())
+        members = np.flatnonzero(change).tolist()
+        for member, output in zip(members, self._read(members), strict=True):
+            self._total = self._total + change[member] * output
+        self._say = say.copy()
+        mean: Floats = self._total / say.sum()
+        return mean
+
+
+class MemberOutputs:
+    """What the members say about some rows. A member with no say is never asked.
+
+    Attributes
+    ----------
+    classes : ndarray or None
+        The sorted class labels; None in a regression.
+    """
+
+    def __init__(self, classes: Labels | None, predictions: Reader, probabilities: Reader) -> None:
+        self.classes = classes
+        self._predictions = predictions
+        self._hard = _RunningMean(self._ballots)
+        self._soft = _RunningMean(predictions if classes is None else probabilities)
+
+    def predictions(self, members: Iterable[int]) -> Labels:
+        """Return the predictions of the members at these positions, shape (n_members, n_rows)."""
+        return np.array(list(self._predictions(list(members))))
+
+    def vote_shares(self, say: Floats) -> Floats:
+        """Return each class's share of the members' say, shape (n_rows, n_classes)."""
+        # Rounded so that a tie stays a tie in whatever order the votes were added.
+        return np.abs(self._hard(say).round(12))
+
+    def mean(self, say: Floats) -> Floats:
+        """Return the members' mean by their say: of class probabilities, or of predicted numbers."""
+        mean = self._soft(say)
+        return mean if self.classes is None else mean.clip(0, 1)
+
+    def _ballots(self, members: Sequence[int]) -> Iterator[Floats]:
+        assert self.classes is not None
+        return (one_hot(labels, self.classes) for labels in self._predictions(members))

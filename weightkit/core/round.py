@@ -1,0 +1,200 @@
+"""One round of boosting, as rules and parts see it."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+
+from weightkit.core.arrays import Floats, Indices, Mask, read_only
+from weightkit.core.errors import EmptyFitError, SchemeError, WeightError
+from weightkit.core.fit import Fit
+from weightkit.core.fitter import FitRequest, Fitter
+from weightkit.core.logweights import checked, to_weights
+from weightkit.core.rule import Factor
+from weightkit.core.sample import Rows, Sample
+from weightkit.core.seeds import derive_seed
+from weightkit.core.slots import Composition
+
+
+class Round:
+    """The read-only view of one round. Everything in it is computed when first asked for, and once.
+
+    The engine builds rounds; for a unit test, `weightkit.testing` builds fake ones.
+
+    Attributes
+    ----------
+    sample : Sample
+        The training rows.
+    n_rounds : int
+        The number of rounds planned.
+    log_weights : ndarray of shape (n_rows,)
+        The logarithms of `weights`, which stay exact where a weight is too small for a float.
+    """
+
+    sample: Sample
+    n_rounds: int
+    log_weights: Floats
+    _scheme: Composition
+    _fitter: Fitter
+    _index: int
+    _seed: int
+    _fits: dict[tuple[bytes, bool], Fit]
+    _terms: dict[int, tuple[Factor, Floats]]
+    _evaluating: list[Factor]
+    _clock_reads: set[str]
+
+    def __init__(
+        self,
+        scheme: Composition,
+        fitter: Fitter,
+        log_weights: Floats,
+        *,
+        index: int,
+        n_rounds: int,
+        seed: int,
+    ) -> None:
+        vars(self).update(sample=fitter.sample, n_rounds=n_rounds, log_weights=read_only(log_weights))
+        vars(self).update(_scheme=scheme, _fitter=fitter, _index=index, _seed=seed)
+        vars(self).update(_fits={}, _terms={}, _evaluating=[], _clock_reads=set())
+        fitter.begin_round()
+
+    def __setattr__(self, name: str, value: Any) -> NoReturn:
+        raise AttributeError(f"A round is read-only, so {name!r} cannot be set. Keep it in the rule's state.")
+
+    @property
+    def index(self) -> int:
+        """The number of the round, from 0."""
+        self._clock_reads.add("index")
+        return self._index
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether the same weights would give the same round: nothing drew at random or read `index`."""
+        return not (self._clock_reads or self._fitter.drew_at_random)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weights that the round started from. They sum to 1."""
+        return read_only(to_weights(self.log_weights))
+
+    @cached_property
+    def active(self) -> Mask:
+        """The rows whose weight is not 0."""
+        return read_only(self.log_weights > -np.inf)
+
+    @cached_property
+    def member(self) -> Fit:
+        """The fit that joins the ensemble."""
+        return self._scheme.member.choose(self)
+
+    @cached_property
+    def error(self) -> float:
+        """The member's error, as the scheme measures it."""
+        error = float(self._scheme.error.measure(self))
+        if math.isnan(error):
+            raise WeightError(f"{self.blame(self._scheme.error)} measured an error of NaN. Return a number.")
+        return error
+
+    @cached_property
+    def vote(self) -> float:
+        """The member's vote."""
+        vote = float(self._scheme.vote.cast(self))
+        if not 0 <= vote < math.inf:
+            raise WeightError(
+                f"{self.blame(self._scheme.vote)} cast {vote}. Return a finite vote of 0 or more."
+            )
+        return vote
+
+    def fit(self, rows: Rows = "all", *, plain: bool = False) -> Fit:
+        """Return the learner fitted on `rows` with the round-start weights, once for all who ask.
+
+        Parameters
+        ----------
+        rows : {"all", "source", "target"}, boolean mask or row numbers
+        plain : bool
+            Fit the base learner on the weights directly, whatever the scheme's trainer.
+        """
+        indices, key = self.sample.identify(rows)
+        if (key, plain) not in self._fits:
+            active = self._active_among(indices)
+            weights = to_weights(self.log_weights[active], self.sample.mass[active].sum())
+            seed = derive_seed(self._seed, self._index, key)
+            request = FitRequest(active, read_only(weights), seed, self._fitter, (key, plain))
+            trained = request.learn(request.weights) if plain else self._scheme.trainer.train(request)
+            self._fits[key, plain] = Fit(self.sample, active, self.active, trained, self._scheme.loss)
+        return self._fits[key, plain]
+
+    def mean(self, values: Floats, rows: Rows = "all") -> float:
+        """Return the mean of `values`, one for each of `rows`, by the round-start weights within them."""
+        if isinstance(rows, str) and rows == "all":
+            return float(self.weights @ values)
+        indices = self.sample.indices(rows)
+        self._active_among(indices)
+        return float(to_weights(self.log_weights[indices]) @ values)
+
+    def held_out(self, rows: Rows, n_folds: int) -> Iterator[tuple[Indices, Fit]]:
+        """Yield folds of the target rows, each with the learner fitted on the rest of `rows`.
+
+        The folds are the same in every round. A lone target row cannot be held out, and is scored in-sample.
+        """
+        target = self._active_among(self.sample.indices("target"))
+        if len(target) == 1:
+            yield target, self.fit(rows)
+            return
+        shuffled = np.random.default_rng(derive_seed(self._seed, "folds")).permutation(target)
+        for fold in np.array_split(shuffled, min(n_folds, len(target))):
+            yield fold, self.fit(np.setdiff1d(self.sample.indices(rows), fold))
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """Return a generator seeded by the run, the round and `purpose`, which shifts no other."""
+        return np.random.default_rng(derive_seed(self._seed, self.index, purpose))
+
+    def term(self, name: str) -> Floats:
+        """Return the term of the scheme's factor of this name, or zeros if there is none."""
+        rule = self._scheme.rules.get(name)
+        if rule is None:
+            return np.zeros(self.sample.n_rows)
+        if not isinstance(rule, Factor):
+            raise SchemeError(f"{self.blame(rule)} is not a Factor, so it has no term. Name a factor.")
+        return self.term_of(rule)
+
+    def term_of(self, factor: Factor) -> Floats:
+        """Return what `factor` adds to the log-weights: its `log_factor`, after `on` and `strength`."""
+        if id(factor) not in self._terms:
+            if any(factor is waiting for waiting in self._evaluating):
+                cycle = " -> ".join(self._name(rule) for rule in [*self._evaluating, factor])
+                raise SchemeError(f"The rules' terms form a cycle: {cycle}. Remove one use of round.term.")
+            self._evaluating.append(factor)
+            try:
+                self._terms[id(factor)] = factor, read_only(self._evaluate(factor))
+            finally:
+                self._evaluating.pop()
+        return self._terms[id(factor)][1]
+
+    def blame(self, component: object) -> str:
+        """Name a rule or part and this round, to begin an error message."""
+        return f"In round {self._index + 1}, {self._name(component)}"
+
+    def _name(self, component: object) -> str:
+        kind = type(component).__name__
+        names = (name for name, rule in self._scheme.rules.items() if rule is component)
+        return next((f"rule {name!r} ({kind})" for name in names), kind)
+
+    def _evaluate(self, factor: Factor) -> Floats:
+        if factor.strength == 0 or not len(self.sample.indices(factor.on)):
+            return np.zeros(self.sample.n_rows)
+        term = checked(factor.log_factor(self), self.sample.n_rows, self.blame(factor), all_zero_ok=True)
+        if factor.on != "all":
+            term = np.where(self.sample.rows(factor.on), term, 0.0)
+        return term if factor.strength == 1 else factor.strength * term
+
+    def _active_among(self, indices: Indices) -> Indices:
+        active = indices if self.active.all() else indices[self.active[indices]]
+        if not len(active):
+            raise EmptyFitError(
+                "The rows asked for hold no weight, so nothing can be fitted or measured on them. "
+                "Check that the scheme leaves them some."
+            )
+        return active

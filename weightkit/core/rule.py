@@ -1,0 +1,118 @@
+"""The protocol of a rule, and the two bases that cover nearly every rule."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias, runtime_checkable
+
+import attrs
+from numpy.typing import ArrayLike
+
+from weightkit.core.arrays import Floats
+from weightkit.core.sample import ANY_TASK, ROW_NAMES, RowName, Sample, Task
+from weightkit.core.settings import number, one_of
+
+if TYPE_CHECKING:
+    from weightkit.core.round import Round
+
+Principle: TypeAlias = Literal["error", "balance", "target", "gap"]
+
+PRINCIPLES: dict[Principle, str] = {
+    "error": "minimise the weighted loss",
+    "balance": "keep the weights balanced",
+    "target": "prefer the target",
+    "gap": "keep the performance gap small",
+}
+"""Rules 1 to 4 of Wang et al. (2019), in their order."""
+
+
+@runtime_checkable
+class Rule(Protocol):
+    """A map from log-weights to log-weights: all that the engine knows of a rule.
+
+    Settings are frozen fields and state travels outside the rule, so one instance is safe in two threads.
+    A rule may also declare the class attributes `principle`, `waiver` and `tasks` of `Factor`.
+    """
+
+    def start(self, sample: Sample) -> Any:
+        """Return the state for the first round."""
+
+    def update(self, log_weights: Floats, round: Round, state: Any) -> tuple[Floats, Any]:
+        """Return new log-weights, which need not be normalised, and the state for the next round."""
+
+
+class _Stateless:
+    __slots__ = ()
+
+    principle: ClassVar[Principle | None] = None
+    waiver: ClassVar[str | None] = None
+    tasks: ClassVar[frozenset[Task]] = ANY_TASK
+
+    def start(self, sample: Sample) -> None:
+        return None
+
+
+@attrs.frozen
+class Factor(_Stateless, ABC):
+    """A rule that adds a term to each row's log-weight: write `log_factor`.
+
+    A factor cannot see the running weights, so factors commute.
+
+    Parameters
+    ----------
+    on : {"all", "source", "target"}
+        The rows that get the term.
+    strength : float
+        Multiplies the term. 0 switches the rule off.
+
+    Attributes
+    ----------
+    principle : {"error", "gap", "target", "balance"} or None
+        Class attribute: the principle that the rule serves, whose law the conformance kit then checks.
+    waiver : str or None
+        Class attribute: why the rule cannot obey that law.
+    tasks : frozenset of str
+        Class attribute: which of ``"classification"`` and ``"regression"`` the rule suits.
+
+    Examples
+    --------
+    >>> import attrs
+    >>> @attrs.frozen
+    ... class DoubtSource(Factor):
+    ...     rho: float = -0.5
+    ...
+    ...     def log_factor(self, round):
+    ...         return self.rho * round.fit("target").loss * round.sample.rows("source")
+    >>> DoubtSource(strength=2.0)
+    DoubtSource(on='all', strength=2.0, rho=-0.5)
+    """
+
+    on: RowName = attrs.field(default="all", kw_only=True, validator=one_of(*ROW_NAMES))
+    strength: float = attrs.field(default=1.0, kw_only=True, validator=number())
+
+    @abstractmethod
+    def log_factor(self, round: Round) -> ArrayLike:
+        """Return the logarithm of each row's multiplier, shape (n_rows,). ``-inf`` zeroes a row."""
+
+    def update(self, log_weights: Floats, round: Round, state: None) -> tuple[Floats, None]:
+        return log_weights + round.term_of(self), state
+
+
+@attrs.frozen
+class Constraint(_Stateless, ABC):
+    """A rule that reshapes the running weights: write `project`. Its place in the scheme matters.
+
+    It has the class attributes `principle`, `waiver` and `tasks` of `Factor`.
+    """
+
+    @abstractmethod
+    def project(self, log_weights: Floats, round: Round) -> Floats:
+        """Return new log-weights. The given ones are read-only, and their weights sum to 1."""
+
+    def update(self, log_weights: Floats, round: Round, state: None) -> tuple[Floats, None]:
+        return self.project(log_weights, round), state
+
+
+def tasks_of(component: object) -> frozenset[Task]:
+    """Return the kinds of task that a rule or part suits: both, unless it says otherwise."""
+    return frozenset(getattr(component, "tasks", ANY_TASK))

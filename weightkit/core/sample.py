@@ -1,0 +1,164 @@
+"""The training rows, as rules and parts see them."""
+
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, digest, read_only, take_rows
+from weightkit.core.domains import Domains
+from weightkit.core.errors import SchemeError, choices
+
+Task: TypeAlias = Literal["classification", "regression"]
+RowName: TypeAlias = Literal["all", "source", "target"]
+Rows: TypeAlias = RowName | NDArray[np.bool_] | NDArray[np.integer[Any]]
+"""A set of rows: a name, a boolean mask, or row numbers."""
+
+ROW_NAMES: tuple[RowName, ...] = ("all", "source", "target")
+CLASSIFICATION: frozenset[Task] = frozenset({"classification"})
+REGRESSION: frozenset[Task] = frozenset({"regression"})
+ANY_TASK = CLASSIFICATION | REGRESSION
+
+
+def _guarded(X: Features) -> Features:
+    return read_only(X) if isinstance(X, np.ndarray) else X
+
+
+@attrs.frozen(eq=False, slots=False, repr=False)
+class Sample:
+    """The training rows. Everything here is read-only.
+
+    Attributes
+    ----------
+    X : array, sparse matrix, frame or list
+        The features, as the user gave them.
+    y : ndarray of shape (n_rows,)
+        The user's own labels, or the numbers to predict.
+    domains : Domains
+        Each row's domain, and the user's names for them.
+    mass : ndarray of shape (n_rows,)
+        The user's `sample_weight`: how many rows each row stands for. Always positive, since rows of
+        weight 0 never enter a sample.
+    classes : ndarray or None
+        The sorted class labels; None in a regression.
+    """
+
+    X: Features = attrs.field(converter=_guarded)
+    y: Labels = attrs.field(converter=read_only)
+    domains: Domains
+    mass: Floats = attrs.field(converter=read_only)
+    classes: Labels | None
+    _asked_for: set[str] = attrs.field(factory=set, init=False)
+    _slices: dict[str, Features] = attrs.field(factory=dict, init=False)
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return len(self.y)
+
+    @property
+    def task(self) -> Task:
+        """``"classification"`` or ``"regression"``."""
+        return "regression" if self.classes is None else "classification"
+
+    @property
+    def sources(self) -> tuple[Indices, ...]:
+        """The row numbers of each source, in the order of ``domains.source_names``."""
+        self._asked_for.add("source")
+        return self._sources
+
+    @property
+    def source_was_missed(self) -> bool:
+        """Whether anything asked for source rows although there are none."""
+        return "source" in self._asked_for and not self.domains.source_names
+
+    @cached_property
+    def resolution(self) -> float:
+        """In a regression, the difference between two predictions that is only rounding."""
+        return 1e-12 * float(np.median(np.abs(self.y)) or np.abs(self.y).max())
+
+    def rows(self, rows: Rows) -> Mask:
+        """Return the boolean mask of ``"all"``, ``"source"``, ``"target"`` or the given rows."""
+        if isinstance(rows, str):
+            return self._masks[self._known(rows)]
+        mask = np.zeros(self.n_rows, dtype=bool)
+        mask[self.indices(rows)] = True
+        return mask
+
+    def indices(self, rows: Rows) -> Indices:
+        """Return the row numbers of `rows`. Row numbers come back in the order given."""
+        if isinstance(rows, str):
+            return self._indices[self._known(rows)]
+        given = np.asarray(rows)
+        if given.dtype == bool and given.shape == (self.n_rows,):
+            return np.flatnonzero(given)
+        is_numbers = given.ndim == 1 and (given.dtype.kind in "iu" or not given.size)
+        if is_numbers and ((given >= 0) & (given < self.n_rows)).all():
+            return given.astype(np.intp, copy=False)
+        raise SchemeError(
+            f"Rows must be 'all', 'source', 'target', a boolean mask of length {self.n_rows}, or row "
+            f"numbers below {self.n_rows}; got an array of shape {given.shape} and type {given.dtype}."
+        )
+
+    def with_target(self, rows: Rows) -> Indices:
+        """Return the row numbers of `rows`, such as one of `sources`, together with the target's."""
+        return np.union1d(self.indices(rows), self.indices("target"))
+
+    def size(self, rows: Rows = "all") -> float:
+        """Return the mass of `rows`, taken as at least 1: the n_S and n_T of the formulas."""
+        return max(float(self.mass[self.indices(rows)].sum()), 1.0)
+
+    def features(self, rows: Rows) -> Features:
+        """Return `X` for the given rows. A whole domain is sliced only once."""
+        indices = self.indices(rows)
+        for name, named in self._indices.items():
+            if indices is named or np.array_equal(indices, named):
+                if name not in self._slices:
+                    self._slices[name] = self.X if name == "all" else _guarded(take_rows(self.X, indices))
+                return self._slices[name]
+        return take_rows(self.X, indices)
+
+    def take(self, rows: Rows) -> "Sample":
+        """Return the sample of the given rows alone, with the same classes."""
+        kept = self.indices(rows)
+        return Sample(
+            self.features(kept), self.y[kept], self.domains.take(kept), self.mass[kept], self.classes
+        )
+
+    def identify(self, rows: Rows) -> tuple[Indices, bytes]:
+        """Return `rows` as ascending row numbers, and a key that is the same however they were named."""
+        if isinstance(rows, str):
+            return self.indices(rows), self._keys[rows]
+        indices = np.unique(self.indices(rows))
+        return indices, digest(indices)
+
+    def _known(self, name: str) -> str:
+        if name not in ROW_NAMES:
+            raise SchemeError(
+                f"There are no rows named {name!r}. {choices(name, ROW_NAMES)} "
+                "For one source, pass an item of sample.sources."
+            )
+        self._asked_for.add(name)
+        return name
+
+    @cached_property
+    def _masks(self) -> dict[str, Mask]:
+        target = self.domains.is_target
+        masks = {"all": np.ones(self.n_rows, dtype=bool), "source": ~target, "target": target}
+        return {name: read_only(mask) for name, mask in masks.items()}
+
+    @cached_property
+    def _indices(self) -> dict[str, Indices]:
+        return {name: read_only(np.flatnonzero(mask)) for name, mask in self._masks.items()}
+
+    @cached_property
+    def _keys(self) -> dict[str, bytes]:
+        return {name: digest(indices) for name, indices in self._indices.items()}
+
+    @cached_property
+    def _sources(self) -> tuple[Indices, ...]:
+        order = read_only(np.argsort(self.domains.codes, kind="stable"))
+        starts = np.searchsorted(self.domains.codes[order], np.arange(len(self.domains.source_names)))
+        return tuple(np.split(order, starts)[1:])
