@@ -1,0 +1,97 @@
+"""The boosting loop. It normalises, validates, seeds and records, and knows no algorithm."""
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from weightkit.core import Floats, Learner, Round, Sample, normalise
+from weightkit.core.fitter import Fitter
+from weightkit.core.logweights import checked
+from weightkit.core.seeds import derive_seed
+from weightkit.engine.ensemble import Ensemble
+from weightkit.engine.history import Entry, History, Recorder
+from weightkit.engine.step import apply_rules
+from weightkit.scheme import Scheme
+
+
+@attrs.frozen(eq=False)
+class Run:
+    """The outcome of `boost`.
+
+    Attributes
+    ----------
+    relevance : ndarray of shape (n_rows,)
+        Each row's mean weight over the rounds, by their votes; the plain mean if every vote is 0.
+    skipped : tuple of str
+        The rules that, in some round, asked for a learner on rows that held no weight.
+    """
+
+    ensemble: Ensemble
+    history: History
+    stop_reason: str
+    relevance: Floats
+    skipped: tuple[str, ...]
+
+
+def starting_weights(scheme: Scheme, sample: Sample, seed: int) -> Floats:
+    """Return the scheme's initial log-weights, checked."""
+    proposed = scheme.initial.log_weights(sample, derive_seed(seed, "initial"))
+    return checked(proposed, sample.n_rows, f"Before round 1, {type(scheme.initial).__name__}")
+
+
+def boost(
+    scheme: Scheme,
+    learner: Learner,
+    sample: Sample,
+    *,
+    n_rounds: int,
+    seed: int,
+    start: Floats | None = None,
+    stop_after: int | None = None,
+    on_round: Callable[[Round, Entry], None] | None = None,
+) -> Run:
+    """Run a scheme on a sample.
+
+    Parameters
+    ----------
+    n_rounds : int
+        The rounds planned, which rules may use in their formulas.
+    start : ndarray of shape (n_rows,), optional
+        Log-weights to start from, in place of the scheme's own.
+    stop_after : int, optional
+        Stop after this many of the planned rounds.
+    on_round : callable, optional
+        Called with each round whose member is kept, and its entry in the history.
+    """
+    fitter, recorder = Fitter(learner, sample), Recorder(sample, scheme.combiner)
+    log_weights = normalise(starting_weights(scheme, sample, seed) if start is None else start)
+    states = {name: rule.start(sample) for name, rule in scheme.rules.items()}
+    voted, unvoted = np.zeros(sample.n_rows), np.zeros(sample.n_rows)
+    skipped: set[str] = set()
+    halt = None
+    for index in range(stop_after or n_rounds):
+        round = Round(scheme, fitter, log_weights, index=index, n_rounds=n_rounds, seed=seed)
+        vote = round.vote
+        step = apply_rules(scheme.rules, round, states)
+        halt = scheme.stop.check(round, round.repeatable and not step.changed)
+        if halt is None or halt.keep_member or index == 0:
+            entry = recorder.record(round, step)
+            if vote:
+                voted += vote * round.weights
+            else:
+                unvoted += round.weights
+            if on_round is not None:
+                on_round(round, entry)
+        log_weights, states = step.log_weights, step.states
+        skipped.update(step.skipped)
+        if halt is not None:
+            break
+    relevance = voted if voted.any() else unvoted
+    return Run(
+        Ensemble(recorder.members, recorder.votes, recorder.errors, scheme.combiner, sample.classes),
+        recorder.history,
+        halt.reason if halt else "every round ran",
+        relevance / relevance.sum(),
+        tuple(sorted(skipped)),
+    )

@@ -1,0 +1,73 @@
+"""Applying a scheme's rules to the weights, once."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from weightkit.core import EmptyFitError, Floats, Round, Rule, WeightError, normalise
+from weightkit.core.arrays import read_only
+from weightkit.core.logweights import checked
+
+_ROUNDING = 1e-13
+
+
+@attrs.frozen(eq=False)
+class Step:
+    """What the rules did in one round.
+
+    Attributes
+    ----------
+    log_weights : ndarray of shape (n_rows,)
+        Normalised, for the next round.
+    states : dict
+        Each rule's state for the next round.
+    moved : dict
+        For each rule, the share of all weight that it moved: the total variation distance between the
+        weights before and after it.
+    skipped : tuple of str
+        The rules that asked for a learner on rows that hold no weight.
+    changed : bool
+        Whether any log-weight changed, or any rule keeps a state.
+    """
+
+    log_weights: Floats
+    states: dict[str, Any]
+    moved: dict[str, float]
+    skipped: tuple[str, ...]
+    changed: bool
+
+
+def apply_rules(rules: Mapping[str, Rule], round: Round, states: Mapping[str, Any]) -> Step:
+    """Apply `rules` in order to the round's weights, checking and normalising after each."""
+    log_weights, weights = round.log_weights, round.weights
+    next_states, moved, skipped = dict(states), dict.fromkeys(rules, 0.0), []
+    for name, rule in rules.items():
+        try:
+            result = rule.update(log_weights, round, states[name])
+        except EmptyFitError:
+            skipped.append(name)
+            continue
+        except Exception as error:
+            error.add_note(f"{round.blame(rule)} was running.")
+            raise
+        if not isinstance(result, tuple) or len(result) != 2:
+            raise WeightError(f"{round.blame(rule)} must return the pair (log_weights, state) from update.")
+        proposed, next_states[name] = checked(result[0], len(weights), round.blame(rule)), result[1]
+        # Keeping the old array makes a rule that never fires leave no trace, not even in the last bit.
+        if not _same_weights(proposed, log_weights):
+            log_weights, before = read_only(normalise(proposed)), weights
+            weights = np.exp(log_weights)
+            moved[name] = float(np.abs(weights - before).sum() / 2)
+    has_state = any(state is not None for state in next_states.values())
+    return Step(
+        log_weights, next_states, moved, tuple(skipped), has_state or log_weights is not round.log_weights
+    )
+
+
+def _same_weights(first: Floats, second: Floats) -> bool:
+    """Say whether two sets of log-weights differ by a constant only."""
+    with np.errstate(invalid="ignore"):
+        shift = first - second  # NaN where both weights are 0, which fmax and fmin pass over.
+        return bool(np.fmax.reduce(shift) - np.fmin.reduce(shift) <= _ROUNDING)

@@ -1,0 +1,33 @@
+"""The rules, one file for each of the four principles, and the bases for writing your own."""
+
+from weightkit.core import Constraint, Factor, Rule
+from weightkit.rules.balance import Clip
+from weightkit.rules.error import ErrorUpweight
+from weightkit.rules.gap import AgreementBonus, GapPenalty, disagreement
+from weightkit.rules.target import (
+    HoldShares,
+    SourceCorrection,
+    SourceDecay,
+    TargetPreference,
+    TargetRelief,
+    TargetSchedule,
+    Transferability,
+)
+
+__all__ = [
+    "AgreementBonus",
+    "Clip",
+    "Constraint",
+    "ErrorUpweight",
+    "Factor",
+    "GapPenalty",
+    "HoldShares",
+    "Rule",
+    "SourceCorrection",
+    "SourceDecay",
+    "TargetPreference",
+    "TargetRelief",
+    "TargetSchedule",
+    "Transferability",
+    "disagreement",
+]

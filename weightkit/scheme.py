@@ -1,0 +1,177 @@
+"""An algorithm as a frozen value: ordered, named rules, and one part in each slot."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+
+from weightkit import parts
+from weightkit.core import ANY_TASK, Rule, SchemeError, Task
+from weightkit.core.errors import choices
+from weightkit.core.rule import tasks_of
+from weightkit.core.slots import SLOTS, Combiner, Error, Initial, Loss, Member, Stop, Trainer, Vote, fills
+
+
+def snake_case(kind: type) -> str:
+    """Return a class's name in snake case: ``gap_penalty`` for `GapPenalty`."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", kind.__name__).lower().strip("_")
+
+
+def describe(component: object) -> str:
+    """Write a rule or part as the call that builds it, without the settings left at their defaults."""
+    kind = type(component)
+    if not attrs.has(kind) or isinstance(component, Scheme):
+        return repr(component)
+    fields = sorted((field for field in attrs.fields(kind) if field.init), key=lambda field: field.kw_only)
+    values = ((field, describe(getattr(component, field.name))) for field in fields)
+    changed = (f"{field.alias}={value}" for field, value in values if value != describe(field.default))
+    return f"{kind.__name__}({', '.join(changed)})"
+
+
+@attrs.frozen(repr=False)
+class Rules(Mapping[str, Rule]):
+    """A scheme's rules by name: a frozen mapping whose order counts."""
+
+    _pairs: tuple[tuple[str, Rule], ...]
+
+    def __getitem__(self, name: str) -> Rule:
+        return dict(self._pairs)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self._pairs)
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Mapping) and self._pairs == tuple(other.items())
+
+    def __hash__(self) -> int:
+        return hash(self._pairs)
+
+    def __repr__(self) -> str:
+        return repr(dict(self._pairs))
+
+
+def _named(rules: Mapping[str, Rule] | Iterable[Rule]) -> Rules:
+    if isinstance(rules, str) or not isinstance(rules, Iterable):
+        raise SchemeError(f"rules must be a mapping from name to rule, or a list of rules; got {rules!r}.")
+    named = dict(rules) if isinstance(rules, Mapping) else _name_by_class(rules)
+    for name, rule in named.items():
+        if isinstance(rule, type):
+            raise SchemeError(f"Rule {name!r} is the class {rule.__name__}. Call it: {rule.__name__}().")
+        if not isinstance(rule, Rule):
+            raise SchemeError(
+                f"{rule!r} is not a rule. Subclass Factor or Constraint, or define start and update."
+            )
+        if not isinstance(name, str) or not name or "__" in name:
+            raise SchemeError(f"A rule's name must be text without '__', which grids use; got {name!r}.")
+    return Rules(tuple(named.items()))
+
+
+def _name_by_class(rules: Iterable[Rule]) -> dict[str, Rule]:
+    named: dict[str, Rule] = {}
+    for rule in rules:
+        name = stem = vars(type(rule)).get("default_name") or snake_case(type(rule))
+        repeat = 1
+        while name in named:
+            repeat += 1
+            name = f"{stem}_{repeat}"
+        named[name] = rule
+    return named
+
+
+@attrs.frozen(repr=False)
+class Scheme:
+    """A boosting algorithm: rules that move the weights, and parts that settle everything else.
+
+    Parameters
+    ----------
+    rules : mapping from name to rule, or list of rules
+        Applied in order in each round. In a list, a rule is named by its class's `default_name`, or else
+        by the class's name in snake case.
+    initial, trainer, member, loss, error, vote, stop, combiner : parts
+        One part from `weightkit.parts`, or your own, for each slot. The defaults are AdaBoost's for
+        classes, except that boosting stops only when nothing can change.
+    counterpart : str, optional
+        The scheme to suggest when this one is used on the wrong kind of task. Not part of its value.
+
+    Examples
+    --------
+    >>> from weightkit.rules import Clip, ErrorUpweight, GapPenalty
+    >>> scheme = Scheme([ErrorUpweight(), GapPenalty(rho=-1.0), Clip()])
+    >>> scheme.without("error").replace(clip=Clip(0.1))
+    Scheme(rules={'gap': GapPenalty(rho=-1.0), 'clip': Clip(cap=0.1)})
+    """
+
+    rules: Rules = attrs.field(default=Rules(()), converter=_named)
+    initial: Initial = attrs.field(default=parts.Uniform(), validator=fills("initial"), kw_only=True)
+    trainer: Trainer = attrs.field(default=parts.Weighted(), validator=fills("trainer"), kw_only=True)
+    member: Member = attrs.field(default=parts.JointFit(), validator=fills("member"), kw_only=True)
+    loss: Loss = attrs.field(default=parts.ZeroOneLoss(), validator=fills("loss"), kw_only=True)
+    error: Error = attrs.field(default=parts.OverallError(), validator=fills("error"), kw_only=True)
+    vote: Vote = attrs.field(default=parts.LogOddsVote(), validator=fills("vote"), kw_only=True)
+    stop: Stop = attrs.field(default=parts.WhenSettled(), validator=fills("stop"), kw_only=True)
+    combiner: Combiner = attrs.field(default=parts.WeightedVote(), validator=fills("combiner"), kw_only=True)
+    counterpart: str | None = attrs.field(default=None, eq=False, kw_only=True)
+
+    @property
+    def slots(self) -> dict[str, Any]:
+        """The part in each slot."""
+        return {slot: getattr(self, slot) for slot in SLOTS}
+
+    @property
+    def tasks(self) -> frozenset[Task]:
+        """The kinds of task that all of its rules and parts suit."""
+        return ANY_TASK.intersection(*map(tasks_of, [*self.rules.values(), *self.slots.values()]))
+
+    def without(self, *names: str) -> "Scheme":
+        """Return the scheme without the named rules."""
+        self._require(names)
+        return attrs.evolve(
+            self, rules={name: rule for name, rule in self.rules.items() if name not in names}
+        )
+
+    def replace(self, /, **rules: Rule) -> "Scheme":
+        """Return the scheme with other rules under existing names, in the same places."""
+        self._require(rules, " To add a rule, use with_rule.")
+        return attrs.evolve(self, rules={**self.rules, **rules})
+
+    def with_rule(self, name: str, rule: Rule, *, before: str | None = None) -> "Scheme":
+        """Return the scheme with one more rule: last, or just ahead of the rule named `before`."""
+        if name in self.rules:
+            raise SchemeError(f"The scheme already has a rule named {name!r}. Use replace, or another name.")
+        pairs = list(self.rules.items())
+        self._require([] if before is None else [before])
+        pairs.insert(len(pairs) if before is None else list(self.rules).index(before), (name, rule))
+        return attrs.evolve(self, rules=dict(pairs))
+
+    def check_task(self, task: Task) -> None:
+        """Raise a `SchemeError` that names the cure, unless the scheme suits `task`."""
+        components = [*self.rules.items(), *self.slots.items()]
+        unsuited = [f"{name}={describe(part)}" for name, part in components if task not in tasks_of(part)]
+        if unsuited:
+            cure = f"Use the scheme {self.counterpart!r}, or replace" if self.counterpart else "Replace"
+            raise SchemeError(
+                f"This scheme does not suit {task}. {cure} {' and '.join(unsuited)}. "
+                "NaturalLoss and WeightedMean, in weightkit.parts, suit both kinds of task."
+            )
+
+    def __repr__(self) -> str:
+        rules = ", ".join(f"{name!r}: {describe(rule)}" for name, rule in self.rules.items())
+        return f"Scheme({', '.join([f'rules={{{rules}}}', *self._changed_slots()])})"
+
+    def __str__(self) -> str:
+        rules = "".join(f"        {name!r}: {describe(rule)},\n" for name, rule in self.rules.items())
+        arguments = [f"rules={{\n{rules}    }}" if rules else "rules={}", *self._changed_slots()]
+        return "Scheme(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
+
+    def _changed_slots(self) -> list[str]:
+        defaults = Scheme().slots
+        return [f"{slot}={describe(part)}" for slot, part in self.slots.items() if part != defaults[slot]]
+
+    def _require(self, names: Iterable[str], cure: str = "") -> None:
+        for name in names:
+            if name not in self.rules:
+                raise SchemeError(f"The scheme has no rule named {name!r}. {choices(name, self.rules)}{cure}")

@@ -1,0 +1,31 @@
+"""The algorithms, each only a composition of rules and parts."""
+
+from weightkit.schemes.baselines import balanced, pooled, target_only, target_share
+from weightkit.schemes.classification import (
+    adaboost,
+    dynamic_tradaboost,
+    gapboost,
+    gapboost_agreement,
+    multisource_tradaboost,
+    tradaboost,
+    transferboost,
+)
+from weightkit.schemes.regression import adaboost_r2, gapboost_r, tradaboost_r2, two_stage_tradaboost_r2
+
+__all__ = [
+    "adaboost",
+    "adaboost_r2",
+    "balanced",
+    "dynamic_tradaboost",
+    "gapboost",
+    "gapboost_agreement",
+    "gapboost_r",
+    "multisource_tradaboost",
+    "pooled",
+    "target_only",
+    "target_share",
+    "tradaboost",
+    "tradaboost_r2",
+    "transferboost",
+    "two_stage_tradaboost_r2",
+]
