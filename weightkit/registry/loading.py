@@ -1,0 +1,67 @@
+"""Loading one plugin, so that whatever goes wrong in it stays in it."""
+
+from collections.abc import Mapping
+from importlib.metadata import EntryPoint
+
+import attrs
+import pluggy
+
+from weightkit.core import RegistryError
+from weightkit.registry import hooks
+from weightkit.registry.component import Component, as_component
+
+
+@attrs.frozen
+class Failure:
+    """A plugin, or one of its components, that could not be used, and why."""
+
+    plugin: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"plugin {self.plugin!r}: {self.cause}"
+
+
+@attrs.frozen
+class Loaded:
+    """What one plugin gave."""
+
+    components: dict[str, Component]
+    failures: list[Failure]
+
+
+def load_plugin(name: str, source: object) -> Loaded:
+    """Load a plugin object or entry point. Nothing that it raises, not even `SystemExit`, gets out."""
+    loaded = Loaded({}, [])
+    distribution = source.dist if isinstance(source, EntryPoint) else None
+    origin = (distribution.name, distribution.version) if distribution else ("", "")
+    try:
+        offered = _call_hook(name, source.load() if isinstance(source, EntryPoint) else source)
+    except (Exception, SystemExit) as error:
+        return Loaded({}, [Failure(name, _cause(error))])
+    for key, value in offered.items():
+        try:
+            loaded.components[key] = as_component(key, value, name, *origin)
+        except (Exception, SystemExit) as error:
+            loaded.failures.append(Failure(name, f"component {key!r}: {_cause(error)}"))
+    return loaded
+
+
+def _call_hook(name: str, plugin: object) -> dict[str, object]:
+    # pluggy isolates nothing, so each plugin gets a manager to itself.
+    manager = pluggy.PluginManager(hooks.PROJECT)
+    manager.add_hookspecs(hooks)
+    manager.register(plugin, name)
+    manager.check_pending()
+    if not manager.hook.weightkit_components.get_hookimpls():
+        raise RegistryError("it has no weightkit_components function marked with @weightkit.hookimpl")
+    offered = next(iter(manager.hook.weightkit_components()), None)
+    if not isinstance(offered, Mapping):
+        raise RegistryError(
+            f"weightkit_components must return a mapping from name to component; got {offered!r:.60}"
+        )
+    return dict(offered)
+
+
+def _cause(error: BaseException) -> str:
+    return str(error) if isinstance(error, RegistryError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,160 @@
+"""Turning names into components."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
+from importlib import metadata
+from typing import Any
+
+import attrs
+
+from weightkit.core import Learner, RegistryError
+from weightkit.core.errors import choices
+from weightkit.registry import builtin
+from weightkit.registry.component import BUILT_IN, Component, Kind
+from weightkit.registry.hooks import PROJECT
+from weightkit.registry.loading import Failure, Loaded, load_plugin
+from weightkit.scheme import Scheme
+
+
+class Registry:
+    """The components of weightkit and its plugins, by name.
+
+    A name is ``plugin:name``, or bare when only one plugin has it. Built-in names are reserved. Plugins
+    load one at a time and only when a name needs them; a broken one is listed in `failures`.
+
+    Parameters
+    ----------
+    plugins : mapping from name to plugin, or list of plugins
+        Modules or objects with a ``weightkit_components`` hook. In a list, each goes by its ``__name__``.
+    autoload : bool
+        Also use the plugins installed under the ``weightkit`` entry-point group.
+
+    Examples
+    --------
+    >>> registry = Registry(autoload=False)
+    >>> registry.get("clip").kind
+    'rule'
+    >>> list(registry.scheme("gapboost").rules)
+    ['error', 'gap', 'target', 'clip']
+    """
+
+    def __init__(
+        self, plugins: Mapping[str, object] | Iterable[object] = (), *, autoload: bool = True
+    ) -> None:
+        if isinstance(plugins, Mapping):
+            self._given = list(plugins.items())
+        else:
+            self._given = [(getattr(plugin, "__name__", type(plugin).__name__), plugin) for plugin in plugins]
+        self._autoload = autoload
+        self._loaded: dict[str, Loaded] = {}
+
+    def get(self, name: str, kind: Kind | None = None) -> Component:
+        """Return the component of this name, which must be of `kind` if that is given."""
+        found = self._find(name)
+        if len(found) > 1:
+            raise RegistryError(_clash(name, found))
+        if not found:
+            known = [component.full_name for component in self.components(kind)]
+            problems = "".join(f"\nCould not use {failure}" for failure in self.failures)
+            raise RegistryError(
+                f"No {kind or 'component'} is named {name!r}. {choices(name, known, most=40)}{problems}"
+            )
+        if kind not in (None, found[0].kind):
+            known = [component.full_name for component in self.components(kind)]
+            raise RegistryError(
+                f"{name!r} is a {found[0].kind}, not a {kind}. {choices(name, known, most=40)}"
+            )
+        return found[0]
+
+    def scheme(self, name: str, /, **settings: Any) -> Scheme:
+        """Build the scheme of this name."""
+        scheme: Scheme = self.get(name, "scheme").factory(**settings)
+        return scheme
+
+    def learner(self, name: str, /, **settings: Any) -> Learner:
+        """Build the learner of this name."""
+        return self.get(name, "learner").factory(**settings)
+
+    def components(self, kind: Kind | None = None) -> list[Component]:
+        """Return every component, or those of one kind: the built-ins, then each plugin's by its name."""
+        loaded = [self._built_in, *map(self._load, self._sources)]
+        return [found for one in loaded for found in one.components.values() if kind in (None, found.kind)]
+
+    def name_of(self, kind: type) -> str:
+        """Return the full name under which a class is registered."""
+        for component in self._built_in.components.values():
+            if component.factory is kind:
+                return component.full_name
+        for component in self.components():
+            if component.factory is kind:
+                return component.full_name
+        raise RegistryError(
+            f"{kind.__name__} is not registered. Return it from a plugin's weightkit_components hook, "
+            "and install that plugin or pass it to Registry(plugins=...)."
+        )
+
+    @property
+    def failures(self) -> list[Failure]:
+        """Every plugin and component that could not be loaded, and every name that clashes."""
+        failures = [failure for plugin in self._sources for failure in self._load(plugin).failures]
+        by_name = defaultdict(list)
+        for component in self.components():
+            by_name[component.name].append(component)
+        for name, found in by_name.items():
+            rivals = [component for component in found if component.plugin != BUILT_IN]
+            if len(rivals) < len(found):
+                failures += [
+                    Failure(one.plugin, f"{name!r} is a built-in name. Write {one.full_name!r}.")
+                    for one in rivals
+                ]
+            elif len(rivals) > 1:
+                failures += [Failure(one.plugin, _clash(name, rivals)) for one in rivals]
+        return failures
+
+    def _find(self, name: str) -> list[Component]:
+        plugin, qualified, bare = name.rpartition(":")
+        if plugin == BUILT_IN or (not qualified and bare in self._built_in.components):
+            loaded = [self._built_in]
+        else:
+            loaded = [self._load(each) for each in self._sources if not qualified or each == plugin]
+        return [one.components[bare] for one in loaded if bare in one.components]
+
+    def _load(self, plugin: str) -> Loaded:
+        if plugin not in self._loaded:
+            sources = self._sources[plugin]
+            if plugin == BUILT_IN or len(sources) > 1:
+                holders = sorted(str(getattr(source, "value", source)) for source in sources)
+                cause = f"the plugin name is taken more than once ({', '.join(holders)}). Rename or uninstall one."
+                self._loaded[plugin] = Loaded({}, [Failure(plugin, cause)])
+            else:
+                self._loaded[plugin] = load_plugin(plugin, sources[0])
+        return self._loaded[plugin]
+
+    @cached_property
+    def _built_in(self) -> Loaded:
+        loaded = load_plugin(BUILT_IN, builtin)
+        origin = {"package": PROJECT, "version": metadata.version(PROJECT)}
+        return Loaded(
+            {name: attrs.evolve(one, **origin) for name, one in loaded.components.items()}, loaded.failures
+        )
+
+    @cached_property
+    def _sources(self) -> dict[str, list[object]]:
+        installed = (
+            [(point.name, point) for point in metadata.entry_points(group=PROJECT)] if self._autoload else []
+        )
+        sources = defaultdict(list)
+        for name, source in [*self._given, *installed]:
+            sources[name].append(source)
+        return dict(sorted(sources.items()))
+
+
+@cache
+def default_registry() -> Registry:
+    """Return the registry of the built-ins and the installed plugins, in which estimators look names up."""
+    return Registry()
+
+
+def _clash(name: str, rivals: list[Component]) -> str:
+    return f"Several plugins offer {name!r}. Write {' or '.join(repr(one.full_name) for one in rivals)}."
