@@ -7,8 +7,10 @@ from typing import Any, Literal, TypeAlias
 
 import attrs
 
-from weightkit.core import RegistryError, Rule
+from weightkit.core import RegistryError, Rule, SchemeError, WeightkitError
+from weightkit.core.errors import choices
 from weightkit.core.slots import SLOTS
+from weightkit.registry.settings import parameters, takes_any_keyword
 from weightkit.scheme import Scheme
 
 Kind: TypeAlias = Literal["scheme", "rule", "part", "learner"]
@@ -47,6 +49,17 @@ class Component:
         """The name that no other plugin can make ambiguous."""
         return self.name if self.plugin == BUILT_IN else f"{self.plugin}:{self.name}"
 
+    def build(self, /, **settings: Any) -> Any:
+        """Return the component with these settings, or raise a `SchemeError` that names the wrong one."""
+        known = parameters(self.factory)
+        for name in settings:
+            if name not in known and not takes_any_keyword(self.factory):
+                raise SchemeError(f"{self.full_name} has no setting {name!r:.60}. {choices(name, known)}")
+        try:
+            return self.factory(**settings)
+        except Exception as error:
+            raise SchemeError(f"Cannot build {self.full_name}: {cause_of(error)}") from error
+
 
 def as_component(name: object, offered: Any, plugin: str, package: str, version: str) -> Component:
     """Check what a plugin offered under `name`, and tell its kind."""
@@ -55,24 +68,42 @@ def as_component(name: object, offered: Any, plugin: str, package: str, version:
     if isinstance(offered, Scheme):
         summary = f"A scheme of the rules: {', '.join(offered.rules) or 'none'}."
         return Component(name, plugin, "scheme", lambda: offered, summary, package, version)
-    summary = (inspect.getdoc(offered) or "").partition("\n")[0]
-    return Component(name, plugin, _kind(offered), offered, summary, package, version)
+    kind = _kind(offered)
+    # Not inspect.getdoc, which would describe an undocumented rule by its base's docstring.
+    summary = (offered.__doc__ or "").strip().partition("\n")[0]
+    return Component(name, plugin, kind, offered, summary, package, version)
+
+
+def kind_of_class(kind: type) -> Kind | None:
+    """Tell by its methods what a class's instances are, if they are components at all."""
+    if issubclass(kind, Scheme):
+        return "scheme"
+    if issubclass(kind, Rule):
+        return "rule"
+    if all(hasattr(kind, method) for method in ("fit", "predict", "get_params")):
+        return "learner"
+    return "part" if slots_of(kind) else None
+
+
+def slots_of(kind: type) -> list[str]:
+    """Return the slots that a class's instances can fill."""
+    return [slot for slot, protocol in SLOTS.items() if issubclass(kind, protocol)]
+
+
+def cause_of(error: BaseException) -> str:
+    """Word an error for a message of ours: with its type, unless it is one of ours."""
+    return str(error) if isinstance(error, WeightkitError) else f"{type(error).__name__}: {error}"
 
 
 def _kind(offered: Any) -> Kind:
-    if not isinstance(offered, type):
-        if callable(offered) and isinstance(offered(), Scheme):
-            return "scheme"
-    elif inspect.isabstract(offered):
-        raise RegistryError(
-            f"{offered.__name__} is abstract; define {', '.join(sorted(offered.__abstractmethods__))}"
-        )  # type: ignore[attr-defined]
-    elif issubclass(offered, Rule):
-        return "rule"
-    elif issubclass(offered, tuple(SLOTS.values())):
-        return "part"
-    elif all(hasattr(offered, method) for method in ("fit", "predict", "get_params")):
-        return "learner"
+    if inspect.isabstract(offered):
+        missing = ", ".join(sorted(offered.__abstractmethods__))
+        raise RegistryError(f"{offered.__name__} is abstract; define {missing}")
+    if isinstance(offered, type):
+        if kind := kind_of_class(offered):
+            return kind
+    elif callable(offered) and isinstance(offered(), Scheme):
+        return "scheme"
     raise RegistryError(
         f"{offered!r:.60} is no component; offer the class of a rule, part or learner, a Scheme, "
         "or a function of no required arguments that returns a Scheme"

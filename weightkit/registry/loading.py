@@ -8,7 +8,7 @@ import pluggy
 
 from weightkit.core import RegistryError
 from weightkit.registry import hooks
-from weightkit.registry.component import Component, as_component
+from weightkit.registry.component import Component, as_component, cause_of
 
 
 @attrs.frozen
@@ -38,16 +38,18 @@ def load_plugin(name: str, source: object) -> Loaded:
     try:
         offered = _call_hook(name, source.load() if isinstance(source, EntryPoint) else source)
     except (Exception, SystemExit) as error:
-        return Loaded({}, [Failure(name, _cause(error))])
+        return Loaded({}, [Failure(name, cause_of(error))])
     for key, value in offered.items():
         try:
             loaded.components[key] = as_component(key, value, name, *origin)
         except (Exception, SystemExit) as error:
-            loaded.failures.append(Failure(name, f"component {key!r}: {_cause(error)}"))
+            loaded.failures.append(Failure(name, f"component {key!r}: {cause_of(error)}"))
     return loaded
 
 
 def _call_hook(name: str, plugin: object) -> dict[str, object]:
+    if isinstance(plugin, Mapping):
+        return dict(plugin)
     # pluggy isolates nothing, so each plugin gets a manager to itself.
     manager = pluggy.PluginManager(hooks.PROJECT)
     manager.add_hookspecs(hooks)
@@ -61,7 +63,3 @@ def _call_hook(name: str, plugin: object) -> dict[str, object]:
             f"weightkit_components must return a mapping from name to component; got {offered!r:.60}"
         )
     return dict(offered)
-
-
-def _cause(error: BaseException) -> str:
-    return str(error) if isinstance(error, RegistryError) else f"{type(error).__name__}: {error}"

@@ -1,7 +1,8 @@
 """Turning names into components."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from functools import cache, cached_property
 from importlib import metadata
 from typing import Any
@@ -14,7 +15,9 @@ from weightkit.registry import builtin
 from weightkit.registry.component import BUILT_IN, Component, Kind
 from weightkit.registry.hooks import PROJECT
 from weightkit.registry.loading import Failure, Loaded, load_plugin
-from weightkit.scheme import Scheme
+from weightkit.scheme import Scheme, snake_case
+
+_LOADING: ContextVar[tuple[str, ...]] = ContextVar("loading_plugins", default=())
 
 
 class Registry:
@@ -26,7 +29,8 @@ class Registry:
     Parameters
     ----------
     plugins : mapping from name to plugin, or list of plugins
-        Modules or objects with a ``weightkit_components`` hook. In a list, each goes by its ``__name__``.
+        Modules or objects with a ``weightkit_components`` hook, or the mappings that such a hook
+        returns. In a list, each goes by its ``__name__``.
     autoload : bool
         Also use the plugins installed under the ``weightkit`` entry-point group.
 
@@ -37,6 +41,9 @@ class Registry:
     'rule'
     >>> list(registry.scheme("gapboost").rules)
     ['error', 'gap', 'target', 'clip']
+    >>> mine = Registry({"mine": {"gentle": registry.scheme("gapboost", rho_source=-0.1)}})
+    >>> mine.get("gentle").full_name
+    'mine:gentle'
     """
 
     def __init__(
@@ -44,8 +51,10 @@ class Registry:
     ) -> None:
         if isinstance(plugins, Mapping):
             self._given = list(plugins.items())
-        else:
+        elif isinstance(plugins, Iterable) and not isinstance(plugins, str):
             self._given = [(getattr(plugin, "__name__", type(plugin).__name__), plugin) for plugin in plugins]
+        else:
+            raise RegistryError(f"plugins must be a list, or a mapping by name; got {plugins!r:.60}.")
         self._autoload = autoload
         self._loaded: dict[str, Loaded] = {}
 
@@ -69,35 +78,34 @@ class Registry:
 
     def scheme(self, name: str, /, **settings: Any) -> Scheme:
         """Build the scheme of this name."""
-        scheme: Scheme = self.get(name, "scheme").factory(**settings)
+        scheme: Scheme = self.get(name, "scheme").build(**settings)
         return scheme
 
     def learner(self, name: str, /, **settings: Any) -> Learner:
         """Build the learner of this name."""
-        return self.get(name, "learner").factory(**settings)
+        return self.get(name, "learner").build(**settings)
 
     def components(self, kind: Kind | None = None) -> list[Component]:
         """Return every component, or those of one kind: the built-ins, then each plugin's by its name."""
-        loaded = [self._built_in, *map(self._load, self._sources)]
-        return [found for one in loaded for found in one.components.values() if kind in (None, found.kind)]
+        return [
+            found for one in self._all() for found in one.components.values() if kind in (None, found.kind)
+        ]
 
     def name_of(self, kind: type) -> str:
         """Return the full name under which a class is registered."""
-        for component in self._built_in.components.values():
-            if component.factory is kind:
-                return component.full_name
-        for component in self.components():
-            if component.factory is kind:
-                return component.full_name
+        for loaded in self._all():
+            for component in loaded.components.values():
+                if component.factory is kind:
+                    return component.full_name
         raise RegistryError(
-            f"{kind.__name__} is not registered. Return it from a plugin's weightkit_components hook, "
-            "and install that plugin or pass it to Registry(plugins=...)."
+            f"{kind.__name__} is not registered. Install a plugin that offers it, or pass "
+            f"registry=Registry({{'mine': {{{snake_case(kind)!r}: {kind.__name__}}}}})."
         )
 
     @property
     def failures(self) -> list[Failure]:
         """Every plugin and component that could not be loaded, and every name that clashes."""
-        failures = [failure for plugin in self._sources for failure in self._load(plugin).failures]
+        failures = [failure for loaded in self._all() for failure in loaded.failures]
         by_name = defaultdict(list)
         for component in self.components():
             by_name[component.name].append(component)
@@ -112,6 +120,10 @@ class Registry:
                 failures += [Failure(one.plugin, _clash(name, rivals)) for one in rivals]
         return failures
 
+    def _all(self) -> Iterator[Loaded]:
+        yield self._built_in
+        yield from map(self._load, self._sources)
+
     def _find(self, name: str) -> list[Component]:
         plugin, qualified, bare = name.rpartition(":")
         if plugin == BUILT_IN or (not qualified and bare in self._built_in.components):
@@ -121,14 +133,14 @@ class Registry:
         return [one.components[bare] for one in loaded if bare in one.components]
 
     def _load(self, plugin: str) -> Loaded:
+        if plugin in _LOADING.get():  # The plugin itself is looking a name up, and has none to give yet.
+            return Loaded({}, [])
         if plugin not in self._loaded:
-            sources = self._sources[plugin]
-            if plugin == BUILT_IN or len(sources) > 1:
-                holders = sorted(str(getattr(source, "value", source)) for source in sources)
-                cause = f"the plugin name is taken more than once ({', '.join(holders)}). Rename or uninstall one."
-                self._loaded[plugin] = Loaded({}, [Failure(plugin, cause)])
-            else:
-                self._loaded[plugin] = load_plugin(plugin, sources[0])
+            token = _LOADING.set((*_LOADING.get(), plugin))
+            try:
+                self._loaded[plugin] = _load_only(plugin, self._sources[plugin])
+            finally:
+                _LOADING.reset(token)
         return self._loaded[plugin]
 
     @cached_property
@@ -141,12 +153,13 @@ class Registry:
 
     @cached_property
     def _sources(self) -> dict[str, list[object]]:
-        installed = (
-            [(point.name, point) for point in metadata.entry_points(group=PROJECT)] if self._autoload else []
-        )
         sources = defaultdict(list)
-        for name, source in [*self._given, *installed]:
+        for name, source in self._given:
             sources[name].append(source)
+        given_modules = {getattr(source, "__name__", None) for _, source in self._given}
+        for point in metadata.entry_points(group=PROJECT) if self._autoload else ():
+            if point.value not in given_modules:
+                sources[point.name].append(point)
         return dict(sorted(sources.items()))
 
 
@@ -154,6 +167,18 @@ class Registry:
 def default_registry() -> Registry:
     """Return the registry of the built-ins and the installed plugins, in which estimators look names up."""
     return Registry()
+
+
+def _load_only(plugin: str, sources: list[object]) -> Loaded:
+    """Load the one source of this name. Rivals for a name all fail, so that load order settles nothing."""
+    if plugin == BUILT_IN:
+        cause = "that plugin name is reserved. Rename the plugin."
+    elif len(sources) > 1:
+        holders = " and ".join(sorted(str(getattr(source, "value", source)) for source in sources))
+        cause = f"the plugin name is taken by {holders}. Rename or uninstall one."
+    else:
+        return load_plugin(plugin, sources[0])
+    return Loaded({}, [Failure(plugin, cause)])
 
 
 def _clash(name: str, rivals: list[Component]) -> str:

@@ -1,0 +1,165 @@
+"""From plain data to a scheme. Every class comes from the registry, and nothing is imported or evaluated."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from weightkit.core import FormatError
+from weightkit.core.errors import choices
+from weightkit.core.slots import SLOTS
+from weightkit.registry.component import Kind
+from weightkit.registry.notation import (
+    AS,
+    CLASS,
+    CONSTANTS,
+    FORMAT_VERSION,
+    MARK,
+    MAX_RULES,
+    check_limits,
+    within,
+)
+from weightkit.registry.registry import Registry, default_registry
+from weightkit.registry.settings import declared_type
+from weightkit.registry.typed import Types
+from weightkit.scheme import Scheme
+
+_SCHEME_KEYS = ("rules", *SLOTS, "counterpart")
+_CONTAINERS: dict[str, Callable[[Any], object]] = {
+    "@list": list,
+    "@set": frozenset,
+    "@dict": dict,
+    "@array": np.array,
+}
+
+
+def scheme_from_dict(document: Mapping[str, Any], registry: Registry | None = None) -> Scheme:
+    """Build a scheme from what `scheme_to_dict` returned, or from the same written by hand.
+
+    Parameters
+    ----------
+    document : mapping
+    registry : Registry, optional
+        Where names are looked up. The default has the built-ins and the installed plugins.
+
+    Raises
+    ------
+    FormatError
+        Says where the document is wrong, and how.
+
+    Examples
+    --------
+    >>> scheme_from_dict({"format_version": 1, "rules": ["error_upweight", {"class": "clip", "cap": 0.1}]})
+    Scheme(rules={'error': ErrorUpweight(), 'clip': Clip(cap=0.1)})
+    """
+    check_limits(document)
+    if not isinstance(document, Mapping):
+        raise FormatError(f"A scheme must be a table with a format_version and rules; got {document!r:.60}.")
+    body = dict(document)
+    version = body.pop("format_version", None)
+    if type(version) is not int or version < 1:
+        raise FormatError(
+            f"A scheme file starts with format_version = {FORMAT_VERSION}; this one has "
+            f"{'none' if version is None else f'{version!r:.60}'}."
+        )
+    if version > FORMAT_VERSION:
+        raise FormatError(
+            f"This scheme has format version {version}, which is newer than the version {FORMAT_VERSION} "
+            "that this weightkit reads. Upgrade weightkit."
+        )
+    return _Reader(registry or default_registry()).scheme(body)
+
+
+class _Reader:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._types = Types(self._component)
+
+    def scheme(self, table: object) -> Scheme:
+        if not isinstance(table, Mapping):
+            raise FormatError(f"A scheme must be a table; got {table!r:.60}.")
+        arguments: dict[str, Any] = {}
+        for key, value in table.items():
+            if key not in _SCHEME_KEYS:
+                raise FormatError(f"A scheme has no key {key!r:.60}. {choices(key, _SCHEME_KEYS)}")
+            if key == "rules":
+                arguments[key] = self._rules(value)
+                continue
+            with within(key):
+                if key == "counterpart":
+                    arguments[key] = self._types.conform(self._value(value), str | None)
+                else:
+                    arguments[key] = self._component(value, "part")
+        with within("The scheme"):
+            return Scheme(**arguments)
+
+    def _rules(self, entries: object) -> dict[str, Any]:
+        if not isinstance(entries, list | tuple):
+            raise FormatError(f"rules must be a list, in TOML one [[rules]] table each; got {entries!r:.60}.")
+        if len(entries) > MAX_RULES:
+            raise FormatError(f"The scheme has {len(entries):,} rules, and the limit is {MAX_RULES:,}.")
+        names, rules = [], []
+        for position, entry in enumerate(entries, start=1):
+            with within(f"rule {position}"):
+                table = dict(entry) if isinstance(entry, Mapping) else {CLASS: entry}
+                names.append(self._types.conform(table.pop(AS, None), str | None))
+                rules.append(self._component(table, "rule"))
+        usual = iter(Scheme([rule for name, rule in zip(names, rules, strict=True) if name is None]).rules)
+        names = [next(usual) if name is None else name for name in names]
+        for name, count in Counter(names).items():
+            if count > 1:
+                raise FormatError(f"{count} rules are named {name!r}. Give each its own name with '{AS}'.")
+        return dict(zip(names, rules, strict=True))
+
+    def _component(self, entry: object, kind: Kind | None) -> Any:
+        table = dict(entry) if isinstance(entry, Mapping) else {CLASS: entry}
+        name = table.pop(CLASS, None)
+        if not isinstance(name, str):
+            raise FormatError(
+                f"Expected a registered name, or a table whose '{CLASS}' is one; got {entry!r:.60}."
+            )
+        with within(CLASS):
+            component = self._registry.get(name, kind)
+        settings = {}
+        for key, value in table.items():
+            with within(key):
+                settings[key] = self._types.conform(self._value(value), declared_type(component.factory, key))
+        return component.build(**{str(key): value for key, value in settings.items()})
+
+    def _value(self, value: object) -> Any:
+        if isinstance(value, str):
+            return _text(value)
+        if value is None or isinstance(value, int | float):
+            return value
+        if isinstance(value, list | tuple):
+            return tuple(map(self._value, value))
+        if not isinstance(value, Mapping):
+            raise FormatError(f"A scheme file cannot hold a {type(value).__name__}. Put text in quotes.")
+        if CLASS in value:
+            return self._component(value, None)
+        if "rules" in value:
+            return self.scheme(value)
+        if any(str(key).startswith(MARK) for key in value):
+            return self._container(value)
+        return {key: self._value(item) for key, item in value.items()}
+
+    def _container(self, table: Mapping[str, object]) -> object:
+        (tag, items), *others = table.items()
+        if others or tag not in _CONTAINERS or not isinstance(items, list | tuple):
+            raise FormatError(f"A table with an '{MARK}' key holds one list. {choices(tag, _CONTAINERS)}")
+        values = self._value(items)
+        try:
+            return _CONTAINERS[tag](values)
+        except (TypeError, ValueError) as error:
+            raise FormatError(f"{items!r:.60} is no valid {tag}: {error}.") from error
+
+
+def _text(text: str) -> object:
+    if text in CONSTANTS:
+        return CONSTANTS[text]
+    if text.startswith(MARK) and not text.startswith(2 * MARK):
+        raise FormatError(
+            f"{text!r:.60} means nothing. {choices(text, CONSTANTS)} For text, double the {MARK}."
+        )
+    return text.removeprefix(MARK)
