@@ -2,7 +2,7 @@
 
 from importlib import metadata
 
-from weightkit import core, learners, model_selection, parts, rules, schemes
+from weightkit import core, datasets, learners, model_selection, parts, rules, schemes
 from weightkit.core import TransferWarning, WeightkitError
 from weightkit.engine import Boosted
 from weightkit.estimators import (
@@ -31,6 +31,7 @@ __all__ = [
     "TransferWarning",
     "WeightkitError",
     "core",
+    "datasets",
     "hookimpl",
     "learners",
     "model_selection",

@@ -1,7 +1,7 @@
 """Array types, and row access for every container that a learner may take."""
 
 import hashlib
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,8 @@ Features: TypeAlias = Any
 Learner: TypeAlias = Any
 """A scikit-learn-style estimator."""
 
-_Array = TypeVar("_Array", bound=NDArray[Any])
 
-
-def read_only(array: _Array) -> _Array:
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Return a view that cannot be written to, leaving `array` itself as it is."""
     view = array.view()
     view.flags.writeable = False

@@ -102,10 +102,10 @@ class Fitter:
 
     def _sample_key(self) -> Hashable:
         X = self.sample.X
-        place = (X.ctypes.data, X.shape, X.strides, X.dtype) if isinstance(X, np.ndarray) else id(X)
+        place: Hashable = (X.ctypes.data, X.shape, X.strides, X.dtype) if isinstance(X, np.ndarray) else id(X)
         rest = (self.sample.y, self.sample.mass, self.sample.domains.signed(), self.learner.get_params())
         try:
-            return place, type(self.learner), joblib.hash(rest)
+            return place, id(type(self.learner)), joblib.hash(rest)
         except PicklingError:
             return object()  # A learner that holds a lambda cannot be compared, so it shares nothing.
 

@@ -45,7 +45,8 @@ def with_share(log_weights: Floats, rows: Mask, share: float) -> Floats:
     if -np.inf in (inside, outside):
         return log_weights
     log_share, log_rest = to_log([share, 1 - share])
-    return log_weights + np.where(rows, log_share - inside, log_rest - outside)
+    shift: Floats = np.where(rows, log_share - inside, log_rest - outside)
+    return log_weights + shift
 
 
 def effective_size(weights: Floats, mass: Floats) -> float:

@@ -50,7 +50,7 @@ def _softened(predicted: Floats, scores: Floats) -> Floats:
         scores = np.column_stack([np.zeros(len(scores)), scores])
     if scores.shape != predicted.shape:
         return predicted
-    soft = softmax(scores, axis=1)
+    soft: Floats = softmax(scores, axis=1)
     # An SVC settles ties between classes in its own way; its prediction must stay the likeliest class.
     overruled = soft.argmax(axis=1) != predicted.argmax(axis=1)
     return np.where(overruled[:, np.newaxis], (soft + 2 * predicted) / 3, soft)

@@ -41,7 +41,7 @@ class Rule(Protocol):
         """Return new log-weights, which need not be normalised, and the state for the next round."""
 
 
-class _Stateless:
+class _Stateless(ABC):
     __slots__ = ()
 
     principle: ClassVar[Principle | None] = None
@@ -51,9 +51,12 @@ class _Stateless:
     def start(self, sample: Sample) -> None:
         return None
 
+    @abstractmethod
+    def update(self, log_weights: Floats, round: Round, state: None) -> tuple[Floats, None]: ...
+
 
 @attrs.frozen
-class Factor(_Stateless, ABC):
+class Factor(_Stateless):
     """A rule that adds a term to each row's log-weight: write `log_factor`.
 
     A factor cannot see the running weights, so factors commute.
@@ -99,7 +102,7 @@ class Factor(_Stateless, ABC):
 
 
 @attrs.frozen
-class Constraint(_Stateless, ABC):
+class Constraint(_Stateless):
     """A rule that reshapes the running weights: write `project`. Its place in the scheme matters.
 
     It has the class attributes `principle`, `waiver` and `tasks` of `Factor`.

@@ -91,7 +91,7 @@ class Sample:
         """Return the row numbers of `rows`. Row numbers come back in the order given."""
         if isinstance(rows, str):
             return self._indices[self._known(rows)]
-        given = np.asarray(rows)
+        given: NDArray[Any] = np.asarray(rows)
         if given.dtype == bool and given.shape == (self.n_rows,):
             return np.flatnonzero(given)
         is_numbers = given.ndim == 1 and (given.dtype.kind in "iu" or not given.size)

@@ -86,7 +86,7 @@ class Recorder:
             error=round.error,
             vote=round.vote,
             ensemble_error=self._ensemble_error(),
-            shares=np.bincount(self._domain_slots, weights, len(self.history.domain_names)),
+            shares=np.bincount(self._domain_slots, weights, len(self.history.domain_names)).astype(float),
             max_weight=float(weights.max()),
             effective_size=effective_size(weights, self._sample.mass),
             moved=step.moved,

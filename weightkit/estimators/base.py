@@ -39,7 +39,8 @@ def resolve_learner(estimator: Learner | str | None, task: Task) -> Learner:
         hasattr(learner, name) for name in ("fit", "predict", "get_params")
     ):
         raise SchemeError(
-            f"estimator must be an instance with fit, predict and get_params, or a registered name; got {estimator!r:.80}."
+            "estimator must be an instance with fit, predict and get_params, or a registered name; "
+            f"got {estimator!r:.80}."
         )
     return learner
 
@@ -94,7 +95,7 @@ class TransferEstimator(BaseEstimator):
 
     def _remember_inputs(self, sample: Sample) -> None:
         """Called once a fit has succeeded, so that a failed one leaves the earlier model whole."""
-        vars(self).pop("n_features_in_", None)
+        self.__dict__.pop("n_features_in_", None)
         validate_data(self, sample.X, skip_check_array=True)
         if sample.classes is not None:
             self.classes_ = sample.classes

@@ -36,8 +36,9 @@ class _Watcher:
             self.weights.append(round.weights)
         if self.verbose:
             print(
-                f"round {round.index + 1}/{round.n_rounds}: weighted error {entry.error:.3f}, vote {entry.vote:.3f}, "
-                f"ensemble error {entry.ensemble_error:.3f}, target share {entry.shares[0]:.3f}",
+                f"round {round.index + 1}/{round.n_rounds}: weighted error {entry.error:.3f}, "
+                f"vote {entry.vote:.3f}, ensemble error {entry.ensemble_error:.3f}, "
+                f"target share {entry.shares[0]:.3f}",
                 flush=True,
             )
 
@@ -96,7 +97,7 @@ class Booster(TransferEstimator):
         )
 
         for stale in ("sample_weights_", "validation_losses_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         self._remember_inputs(sample)
         self._ensemble, self._history = run.ensemble, run.history
         self.scheme_, self.estimators_ = scheme, run.ensemble.members

@@ -23,8 +23,8 @@ def about_data(sample: Sample) -> Iterator[str]:
         yield "There is one target row, which cannot show whether the source suits the target. Label more."
     elif sample.task == "classification" and len(np.unique(target_labels)) == 1:
         yield (
-            f"The target rows hold one class only, {target_labels.tolist()[0]!r}, so the model may lean towards "
-            "it unduly. Label target rows of the other classes."
+            f"The target rows hold one class only, {target_labels.tolist()[0]!r}, so the model may "
+            "lean towards it unduly. Label target rows of the other classes."
         )
 
 
@@ -41,7 +41,7 @@ def about_run(run: Run, sample: Sample, *, idle: bool) -> Iterator[str]:
     if not run.ensemble.votes[run.ensemble.say() > 0].any():
         yield f"No voting member was better than chance, so they vote equally. {remedy}"
     elif has_source and sample.task == "classification" and not beats_chance(target_error, sample):
-        yield f"The model is no better than chance on its own target rows ({target_error:.0%} wrong). {remedy}"
+        yield f"The model misses {target_error:.0%} of its own target rows, no better than chance. {remedy}"
     if idle:
         yield (
             "The first member fits every training row perfectly, so boosting had nothing to do. "

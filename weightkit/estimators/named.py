@@ -85,7 +85,7 @@ class TrAdaBoostClassifier(ClassBooster):
 
 
 class TransferBoostClassifier(ClassBooster):
-    """TransferBoost (Eaton and desJardins, 2011), for one source or several. Otherwise as `BoostingClassifier`.
+    """TransferBoost (Eaton and desJardins, 2011). Otherwise as `BoostingClassifier`.
 
     Parameters
     ----------

@@ -1,6 +1,6 @@
 """The algorithms, each only a composition of rules and parts."""
 
-from weightkit.schemes.baselines import balanced, pooled, target_only, target_share
+from weightkit.schemes.baselines import balanced, fixed_share, pooled, target_only
 from weightkit.schemes.classification import (
     adaboost,
     dynamic_tradaboost,
@@ -17,13 +17,13 @@ __all__ = [
     "adaboost_r2",
     "balanced",
     "dynamic_tradaboost",
+    "fixed_share",
     "gapboost",
     "gapboost_agreement",
     "gapboost_r",
     "multisource_tradaboost",
     "pooled",
     "target_only",
-    "target_share",
     "tradaboost",
     "tradaboost_r2",
     "transferboost",

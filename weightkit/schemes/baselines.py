@@ -16,7 +16,7 @@ def pooled() -> Scheme:
     )
 
 
-def target_share(share: float = 0.5) -> Scheme:
+def fixed_share(share: float = 0.5) -> Scheme:
     """One fit on all rows, with the target holding a fixed share of the weight.
 
     With `SVC` as the learner this is the SVM with auxiliary data of Wu and Dietterich (2004).
@@ -30,9 +30,9 @@ def target_share(share: float = 0.5) -> Scheme:
 
 def balanced() -> Scheme:
     """One fit on all rows, with the source and the target weighted equally."""
-    return target_share(0.5)
+    return fixed_share(0.5)
 
 
 def target_only() -> Scheme:
     """One fit on the target rows alone."""
-    return target_share(1.0)
+    return fixed_share(1.0)
