@@ -1,6 +1,5 @@
 """Base learners that reuse work between rounds."""
 
-from sklearn.linear_model import LogisticRegression as Logistic
-from sklearn.linear_model import Ridge
+from weightkit.learners.linear import Logistic, Ridge
 
 __all__ = ["Logistic", "Ridge"]

@@ -1,0 +1,102 @@
+"""What the learners share: a fit on its own and a fit within a boosted run take the same path."""
+
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weightkit.core import Features, Floats, Indices, Labels, Learner, Sample, Task
+from weightkit.core.inputs import read_labels, read_mass
+
+_Part = TypeVar("_Part")
+_ACCEPTED = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
+_SPARE_VALUES = 2**21
+
+
+class Bound(Generic[_Part]):
+    """A learner bound to checked rows. It remembers its work on the sets of rows that it saw last."""
+
+    def __init__(self, learner: "ReusingLearner", X: Features, y: Any, *, check_y: bool = False) -> None:
+        self.blank = clone(learner)
+        self.X = validate_data(self.blank, X, **_ACCEPTED)
+        task: Task = "classification" if is_classifier(learner) else "regression"
+        self.y = read_labels(y, self.X.shape[0], task) if check_y else y
+        self._recent: list[tuple[Indices, _Part]] = []
+        # Room for all rows and for each domain, and on small data for folds as well.
+        self._room = 2 * len(self.y) + _SPARE_VALUES // max(self.X.size // len(self.y), 64)
+
+    def fit(self, rows: Indices, weights: Floats, *, warm: Any, seed: int) -> tuple[Learner, Any]:
+        fitted, warm = self.solve(self._part_for(rows), weights, warm)
+        model = object.__new__(type(self.blank))
+        vars(model).update(vars(self.blank), **fitted)
+        return model, warm
+
+    def output(self, model: Learner, method: str, rows: Indices) -> Labels:
+        few = 4 * len(rows) < len(self.y)  # Copying many rows out of X costs more than predicting them all.
+        output: Labels = model._outputs([model], method, self.X[rows] if few else self.X)[0]
+        return output if few else output.take(rows, axis=0)
+
+    def part(self, X: Features, y: Labels) -> _Part:
+        """Do the work on some rows that does not depend on their weights."""
+        raise NotImplementedError
+
+    def solve(self, part: _Part, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
+        """Return the fitted attributes, and the next warm start."""
+        raise NotImplementedError
+
+    def _part_for(self, rows: Indices) -> _Part:
+        recent = self._recent
+        for known, part in recent:
+            if len(known) == len(rows) and (known == rows).all():
+                return part
+        part = self.part(self.X if len(rows) == len(self.y) else self.X[rows], self.y[rows])
+        recent = [(rows.copy(), part), *recent]
+        n_kept = np.searchsorted(np.cumsum([len(known) + 64 for known, _ in recent]), self._room, "right")
+        self._recent = recent[:n_kept]
+        return part
+
+
+class ReusingLearner(BaseEstimator):
+    """A learner whose `fit` is one fit of its prepared form."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on weighted rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+            A row of weight 3 counts as three rows.
+
+        Returns
+        -------
+        self
+        """
+        bound = self._bind(X, y, check_y=True)
+        weights = read_mass(sample_weight, len(bound.y))
+        counted = weights > 0
+        if is_classifier(self) and not counted.all():
+            # As in scikit-learn, a class without weight stays in classes_, so one of its rows stays too.
+            classes, first = np.unique(bound.y, return_index=True)
+            counted[first[~np.isin(classes, bound.y[counted])]] = True
+        model, _ = bound.fit(np.flatnonzero(counted), weights[counted], warm=None, seed=0)
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update({name: value for name, value in vars(model).items() if name.endswith("_")})
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _bind(self, X: Any, y: Any, *, check_y: bool) -> Bound[Any]:
+        raise NotImplementedError
+
+
+def checked_outputs(models: list[Any], method: str, X: Any) -> list[Labels]:
+    """Check `X` once, and return what `method` gives on it for models fitted on the same columns."""
+    first = models[0]
+    check_is_fitted(first)
+    return list(first._outputs(models, method, validate_data(first, X, reset=False, **_ACCEPTED)))

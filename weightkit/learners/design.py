@@ -1,0 +1,129 @@
+"""The rows of a linear fit, in the form that makes products with them cheap and accurate.
+
+Parameters have shape (n_scores, width), with the intercept last; scores have shape (n_scores, n_rows).
+The costs are rough nanoseconds. They only steer the solver's choices, and depend on shapes alone.
+"""
+
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from weightkit.core import Features, Floats
+
+Reals: TypeAlias = NDArray[np.floating[Any]]
+"""Single or double precision."""
+
+_VALUES_IN_CACHE = 2**16
+_MOST_ROWS_TO_ROTATE = 400
+
+
+class DenseDesign:
+    """Centred columns and a column of ones. Few rows of many columns are rotated into the space they span."""
+
+    def __init__(self, X: Features, dtype: type[np.floating[Any]]) -> None:
+        n_rows, n_features = X.shape
+        # Any point among the rows will do. A median ignores outliers and turns a constant into exact zeros.
+        some = np.sort(X[:: n_rows // 32 + 1], axis=0)
+        self._centre = some[len(some) // 2].astype(np.float64)
+        self._basis = None
+        origin = self._centre
+        if n_rows <= min(0.7 * n_features, _MOST_ROWS_TO_ROTATE):
+            self._basis, triangle = linalg.qr((X - origin).T, mode="economic", check_finite=False)
+            X, origin = triangle.T, np.zeros(n_rows)
+        self.dtype, self.width = dtype, X.shape[1] + 1
+        self._columns = np.ones((self.width, n_rows), dtype)
+        for rows in self._batches(1):
+            self._columns[:-1, rows] = (X[rows] - origin).T
+
+    def scores(self, parameters: Floats) -> Reals:
+        return np.dot(parameters.astype(self.dtype, copy=False), self._columns)  # type: ignore[no-any-return]
+
+    def sums(self, values: Reals) -> Floats:
+        """Return each column's sum over the rows, weighted by each row of `values`."""
+        return np.asarray(np.dot(values, self._columns.T), dtype=np.float64)
+
+    def sums_of_squares(self, values: Reals) -> Floats:
+        return np.asarray(
+            sum(values[:, rows] @ (self._columns[:, rows] ** 2).T for rows in self._batches(1)), np.float64
+        )
+
+    def gram(self, roots: Reals) -> Floats:
+        """Return ``AᵀA``, where A holds a copy of the columns for each row of `roots`, scaled by it."""
+        size = len(roots) * self.width
+        total = np.zeros((size, size))
+        for rows in self._batches(len(roots)):
+            scaled = (roots[:, np.newaxis, rows] * self._columns[:, rows]).reshape(size, -1)
+            total += np.dot(scaled, scaled.T)
+        return total
+
+    def product_cost(self, n_scores: int) -> float:
+        return self._columns.nbytes * (0.015 + 0.003 * n_scores)
+
+    def gram_cost(self, n_copies: int) -> float:
+        return 5e3 + self._columns.nbytes * n_copies * (0.08 + 0.003 * n_copies * self.width)
+
+    def encode(self, coef: Floats, intercept: Floats) -> Floats:
+        """Return the parameters that give the same scores on these rows."""
+        rotated = coef if self._basis is None else coef @ self._basis
+        return np.concatenate([rotated, (intercept + coef @ self._centre)[:, np.newaxis]], axis=1)
+
+    def decode(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """Return the coefficients and intercepts for the original columns."""
+        coef = parameters[:, :-1] if self._basis is None else parameters[:, :-1] @ self._basis.T
+        return coef, parameters[:, -1] - coef @ self._centre
+
+    def _batches(self, n_copies: int) -> list[slice]:
+        size = max(_VALUES_IN_CACHE // (n_copies * self.width), 1024)
+        return [slice(start, start + size) for start in range(0, self._columns.shape[1], size)]
+
+
+class SparseDesign:
+    """The columns that these rows use and a column of ones, with the methods of `DenseDesign`."""
+
+    dtype = np.float64
+
+    def __init__(self, X: Features) -> None:
+        n_rows, self._n_features = X.shape
+        self._used = np.flatnonzero(np.bincount(X.indices, minlength=self._n_features))
+        self.width = len(self._used) + 1
+        ones = sparse.csr_array(np.ones((n_rows, 1)))
+        self._rows = sparse.hstack([sparse.csr_array(X)[:, self._used], ones], format="csr", dtype=np.float64)
+        self._columns = self._rows.T
+        self._n_pairs = float(np.square(np.diff(self._rows.indptr), dtype=np.float64).sum())
+
+    def scores(self, parameters: Floats) -> Reals:
+        return np.ascontiguousarray((self._rows @ parameters.T).T)
+
+    def sums(self, values: Reals) -> Floats:
+        return np.ascontiguousarray((self._columns @ values.T).T)
+
+    def sums_of_squares(self, values: Reals) -> Floats:
+        return np.ascontiguousarray((self._squares @ values.T).T)
+
+    def gram(self, roots: Reals) -> Floats:
+        scaled = sparse.hstack([sparse.diags_array(root) @ self._rows for root in roots], format="csr")
+        return np.asarray((scaled.T @ scaled).toarray(order="C"))
+
+    def product_cost(self, n_scores: int) -> float:
+        return float(1e4 + n_scores * (0.7 * self._rows.nnz + 3 * self.width))
+
+    def gram_cost(self, n_copies: int) -> float:
+        return 3e5 * n_copies + 4 * self._n_pairs * n_copies**2
+
+    def encode(self, coef: Floats, intercept: Floats) -> Floats:
+        return np.column_stack([coef[:, self._used], intercept])
+
+    def decode(self, parameters: Floats) -> tuple[Floats, Floats]:
+        coef = np.zeros((len(parameters), self._n_features))
+        coef[:, self._used] = parameters[:, :-1]
+        return coef, parameters[:, -1]
+
+    @cached_property
+    def _squares(self) -> Any:
+        return self._columns.power(2)
+
+
+Design: TypeAlias = DenseDesign | SparseDesign

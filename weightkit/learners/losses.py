@@ -1,0 +1,103 @@
+"""The weighted losses of the linear learners, by their first and second derivatives in the scores."""
+
+from typing import Protocol
+
+import numpy as np
+
+from weightkit.core import Floats, Indices
+from weightkit.learners.design import Reals
+
+
+class Loss(Protocol):
+    """A loss at some scores. Its arrays have shape (n_scores, n_rows).
+
+    Attributes
+    ----------
+    intercept : ndarray of shape (n_scores,)
+        The best scores that are the same for every row.
+    slopes, curvatures : ndarray
+        The first and second derivatives in each score, set by `move_to`.
+    """
+
+    intercept: Floats
+    slopes: Reals
+
+    @property
+    def curvatures(self) -> Reals: ...
+
+    def move_to(self, scores: Reals) -> None:
+        """Take the derivatives at these scores."""
+
+    def curvature_along(self, change: Reals) -> float:
+        """Return the second derivative along a change in the scores."""
+
+
+class _OneScore:
+    curvatures: Reals
+
+    def curvature_along(self, change: Reals) -> float:
+        return float(np.vdot(self.curvatures * change, change))
+
+
+class SquaredLoss(_OneScore):
+    """Half the squared residual."""
+
+    def __init__(self, y: Floats, weights: Reals) -> None:
+        self._y, self.curvatures = y, weights[np.newaxis]
+        self.intercept: Floats = self.curvatures @ y / weights.sum()
+
+    def move_to(self, scores: Reals) -> None:
+        self.slopes = self.curvatures * (scores - self._y)
+
+
+class BinaryLoss(_OneScore):
+    """The log loss of two classes, whose `signs` are −1 and +1."""
+
+    def __init__(self, signs: Reals, weights: Reals, class_weights: Floats) -> None:
+        self._signs, self._weights = signs[np.newaxis], weights[np.newaxis]
+        self._pulls = -self._signs * weights
+        self.intercept = np.log(class_weights[1:] / class_weights[0])
+
+    def move_to(self, scores: Reals) -> None:
+        wrong = scores * self._signs
+        np.exp(wrong, out=wrong)
+        wrong += 1
+        np.reciprocal(wrong, out=wrong)
+        self.slopes = wrong * self._pulls
+        self.curvatures = 1 - wrong
+        self.curvatures *= wrong
+        self.curvatures *= self._weights
+
+
+class MultinomialLoss:
+    """The log loss of a softmax over three or more classes."""
+
+    def __init__(self, codes: Indices, weights: Reals, class_weights: Floats) -> None:
+        self._own = codes * len(codes) + np.arange(len(codes))
+        self._weights = weights
+        self.intercept = np.log(class_weights / class_weights.max())
+
+    def move_to(self, scores: Reals) -> None:
+        shares = np.exp(scores - scores.max(axis=0))
+        shares /= shares.sum(axis=0)
+        self._probabilities, self._weighted = shares, shares * self._weights
+        # The row's own class takes the sum of the others, since 1 − p rounds to 0 on a confident row.
+        self.slopes = self._weighted.copy()
+        self.slopes.put(self._own, 0)
+        self._missed = self.slopes.sum(axis=0)
+        self.slopes.put(self._own, -self._missed)
+
+    @property
+    def curvatures(self) -> Reals:
+        curvatures: Reals = self._weighted * (1 - self._probabilities)
+        curvatures.put(self._own, self._missed * self._probabilities.take(self._own))
+        return curvatures
+
+    @property
+    def couplings(self) -> Reals:
+        """Minus the product of two rows of this is the mixed derivative in those two classes' scores."""
+        return self._probabilities * np.sqrt(self._weights)
+
+    def curvature_along(self, change: Reals) -> float:
+        spread = change - (self._probabilities * change).sum(axis=0)
+        return float(np.vdot(self._weighted * spread, spread))
