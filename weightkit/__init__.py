@@ -13,7 +13,7 @@ from weightkit.estimators import (
     TrAdaBoostClassifier,
     TransferBoostClassifier,
 )
-from weightkit.registry import Registry, hookimpl
+from weightkit.registry import Registry, hookimpl, load_scheme, save_scheme
 from weightkit.scheme import Scheme
 
 __version__ = metadata.version("weightkit")
@@ -34,8 +34,10 @@ __all__ = [
     "datasets",
     "hookimpl",
     "learners",
+    "load_scheme",
     "model_selection",
     "parts",
     "rules",
+    "save_scheme",
     "schemes",
 ]

@@ -14,15 +14,17 @@ from weightkit.core.errors import (
 )
 from weightkit.core.fit import Fit
 from weightkit.core.fitter import FitRequest, Trained
+from weightkit.core.inputs import read_mass
 from weightkit.core.logweights import effective_size, log_total, normalise, to_log, to_weights, with_share
 from weightkit.core.outputs import MemberOutputs
 from weightkit.core.prepared import Preparable, Prepared
 from weightkit.core.round import Round
-from weightkit.core.rule import PRINCIPLES, Constraint, Factor, Principle, Rule
+from weightkit.core.rule import PRINCIPLES, Constraint, Factor, Principle, Rule, tasks_of
 from weightkit.core.sample import ANY_TASK, CLASSIFICATION, REGRESSION, RowName, Rows, Sample, Task
+from weightkit.core.seeds import RandomState, run_seed
 from weightkit.core.settings import check_number, number, one_of
 from weightkit.core.sharing import SharedFits
-from weightkit.core.slots import Combiner, Error, Halt, Initial, Loss, Member, Stop, Trainer, Vote
+from weightkit.core.slots import Combiner, Error, Halt, Initial, Loss, Member, Stop, Trainer, Vote, fills
 
 __all__ = [
     "ANY_TASK",
@@ -53,6 +55,7 @@ __all__ = [
     "Preparable",
     "Prepared",
     "Principle",
+    "RandomState",
     "RegistryError",
     "Round",
     "RowName",
@@ -72,12 +75,16 @@ __all__ = [
     "check_number",
     "count_rows",
     "effective_size",
+    "fills",
     "log_total",
     "normalise",
     "number",
     "one_of",
     "read_domains",
+    "read_mass",
+    "run_seed",
     "take_rows",
+    "tasks_of",
     "to_log",
     "to_weights",
     "with_share",

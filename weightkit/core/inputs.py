@@ -79,8 +79,11 @@ def read_labels(y: Any, n_rows: int, task: Task) -> Labels:
             ) from None
     assert_all_finite(labels, input_name="y")
     if task == "classification":
-        if labels.dtype == object and len({isinstance(label, str) for label in pd.unique(labels)}) > 1:
-            raise DataError("y mixes text and numbers. Convert the labels to one type.")
+        if labels.dtype == object:
+            is_text = {isinstance(label, str) for label in pd.unique(labels)}
+            if len(is_text) > 1:
+                raise DataError("y mixes text and numbers. Convert the labels to one type.")
+            labels = labels if True in is_text else np.array(labels.tolist())
         check_classification_targets(labels)
     return labels
 
