@@ -1,0 +1,182 @@
+"""The tables and the verdict of a study, at one number of target labels."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Literal, TypeAlias
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from weightkit.core import Floats
+from weightkit.studies import shapley
+from weightkit.studies.intervals import Estimate, estimate
+from weightkit.studies.records import Design, Method, Outcome
+
+Answer: TypeAlias = Literal["helps", "hurts", "cannot tell"]
+
+_EFFECTS = [
+    "shapley",
+    "low",
+    "high",
+    "removal",
+    "removal_low",
+    "removal_high",
+    "alone",
+    "alone_low",
+    "alone_high",
+]
+_GAPS = ["source_first", "target_first", "source_last", "target_last"]
+
+
+@attrs.frozen
+class Verdict:
+    """Whether transfer beat the same learner on the target's labels alone.
+
+    Attributes
+    ----------
+    answer : {"helps", "hurts", "cannot tell"}
+        ``"hurts"`` means that every model passed was worse.
+    method : str
+        The model that gained most. In an ablation it is the scheme with all its rules.
+    gain, low, high : float
+        Its mean gain over target-only, and the interval, widened for its being the best of `picked_from`.
+    picked_from : int
+    n_labelled : int
+    """
+
+    answer: Answer
+    method: str
+    gain: float
+    low: float
+    high: float
+    picked_from: int
+    n_labelled: int
+
+
+def reading(effect: Estimate) -> Answer:
+    """Say on which side of 0 an interval lies."""
+    return "helps" if effect.low > 0 else "hurts" if effect.high < 0 else "cannot tell"
+
+
+def param_columns(method: Method) -> dict[str, Any]:
+    """Return a sweep's settings for one method, named as in scikit-learn's search results."""
+    return {f"param_{path}": value for path, value in method.params.items()}
+
+
+class Analysis:
+    """The results at one number of target labels."""
+
+    def __init__(self, design: Design, outcomes: Iterable[Outcome], n_labelled: int) -> None:
+        self.design, self.n_labelled = design, n_labelled
+        shape = (len(design.seeds), 1 + design.n_groups)
+        self._values = {method.name: np.full(shape, np.nan) for method in design.methods}
+        self._outcomes: dict[str, list[Outcome]] = {method.name: [] for method in design.methods}
+        for outcome in outcomes:
+            if outcome.n_labelled == n_labelled and outcome.score is not None:
+                self._values[outcome.method][outcome.repeat] = (outcome.score, *outcome.left_out)
+                self._outcomes[outcome.method].append(outcome)
+
+    def difference(self, method: str, other: str, picked_from: int = 1) -> Estimate:
+        """Return how much better `method` scores than `other` on the same splits."""
+        return self._estimate(self._values[method] - self._values[other], picked_from)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        rows = {}
+        for method in self.design.methods:
+            score = self._estimate(self._values[method.name])
+            gain = self.difference(method.name, method.baselines[0])
+            rows[method.name] = {
+                **dict(zip(["score", "low", "high"], score, strict=False)),
+                **dict(zip(["gain", "gain_low", "gain_high"], gain, strict=False)),
+                "reading": "" if method.name == method.baselines[0] else reading(gain),
+                "repeats": score.repeats,
+                "role": method.role,
+                **param_columns(method),
+            }
+        table = pd.DataFrame(rows.values(), index=pd.Index(list(rows), name="method"))
+        return table.sort_values("score", ascending=False, kind="stable")
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        rules = self.design.rules
+        rows = [self._effect(rule) for rule in rules]
+        columns = [*_EFFECTS, "moved", "fired", "reading", "repeats"]
+        return pd.DataFrame(rows, index=pd.Index(rules, name="rule"), columns=columns)
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        rules, orders = self.design.rules, self.design.orders
+        pairs = list(combinations(rules, 2))
+        rows = [self._estimate(shapley.interaction(self._game, rules, orders, *pair))[:3] for pair in pairs]
+        index = pd.MultiIndex.from_tuples(pairs, names=["rule", "other"])
+        return pd.DataFrame(rows, index=index, columns=["interaction", "low", "high"], dtype=float)
+
+    @cached_property
+    def gaps(self) -> pd.DataFrame:
+        measured = {
+            name: [each.gap for each in outcomes if each.gap] for name, outcomes in self._outcomes.items()
+        }
+        means = {name: np.mean(gaps, axis=0) for name, gaps in measured.items() if gaps}
+        table = pd.DataFrame(list(means.values()), pd.Index(list(means), name="method"), _GAPS, dtype=float)
+        table.insert(0, "first", table["source_first"] + table["target_first"])
+        table.insert(1, "last", table["source_last"] + table["target_last"])
+        return table
+
+    def flow(self, method: str) -> pd.DataFrame:
+        """Return each domain's mean share of the weight by round. A fit that stopped early keeps its last."""
+        shares = [np.array(outcome.shares) for outcome in self._outcomes[method] if outcome.shares]
+        n_rounds = max(map(len, shares), default=0)
+        padded = [np.pad(each, ((0, n_rounds - len(each)), (0, 0)), mode="edge") for each in shares]
+        return pd.DataFrame(
+            np.mean(padded, axis=0) if padded else None,
+            index=pd.RangeIndex(1, n_rounds + 1, name="round"),
+            columns=pd.Index([self.design.target, *self.design.sources], name="domain"),
+        )
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        models = self.design.models
+        gains = {each.name: self.difference(each.name, each.baselines[0], len(models)) for each in models}
+        # A gain that is sure goes before a larger one that is not.
+        best = max(
+            gains, key=lambda name: (gains[name].low > 0, np.nan_to_num(gains[name].mean, nan=-np.inf))
+        )
+        answer = reading(gains[best])
+        if answer == "hurts" and any(gain.high >= 0 for gain in gains.values()):
+            answer = "cannot tell"
+        return Verdict(answer, best, *gains[best][:3], len(models), self.n_labelled)
+
+    @cached_property
+    def _game(self) -> dict[shapley.Coalition, Floats]:
+        """The variants' scores, on the repeats where all have one, so that the Shapley values add up."""
+        variants = {
+            frozenset(each.rules): self._values[each.name]
+            for each in self.design.methods
+            if each.rules is not None
+        }
+        failed = np.isnan(list(variants.values())).any(axis=(0, 2))
+        return {on: np.where(failed[:, np.newaxis], np.nan, values) for on, values in variants.items()}
+
+    def _effect(self, rule: str) -> list[Any]:
+        rules = self.design.rules
+        name_of = {frozenset(each.rules): each.name for each in self.design.methods if each.rules is not None}
+        value = self._estimate(shapley.shapley(self._game, rules, self.design.orders, rule))
+        removal = self.difference(name_of[frozenset(rules) - {rule}], name_of[frozenset(rules)])
+        alone = self.difference(name_of[frozenset([rule])], name_of[frozenset()])
+        moves = pd.Series(
+            [
+                each.moved[rule]
+                for outcomes in self._outcomes.values()
+                for each in outcomes
+                if rule in each.moved
+            ],
+            dtype=float,
+        )
+        words = "never fired" if moves.max() == 0 else reading(value) if value.repeats else "fits failed"
+        return [*value[:3], *removal[:3], *alone[:3], moves.mean(), (moves > 0).mean(), words, value.repeats]
+
+    def _estimate(self, values: Floats, picked_from: int = 1) -> Estimate:
+        return estimate(values, self.n_labelled / self.design.n_target, picked_from=picked_from)

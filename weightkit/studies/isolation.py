@@ -1,0 +1,50 @@
+"""Giving every fit the same surroundings: one BLAS thread, and its own list of warnings."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from sklearn import config_context
+from threadpoolctl import ThreadpoolController
+
+_lock = threading.Lock()
+_heard: dict[int, list[str]] = {}
+_process_wide = ExitStack()
+
+
+@contextmanager
+def isolated(threadpools: ThreadpoolController) -> Iterator[list[str]]:
+    """Run a fit on one thread, since sums round differently on more, and yield the warnings that it raises.
+
+    Warning filters and BLAS limits belong to the process, so when fits run in several threads the first
+    one in sets them and the last one out restores them.
+    """
+    thread = threading.get_ident()
+    with _lock:
+        if not _heard:
+            _process_wide.enter_context(threadpools.select(user_api="blas").limit(limits=1))
+            _process_wide.enter_context(warnings.catch_warnings(action="always"))
+            warnings.showwarning = partial(_hear, warnings.showwarning)
+        _heard[thread] = []
+    try:
+        with (
+            threadpools.select(user_api="openmp").limit(limits=1),
+            config_context(enable_metadata_routing=False),
+        ):
+            yield _heard[thread]
+    finally:
+        with _lock:
+            del _heard[thread]
+            if not _heard:
+                _process_wide.close()
+
+
+def _hear(show: Any, message: Warning | str, category: type[Warning], *where: Any) -> None:
+    heard = _heard.get(threading.get_ident())
+    if heard is None:
+        show(message, category, *where)
+    else:
+        heard.append(f"{category.__name__}: {message}")

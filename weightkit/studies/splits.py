@@ -1,0 +1,103 @@
+"""The rows of a study, and their splits into training rows and unseen target rows."""
+
+from collections.abc import Hashable
+from copy import deepcopy
+from typing import Any
+
+import attrs
+import numpy as np
+from sklearn.base import clone
+
+from weightkit.core import DataError, Domains, Features, Indices, Labels, Learner, Task, take_rows
+from weightkit.core.inputs import read_sample, sliceable
+from weightkit.core.seeds import derive_seed
+from weightkit.studies.methods import params_named
+
+MOST_GROUPS = 20
+
+
+@attrs.frozen(eq=False)
+class Rows:
+    """Some rows of the data. `domain` holds the user's own values, and `signed` is negative on the target."""
+
+    X: Features
+    y: Labels
+    domain: Labels
+    signed: Indices
+
+    def take(self, rows: Indices) -> "Rows":
+        """Return the given rows."""
+        return Rows(take_rows(self.X, rows), self.y[rows], self.domain[rows], self.signed[rows])
+
+
+@attrs.frozen(eq=False)
+class Split:
+    """All the source and a few target rows to train on, and the other target rows with their groups."""
+
+    train: Rows
+    test: Rows
+    test_groups: Indices
+
+    def copy(self) -> "Split":
+        """Return a split of its own for a model that might write to its input."""
+        return deepcopy(self)
+
+
+@attrs.frozen(eq=False)
+class Data:
+    """Every row of a study, and how a split of them is prepared."""
+
+    rows: Rows
+    task: Task
+    target_domain: Hashable
+    preprocess: Learner | None
+    seed: int
+
+    @property
+    def target(self) -> Indices:
+        """The row numbers of the target."""
+        return np.flatnonzero(self.rows.signed < 0)
+
+    @property
+    def n_groups(self) -> int:
+        """The number of groups that the target rows are dealt into, once for all splits."""
+        return min(MOST_GROUPS, len(self.target))
+
+    def split(self, n_labelled: int, seed: int) -> Split:
+        """Label a random draw of target rows. With one seed, a larger draw extends a smaller one."""
+        target = self.target
+        order = np.random.default_rng(derive_seed(seed, "split")).permutation(len(target))
+        if self.task == "classification":
+            _bring_second_class(order, self.rows.y[target], n_labelled)
+        tested = np.sort(order[n_labelled:])
+        groups = np.random.default_rng(derive_seed(self.seed, "groups")).permutation(len(target))
+        train = self.rows.take(np.setdiff1d(np.arange(len(self.rows.y)), target[tested]))
+        test = self.rows.take(target[tested])
+        if self.preprocess is not None:
+            transformer = seeded(self.preprocess, seed)
+            train = attrs.evolve(train, X=sliceable(transformer.fit_transform(train.X, train.y)))
+            test = attrs.evolve(test, X=sliceable(transformer.transform(test.X)))
+        return Split(train, test, groups[tested] % self.n_groups)
+
+
+def read_rows(
+    X: Any, y: Any, sample_domain: Any, target_domain: Hashable, task: Task
+) -> tuple[Rows, Domains]:
+    """Check the data once, so that a fault in it is one error and not hundreds of failed fits."""
+    sample, _ = read_sample(X, y, None, sample_domain, task=task, target_domain=target_domain)
+    if not sample.domains.source_names:
+        raise DataError("A study needs source rows, and there are none. Mark them in sample_domain.")
+    domain = np.asarray(sample_domain, dtype=object if isinstance(sample_domain, list | tuple) else None)
+    return Rows(sample.X, sample.y, domain, sample.domains.signed()), sample.domains
+
+
+def seeded(estimator: Learner, seed: int) -> Learner:
+    """Return a fresh copy of the estimator with every `random_state` set to `seed`."""
+    return clone(estimator).set_params(**dict.fromkeys(params_named(estimator, "random_state"), seed))
+
+
+def _bring_second_class(order: Indices, y: Labels, n_labelled: int) -> None:
+    """If the labelled rows hold one class, swap the last of them for the next row of another."""
+    other = int((y[order] != y[order[0]]).argmax())
+    if other >= n_labelled > 1:
+        order[[n_labelled - 1, other]] = order[[other, n_labelled - 1]]
