@@ -146,10 +146,10 @@ class Registry:
     @cached_property
     def _built_in(self) -> Loaded:
         loaded = load_plugin(BUILT_IN, builtin)
-        origin = {"package": PROJECT, "version": metadata.version(PROJECT)}
-        return Loaded(
-            {name: attrs.evolve(one, **origin) for name, one in loaded.components.items()}, loaded.failures
-        )
+        version = metadata.version(PROJECT)
+        for name, component in loaded.components.items():
+            loaded.components[name] = attrs.evolve(component, package=PROJECT, version=version)
+        return loaded
 
     @cached_property
     def _sources(self) -> dict[str, list[object]]:

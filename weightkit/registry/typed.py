@@ -11,14 +11,15 @@ from weightkit.core import FormatError
 from weightkit.registry.component import Kind, kind_of_class
 from weightkit.registry.settings import is_record
 
-_SCALARS: dict[object, tuple[type, ...]] = {
+_SCALARS: dict[Any, tuple[type, ...]] = {
     bool: (bool,),
     int: (int,),
     float: (int, float),
     str: (str,),
+    bytes: (),
     NoneType: (NoneType,),
 }
-_MISFITS = (TypeError, ValueError, LookupError, AttributeError, cattrs.BaseValidationError)
+_MISFITS = (TypeError, ValueError, LookupError, AttributeError, cattrs.errors.ForbiddenExtraKeysError)
 
 
 class Types:
@@ -27,15 +28,16 @@ class Types:
     def __init__(self, build: Callable[[str, Kind], object]) -> None:
         self._build = build
         self._converter = cattrs.Converter(forbid_extra_keys=True, detailed_validation=False)
-        # The later hook wins.
-        for applies, hook in (
+        for scalar in _SCALARS:
+            self._converter.register_structure_hook(scalar, _scalar)
+        hooks: list[tuple[Callable[[Any], bool], Callable[[Any, Any], Any]]] = [
             (_is_opaque, lambda value, kind: value),
             (_is_collection, self._collection),
             (_is_component, self._component),
-            (lambda kind: kind in _SCALARS, _scalar),
             (lambda kind: get_origin(kind) is Literal, _literal),
-            (lambda kind: get_origin(kind) in (Union, UnionType), self._union),
-        ):
+            (_is_union, self._union),
+        ]
+        for applies, hook in hooks:  # The later hook wins.
             self._converter.register_structure_hook_func(applies, hook)
 
     def conform(self, value: object, kind: Any) -> Any:
@@ -44,7 +46,7 @@ class Types:
             return self._converter.structure(value, kind)
         except FormatError:
             raise
-        except (*_MISFITS, cattrs.errors.ForbiddenExtraKeysError) as error:
+        except _MISFITS as error:
             hint = ' Write None as "@none".' if NoneType in get_args(kind) else ""
             raise FormatError(f"It must be {type_name(kind)}; got {value!r:.60}.{hint}") from error
 
@@ -85,7 +87,7 @@ class Types:
 
 def type_name(kind: Any) -> str:
     """Write an annotation briefly."""
-    if get_origin(kind) in (Union, UnionType):
+    if _is_union(kind):
         return " or ".join(map(type_name, get_args(kind)))
     if get_origin(kind) is Literal:
         return " or ".join(map(repr, get_args(kind)))
@@ -93,15 +95,20 @@ def type_name(kind: Any) -> str:
 
 
 def _scalar(value: object, kind: Any) -> object:
-    if type(value) not in _SCALARS[kind]:
+    base = next(base for base in kind.__mro__ if base in _SCALARS)
+    if type(value) not in _SCALARS[base]:
         raise TypeError
-    return value
+    return value if kind is base else kind(value)  # A subclass, such as a StrEnum.
 
 
 def _literal(value: object, kind: Any) -> object:
     if not any(type(value) is type(option) and value == option for option in get_args(kind)):
         raise TypeError
     return value
+
+
+def _is_union(kind: Any) -> bool:
+    return get_origin(kind) in (Union, UnionType)
 
 
 def _is_component(kind: Any) -> bool:
