@@ -1,5 +1,6 @@
 """Turning names into components."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
@@ -91,6 +92,15 @@ class Registry:
             found for one in self._all() for found in one.components.values() if kind in (None, found.kind)
         ]
 
+    def of_plugin(self, plugin: str) -> tuple[list[Component], list[Failure]]:
+        """Return what one plugin offers, and its `failures`. It may go by the name of its package."""
+        if plugin != BUILT_IN and plugin not in self._sources:
+            plugin = self._plugin_of_package(plugin)
+        return (
+            [component for component in self.components() if component.plugin == plugin],
+            [failure for failure in self.failures if failure.plugin == plugin],
+        )
+
     def name_of(self, kind: type) -> str:
         """Return the full name under which a class is registered."""
         for loaded in self._all():
@@ -119,6 +129,14 @@ class Registry:
             elif len(rivals) > 1:
                 failures += [Failure(one.plugin, _clash(name, rivals)) for one in rivals]
         return failures
+
+    def _plugin_of_package(self, package: str) -> str:
+        for plugin, sources in self._sources.items():
+            held_in = [source.dist.name for source in sources if getattr(source, "dist", None)]
+            if _canonical(package) in map(_canonical, [plugin, *held_in]):
+                return plugin
+        known = choices(package, [BUILT_IN, *self._sources])
+        raise RegistryError(f"No plugin named {package!r} is installed. {known}")
 
     def _all(self) -> Iterator[Loaded]:
         yield self._built_in
@@ -152,7 +170,7 @@ class Registry:
         return loaded
 
     @cached_property
-    def _sources(self) -> dict[str, list[object]]:
+    def _sources(self) -> dict[str, list[Any]]:
         sources = defaultdict(list)
         for name, source in self._given:
             sources[name].append(source)
@@ -179,6 +197,10 @@ def _load_only(plugin: str, sources: list[object]) -> Loaded:
     else:
         return load_plugin(plugin, sources[0])
     return Loaded({}, [Failure(plugin, cause)])
+
+
+def _canonical(package: str) -> str:
+    return re.sub(r"[-_.]+", "-", package).lower()
 
 
 def _clash(name: str, rivals: list[Component]) -> str:

@@ -1,0 +1,23 @@
+"""The conformance kit: laws that a rule, part, learner or scheme must obey, and rounds for unit tests.
+
+The checks need neither pytest nor hypothesis. Hypothesis strategies are in `weightkit.testing.strategies`.
+"""
+
+from weightkit.testing.checks import (
+    check_learner,
+    check_part,
+    check_rule,
+    check_scheme,
+    parametrize_with_checks,
+)
+from weightkit.testing.fakes import fake_round, weights_after
+
+__all__ = [
+    "check_learner",
+    "check_part",
+    "check_rule",
+    "check_scheme",
+    "fake_round",
+    "parametrize_with_checks",
+    "weights_after",
+]

@@ -1,0 +1,117 @@
+"""The small data sets on which the kit tries a component. They are fixed, so a verdict never changes."""
+
+from functools import cache
+
+import attrs
+import numpy as np
+
+from weightkit import learners, parts
+from weightkit.core import Floats, Indices, Labels, Learner, Round, Sample, Task, normalise, read_domains
+from weightkit.core.fitter import Fitter
+from weightkit.scheme import Scheme
+
+N_FEATURES = 4
+N_ROUNDS = 5
+
+
+@attrs.frozen(eq=False)
+class Case:
+    """Rows and their starting weights.
+
+    Attributes
+    ----------
+    uneven : bool
+        No two rows have the same mass or weight, so no tie can make the order of the rows matter.
+    origin : ndarray of shape (n_rows,)
+        Each row's number before any shuffling.
+    """
+
+    description: str
+    task: Task
+    X: Floats
+    y: Labels
+    sample_domain: Indices
+    mass: Floats
+    log_weights: Floats
+    uneven: bool
+    origin: Indices
+    seed: int = 0
+
+    def sample(self) -> Sample:
+        """Return the rows as a new sample, which shares no memory with any other."""
+        classes = np.unique(self.y) if self.task == "classification" else None
+        return Sample(
+            self.X.copy(), self.y.copy(), read_domains(self.sample_domain), self.mass.copy(), classes
+        )
+
+    def round(self, scheme: Scheme, sample: Sample, learner: Learner = None) -> Round:
+        """Return the first round of `scheme` on the case's weights."""
+        fitter = Fitter(default_learner(self.task) if learner is None else learner, sample)
+        return Round(scheme, fitter, self.log_weights.copy(), index=0, n_rounds=N_ROUNDS, seed=self.seed)
+
+    def shuffled(self) -> "Case":
+        """Return the same rows in another order."""
+        order = np.random.default_rng(1).permutation(len(self.y))
+        columns = ("X", "y", "sample_domain", "mass", "log_weights", "origin")
+        return attrs.evolve(self, **{name: getattr(self, name)[order] for name in columns})
+
+    def unshuffled(self, values: Labels) -> Labels:
+        """Put one value per row back in the rows' first order."""
+        return values[np.argsort(self.origin)]
+
+
+def default_learner(task: Task) -> Learner:
+    """Return the learner that the estimators use unless they are given another."""
+    return learners.Logistic() if task == "classification" else learners.Ridge()
+
+
+def plain_scheme(task: Task) -> Scheme:
+    """Return a scheme of no rules whose parts suit `task`."""
+    if task == "classification":
+        return Scheme()
+    return Scheme(loss=parts.ScaledResidual(), combiner=parts.WeightedMean())
+
+
+def unseen_rows() -> Floats:
+    """Return features on which to compare fitted models."""
+    return np.random.default_rng(2).normal(size=(40, N_FEATURES))
+
+
+@cache
+def all_cases() -> tuple[Case, ...]:
+    """Return the cases, the ordinary ones of each task first."""
+    rng = np.random.default_rng(0)
+
+    def draw(*sizes: int, noise: float = 0.7) -> tuple[Floats, Floats, Indices]:
+        domain = np.repeat([*range(1, len(sizes)), -1], sizes)
+        X = rng.normal(size=(len(domain), N_FEATURES)) + 0.2 * domain[:, np.newaxis]
+        return X, X[:, 0] + 0.6 * domain * X[:, 1] + noise * rng.normal(size=len(domain)), domain
+
+    def case(description: str, X: Floats, y: Labels, domain: Indices, spread: float = 0) -> Case:
+        n_rows = len(y)
+        mass = rng.uniform(0.5, 2, n_rows) if spread else np.ones(n_rows)
+        log_weights = np.log(mass) + spread * rng.normal(size=n_rows)
+        if spread:
+            log_weights[[3, -2]], log_weights[5], log_weights[7] = -np.inf, -60, log_weights.max() + spread
+        task: Task = "regression" if y.dtype.kind == "f" else "classification"
+        return Case(
+            description, task, X, y, domain, mass, normalise(log_weights), bool(spread), np.arange(n_rows)
+        )
+
+    X, score, domain = draw(28, 22, 20)
+    cases = [case("two classes, two sources and some weights of 0", X, (score > 0) * 1, domain, 0.5)]
+    X, score, domain = draw(45, 24)
+    names = np.array(["low", "middle", "high"])[np.digitize(score, [-0.5, 0.5])]
+    cases.append(case("three named classes and very uneven weights", X, names, domain, 1.5))
+    X, score, domain = draw(40, 12, noise=0.1)
+    flipped = (X[:, 0] > 0) == (domain < 0)
+    cases.append(case("a source with flipped labels", X, flipped * 1, domain))
+    X, score, domain = draw(30, 14)
+    X[:, 0] += np.resize([-8, 8], len(X))
+    cases.append(case("classes that every learner gets right", X, (X[:, 0] > 0) * 1, domain))
+    X, score, domain = draw(26, 24, 21)
+    cases.append(case("a regression with two sources and some weights of 0", X, 10 + 3 * score, domain, 0.7))
+    X, score, domain = draw(36, 18)
+    cases.append(case("a regression with equal weights", X, score, domain))
+    cases.append(case("a regression with a constant y", X, np.full(len(X), 2.0), domain))
+    return tuple(cases)

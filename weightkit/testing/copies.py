@@ -1,0 +1,83 @@
+"""Copies of a component: by pickle, by scheme file, and as bytes to compare."""
+
+import io
+import pickle
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from weightkit.registry import Registry, load_scheme, save_scheme
+from weightkit.registry.component import kind_of_class
+from weightkit.registry.files import SUFFIXES
+from weightkit.registry.settings import is_record, settings_of
+from weightkit.scheme import Scheme
+
+
+class _Pickler(pickle.Pickler):
+    """Keeps objects of the `aside` types out of the pickle, and notes everything that it meets."""
+
+    def __init__(self, *aside: type) -> None:
+        self.file, self._aside = io.BytesIO(), aside
+        self.met: dict[int, Any] = {}
+        super().__init__(self.file)
+
+    def persistent_id(self, value: Any) -> int | None:
+        self.met[id(value)] = value
+        return id(value) if isinstance(value, self._aside) else None
+
+
+def through_pickle(value: Any) -> Any:
+    """Return an unpickled copy. Classes go by identity, since one from a notebook has no import path."""
+    pickler = _Pickler(type)
+    pickler.dump(value)
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, key: int) -> Any:
+            return pickler.met[key]
+
+    return Unpickler(io.BytesIO(pickler.file.getvalue())).load()
+
+
+def held_by(value: Any) -> list[Any]:
+    """Return every object that a pickle of `value` would hold."""
+    pickler = _Pickler(type, FunctionType)
+    pickler.dump(value)
+    return list(pickler.met.values())
+
+
+def snapshot(value: Any) -> bytes | str:
+    """Return something that compares equal for as long as `value` is unchanged."""
+    pickler = _Pickler(type, FunctionType)
+    pickler.fast = True  # Otherwise the bytes depend on which equal objects are also identical.
+    try:
+        pickler.dump(value)
+    except Exception:  # The law on pickling reports that.
+        return repr(value)
+    return pickler.file.getvalue()
+
+
+def components_in(value: Any) -> Iterator[Any]:
+    """Yield every rule, part and learner within `value`, however deep."""
+    kind = kind_of_class(type(value))
+    if kind not in (None, "scheme"):
+        yield value
+    if isinstance(value, Mapping):
+        value = tuple(value.values())
+    elif kind or is_record(type(value)):
+        value = tuple(settings_of(value).values())
+    if isinstance(value, tuple | list | set | frozenset):
+        for item in value:
+            yield from components_in(item)
+
+
+def through_files(scheme: Scheme) -> Iterator[Scheme]:
+    """Yield the scheme as read back from each kind of file, with its classes in a temporary registry."""
+    kinds = dict.fromkeys(map(type, components_in(scheme)))
+    registry = Registry({"checked": {f"n{n}": kind for n, kind in enumerate(kinds)}}, autoload=False)
+    with tempfile.TemporaryDirectory() as folder:
+        for suffix in SUFFIXES:
+            path = Path(folder, f"scheme{suffix}")
+            save_scheme(scheme, path, registry)
+            yield load_scheme(path, registry)

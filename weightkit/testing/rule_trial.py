@@ -1,0 +1,183 @@
+"""The laws of a rule."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from weightkit.core import PRINCIPLES, Floats, Mask, Round, Rule, Sample, log_total, normalise, to_weights
+from weightkit.core.arrays import read_only
+from weightkit.core.errors import EmptyFitError, choices
+from weightkit.core.fitter import Fitter
+from weightkit.core.logweights import checked
+from weightkit.registry.settings import parameters, settings_of
+from weightkit.rules import ErrorUpweight, GapPenalty, disagreement
+from weightkit.scheme import Scheme, snake_case
+from weightkit.testing.cases import N_ROUNDS, Case, default_learner, plain_scheme
+from weightkit.testing.copies import through_files
+from weightkit.testing.trial import Breach, Outcome, Trial, require, unchanged
+
+_ROUNDING = 1e-9
+
+
+@attrs.frozen(eq=False)
+class Move:
+    """One call of a rule: the log-weights before and after it, both normalised."""
+
+    round: Round
+    before: Floats
+    after: Floats
+
+    @property
+    def came_first(self) -> bool:
+        """Whether the rule saw the weights that the round started from."""
+        return self.before is self.round.log_weights
+
+
+class RuleTrial(Trial):
+    """Runs a rule for a few rounds. `beside` holds the other rules that `round.term` can name."""
+
+    laws = (*Trial.laws, "zero_stays_zero", "inert", "principle")
+
+    def __init__(self, subject: Rule, beside: Mapping[str, Rule] | None = None) -> None:
+        super().__init__(subject)
+        usual = {"error": ErrorUpweight(), "gap": GapPenalty()}
+        self._beside = {name: rule for name, rule in (beside or usual).items() if rule is not subject}
+
+    def observe(self, subject: Rule, case: Case, sample: Sample) -> Outcome:
+        return [case.unshuffled(move.after) for move in self._play(subject, case, sample)]
+
+    def stored_copies(self) -> Iterable[Rule]:
+        return [scheme.rules["rule"] for scheme in through_files(Scheme({"rule": self.subject}))]
+
+    def valid_output(self) -> None:
+        require(any(self.outcomes.values()), "It always asked for a learner on rows that hold no weight.")
+
+    def zero_stays_zero(self) -> None:
+        for case, move in self._moves:
+            revived = np.isneginf(move.before) & (move.after > -np.inf)
+            require(
+                not revived.any(),
+                f"On {case.description}, it gave weight to row {revived.argmax()}, which had none. "
+                "Leave a log-weight of -inf as it is.",
+            )
+
+    def inert(self) -> None:
+        if "strength" not in parameters(type(self.subject)):
+            return
+        switched_off = type(self.subject)(**{**settings_of(self.subject), "strength": 0.0})
+        for case, move in self._moves_of(switched_off):
+            require(
+                np.allclose(move.after, move.before, rtol=0, atol=_ROUNDING),
+                f"On {case.description}, it still moved the weights with strength=0.",
+            )
+
+    def principle(self) -> None:
+        claimed, waiver = getattr(self.subject, "principle", None), getattr(self.subject, "waiver", None)
+        if claimed is None:
+            return
+        require(claimed in PRINCIPLES, f"There is no principle {claimed!r}. {choices(claimed, PRINCIPLES)}")
+        if waiver is not None:
+            require(isinstance(waiver, str) and waiver.strip(), f"A waiver is a reason; got {waiver!r}.")
+            return
+        # A factor cannot see what earlier rules did, so it answers for the round-start weights only.
+        for case, move in self._moves:
+            acted_on = move.round.sample.rows(getattr(self.subject, "on", "all")) & (move.before > -np.inf)
+            if move.came_first and acted_on.any() and (fault := _FAULTS[claimed](move, acted_on)):
+                raise Breach(
+                    f"It claims the {claimed!r} principle, but on {case.description} it {fault}. Mend it, "
+                    "claim no principle, or give the reason in the class attribute `waiver`."
+                )
+
+    @cached_property
+    def _moves(self) -> list[tuple[Case, Move]]:
+        return self._moves_of(self.subject)
+
+    def _moves_of(self, rule: Rule) -> list[tuple[Case, Move]]:
+        moves = []
+        for case in self.cases:
+            with self.trying(case) as sample:
+                moves += [(case, move) for move in self._play(rule, case, sample)]
+        return moves
+
+    def _play(self, rule: Rule, case: Case, sample: Sample) -> Iterator[Move]:
+        name = snake_case(type(rule)).replace("__", "_")
+        name = f"checked_{name}" if name in self._beside or not name else name
+        scheme = attrs.evolve(plain_scheme(case.task), rules={**self._beside, name: rule})
+        fitter, start, state = (
+            Fitter(default_learner(case.task), sample),
+            case.log_weights,
+            rule.start(sample),
+        )
+        for index in range(N_ROUNDS):
+            round = Round(scheme, fitter, start.copy(), index=index, n_rounds=N_ROUNDS, seed=case.seed)
+            before = _as_left_by_others(round, case) if case.uneven and index % 2 else round.log_weights
+            with unchanged("the weights or the round", before, round.weights, round.member.loss):
+                try:
+                    result = rule.update(before, round, state)
+                except EmptyFitError:
+                    continue
+            require(
+                isinstance(result, tuple) and len(result) == 2, "update gave no pair (log_weights, state)."
+            )
+            after, state = normalise(checked(result[0], sample.n_rows, round.blame(rule))), result[1]
+            yield Move(round, before, after)
+            start = normalise(after + 0.3 * round.member.loss)
+
+
+def _as_left_by_others(round: Round, case: Case) -> Floats:
+    """Move the weights and zero one more row, as earlier rules of the round might have."""
+    moved = round.log_weights + 0.5 * np.sin(case.origin)
+    fewer = np.where(case.origin == 11, -np.inf, moved)
+    return read_only(normalise(fewer if fewer.max() > -np.inf else moved))
+
+
+def _lowers(move: Move, rows: Mask, favoured: Floats) -> bool:
+    """Say whether a row with a high value of `favoured` lost to one of its domain with a low value."""
+    sample = move.round.sample
+    for domain in np.unique(sample.domains.codes[rows]):
+        inside = rows & (sample.domains.codes == domain)
+        term, value = move.after[inside] - move.before[inside], favoured[inside]
+        if sample.task == "classification":
+            high, low = term[value == 1].min(initial=np.inf), term[value == 0].max(initial=-np.inf)
+        else:  # No row is simply right or wrong, so the outer thirds stand in, on average.
+            bottom, top = np.quantile(value, [1 / 3, 2 / 3])
+            high, low = term[value >= top].mean(), term[value <= bottom].mean()
+        if high < low - _ROUNDING:
+            return True
+    return False
+
+
+def _error_fault(move: Move, rows: Mask) -> str | None:
+    lowered = _lowers(move, rows, move.round.member.loss)
+    return "lowered a wrong row against a right one of its domain" if lowered else None
+
+
+def _gap_fault(move: Move, rows: Mask) -> str | None:
+    try:
+        raised = _lowers(move, rows, 1 - disagreement(move.round))
+    except EmptyFitError:  # The rule has emptied a domain, which leaves nothing to disagree with.
+        return None
+    return "raised a disagreeing row against an agreeing one of its domain" if raised else None
+
+
+def _target_fault(move: Move, rows: Mask) -> str | None:
+    target = move.round.sample.rows("target")
+    before, after = log_total(move.before[target]), log_total(move.after[target])
+    lowered = after < before - _ROUNDING
+    return f"lowered the target's share from {np.exp(before):.6g} to {np.exp(after):.6g}" if lowered else None
+
+
+def _balance_fault(move: Move, rows: Mask) -> str | None:
+    if np.isneginf(move.after[rows]).all():
+        return None
+    before, after = to_weights(move.before[rows]), to_weights(move.after[rows])
+    # A row of mass 3 may be taken for one row or for three.
+    units: tuple[Any, ...] = (1.0, move.round.sample.mass[rows])
+    raised = all((after / unit).max() > (before / unit).max() * (1 + _ROUNDING) for unit in units)
+    return f"raised the largest weight from {before.max():.6g} to {after.max():.6g}" if raised else None
+
+
+_FAULTS = {"error": _error_fault, "gap": _gap_fault, "target": _target_fault, "balance": _balance_fault}

@@ -1,0 +1,202 @@
+"""Running a component on the cases, and the laws that hold for every kind of component."""
+
+import dataclasses
+import random
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, ClassVar, TypeAlias
+
+import attrs
+import numpy as np
+
+from weightkit.core import ANY_TASK, Labels, Sample, Task
+from weightkit.core.rule import tasks_of
+from weightkit.registry.component import cause_of
+from weightkit.testing.cases import Case, all_cases
+from weightkit.testing.copies import snapshot, through_pickle
+
+Outcome: TypeAlias = list[Labels]
+"""What a component gave on a case. Values per row are in the rows' first order."""
+
+LAWS = {
+    "valid_output": "the output is valid",
+    "untouched": "inputs and self stay untouched, never mutated",
+    "deterministic": "the same input gives the same output",
+    "zero_stays_zero": "a weight of zero stays zero",
+    "row_order": "row order does not matter: permuting the rows permutes the output",
+    "pickle": "it survives pickling",
+    "scheme_file": "it survives a scheme file",
+    "inert": "it is inert at strength 0",
+    "principle": "it obeys the law of the principle that it claims",
+    "weights_count": "the rows' weights count",
+    "prepared": "what prepare returns stands in for fit and predict",
+}
+
+_OTHER_SEEDS = range(1, 6)
+
+
+class Breach(Exception):
+    """Says how a law is broken. `law` is set when it is another than the one being checked."""
+
+    def __init__(self, detail: str, law: str | None = None) -> None:
+        super().__init__(detail)
+        self.law = law
+
+
+def require(condition: object, detail: str) -> None:
+    """Raise a `Breach` unless `condition` holds."""
+    if not condition:
+        raise Breach(detail)
+
+
+def agree(first: Outcome, second: Outcome, tolerance: float = 1e-9) -> bool:
+    """Say whether two outcomes are the same but for rounding."""
+    return len(first) == len(second) and all(
+        one.shape == other.shape
+        and (
+            np.allclose(one, other, rtol=tolerance, atol=tolerance)
+            if one.dtype.kind == other.dtype.kind == "f"
+            else np.array_equal(one, other)
+        )
+        for one, other in zip(first, second, strict=True)
+    )
+
+
+@contextmanager
+def unchanged(what: str, *values: Any) -> Iterator[None]:
+    """Raise a `Breach` if the block changes any of `values`."""
+    before = snapshot(values)
+    yield
+    if snapshot(values) != before:
+        raise Breach(f"it changed {what}. Work on a copy.", "untouched")
+
+
+class Trial:
+    """One component before the laws. Each law is the method of its name, and raises a `Breach`."""
+
+    laws: ClassVar[tuple[str, ...]] = (
+        "valid_output",
+        "untouched",
+        "deterministic",
+        "row_order",
+        "pickle",
+        "scheme_file",
+    )
+
+    def __init__(self, subject: Any) -> None:
+        self.subject = subject
+        self._as_given = snapshot(subject)
+
+    def observe(self, subject: Any, case: Case, sample: Sample) -> Outcome:
+        """Use `subject` as the engine would, and raise if what it gives is not valid."""
+        raise NotImplementedError
+
+    def stored_copies(self) -> Iterable[Any]:
+        """Return the subject as read back from scheme files."""
+        raise NotImplementedError
+
+    @property
+    def tasks(self) -> frozenset[Task]:
+        return tasks_of(self.subject)
+
+    @property
+    def cases(self) -> list[Case]:
+        cases = [case for case in all_cases() if case.task in self.tasks]
+        require(cases and self.tasks <= ANY_TASK, "it suits no task. Take tasks from weightkit.core.")
+        return cases
+
+    @cached_property
+    def outcomes(self) -> dict[Case, Outcome]:
+        return {case: self.run(self.subject, case) for case in self.cases}
+
+    @contextmanager
+    def trying(self, case: Case) -> Iterator[Sample]:
+        """Lend the case's sample, and word whatever goes wrong in the block as a `Breach` on that case."""
+        sample = case.sample()
+        try:
+            # Outputs are checked, so NumPy's warnings would only make the verdict depend on the filters.
+            arrays = (sample.X, sample.y, sample.mass, sample.domains.codes)
+            with np.errstate(all="ignore"), unchanged("the sample", *arrays):
+                yield sample
+        except Breach as breach:
+            raise Breach(f"On {case.description}, {breach}", breach.law) from breach.__cause__
+        except Exception as error:
+            detail = f"On {case.description}: {cause_of(error)}"
+            frozen = attrs.exceptions.FrozenError | dataclasses.FrozenInstanceError
+            if isinstance(error, frozen) or "read-only" in str(error):
+                raise Breach(f"{detail}. Work on a copy, and keep state outside.", "untouched") from error
+            if case.task == "regression" and self.tasks == ANY_TASK:
+                detail += "\nIf it is for classes only, declare tasks = weightkit.core.CLASSIFICATION."
+            raise Breach(detail) from error
+
+    def run(self, subject: Any, case: Case) -> Outcome:
+        with self.trying(case) as sample:
+            return self.observe(subject, case, sample)
+
+    def draws_at_random(self) -> bool:
+        """Say whether the seed matters, as it may through `round.random`, folds or resampling."""
+        return any(
+            not agree(self.run(self.subject, attrs.evolve(case, seed=seed)), outcome)
+            for seed in _OTHER_SEEDS
+            for case, outcome in self.outcomes.items()
+        )
+
+    def valid_output(self) -> None:
+        require(self.outcomes, "it gave nothing")
+
+    def untouched(self) -> None:
+        self.valid_output()
+        require(
+            snapshot(self.subject) == self._as_given,
+            "Using it changed the object itself, which two fits may share. Keep its settings frozen; a "
+            "rule's memory travels in the state that start and update return.",
+        )
+        before = _global_random_state()
+        for case in self._uneven_cases():
+            self.run(self.subject, case)
+        require(
+            _global_random_state() == before,
+            "It seeded or drew from a global random generator. Use round.random, or the seed it is given.",
+        )
+
+    def deterministic(self) -> None:
+        # Backwards, so that anything left over from the case before differs too.
+        for case, outcome in reversed(self.outcomes.items()):
+            require(
+                agree(self.run(self.subject, case), outcome, 1e-12),
+                f"On {case.description}, two runs differed. Draw from round.random or the given seed, and "
+                "keep nothing from one fit to the next.",
+            )
+
+    def row_order(self) -> None:
+        for case in self._uneven_cases():
+            if not agree(self.run(self.subject, case.shuffled()), self.outcomes[case], 1e-5):
+                require(
+                    self.draws_at_random(),
+                    f"On {case.description}, shuffling the rows changed the result. Pick rows by their "
+                    "values, never by position, and draw at random from round.random or the given seed.",
+                )
+                return
+
+    def pickle(self) -> None:
+        self._behaves_alike(through_pickle(self.subject), "The unpickled copy")
+
+    def scheme_file(self) -> None:
+        for copy in self.stored_copies():
+            self._behaves_alike(copy, "The copy read from a file")
+
+    def _behaves_alike(self, copy: Any, name: str) -> None:
+        for case in self._uneven_cases():
+            require(
+                agree(self.run(copy, case), self.outcomes[case]),
+                f"{name} behaves differently on {case.description}. Keep all that it depends on in the "
+                "arguments of its constructor.",
+            )
+
+    def _uneven_cases(self) -> list[Case]:
+        return [case for case in self.cases if case.uneven]
+
+
+def _global_random_state() -> object:
+    return snapshot(np.random.get_state()), random.getstate()  # noqa: NPY002
