@@ -2,7 +2,7 @@
 
 from importlib import metadata
 
-from weightkit import core, datasets, learners, model_selection, parts, rules, schemes
+from weightkit import core, datasets, diagnostics, learners, model_selection, parts, rules, schemes
 from weightkit.core import TransferWarning, WeightkitError
 from weightkit.engine import Boosted
 from weightkit.estimators import (
@@ -15,6 +15,7 @@ from weightkit.estimators import (
 )
 from weightkit.registry import Registry, hookimpl, load_scheme, save_scheme
 from weightkit.scheme import Scheme
+from weightkit.studies import Study, ablate, compare, sweep
 
 __version__ = metadata.version("weightkit")
 
@@ -26,12 +27,16 @@ __all__ = [
     "GapBoostRegressor",
     "Registry",
     "Scheme",
+    "Study",
     "TrAdaBoostClassifier",
     "TransferBoostClassifier",
     "TransferWarning",
     "WeightkitError",
+    "ablate",
+    "compare",
     "core",
     "datasets",
+    "diagnostics",
     "hookimpl",
     "learners",
     "load_scheme",
@@ -40,4 +45,5 @@ __all__ = [
     "rules",
     "save_scheme",
     "schemes",
+    "sweep",
 ]

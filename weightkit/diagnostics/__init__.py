@@ -1,0 +1,18 @@
+"""The theory behind gapBoost as tools, and practical questions about a source."""
+
+from weightkit.diagnostics.bounds import Bound, Bounds, ensemble_bound, linear_bounds
+from weightkit.diagnostics.discrepancy import y_discrepancy
+from weightkit.diagnostics.gap import Gap, gap_by_round, performance_gap
+from weightkit.diagnostics.labelling import suggest_labels
+
+__all__ = [
+    "Bound",
+    "Bounds",
+    "Gap",
+    "ensemble_bound",
+    "gap_by_round",
+    "linear_bounds",
+    "performance_gap",
+    "suggest_labels",
+    "y_discrepancy",
+]
