@@ -1,12 +1,16 @@
 """The ``weightkit`` command."""
 
+import io
+import sys
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from weightkit import __version__
+from weightkit.cli import demo, plugins, reproduce, studies
 from weightkit.core import WeightkitError
+from weightkit.studies.wording import printable
 
 __all__ = ["app"]
 
@@ -18,7 +22,7 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except WeightkitError as error:
-            typer.echo(f"Error: {error}", err=True)
+            typer.echo("\n".join(map(printable, f"Error: {error}".split("\n"))), err=True)
             raise typer.Exit(1) from error
 
 
@@ -38,3 +42,12 @@ def _main(
     ] = False,
 ) -> None:
     """Instance-weighting rules for transfer learning: compose them, publish them, ablate them."""
+    # A name from a user's table must not end a command on a terminal that cannot show it.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+app.command()(demo.demo)
+studies.register(app)
+plugins.register(app)
+app.add_typer(reproduce.app, name="reproduce")

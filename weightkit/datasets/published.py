@@ -116,7 +116,8 @@ def _read(path: Path, features: str, labels: str) -> tuple[Any, Any]:
         return content[features], content[labels].ravel().astype(np.intp)
     except Exception as error:  # SciPy has no one error for a damaged file.
         raise FormatError(
-            f"{path} is not a MATLAB file with {features!r} and {labels!r} ({error!r}). Use the published file."
+            f"{path} is not a MATLAB file with {features!r} and {labels!r} ({error!r}). "
+            "Use the published file."
         ) from error
 
 

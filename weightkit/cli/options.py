@@ -1,0 +1,21 @@
+"""The options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+
+def _some_jobs(jobs: int) -> int:
+    if jobs == 0:
+        raise typer.BadParameter("Pass a number of processes, or -1 for one on every core.")
+    return jobs
+
+
+Repeats = Annotated[int, typer.Option(min=1, metavar="N", help="The number of random splits.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seeds the splits and the learners.")]
+Jobs = Annotated[
+    int,
+    typer.Option(
+        callback=_some_jobs, metavar="N", help="Processes; -1 uses every core. It changes no score."
+    ),
+]
