@@ -1,0 +1,59 @@
+"""The Kullback-Leibler importance estimation procedure."""
+
+import attrs
+import numpy as np
+from scipy.optimize import minimize
+
+from weightkit.core import Floats
+from weightkit_density.kernel import Design, KernelExpansion
+
+_TINY = 1e-12
+
+
+@attrs.frozen
+class KLIEP(KernelExpansion):
+    """Weight the source by the kernel ratio under which the target rows are likeliest (KLIEP).
+
+    With ``w = Σ θ_l·k(x, c_l)``, ``θ ≥ 0`` and centres from the target, it maximises the mean of ``ln w``
+    on the target, with a mean of 1 on the source. Sugiyama et al. (2008).
+
+    Parameters
+    ----------
+    bandwidth : float above 0, optional
+        The Gaussian kernel's σ, in standardised units. By default the held-out likelihood chooses it.
+    n_centres : int
+        At most this many target rows become centres.
+    standardise : bool
+        Give every column a variance of 1 first. Switch it off for embeddings, whose scales mean something.
+    target_share : float between 0 and 1, optional
+        Where target rows get weights too, their share of the total. By default it is their share of the rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> source = np.linspace(-3, 3, 61)[:, np.newaxis]
+    >>> weights = KLIEP().weights(source, source[40:])
+    >>> bool(weights[:30].mean() < 0.1 < 2 < weights[40:].mean())
+    True
+    """
+
+    def _solve(self, design: Design) -> list[Floats]:
+        # Each kernel, divided by its mean on the source, is a density ratio by itself, and θ mixes them.
+        means = design.source_shares @ design.source + _TINY
+        ratios = design.target / means
+        # Scaling a row leaves the maximum where it is.
+        ratios /= ratios.max(axis=1, keepdims=True).clip(min=_TINY**2)
+
+        def objective(mixture: Floats) -> tuple[float, Floats]:
+            """Price the mixture's sum at 1, which makes the optimum sum to 1 with no constraint."""
+            likelihood = ratios @ mixture + _TINY
+            loss = mixture.sum() - design.target_shares @ np.log(likelihood)
+            return float(loss), 1 - (design.target_shares / likelihood) @ ratios
+
+        start = np.full(len(means), 1 / len(means))
+        solution = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start))
+        return [solution.x / means]
+
+    def _loss(self, theta: Floats, design: Design) -> float:
+        on_source, on_target = design.source @ theta + _TINY, design.target @ theta + _TINY
+        return float(np.log(design.source_shares @ on_source) - design.target_shares @ np.log(on_target))
