@@ -1,7 +1,7 @@
 """The checks: each puts one component before its laws."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import attrs
 
@@ -17,6 +17,7 @@ from weightkit.testing.scheme_trial import SchemeTrial
 from weightkit.testing.trial import LAWS, Breach, Trial
 
 Skip: TypeAlias = Mapping[str, str] | None
+_Test = TypeVar("_Test", bound=Callable[..., Any])
 
 _TRIALS: dict[Kind, Callable[[Any], Trial]] = {
     "rule": RuleTrial,
@@ -112,7 +113,9 @@ def check_component(component: object) -> None:
     _judge(_trials(component), None)
 
 
-def parametrize_with_checks(components: Iterable[object] | str, *, skip: Skip = None) -> Any:
+def parametrize_with_checks(
+    components: Iterable[object] | str, *, skip: Skip = None
+) -> Callable[[_Test], _Test]:
     """Return a pytest decorator that runs a test once for each law of each component.
 
     Parameters
