@@ -179,4 +179,4 @@ class Analysis:
         return [*value[:3], *removal[:3], *alone[:3], moves.mean(), (moves > 0).mean(), words, value.repeats]
 
     def _estimate(self, values: Floats, picked_from: int = 1) -> Estimate:
-        return estimate(values, self.n_labelled / self.design.n_target, picked_from=picked_from)
+        return estimate(values, self.n_labelled, self.design.n_target, picked_from=picked_from)

@@ -39,6 +39,16 @@ def last_step(model: Learner) -> Learner:
     return last_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
+def first_steps(model: Learner) -> list[Learner]:
+    """Return the transformers that come before `last_step`."""
+    if not isinstance(model, Pipeline):
+        return []
+    return [
+        *(step for _, step in model.steps[:-1] if step not in (None, "passthrough")),
+        *first_steps(model[-1]),
+    ]
+
+
 def params_named(model: Learner, name: str) -> list[str]:
     """Return the paths of the model's parameters of this name, at any depth."""
     return [path for path in model.get_params() if path.rpartition("__")[2] == name]

@@ -4,12 +4,12 @@ from collections.abc import Hashable, Iterable, Mapping
 from os import PathLike
 from typing import Any
 
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 
 from weightkit.core import Learner, SchemeError
 from weightkit.core.seeds import RandomState, derive_seed
 from weightkit.estimators.booster import Booster
-from weightkit.studies.methods import entrant, grid_points, last_step, read_models, variants
+from weightkit.studies.methods import entrant, first_steps, grid_points, last_step, read_models, variants
 from weightkit.studies.runner import Request, run
 from weightkit.studies.scoring import Scoring
 from weightkit.studies.shapley import MOST_RULES, sample_orders
@@ -100,8 +100,8 @@ def ablate(
             f"ablate takes 1 to {MOST_RULES} rules, and this scheme has {len(scheme.rules)}. Use compare."
         )
     # A pipeline's first steps are the same for every variant, so they are fitted once in each split.
-    steps = [step for step in (preprocess, *_first_steps(model)) if step is not None]
-    preprocess = make_pipeline(*steps) if isinstance(model, Pipeline) and steps else preprocess
+    if steps := first_steps(model):
+        preprocess = make_pipeline(*(step for step in (preprocess, *steps) if step is not None))
     request = Request.among(locals())
     seed = request.seed()
     orders = sample_orders(list(scheme.rules), derive_seed(seed, "orders"))
@@ -199,9 +199,3 @@ def sweep(
     request = Request.among(locals())
     named = read_models(models if isinstance(models, Mapping) else {type(last_step(models)).__name__: models})
     return run("sweep", grid_points(named, grid), request, request.seed())
-
-
-def _first_steps(model: Learner) -> list[Learner]:
-    if not isinstance(model, Pipeline):
-        return []
-    return [*(step for _, step in model.steps[:-1] if step != "passthrough"), *_first_steps(model[-1])]

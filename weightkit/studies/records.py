@@ -57,7 +57,7 @@ class Design:
     Attributes
     ----------
     seeds : tuple of int
-        For each repeat, the seed of its split and of every estimator.
+        For each repeat, the seed of every estimator.
     n_groups : int
         The number of groups of target rows that are left out of the score in turn.
     rules, orders

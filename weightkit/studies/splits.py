@@ -63,10 +63,12 @@ class Data:
         """The number of groups that the target rows are dealt into, once for all splits."""
         return min(MOST_GROUPS, len(self.target))
 
-    def split(self, n_labelled: int, seed: int) -> Split:
-        """Label a random draw of target rows. With one seed, a larger draw extends a smaller one."""
+    def split(self, n_labelled: int, repeat: int, seed: int) -> Split:
+        """Label the next target rows of a shuffled deck, so that repeats share as few labels as they can."""
         target = self.target
-        order = np.random.default_rng(derive_seed(seed, "split")).permutation(len(target))
+        deck, hand = divmod(repeat, len(target) // n_labelled)
+        shuffled = np.random.default_rng(derive_seed(self.seed, "deck", deck)).permutation(len(target))
+        order = np.roll(shuffled, -hand * n_labelled)
         if self.task == "classification":
             _bring_second_class(order, self.rows.y[target], n_labelled)
         tested = np.sort(order[n_labelled:])

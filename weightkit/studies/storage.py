@@ -4,13 +4,12 @@ Reading parses JSON and nothing else: it builds no scheme, imports nothing and u
 """
 
 import json
-import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
-from uuid import uuid4
 
 import attrs
 import cattrs
@@ -18,6 +17,7 @@ import pandas as pd
 from cattrs.preconf.json import make_converter
 
 from weightkit.core import FormatError
+from weightkit.core.files import write_atomically
 from weightkit.studies.checks import check_design, check_outcome
 from weightkit.studies.fingerprint import fingerprint
 from weightkit.studies.records import Design, Key, Outcome
@@ -49,9 +49,16 @@ def save(
     if scores is not None:
         files[SCORES] = spreadsheet_safe(scores).to_csv(index=False, lineterminator="\r\n")
     files[MANIFEST] = json.dumps(document, indent=1) + "\n"
-    write_whole({folder / name: text for name, text in files.items()})
-    if earlier and earlier.fits != manifest.fits:
-        (folder / earlier.fits).unlink(missing_ok=True)
+    with _reported("write", folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        # Nothing is moved in until everything is written, and the manifest goes last.
+        with TemporaryDirectory(prefix=".weightkit-", dir=folder) as drafts:
+            for name, text in files.items():
+                write_atomically(Path(drafts, name), text.encode(errors="backslashreplace"))
+            for name in files:
+                Path(drafts, name).replace(folder / name)
+        if earlier and earlier.fits != manifest.fits:
+            (folder / earlier.fits).unlink(missing_ok=True)
     return folder / manifest.fits
 
 
@@ -100,24 +107,6 @@ def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
     return table.map(
         lambda cell: re.sub(r"^(?=\s*[=+\-@]|['\t\r])", "'", cell) if isinstance(cell, str) else cell
     )
-
-
-def write_whole(files: Mapping[Path, str]) -> None:
-    """Write every file beside its place, and only then move them in, in order."""
-    drafts = {path: path.with_name(f".{uuid4().hex}.tmp") for path in files}
-    with _reported("write", next(iter(files)).parent):
-        next(iter(files)).parent.mkdir(parents=True, exist_ok=True)
-        try:
-            for path, text in files.items():
-                with drafts[path].open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                    file.write(text)
-                    file.flush()
-                    os.fsync(file.fileno())
-            for path, draft in drafts.items():
-                draft.replace(path)
-        finally:
-            for draft in drafts.values():
-                draft.unlink(missing_ok=True)
 
 
 def _line(outcome: Outcome) -> str:

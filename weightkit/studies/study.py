@@ -14,6 +14,7 @@ import pandas as pd
 
 from weightkit.core import WeightkitError
 from weightkit.core.errors import choices
+from weightkit.core.files import write_atomically
 from weightkit.studies import storage, wording
 from weightkit.studies.analysis import Analysis, Verdict, param_columns
 from weightkit.studies.intervals import Estimate
@@ -172,7 +173,8 @@ class Study:
         from weightkit.studies.report import page
 
         file = Path(path) / "report.html" if Path(path).is_dir() else Path(path)
-        storage.write_whole({file: page(self._analyses, self.failures, self.warnings, self.notes)})
+        text = page(self._analyses, self.failures, self.warnings, self.notes)
+        write_atomically(file, text.encode(errors="backslashreplace"))
         return file
 
     def save(self, folder: str | PathLike[str]) -> Path:

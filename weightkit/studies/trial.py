@@ -1,17 +1,22 @@
 """One fit of a study, as a worker runs it."""
 
 import threading
-from contextlib import suppress
+from statistics import fmean
 from typing import Any
 from uuid import uuid4
 
 import attrs
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.utils import check_array
 from threadpoolctl import ThreadpoolController
 
-from weightkit.core import Learner, SharedFits
+from weightkit.core import Learner, SharedFits, Task
+from weightkit.diagnostics import performance_gap
 from weightkit.estimators.booster import Booster
 from weightkit.studies.isolation import isolated
-from weightkit.studies.methods import Entrant, domain_keyword, last_step, params_named
+from weightkit.studies.methods import Entrant, domain_keyword, first_steps, last_step, params_named
 from weightkit.studies.records import Key, Outcome
 from weightkit.studies.scoring import Scoring, score
 from weightkit.studies.splits import Data, Rows, Split, seeded
@@ -76,7 +81,7 @@ def _memory(owner: tuple[str, int, int]) -> _Memory:
 def _measure(bench: Bench, entrant: Entrant, key: Key, memory: _Memory) -> dict[str, Any]:
     seed = bench.seeds[key.repeat]
     if memory.split is None:
-        memory.split = bench.data.split(key.n_labelled, seed)
+        memory.split = bench.data.split(key.n_labelled, key.repeat, seed)
     model = seeded(entrant.estimator, seed)
     final = last_step(model)
     split = memory.split if isinstance(model, Booster) else memory.split.copy()
@@ -88,11 +93,12 @@ def _measure(bench: Bench, entrant: Entrant, key: Key, memory: _Memory) -> dict[
     whole, left_out = score(model, bench.scoring, split, bench.data.n_groups)
     results: dict[str, Any] = {"score": whole, "left_out": left_out}
     if entrant.method.rules:
-        history = final.history_
-        results["moved"] = {rule: float(history[f"moved:{rule}"].mean()) for rule in entrant.method.rules}
+        rounds = final._history.entries  # Building history_ would cost as much as a small fit.
+        results["moved"] = {rule: fmean(each.moved[rule] for each in rounds) for rule in entrant.method.rules}
     if watched:
         results["shares"] = tuple(map(tuple, final.domain_shares_.to_numpy().round(6).tolist()))
-        results["gap"] = _gap(model, memory.split.train)
+    if watched and key.method != entrant.method.baselines[0]:
+        results["gap"] = _gap(model, memory.split.train, bench.data.task)
     return results
 
 
@@ -107,5 +113,25 @@ def _fit(model: Learner, train: Rows, data: Data) -> None:
     model.fit(train.X, train.y, **metadata)
 
 
-def _gap(model: Learner, train: Rows) -> tuple[float, ...]:
-    return ()
+def _gap(model: Learner, train: Rows, task: Task) -> tuple[float, ...]:
+    """Return both halves of the gap at the first and last round's weights, if the learner's X is numeric."""
+    X = train.X
+    for step in first_steps(model):
+        X = step.transform(X)
+    try:
+        X = check_array(X, accept_sparse="csr", dtype=np.float64)
+    except (ValueError, TypeError):
+        return ()
+    X = (MaxAbsScaler() if sparse.issparse(X) else StandardScaler()).fit_transform(X)
+    y = (
+        train.y
+        if task == "classification"
+        else StandardScaler().fit_transform(train.y[:, np.newaxis]).ravel()
+    )
+    weights = last_step(model).sample_weights_
+    gaps = {
+        round: performance_gap(X, y, sample_domain=train.signed, weights=weights[round], task=task)
+        for round in {0, len(weights) - 1}
+    }
+    first, last = gaps[0], gaps[len(weights) - 1]
+    return first.source, first.target, last.source, last.target

@@ -1,8 +1,7 @@
 """A study's findings in sentences and in tables of text, for the terminal and the report alike."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
 
 import pandas as pd
 
@@ -18,11 +17,13 @@ _MOST_TROUBLES = 3
 
 def setting(design: Design) -> str:
     """Say what was run."""
-    sources = _listed(design.sources) if len(design.sources) <= 4 else f"{len(design.sources)} sources"
+    is_named = len(design.sources) <= 4 and not all(name.isdigit() for name in design.sources)
+    sources = _listed(design.sources) if is_named else _counted(len(design.sources), "source")
+    target = "" if design.target in ("target", "-1") else f" for {design.target}"
     return (
-        f"{design.kind.capitalize()} on the target {design.target}: {design.n_source:,} rows from {sources}, "
+        f"{design.kind.capitalize()}{target}: {design.n_source:,} source rows ({sources}), "
         f"{_listed(map(str, design.n_labelled), 'or')} of {design.n_target:,} target rows labelled, "
-        f"{len(design.seeds)} {'split' if len(design.seeds) == 1 else 'splits'}, scored by {design.scoring}."
+        f"{_counted(len(design.seeds), 'split')}, scored by {design.scoring}."
     )
 
 
@@ -61,8 +62,8 @@ def effects_table(effects: pd.DataFrame) -> pd.DataFrame:
     columns = {
         "Shapley value": _intervals(effects, "shapley", "low", "high"),
         "reading": effects["reading"],
-        "if removed": _numbers(effects["removal"]),
-        "alone": _numbers(effects["alone"]),
+        "if removed": numbers(effects["removal"]),
+        "alone": numbers(effects["alone"]),
         "weight moved": [
             f"{100 * moved:.2g}%" if moved < 0.1 else f"{moved:.0%}" for moved in effects["moved"]
         ],
@@ -74,7 +75,7 @@ def summary_table(summary: pd.DataFrame, scoring: str) -> pd.DataFrame:
     """Return the methods' scores as text."""
     gains = _intervals(summary, "gain", "gain_low", "gain_high")
     columns = {
-        scoring: _numbers(summary["score"], sign=""),
+        scoring: numbers(summary["score"], sign=""),
         "gain over target only": [
             gain * bool(read) for gain, read in zip(gains, summary["reading"], strict=True)
         ],
@@ -131,7 +132,7 @@ def _about_rules(effects: pd.DataFrame) -> str:
 
 def _about_transfer(analysis: Analysis) -> str:
     verdict = analysis.verdict
-    labels = f"With {verdict.n_labelled} target labels"
+    labels = f"With {_counted(verdict.n_labelled, 'target label')}"
     if math.isnan(verdict.gain):
         return f"{labels}, too many fits failed to tell whether transfer helps."
     found = "this study cannot tell whether transfer helps"
@@ -163,17 +164,21 @@ def _subject(analysis: Analysis) -> str:
     return "the full scheme" if analysis.design.rules else f"'{analysis.verdict.method}'"
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def _listed(names: Iterable[str], last: str = "and") -> str:
     *first, final = names
     return f"{', '.join(first)} {last} {final}" if first else final
 
 
 def _interval(mean: float, low: float, high: float) -> str:
-    return _bracketed(*_numbers([mean, low, high]))
+    return _bracketed(*numbers([mean, low, high]))
 
 
 def _intervals(table: pd.DataFrame, *columns: str) -> list[str]:
-    texts = _numbers(table[list(columns)].to_numpy().ravel())
+    texts = numbers(table[list(columns)].to_numpy().ravel())
     return list(map(_bracketed, texts[::3], texts[1::3], texts[2::3]))
 
 
@@ -181,7 +186,7 @@ def _bracketed(mean: str, low: str, high: str) -> str:
     return mean if low == "n/a" else f"{mean} [{low}, {high}]"
 
 
-def _numbers(values: Sequence[float] | Any, sign: str = "+") -> list[str]:
+def numbers(values: Collection[float], sign: str = "+") -> list[str]:
     """Write numbers with the same decimals: three, or fewer or more if the largest is large or small."""
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
     magnitude = math.floor(math.log10(largest)) if largest else 0

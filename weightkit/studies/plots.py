@@ -1,0 +1,231 @@
+"""A study's pictures. Only this module and the report import matplotlib."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any, TypeAlias
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from weightkit.core import WeightkitError
+from weightkit.core.errors import choices
+from weightkit.studies.analysis import Analysis
+from weightkit.studies.methods import shown
+from weightkit.studies.records import BASELINES, Method
+from weightkit.studies.wording import numbers, printable
+
+Canvas: TypeAlias = Axes | Figure | None
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
+_GREY, _DASHES = "#6b6b6b", ("-", "--", ":")
+_BY_READING = {"helps": _COLOURS[0], "hurts": _COLOURS[1]}
+_MOST_ROWS, _MOST_CURVES, _MOST_SOURCES, _LONGEST_LABEL = 24, len(_COLOURS), 6, 48
+
+
+def effects(analysis: Analysis, ax: Canvas) -> Axes:
+    """Draw each rule's Shapley value as a bar, with marks for the rule alone and added last."""
+    table = analysis.effects
+    if table.empty:
+        raise WeightkitError("Only an ablation has rule effects. Use plot_scores.")
+    axes = _canvas(ax, 1.5 + 0.45 * len(table))
+    rows = _bars(axes, table, "shapley", "low", "high")
+    fired = (table["reading"] != "never fired").to_numpy()
+    style: dict[str, Any] = {"color": "black", "linestyle": "", "markersize": 5, "markerfacecolor": "white"}
+    marks = [
+        *axes.plot(table["alone"][fired], rows[fired] - 0.2, marker="o", **style),
+        *axes.plot(-table["removal"][fired], rows[fired] + 0.2, marker="D", **style),
+    ]
+    for row in rows[~fired].tolist():
+        axes.annotate("never fired", (0, row), (5, 0), textcoords="offset points", va="center", color=_GREY)
+    axes.set_xlabel(f"Gain in {_label(analysis.design.scoring)}: Shapley value and 95% interval")
+    place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2}
+    axes.legend(marks, ["as the only rule", "added to all the others"], frameon=False, **place)
+    return axes
+
+
+def scores(analysis: Analysis, ax: Canvas) -> Axes:
+    """Draw the gains over target-only: of the baselines, and of the best other methods."""
+    summary = analysis.summary
+    others = summary[summary["role"] != "baseline"].sort_values("role", kind="stable")
+    table = summary.drop(others.index[_MOST_ROWS:]).query("reading != ''")
+    axes = _canvas(ax, 1.0 + 0.26 * len(table))
+    _bars(axes, table, "gain", "gain_low", "gain_high")
+    for label, role in zip(axes.get_yticklabels(), table["role"], strict=True):
+        label.set(fontweight="bold" if role == "model" else "normal")
+        label.set(fontstyle="italic" if role == "baseline" else "normal")
+    axes.set_xlabel(f"Gain in {_label(analysis.design.scoring)} over target only, with 95% interval")
+    if len(others) > _MOST_ROWS:
+        axes.set_title(f"The best {_MOST_ROWS} of {len(others)}, and the baselines", fontsize="medium")
+    return axes
+
+
+def learning_curves(analyses: Sequence[Analysis], ax: Canvas) -> Axes:
+    """Draw the best models' scores, and the baselines', against the number of labels."""
+    design = analyses[0].design
+    sizes = [analysis.n_labelled for analysis in analyses]
+    table = pd.concat([analysis.summary for analysis in analyses])
+    means = table.loc[table["role"] == "model", "score"].groupby(level=0).mean()
+    best = set(means.nlargest(_MOST_CURVES).index)
+    models = [method for method in design.models if method.name in best] or design.models[:1]
+    axes = _canvas(ax, 3.8)
+    lines = {
+        method.name: _curve(axes, sizes, table.loc[[method.name]], colour, band=len(models) <= 3)
+        for method, colour in zip(models, _COLOURS, strict=False)
+    }
+    for name, dashes in zip(models[0].baselines, _DASHES, strict=True):
+        lines[name] = axes.plot(sizes, table.loc[[name], "score"], dashes, color=_GREY, marker=".")[0]
+    _numeric_axis(axes, sizes)
+    axes.set(xlabel="Labelled target rows", ylabel=_label(design.scoring))
+    _legend(axes, list(lines.values()), list(lines))
+    if len(means) > len(best):
+        axes.set_title(f"The best {len(best)} of {len(means)}, and the baselines", fontsize="medium")
+    return axes
+
+
+def sweep(analysis: Analysis, model: str | None, ax: Canvas) -> Axes:
+    """Draw a sweep over one parameter as curves, and over two as a heat map."""
+    if analysis.design.kind != "sweep":
+        raise WeightkitError("Only a sweep has parameter curves. Use plot_scores.")
+    families: dict[str, list[Method]] = {}
+    for method in analysis.design.models:
+        families.setdefault(method.family, []).append(method)
+    if model is not None and model not in families:
+        raise WeightkitError(f"The sweep has no model {model!r}. {choices(model, families)}")
+    best = next(method for method in analysis.design.models if method.name == analysis.verdict.method)
+    axes = _canvas(ax, 3.8)
+    if len(best.params) == 2:
+        _heat_map(axes, analysis, families[model or best.family])
+    else:
+        _parameter_curves(axes, analysis, {model: families[model]} if model else families, best)
+    return axes
+
+
+def weight_flow(flow: pd.DataFrame, ax: Canvas) -> Axes:
+    """Stack the target's and the heaviest sources' shares of the weight by round."""
+    if flow.empty:
+        raise WeightkitError(
+            "This method has no weights by round. Choose a booster that you passed, or a baseline."
+        )
+    shares, names = flow.to_numpy().T, list(flow.columns)
+    if len(names) > _MOST_SOURCES + 2:
+        by_weight = 1 + np.argsort(-shares[1:].sum(axis=1), kind="stable")
+        kept, rest = [0, *by_weight[:_MOST_SOURCES]], by_weight[_MOST_SOURCES:]
+        shares = np.vstack([shares[kept], shares[rest].sum(axis=0)])
+        names = [*(names[at] for at in kept), f"{len(rest)} other sources"]
+    axes = _canvas(ax, 3.0)
+    edges, steps = np.arange(len(flow) + 1) + 0.5, np.column_stack([shares, shares[:, -1]])
+    colours = [_COLOURS[0], *mpl.colormaps["YlOrBr"](np.linspace(0.2, 0.85, len(names) - 1))]
+    areas = axes.stackplot(edges, steps, colors=colours, step="post")
+    axes.set(xlabel="Round", ylabel="Share of the weight", xlim=edges[[0, -1]], ylim=(0, 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    names[0] += "" if names[0] == "target" else " (target)"
+    _legend(axes, areas[::-1], names[::-1])
+    return axes
+
+
+def _parameter_curves(
+    axes: Axes, analysis: Analysis, families: dict[str, list[Method]], best: Method
+) -> None:
+    (parameter,) = best.params
+    values: list[Any] = list(dict.fromkeys(method.params[parameter] for method in analysis.design.models))
+    is_numeric = all(type(value) in (int, float) for value in values)
+    place = {value: value if is_numeric else position for position, value in enumerate(values)}
+    lines = {}
+    for (family, methods), colour in zip(families.items(), cycle(_COLOURS)):
+        ordered = sorted(methods, key=lambda method: place[method.params[parameter]])
+        x = [place[method.params[parameter]] for method in ordered]
+        table = analysis.summary.loc[[method.name for method in ordered]]
+        lines[family] = _curve(axes, x, table, colour, band=len(families) <= 3)
+    for kind, dashes in enumerate(_DASHES):
+        # The baselines follow the parameter if it is the learner's.
+        levels = analysis.summary.loc[[method.baselines[kind] for method in ordered], "score"]
+        lines[f"{BASELINES[kind]} (baseline)"] = axes.plot(x, levels, dashes, color=_GREY)[0]
+    if is_numeric:
+        _numeric_axis(axes, values)
+    else:
+        axes.set_xticks(
+            range(len(values)), [_label(shown(value)) for value in values], rotation=20, ha="right"
+        )
+    axes.set(xlabel=_label(parameter), ylabel=_label(analysis.design.scoring))
+    _legend(axes, list(lines.values()), list(lines))
+
+
+def _heat_map(axes: Axes, analysis: Analysis, methods: Sequence[Method]) -> None:
+    down, across = methods[0].params
+    rows, columns = (list(dict.fromkeys(each.params[path] for each in methods)) for path in (down, across))
+    gains = np.full((len(rows), len(columns)), np.nan)
+    texts = numbers(analysis.summary.loc[[method.name for method in methods], "score"], sign="")
+    cells = [(rows.index(method.params[down]), columns.index(method.params[across])) for method in methods]
+    for cell, method in zip(cells, methods, strict=True):
+        gains[cell] = analysis.summary["gain"][method.name]
+    reach = np.abs(np.nan_to_num(gains)).max() or 1.0
+    image = axes.imshow(gains, cmap="RdBu", vmin=-reach, vmax=reach, origin="lower", aspect="auto")
+    if len(columns) <= 10 and len(rows) <= 14:
+        for (row, column), text in zip(cells, texts, strict=True):
+            colour = "white" if abs(gains[row, column]) > 0.6 * reach else "black"
+            axes.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
+    axes.set_xticks(range(len(columns)), [_label(shown(value)) for value in columns], rotation=30, ha="right")
+    axes.set_yticks(range(len(rows)), [_label(shown(value)) for value in rows])
+    axes.set(xlabel=_label(across), ylabel=_label(down))
+    axes.set_title(f"{_label(methods[0].family)}: {_label(analysis.design.scoring)}", fontsize="medium")
+    axes.figure.colorbar(image, ax=axes, label="Gain over target only")
+
+
+def _bars(axes: Axes, table: pd.DataFrame, mean: str, low: str, high: str) -> Any:
+    rows = np.arange(len(table))
+    axes.barh(rows, table[mean], 0.62, color=[_BY_READING.get(each, "#bdbdbd") for each in table["reading"]])
+    axes.hlines(rows, table[low], table[high], color="black", linewidth=1.2)
+    axes.axvline(0, color=_GREY, linewidth=0.8)
+    axes.set_yticks(rows, [_label(name) for name in table.index])
+    axes.set_ylim(len(table) - 0.4, -0.6)
+    axes.use_sticky_edges = False
+    axes.locator_params(axis="x", nbins=6)
+    return rows
+
+
+def _curve(axes: Axes, x: Sequence[float], table: pd.DataFrame, colour: str, *, band: bool) -> Any:
+    if band:
+        axes.fill_between(x, table["low"], table["high"], color=colour, alpha=0.12, linewidth=0)
+    return axes.plot(x, table["score"], marker="o", markersize=4, color=colour)[0]
+
+
+def _numeric_axis(axes: Axes, values: Sequence[float]) -> None:
+    if min(values) > 0 and max(values) / min(values) >= 8:
+        axes.set_xscale("log")
+        axes.set_xticks(values, [shown(value) for value in values])
+        axes.minorticks_off()
+
+
+def _legend(axes: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
+    legend = axes.legend(
+        handles, ["-"] * len(names), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False
+    )
+    # Set afterwards, since a legend drops any name that begins with an underscore.
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(_label(name))
+
+
+def _label(name: str) -> str:
+    """Shorten a user's name, and keep matplotlib from reading it as a formula."""
+    text = printable(name)
+    half = _LONGEST_LABEL // 2
+    return (text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[-half:]}").replace("$", r"\$")
+
+
+def _canvas(ax: Canvas, height: float) -> Axes:
+    """Return the axes to draw on: the user's, or new ones on a figure as high as the plot needs."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure()
+    if isinstance(ax, Figure):
+        ax.set(size_inches=(7, height), layout_engine="constrained")
+        ax = ax.add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
