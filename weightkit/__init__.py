@@ -6,6 +6,8 @@ from weightkit import core, datasets, diagnostics, learners, model_selection, pa
 from weightkit.core import TransferWarning, WeightkitError
 from weightkit.engine import Boosted
 from weightkit.estimators import (
+    AutoTransferClassifier,
+    AutoTransferRegressor,
     BoostingClassifier,
     BoostingRegressor,
     GapBoostClassifier,
@@ -20,6 +22,8 @@ from weightkit.studies import Study, ablate, compare, sweep
 __version__ = metadata.version("weightkit")
 
 __all__ = [
+    "AutoTransferClassifier",
+    "AutoTransferRegressor",
     "Boosted",
     "BoostingClassifier",
     "BoostingRegressor",

@@ -1,5 +1,8 @@
 """The scikit-learn estimators."""
 
+from weightkit.estimators.auto.estimators import AutoTransferClassifier, AutoTransferRegressor
+from weightkit.estimators.auto.report import TransferReport
+from weightkit.estimators.auto.verdict import LossRatio
 from weightkit.estimators.boosting import BoostingClassifier, BoostingRegressor
 from weightkit.estimators.named import (
     GapBoostClassifier,
@@ -9,10 +12,14 @@ from weightkit.estimators.named import (
 )
 
 __all__ = [
+    "AutoTransferClassifier",
+    "AutoTransferRegressor",
     "BoostingClassifier",
     "BoostingRegressor",
     "GapBoostClassifier",
     "GapBoostRegressor",
+    "LossRatio",
     "TrAdaBoostClassifier",
     "TransferBoostClassifier",
+    "TransferReport",
 ]

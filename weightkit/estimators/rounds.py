@@ -3,18 +3,11 @@
 import numpy as np
 
 from weightkit.core import DataError, Floats, Indices, Learner, Sample
-from weightkit.core.outputs import one_hot
+from weightkit.core.scoring import as_outputs, squared_loss
 from weightkit.core.seeds import derive_seed
 from weightkit.engine import boost
 from weightkit.model_selection import TargetKFold
 from weightkit.scheme import Scheme
-
-
-def squared_loss(combined: Floats, sample: Sample, rows: Indices) -> Floats:
-    """Return the Brier loss of class probabilities, or the squared residual, on each of `rows`."""
-    if sample.classes is None:
-        return np.asarray((combined - sample.y[rows]) ** 2)
-    return np.asarray(((combined - one_hot(sample.y[rows], sample.classes)) ** 2).sum(axis=-1))
 
 
 def target_folds(sample: Sample, n_folds: int, seed: int) -> list[tuple[Indices, Indices]]:
@@ -33,11 +26,11 @@ def loss_by_round(
         raise DataError(
             "Choosing the rounds needs at least two target rows. Label more, or leave select_rounds off."
         )
-    totals = np.zeros(n_rounds)
+    totals, truth = np.zeros(n_rounds), as_outputs(sample)
     for train, test in target_folds(sample, n_folds, derive_seed(seed, "rounds")):
         ensemble = boost(scheme, learner, sample.take(train), n_rounds=n_rounds, seed=seed).ensemble
         losses = [
-            sample.mass[test] @ squared_loss(stage, sample, test)
+            sample.mass[test] @ squared_loss(stage - truth[test])
             for stage in ensemble.staged(sample.features(test))
         ]
         # A fit that stopped early predicts the same from then on.

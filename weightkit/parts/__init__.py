@@ -5,6 +5,7 @@
 
 from weightkit.parts.combiner import (
     LastHalf,
+    LastMember,
     LowestError,
     SoftVote,
     WeightedMean,
@@ -26,6 +27,7 @@ __all__ = [
     "EqualVote",
     "JointFit",
     "LastHalf",
+    "LastMember",
     "LogOddsVote",
     "LowestError",
     "NaturalLoss",

@@ -102,3 +102,19 @@ class LowestError(_Selection):
 
     def weigh(self, votes: Floats, errors: Floats) -> Floats:
         return np.asarray(np.arange(len(errors)) == errors.argmin(), dtype=np.float64)
+
+
+@attrs.frozen
+class LastMember(_Selection):
+    """Let the last member predict alone, for a scheme whose earlier rounds only prepare the weights.
+
+    Parameters
+    ----------
+    of : Combiner
+        How that member's output is read.
+    """
+
+    of: Combiner = attrs.field(default=WeightedMean(), validator=fills("combiner"))
+
+    def weigh(self, votes: Floats, errors: Floats) -> Floats:
+        return np.append(np.zeros(len(votes) - 1), 1.0)

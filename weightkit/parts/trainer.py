@@ -2,7 +2,7 @@
 
 import attrs
 
-from weightkit.core import FitRequest, Trained, effective_size, one_of
+from weightkit.core import FitRequest, Trained, effective_size, number, one_of
 
 
 @attrs.frozen
@@ -16,15 +16,18 @@ class Weighted:
     effective_size : bool
         Scale the weights to sum to their effective sample size, ``(Σw)² / Σw²``. A penalised learner then
         shrinks more when a few rows carry most of the weight.
+    scale : float above 0
+        Multiplies the weights. For a penalised learner, 0.1 is a penalty ten times as strong.
     """
 
     effective_size: bool = attrs.field(default=False, validator=one_of(False, True))
+    scale: float = attrs.field(default=1.0, validator=number(above=0))
 
     def train(self, request: FitRequest) -> Trained:
         weights = request.weights
         if self.effective_size:
             weights = weights / weights.sum() * effective_size(weights, request.sample.mass[request.rows])
-        return request.learn(weights)
+        return request.learn(weights * self.scale)
 
 
 @attrs.frozen

@@ -3,7 +3,7 @@
 from weightkit.core import Constraint, Factor, Rule
 from weightkit.rules.balance import Clip
 from weightkit.rules.error import ErrorUpweight
-from weightkit.rules.gap import AgreementBonus, GapPenalty, disagreement
+from weightkit.rules.gap import AgreementBonus, GapPenalty, SourceTrust, disagreement
 from weightkit.rules.target import (
     HoldShares,
     SourceCorrection,
@@ -25,6 +25,7 @@ __all__ = [
     "Rule",
     "SourceCorrection",
     "SourceDecay",
+    "SourceTrust",
     "TargetPreference",
     "TargetRelief",
     "TargetSchedule",

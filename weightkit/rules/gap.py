@@ -8,6 +8,7 @@ import numpy as np
 
 from weightkit.core import Factor, Floats, Principle, Round, RowName, number, one_of
 from weightkit.core.sample import ROW_NAMES
+from weightkit.core.scoring import as_outputs, correlation
 
 
 def disagreement(round: Round) -> Floats:
@@ -73,3 +74,29 @@ class AgreementBonus(Factor):
 
     def log_factor(self, round: Round) -> Floats:
         return self.rho * (1 - disagreement(round)) if self.rho else np.zeros(round.sample.n_rows)
+
+
+@attrs.frozen
+class SourceTrust(Factor):
+    """Lower whole sources by how little their labels follow the target's own learner.
+
+    With r the correlation, within a source, between that learner's outputs and the labels, the term is
+    ``2·ln(r / best r)``, and r counts as at least a hundredth of the best. A flipped or random source so
+    all but drops out, at the cost of one small fit however many sources there are. This rule is weightkit's
+    own, and only sets sources against each other, so it claims no principle.
+    """
+
+    def log_factor(self, round: Round) -> Floats:
+        sample = round.sample
+        term = np.zeros(sample.n_rows)
+        if len(sample.sources) > 1:
+            fit = round.fit("target")
+            outputs, truth = (
+                fit.predictions if sample.classes is None else fit.probabilities,
+                as_outputs(sample),
+            )
+            skills = [correlation(outputs[rows], truth[rows], sample.mass[rows]) for rows in sample.sources]
+            if (best := max(skills)) > 0:
+                for rows, skill in zip(sample.sources, skills, strict=True):
+                    term[rows] = 2 * math.log(max(skill / best, 0.01))
+        return term

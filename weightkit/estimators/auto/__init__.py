@@ -1,0 +1,1 @@
+"""Estimators that choose for the user, by averaging candidate schemes on held-out target rows."""
