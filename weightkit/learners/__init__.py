@@ -1,5 +1,6 @@
 """Base learners that reuse work between rounds."""
 
 from weightkit.learners.linear import Logistic, Ridge
+from weightkit.learners.stump import Stump
 
-__all__ = ["Logistic", "Ridge"]
+__all__ = ["Logistic", "Ridge", "Stump"]

@@ -1,6 +1,6 @@
 """What the learners share: a fit on its own and a fit within a boosted run take the same path."""
 
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
@@ -10,16 +10,17 @@ from weightkit.core import Features, Floats, Indices, Labels, Learner, Sample, T
 from weightkit.core.inputs import read_labels, read_mass
 
 _Part = TypeVar("_Part")
-_ACCEPTED = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
 _SPARE_VALUES = 2**21
 
 
 class Bound(Generic[_Part]):
     """A learner bound to checked rows. It remembers its work on the sets of rows that it saw last."""
 
+    order: ClassVar[str | None] = None
+
     def __init__(self, learner: "ReusingLearner", X: Features, y: Any, *, check_y: bool = False) -> None:
         self.blank = clone(learner)
-        self.X = validate_data(self.blank, X, **_ACCEPTED)
+        self.X = validate_data(self.blank, X, accept_sparse="csr", dtype=learner._dtypes, order=self.order)
         task: Task = "classification" if is_classifier(learner) else "regression"
         self.y = read_labels(y, self.X.shape[0], task) if check_y else y
         self._recent: list[tuple[Indices, _Part]] = []
@@ -37,7 +38,7 @@ class Bound(Generic[_Part]):
         output: Labels = model._outputs([model], method, self.X[rows] if few else self.X)[0]
         return output if few else output.take(rows, axis=0)
 
-    def part(self, X: Features, y: Labels) -> _Part:
+    def part(self, rows: Indices) -> _Part:
         """Do the work on some rows that does not depend on their weights."""
         raise NotImplementedError
 
@@ -50,8 +51,9 @@ class Bound(Generic[_Part]):
         for known, part in recent:
             if len(known) == len(rows) and (known == rows).all():
                 return part
-        part = self.part(self.X if len(rows) == len(self.y) else self.X[rows], self.y[rows])
-        recent = [(rows.copy(), part), *recent]
+        rows = rows.copy()
+        part = self.part(rows)
+        recent = [(rows, part), *recent]
         n_kept = np.searchsorted(np.cumsum([len(known) + 64 for known, _ in recent]), self._room, "right")
         self._recent = recent[:n_kept]
         return part
@@ -59,6 +61,8 @@ class Bound(Generic[_Part]):
 
 class ReusingLearner(BaseEstimator):
     """A learner whose `fit` is one fit of its prepared form."""
+
+    _dtypes: ClassVar[tuple[type, ...]] = (np.float64, np.float32)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on weighted rows.
@@ -99,4 +103,8 @@ def checked_outputs(models: list[Any], method: str, X: Any) -> list[Labels]:
     """Check `X` once, and return what `method` gives on it for models fitted on the same columns."""
     first = models[0]
     check_is_fitted(first)
-    return list(first._outputs(models, method, validate_data(first, X, reset=False, **_ACCEPTED)))
+    return list(
+        first._outputs(
+            models, method, validate_data(first, X, reset=False, accept_sparse="csr", dtype=first._dtypes)
+        )
+    )

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from weightkit.core import Features, Floats
+from weightkit.core import Features, Floats, Indices
 
 Reals: TypeAlias = NDArray[np.floating[Any]]
 """Single or double precision."""
@@ -23,20 +23,20 @@ _MOST_ROWS_TO_ROTATE = 400
 class DenseDesign:
     """Centred columns and a column of ones. Few rows of many columns are rotated into the space they span."""
 
-    def __init__(self, X: Features, dtype: type[np.floating[Any]]) -> None:
-        n_rows, n_features = X.shape
+    def __init__(self, X: Features, rows: Indices, dtype: type[np.floating[Any]]) -> None:
+        n_rows, n_features = len(rows), X.shape[1]
         # Any point among the rows will do. A median ignores outliers and turns a constant into exact zeros.
-        some = np.sort(X[:: n_rows // 32 + 1], axis=0)
+        some = np.sort(X[rows[:: n_rows // 32 + 1]], axis=0)
         self._centre = some[len(some) // 2].astype(np.float64)
         self._basis = None
         origin = self._centre
         if n_rows <= min(0.7 * n_features, _MOST_ROWS_TO_ROTATE):
-            self._basis, triangle = linalg.qr((X - origin).T, mode="economic", check_finite=False)
+            self._basis, triangle = linalg.qr((X[rows] - origin).T, mode="economic", check_finite=False)
             X, origin = triangle.T, np.zeros(n_rows)
         self.dtype, self.width = dtype, X.shape[1] + 1
         self._columns = np.ones((self.width, n_rows), dtype)
-        for rows in self._batches(1):
-            self._columns[:-1, rows] = (X[rows] - origin).T
+        for batch in self._batches(1):
+            self._columns[:-1, batch] = (X[batch if len(X) == n_rows else rows[batch]] - origin).T
 
     def scores(self, parameters: Floats) -> Reals:
         return np.dot(parameters.astype(self.dtype, copy=False), self._columns)  # type: ignore[no-any-return]

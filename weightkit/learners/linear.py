@@ -11,7 +11,7 @@ from scipy.special import expit, log_expit, log_softmax, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from weightkit.core import DataError, Features, Floats, Labels, Sample, check_number
+from weightkit.core import DataError, Features, Floats, Indices, Labels, Sample, check_number
 from weightkit.learners.bound import Bound, ReusingLearner, checked_outputs
 from weightkit.learners.curvature import PrecisionError
 from weightkit.learners.design import DenseDesign, Design, Reals, SparseDesign
@@ -31,16 +31,20 @@ class _Solution(NamedTuple):
 class _Rows:
     """Some rows, as a design of either precision."""
 
-    def __init__(self, X: Features, y: Labels) -> None:
-        self.X, self.y = X, y
+    def __init__(self, X: Features, rows: Indices) -> None:
+        self.X, self.rows = X, rows
 
     @cached_property
     def single(self) -> Design:
-        return DenseDesign(self.X, np.float32)
+        return DenseDesign(self.X, self.rows, np.float32)
 
     @cached_property
     def double(self) -> Design:
-        return SparseDesign(self.X) if sparse.issparse(self.X) else DenseDesign(self.X, np.float64)
+        return (
+            SparseDesign(self.X[self.rows])
+            if sparse.issparse(self.X)
+            else DenseDesign(self.X, self.rows, np.float64)
+        )
 
     def minimise(
         self,
@@ -75,8 +79,8 @@ class _Rows:
 
 
 class _LabelledRows(_Rows):
-    def __init__(self, X: Features, y: Labels) -> None:
-        super().__init__(X, y)
+    def __init__(self, X: Features, rows: Indices, y: Labels) -> None:
+        super().__init__(X, rows)
         self.classes = np.unique(y)
         self.codes = np.searchsorted(self.classes, y)
         self.signs = (2 * self.codes - 1).astype(np.float32)
@@ -89,18 +93,18 @@ def _relative(weights: Floats, penalty: float) -> tuple[Floats, float]:
 
 
 class _BoundLogistic(Bound[_LabelledRows]):
-    def part(self, X: Features, y: Labels) -> _LabelledRows:
-        rows = _LabelledRows(X, y)
-        if len(rows.classes) < 2:
+    def part(self, rows: Indices) -> _LabelledRows:
+        part = _LabelledRows(self.X, rows, self.y[rows])
+        if len(part.classes) < 2:
             raise DataError(
-                f"y holds one class only, {y[:1].tolist()[0]!r}. Pass rows of at least two classes."
+                f"y holds one class only, {part.classes.tolist()[0]!r}. Pass rows of at least two classes."
             )
-        return rows
+        return part
 
     def solve(self, part: _LabelledRows, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
         weights, penalty = _relative(weights, 1 / self.blank.C)
         class_weights = np.bincount(part.codes, weights)
-        tolerance = self.blank.tol or (_TIGHT if part.X.size <= _SMALL else _LOOSE)
+        tolerance = self.blank.tol or (_TIGHT if len(weights) * self.X.shape[1] <= _SMALL else _LOOSE)
         single = (
             tolerance >= _LOOSE
             and not sparse.issparse(part.X)
@@ -127,13 +131,14 @@ class _BoundLogistic(Bound[_LabelledRows]):
 
 
 class _BoundRidge(Bound[_Rows]):
-    def part(self, X: Features, y: Labels) -> _Rows:
-        return _Rows(X, y)
+    def part(self, rows: Indices) -> _Rows:
+        return _Rows(self.X, rows)
 
     def solve(self, part: _Rows, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
         weights, penalty = _relative(weights, self.blank.alpha)
-        centre = part.y[weights.argmax()]
-        y = part.y - centre
+        y = self.y[part.rows]
+        centre = y[weights.argmax()]
+        y -= centre
         scale = np.abs(y).max() or 1.0
         guess = warm and _Solution(warm.coef / scale, (warm.intercept - centre) / scale, 0)
         coef, intercept, n_iterations = part.minimise(

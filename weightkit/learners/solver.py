@@ -113,7 +113,7 @@ class Descent:
         penalty_curvature = float(np.vdot(penalised, direction))
         reach = _size(change)
         low, high, trial, trial_slope = 0.0, math.inf, 0.0, slope
-        for _ in range(_MAX_TRIALS):
+        for attempt in range(_MAX_TRIALS):
             if length is None:
                 curvature = loss.curvature_along(change) + penalty_curvature
                 length = trial - trial_slope / curvature if curvature > 0 else math.inf
@@ -122,7 +122,7 @@ class Descent:
             self._scores = start + trial * change
             loss.move_to(self._scores)
             moved = trial * reach
-            if moved < 0.01:
+            if moved < 0.01 and not attempt:
                 break  # So short a step sees a parabola, and the slope after it may be mere rounding.
             trial_slope = float(np.vdot(loss.slopes, change)) + penalty_slope + trial * penalty_curvature
             # Far beyond the lowest point even a slight upward slope adds up, so it must be slighter.

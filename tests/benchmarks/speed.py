@@ -1,0 +1,266 @@
+"""Time weightkit against its peers, both sides in one run, and print the ratios.
+
+    python tests/benchmarks/speed.py --data DATA --adapt-python ADAPT_ENV/bin/python
+
+DATA holds 20Newsgroups.mat. ADAPT needs an environment of its own, as it pulls in TensorFlow. Times are CPU
+seconds of `fit` on one thread: the best of several runs, with the two sides taking turns.
+"""
+
+import argparse
+import json
+import math
+import subprocess
+import tempfile
+import time
+import tracemalloc
+import warnings
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.io import loadmat
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+
+import weightkit as wk
+
+ROUNDS = 20
+
+
+class Task(NamedTuple):
+    name: str
+    X: object
+    y: np.ndarray
+    domain: np.ndarray
+    X_test: object
+    y_test: np.ndarray
+
+    def error(self, model):
+        if self.y.dtype.kind == "f":
+            return 100 * (1 - model.score(self.X_test, self.y_test))
+        return 100 * np.mean(model.predict(self.X_test) != self.y_test)
+
+
+def split(name, X, y, domain, n_labelled, seed=0):
+    """Train on the source and `n_labelled` target rows, and test on the other target rows."""
+    test = np.random.default_rng(seed).permutation(np.flatnonzero(domain < 0))[n_labelled:]
+    train = np.setdiff1d(np.arange(len(y)), test)
+    shape = f"{name}, {len(train):,} x {X.shape[1]:,}"
+    return Task(shape, X[train], y[train], domain[train], X[test], y[test])
+
+
+@cache
+def synthetic(n_rows=100_000, n_features=50, **settings):
+    n_labelled = n_rows // 10
+    data = wk.datasets.make_shift(
+        n_rows - n_labelled, n_labelled + 20_000, n_features=n_features, random_state=0, **settings
+    )
+    return split("synthetic", data.X, data.y, data.sample_domain, n_labelled)
+
+
+@cache
+def newsgroups(folder):
+    data = wk.datasets.load_newsgroups(folder, "comp vs sci")
+    return split("Newsgroups", data.X, data.y, data.sample_domain, data.is_target.sum() // 10)
+
+
+def term_counts(folder):
+    content = loadmat(Path(folder, "20Newsgroups.mat"))
+    groups = content["gnd"].ravel()
+    rows = np.flatnonzero(np.isin(groups, [4, 14, 5, 12]))
+    y, domain = np.isin(groups[rows], [14, 12]).astype(int), -np.isin(groups[rows], [5, 12]).astype(int)
+    return split(
+        "term counts",
+        sparse.csr_array(content["fea"], dtype=float)[rows],
+        y,
+        domain,
+        (domain < 0).sum() // 10,
+    )
+
+
+def race(seconds, *fits):
+    """Run the fits in turn for about this long, at least once. Return each one's best time and result."""
+    best, results, end = [math.inf] * len(fits), [None] * len(fits), time.process_time() + seconds
+    while True:
+        for side, fit in enumerate(fits):
+            spent = 0
+            # A quick side is repeated, so that it gets a warm cache as the slow one does.
+            while spent < seconds / 20:
+                start = time.process_time()
+                results[side] = fit()
+                elapsed = time.process_time() - start
+                best[side], spent = min(best[side], elapsed), spent + elapsed
+        if time.process_time() > end:
+            return best, results
+
+
+def boosted(task, scheme, learner=None, rounds=ROUNDS):
+    kind = wk.BoostingRegressor if task.y.dtype.kind == "f" else wk.BoostingClassifier
+    model = kind(scheme, learner, n_estimators=rounds, random_state=0)
+    return partial(model.fit, task.X, task.y, sample_domain=task.domain)
+
+
+def report(title, task, times, errors, target):
+    print(
+        f"{title} | {task.name} | {times[0]:.4g} s against {times[1]:.4g} s | {times[1] / times[0]:.1f}x faster "
+        f"(target: {target}) | test error {errors[0]:.2f}% against {errors[1]:.2f}%"
+    )
+
+
+def compare(options, title, task, ours, theirs, target="none"):
+    times, models = race(options.seconds, ours, theirs)
+    rounds = [len(model.estimators_) for model in models]
+    report(
+        f"{title}, {rounds[0]} and {rounds[1]} rounds",
+        task,
+        times,
+        [task.error(model) for model in models],
+        target,
+    )
+
+
+def gapboost(options):
+    for task in (synthetic(), newsgroups(options.data)):
+        sides = boosted(task, "gapboost"), boosted(task, "gapboost", LogisticRegression())
+        compare(options, "gapBoost against LogisticRegression", task, *sides, "6x")
+
+
+def tradaboost(options):
+    for task, target in ((synthetic(), "6x"), (newsgroups(options.data), "3x")):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "task.npz")
+            np.savez(path, **task._asdict())
+            script = Path(__file__).with_name("speed_adapt.py")
+            command = [options.adapt_python, script, path, str(ROUNDS), str(options.seconds / 2)]
+            theirs = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        # ADAPT's loss is the soft one.
+        for title, scheme in (("", "tradaboost"), (" with soft loss", wk.schemes.tradaboost(soft=True))):
+            (seconds,), (model,) = race(options.seconds / 4, boosted(task, scheme))
+            title = (
+                f"TrAdaBoost{title} against ADAPT's, {len(model.estimators_)} and {theirs['rounds']} rounds"
+            )
+            report(title, task, (seconds, theirs["seconds"]), (task.error(model), theirs["error"]), target)
+
+
+def stumps(options):
+    task = synthetic()
+    theirs = AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=50, random_state=0)
+    sides = boosted(task, "adaboost", wk.learners.Stump(), 50), partial(theirs.fit, task.X, task.y)
+    compare(options, "AdaBoost on stumps against scikit-learn's", task, *sides, "50x")
+
+
+def sparse_counts(options):
+    task = term_counts(options.data)
+    sides = boosted(task, "gapboost"), boosted(task, "gapboost", LogisticRegression())
+    compare(options, "gapBoost against LogisticRegression", task, *sides, "2x")
+    print(f"  peak memory: {peak_bytes(sides[0]) / (8 * math.prod(task.X.shape)):.1%} of a dense X")
+
+
+def by_hand(task, scheme):
+    """The scheme's fits and predictions with the bare arithmetic between them. Returns the members."""
+    X, y, target = task.X, task.y, task.domain < 0
+    domains = [(X[rows], y[rows], rows) for rows in (~target, target)] if scheme == "gapboost" else []
+    weights, members = np.full(len(y), 1 / len(y)), []
+
+    def learn(X, y, weights):
+        return LogisticRegression().fit(X, y, sample_weight=weights / weights.mean())
+
+    for _ in range(ROUNDS):
+        members.append(learn(X, y, weights))
+        miss = members[-1].predict(X) != y
+        if scheme == "gapboost":
+            error = weights @ miss
+            of_source, of_target = (learn(*own, weights[rows]).predict(X) for *own, rows in domains)
+            weights = weights * np.where(miss, max((1 - error) / error, 1), 1)
+            weights[(of_source != of_target) & ~target] /= 2
+            weights = np.minimum(weights / weights.sum(), target.sum() ** -0.5)
+        else:
+            error = weights[target] @ miss[target] / weights[target].sum()
+            decay = 1 / (1 + math.sqrt(2 * math.log((~target).sum()) / ROUNDS))
+            weights = weights * np.where(miss, np.where(target, max((1 - error) / error, 1), decay), 1)
+        weights /= weights.sum()
+    return members
+
+
+def overhead(options):
+    task = synthetic()
+    for scheme in ("gapboost", "tradaboost"):
+        sides = boosted(task, scheme, LogisticRegression()), partial(by_hand, task, scheme)
+        (ours, theirs), (model, members) = race(2 * options.seconds, *sides)
+        apart = max(np.abs(a.coef_ - b.coef_).max() for a, b in zip(model.estimators_, members, strict=True))
+        print(
+            f"{scheme} on LogisticRegression against a plain loop | {task.name} | {ours:.4g} s against "
+            f"{theirs:.4g} s | {ours / theirs - 1:+.1%} time (target: +10%) | coefficients within {apart:.0e}"
+        )
+
+
+def peak_bytes(fit):
+    tracemalloc.start()
+    fit()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
+def scaling(options):
+    small, large = synthetic(), synthetic(1_000_000)
+    times, _ = race(options.seconds, boosted(small, "gapboost"), boosted(large, "gapboost"))
+    memory = peak_bytes(boosted(large, "gapboost")) / large.X.nbytes
+    print(
+        f"gapBoost | {large.name} against {len(small.y):,} rows | {times[1]:.4g} s against {times[0]:.4g} s | "
+        f"{times[1] / times[0]:.1f}x the time (target: 13x) | extra memory {memory:.2f}x of X (target: 2x)"
+    )
+
+
+def small(options):
+    for task in (synthetic(300, 10), synthetic(500, 100), synthetic(1000, 100, n_classes=10)):
+        sides = boosted(task, "gapboost"), boosted(task, "gapboost", LogisticRegression())
+        compare(options, f"gapBoost on {task.y.max() + 1} classes against LogisticRegression", task, *sides)
+    for task in (synthetic(300, 10, regression=True), synthetic(regression=True)):
+        compare(
+            options,
+            "gapBoostR against Ridge",
+            task,
+            boosted(task, "gapboost_r"),
+            boosted(task, "gapboost_r", Ridge()),
+        )
+
+
+ROWS = {
+    "gapboost": gapboost,
+    "tradaboost": tradaboost,
+    "stumps": stumps,
+    "sparse": sparse_counts,
+    "overhead": overhead,
+    "scaling": scaling,
+    "small": small,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="what to measure")
+    parser.add_argument("--data", type=Path, help="the folder that holds 20Newsgroups.mat")
+    parser.add_argument("--adapt-python", type=Path, help="a Python that has ADAPT installed")
+    parser.add_argument("--seconds", type=float, default=10, help="how long to repeat each comparison")
+    options = parser.parse_args()
+    if not options.data and {"gapboost", "tradaboost", "sparse"} & set(options.rows):
+        parser.error("the rows gapboost, tradaboost and sparse need --data")
+    if not options.adapt_python and "tradaboost" in options.rows:
+        parser.error("the row tradaboost needs --adapt-python")
+    # scikit-learn runs at its defaults, which stop early on the term counts.
+    warnings.filterwarnings("ignore", "lbfgs failed to converge", ConvergenceWarning)
+    with threadpool_limits(1):
+        for row in options.rows:
+            ROWS[row](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+"""A decision stump."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+
+from weightkit.core import Features, Floats, Indices, Labels, Sample, check_number
+from weightkit.learners.bins import Bins, cut
+from weightkit.learners.bound import Bound, ReusingLearner, checked_outputs
+
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+class _BinnedRows(NamedTuple):
+    rows: Indices
+    classes: Labels
+    codes: Indices
+    bins: Bins
+
+
+class _BoundStump(Bound[_BinnedRows]):
+    order = "F"
+
+    def part(self, rows: Indices) -> _BinnedRows:
+        return self._binned(rows, np.unique(self.y[rows]))
+
+    def solve(self, part: _BinnedRows, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
+        if not weights.all():
+            part, weights = self._binned(part.rows[weights > 0], part.classes), weights[weights > 0]
+        shares = weights / weights.sum()
+        totals = np.bincount(part.codes, shares, len(part.classes))
+        histogram, ends = part.bins.histogram(shares, totals), part.bins.ends
+        feature, threshold, leaves = 0, np.inf, np.array([totals, totals])
+        if len(ends) < histogram.shape[1] and 1 - totals @ totals > _EPSILON:
+            best = _best_bin(histogram, totals, ends)
+            feature, threshold = int(ends.searchsorted(best)), float(part.bins.thresholds[best])
+            first = ends[feature - 1] + 1 if feature else 0
+            for leaf, bins in zip(
+                leaves, (slice(first, best + 1), slice(best + 1, ends[feature] + 1)), strict=True
+            ):
+                if histogram[:, bins].any():
+                    leaf[:] = histogram[:, bins].sum(axis=1)
+        leaves /= leaves.sum(axis=1, keepdims=True)
+        return {
+            "classes_": part.classes.copy(),
+            "feature_": feature,
+            "threshold_": threshold,
+            "probabilities_": leaves,
+        }, None
+
+    def _binned(self, rows: Indices, classes: Labels) -> _BinnedRows:
+        codes = classes.searchsorted(self.y[rows])
+        return _BinnedRows(rows, classes, codes, cut(self.X, rows, codes, len(classes), self.blank.max_bins))
+
+
+def _best_bin(histogram: Floats, totals: Floats, ends: Indices) -> int:
+    """Return the bin after which a split lowers the Gini impurity most; of equals, the first."""
+    left = histogram.sum(axis=0)
+    # A class's excess is its weight left of the split, less what an even mix would put there.
+    excess = np.cumsum(histogram - totals[:, np.newaxis] * left, axis=1)
+    left[ends] -= 1  # Each column holds all the weight, so the running sum starts afresh.
+    np.cumsum(left, out=left)
+    gains = np.einsum("kb,kb->b", excess, excess) / np.maximum(left * (1 - left), 1e-13)
+    gains[ends] = -1
+    return int(np.argmax(gains >= gains.max() * (1 - 1e-10) - _EPSILON**1.5))
+
+
+class Stump(ClassifierMixin, ReusingLearner):
+    """A classifier with one split, which bins its rows once for all rounds.
+
+    It is scikit-learn's ``DecisionTreeClassifier(max_depth=1)``: the split lowers the weighted Gini
+    impurity most, lies halfway between two values, and reads X in single precision. Of equally good splits
+    it takes the first, where the tree draws one at random. It does not do regression.
+
+    Parameters
+    ----------
+    max_bins : int, at least 2
+        A dense column with more distinct values than this is split only at this many quantiles. Other
+        columns, and all sparse ones, are searched exactly.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    feature_ : int
+    threshold_ : float
+        Rows with ``X[:, feature_] <= threshold_`` go left. It is infinite if there was nothing to split.
+    probabilities_ : ndarray of shape (2, n_classes)
+        The classes' shares of the weight on the left, then on the right.
+
+    Examples
+    --------
+    >>> model = Stump().fit([[5, 0], [3, 1], [4, 2], [6, 3]], ["no", "no", "yes", "yes"])
+    >>> model.feature_, model.threshold_
+    (1, 1.5)
+    """
+
+    _dtypes = (np.float32,)
+
+    def __init__(self, max_bins: int = 1024) -> None:
+        self.max_bins = max_bins
+
+    def predict(self, X: Any) -> Labels:
+        """Return the likeliest class of each row, shape (n_rows,)."""
+        return checked_outputs([self], "predict", X)[0]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's share of the weight on the row's side, shape (n_rows, n_classes)."""
+        return checked_outputs([self], "predict_proba", X)[0]
+
+    def prepare(self, sample: Sample) -> Bound[Any]:
+        """Check the sample once, for all the fits of a boosted run."""
+        return self._bind(sample.X, sample.y, check_y=False)
+
+    output_together = staticmethod(checked_outputs)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        return tags
+
+    def _bind(self, X: Any, y: Any, *, check_y: bool) -> Bound[Any]:
+        check_number("Stump's max_bins", self.max_bins, low=2, whole=True)
+        return _BoundStump(self, X, y, check_y=check_y)
+
+    @staticmethod
+    def _outputs(models: list[Any], method: str, X: Features) -> list[Labels]:
+        return [model._read(X, method) for model in models]
+
+    def _read(self, X: Features, method: str) -> Any:
+        column = X[:, [self.feature_]].toarray().ravel() if sparse.issparse(X) else X[:, self.feature_]
+        by_side = self.probabilities_
+        if method == "predict":
+            by_side = self.classes_[by_side.argmax(axis=1)]
+        return by_side.take(column > np.float64(self.threshold_), axis=0)
