@@ -181,7 +181,7 @@ def _beside_published(scores: pd.DataFrame) -> pd.DataFrame:
 
 def _means(scores: pd.DataFrame) -> pd.DataFrame:
     means = average(scores, "method").set_axis(["ours", "std. error"], axis="columns").rename_axis(None)
-    return means.assign(published=PUBLISHED.loc[scores["task"].unique()].mean())
+    return means.assign(published=PUBLISHED.loc[scores["task"].unique()].mean().round(2))
 
 
 def _show(scores: pd.DataFrame, figure: "Figure", file: Path) -> None:

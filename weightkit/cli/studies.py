@@ -93,7 +93,7 @@ def _study(
     encoding: Annotated[str, _option("NAME", "Of a text file.", _FILES)] = "utf-8",
     sheet: Annotated[str | None, _option("NAME", "Of a workbook. Default: the first.", _FILES)] = None,
     skip_rows: Annotated[int, _option("N", "Rows above the header.", _FILES, min=0)] = 0,
-    drop_row: Annotated[list[int] | None, _option("N", "Leave out a row; -1 is the last.", _FILES)] = None,
+    drop_row: Annotated[list[str] | None, _option("[FILE:]N", "Leave out a row.", _FILES)] = None,
     no_header: Annotated[
         bool, _switch("--no-header", "A file with no header takes another's, or 1, 2, 3, ...", _FILES)
     ] = False,
@@ -174,7 +174,7 @@ def _account(problem: Problem) -> str:
     lines = [
         f"Read {n_target} target rows ({problem.target}) and {sizes.total()} source rows. The columns:",
         *(f"  {name:{width}}  {reading}" for name, reading in listed),
-        f"The task is {problem.task} of {problem.label!r}.",
+        f"The task is {problem.task} of {problem.label!r}; --task changes that.",
         *(f"Note: {note}" for note in problem.notes),
     ]
     return "\n".join(map(printable, lines))

@@ -23,7 +23,7 @@ class Layout:
     encoding: str = "utf-8"
     sheet: str | None = None
     skip_rows: int = 0
-    drop_row: Sequence[int] = ()
+    drop_row: Sequence[str] = ()
     no_header: bool = False
     names: str | None = None
 

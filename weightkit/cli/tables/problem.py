@@ -90,7 +90,7 @@ class Problem:
 def read_problem(
     roles: Roles, layout: Layout, spelling: Spelling, *, prefer_numbers: bool = False
 ) -> Problem:
-    """Read the user's files. With `prefer_numbers`, a label of a few whole numbers is not taken for classes."""
+    """Read the user's files. `prefer_numbers` makes a label of a few whole numbers a regression."""
     table = read_table(roles.files(), layout, spelling.decimal, roles.label, roles.drop)
     notes = list(table.notes)
     label = find_column(roles.label, table.cells, "--label")
@@ -227,4 +227,5 @@ def _describe(column: pd.Series, kind: str | None = None) -> str:
         return f"numbers from {known.min():g} to {known.max():g}{missing}"
     names = sorted(known.unique())
     shown = ", ".join(f"{name!s:.24}" for name in names[:5]) + (", ..." if len(names) > 5 else "")
-    return f"{len(names)} {kind or 'categories'} ({shown}){missing}"
+    kind = kind or ("categories" if len(names) > 1 else "category")
+    return f"{len(names)} {kind} ({shown}){missing}"

@@ -59,6 +59,7 @@ def where(cells: pd.Series, wrong: pd.Series) -> str:
 def read_table(paths: Sequence[Path], layout: Layout, decimal: str, label: str, drop: Sequence[str]) -> Table:
     """Read the files, each with a header that names `label`, and join them without the columns in `drop`."""
     grids = {str(path): read_cells(path, layout, decimal) for path in paths}
+    unwanted = _rows_to_drop(layout.drop_row, paths)
     notes: list[str] = []
     named = {}
     for file, grid in grids.items():
@@ -69,7 +70,7 @@ def read_table(paths: Sequence[Path], layout: Layout, decimal: str, label: str, 
             notes.append(f"{file} has no header. Its columns are taken to be: {', '.join(header.dropna())}.")
         else:
             raise DataError(_no_label(file, grid, label))
-        named[file] = _named(file, header, _data_rows(file, body, layout.drop_row, notes), notes)
+        named[file] = _named(file, header, _data_rows(file, body, unwanted[file], notes), notes)
     return Table(_joined(named, drop), notes)
 
 
@@ -117,21 +118,34 @@ def _no_label(file: str, grid: pd.DataFrame, label: str) -> str:
     )
 
 
-def _data_rows(file: str, body: pd.DataFrame, drop_row: Sequence[int], notes: list[str]) -> pd.DataFrame:
-    from_end = dict(zip(range(-1, -len(body) - 1, -1), reversed(body.index), strict=True))
-    for row in dict.fromkeys(from_end.get(row, row) for row in drop_row):
+def _rows_to_drop(drop_row: Sequence[str], paths: Sequence[Path]) -> dict[str, list[int]]:
+    """Return each file's rows, from ``FILE:N``, or from a bare ``N`` if there is one file."""
+    rows: dict[str, list[int]] = {str(path): [] for path in paths}
+    for use in drop_row:
+        name, _, number = use.rpartition(":")
+        files = [str(path) for path in paths if not name or Path(name) in (path, Path(path.name))]
+        if len(files) != 1 or not number.isdecimal():
+            raise DataError(
+                f"--drop-row takes a row's number, or among several files FILE:NUMBER; got {use!r}."
+            )
+        rows[files[0]].append(int(number))
+    return rows
+
+
+def _data_rows(file: str, body: pd.DataFrame, unwanted: list[int], notes: list[str]) -> pd.DataFrame:
+    for row in unwanted:
         if row not in body.index:
             raise DataError(f"{file} has no data in row {row}. Check --drop-row.")
         body = body.drop(index=row)
         notes.append(f"Row {row} of {file} is left out.")
     if body.empty:
         raise DataError(f"{file} has a header and no rows under it. Check the file.")
-    for column, cell in body.iloc[-1].items():
-        if cell and fold(cell) in _TOTALS and (body[column] == cell).sum() == 1:
-            raise DataError(
-                f"{file}, row {body.index[-1]}, holds {cell!r}, so it seems to sum up the other rows. "
-                "Leave it out with --drop-row -1. If it is data, move it higher up."
-            )
+    column, cell = next((column, cell) for column, cell in body.iloc[-1].items() if cell)
+    if fold(cell) in _TOTALS and (body[column] == cell).sum() == 1:
+        raise DataError(
+            f"{file}, row {body.index[-1]}, begins with {cell!r}, so it seems to sum up the other rows. "
+            f"Leave it out with --drop-row {body.index[-1]}. If it is data, move it higher up."
+        )
     return body
 
 

@@ -17,7 +17,8 @@ MAX_CATEGORIES = 1000
 _MISSING = {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 # Digits in any grouping, perhaps with a currency, a comparison or a short unit; but not 1st or 2nd.
 _MEANT_AS_NUMBER = re.compile(r"\W*\d[\d.,' ]*(?:[eE][-+]?\d+)?(?!st|nd|rd|th)[^\W\d]{0,3}\W*")
-_MARKS = [(",", ""), (".", ","), (",", "."), (",", " "), (".", " "), (".", "'"), (".", "")]
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+_MARKS = [(",", ""), (".", ","), (",", "."), (",", " "), (".", " "), (",", "'"), (".", "'"), (".", "")]
 
 
 @attrs.frozen
@@ -30,7 +31,7 @@ class Spelling:
     not_na: Sequence[str] = ()
 
     def __attrs_post_init__(self) -> None:
-        if (self.decimal, self.thousands) not in [*_MARKS, (",", "'")]:
+        if (self.decimal, self.thousands) not in _MARKS:
             raise DataError(
                 "--decimal must be '.' or ',', and --thousands the other one, a space or an apostrophe; "
                 f"got {self.decimal!r} and {self.thousands!r}."
@@ -81,6 +82,11 @@ def read_categories(cells: pd.Series, spelling: Spelling) -> pd.Series:
             f"{distinct[0]!r:.60}, and the "
             f"limit is {MAX_CATEGORIES:,} categories. Group them, or pass --drop {_quoted(cells.name)}."
         )
+    if error := next(filter(_SPREADSHEET_ERROR.fullmatch, distinct), None):
+        raise DataError(
+            f"{where(cells, cells == error)} holds {error!r}, a spreadsheet's error. "
+            f"Correct it, or pass --na {error!r} to read it as missing."
+        )
     whole = re.compile(rf"^(-?\d+){re.escape(spelling.decimal)}0+$")
     return cells.map({text: whole.sub(r"\1", text) for text in distinct}).astype(object)
 
@@ -99,7 +105,7 @@ def _not_a_number(cells: pd.Series, odd: pd.Series) -> str:
     text, (_, row) = cells[odd].iloc[0], cells[odd].index[0]
     others = f" (nor are {odd.sum() - 1} more of its cells)" if odd.sum() > 1 else ""
     readings = [
-        f"--decimal {decimal}" + (f" --thousands {_quoted(thousands)}" if thousands else "")
+        f"--decimal {decimal!r}" + (f" --thousands {thousands!r}" if thousands else "")
         for decimal, thousands in _MARKS
         if any(mark in "".join(cells[odd]) for mark in thousands or decimal)
         and Spelling(decimal, thousands).numbers(cells[cells != ""]).notna().all()

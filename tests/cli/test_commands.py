@@ -1,0 +1,150 @@
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from sklearn.preprocessing import StandardScaler
+
+import weightkit as wk
+from tests.cli.sample_table import run, sample_table
+from weightkit.cli.models import named_learner
+from weightkit.studies import Study, compare
+
+QUICK = ["--repeats", 2, "--rounds", 2]
+TABLE = ["t.csv", "--domain", "site", "--target", "new", *QUICK]
+BASELINES = {"target_only", "pooled", "balanced"}
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sample_table().to_csv("t.csv", index=False)
+
+
+def methods(folder="out"):
+    return set(pd.read_csv(f"{folder}/scores.csv")["method"])
+
+
+def test_version():
+    assert run("--version") == f"weightkit {wk.__version__}\n"
+
+
+def test_demo_compares_then_ablates_and_can_be_run_again(tmp_path):
+    output = run("demo", "--repeats", 1)
+    assert all(name in output for name in ["tradaboost", "gapboost_agreement", *BASELINES])
+    assert (tmp_path / "weightkit-demo" / "report.html").is_file()
+    run("demo", "--repeats", 1, "--seed", 1)
+    assert Study.load("weightkit-demo").effects.index.tolist() == ["error", "gap", "target", "clip"]
+
+
+def test_ablate_says_how_it_read_and_saves_everything(tmp_path):
+    output = run("ablate", *TABLE, "--label", "ill", "--labelled", 10, "--out", "out")
+    assert "3 categories (None, café, farm), 1 missing" in output
+    assert "The task is classification" in output
+    study = Study.load("out")
+    assert len(study.scores) == 2 * (16 + 3)
+    assert set(study.scores["n_labelled"]) == {10}
+    assert "café" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_scores_are_those_of_the_same_study_in_python():
+    flags = ["--drop", "job,income", "--scheme", "gapboost", "--scoring", "neg_log_loss", "--seed", 7]
+    run("compare", *TABLE, "--label", "ill", *flags, "--labelled", "0.2,10", "--out", "out")
+    frame = sample_table()
+    expected = compare(
+        {"gapboost": wk.BoostingClassifier(n_estimators=2, target_domain="new")},
+        frame[["age"]],
+        frame["ill"],
+        sample_domain=frame["site"],
+        n_labelled=[6, 10],
+        repeats=2,
+        scoring="neg_log_loss",
+        random_state=7,
+        preprocess=StandardScaler(),
+    )
+    pd.testing.assert_frame_equal(Study.load("out").scores, expected.scores)
+
+
+@pytest.mark.parametrize(
+    ("label", "taken", "left"),
+    [("ill", "transferboost", "gapboost_r"), ("age", "two_stage_tradaboost_r2", "gapboost")],
+)
+def test_compare_takes_the_schemes_that_suit_the_label(label, taken, left):
+    run("compare", *TABLE, "--label", label, "--out", "out")
+    assert methods() > BASELINES | {taken}
+    assert left not in methods()
+
+
+def test_a_scheme_for_numbers_settles_a_label_of_a_few_whole_numbers():
+    sample_table().assign(ill=[1, 2, 3] * 20).to_csv("t.csv", index=False)
+    assert "task is regression" in run("ablate", *TABLE, "--label", "ill", "--scheme", "tradaboost_r2")
+
+
+def test_a_scheme_file_and_another_learner():
+    wk.save_scheme(wk.schemes.gapboost().without("clip", "target"), "mine.toml")
+    run("ablate", *TABLE, "--label", "ill", "--scheme", "mine.toml", "--learner", "tree", "--out", "out")
+    assert Study.load("out").effects.index.tolist() == ["error", "gap"]
+
+
+def test_learners_by_name():
+    assert type(named_learner("svm", "regression")).__name__ == "SVR"
+    assert type(named_learner("logistic", "classification")) is wk.learners.Logistic
+
+
+def test_several_files_may_follow_one_source_flag():
+    frame = sample_table().drop(columns="site")
+    for name, rows in {"a": frame[:15], "b": frame[15:30], "c": frame[30:]}.items():
+        rows.to_csv(f"{name}.csv", index=False)
+    files = ["--source", "a.csv", "b.csv", "--target-file", "c.csv"]
+    run("compare", *files, "--label", "ill", "--scheme", "adaboost,gapboost", *QUICK, "--out", "out")
+    assert set(Study.load("out").weight_flow("gapboost").columns) == {"a", "b", "c"}
+    assert methods() == BASELINES | {"adaboost", "gapboost"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--scheme", "gapbost"], "Did you mean 'gapboost'"),
+        (["--scheme", "absent.toml"], "absent.toml"),
+        (["--scheme", "gapboost_r"], "Pass --scheme gapboost,"),
+        (["--scheme", "adaboost,gapboost"], "use compare"),
+        (["--learner", "tre"], "also takes: tree"),
+        (["--labelled", "30"], "from 1 to 29"),
+        (["--labelled", "few"], "from 1 to 29"),
+        (["--task", "regression"], "needs numbers"),
+    ],
+)
+def test_bad_input_ends_with_a_message(flags, message):
+    assert message in run("ablate", *TABLE, "--label", "ill", *flags, code=1)
+
+
+def test_no_jobs_is_a_usage_error():
+    assert "number of processes" in run("ablate", *TABLE, "--label", "ill", "--jobs", 0, code=2)
+
+
+def test_a_wide_table_lists_only_its_remarkable_columns():
+    frame = sample_table()
+    frame.assign(**{f"x{n}": frame["age"] % (n + 2) for n in range(70)}).to_csv("t.csv", index=False)
+    output = run("compare", *TABLE, "--label", "ill", "--scheme", "pooled")
+    assert "71 others" in output
+    assert "1 missing" in output
+
+
+def test_names_from_the_table_stay_text():
+    sample_table().rename(columns={"job": "[/b]\x1b]0;x\x07"}).to_csv("t.csv", index=False)
+    shown = run("compare", *TABLE, "--label", "ill", "--scheme", "pooled")
+    refused = run("compare", *TABLE, "--label", "absent", code=1)
+    assert r"[/b]\x1b]0;x\x07" in shown
+    assert r"[/b]\x1b]0;x\x07" in refused
+
+
+def test_a_terminal_that_lacks_a_letter():
+    command = [sys.executable, "-c", "from weightkit.cli import app; app()", "compare", *map(str, TABLE)]
+    result = subprocess.run(
+        [*command, "--label", "ill", "--scheme", "pooled"],
+        env={**os.environ, "PYTHONIOENCODING": "cp1251"},
+        capture_output=True,
+        check=True,
+    )
+    assert rb"caf\xe9" in result.stdout
