@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 import attrs
+import numpy as np
 
 from weightkit.core import RegistryError, Rule, SchemeError, WeightkitError
 from weightkit.core.errors import choices
@@ -76,6 +77,8 @@ def as_component(name: object, offered: Any, plugin: str, package: str, version:
 
 def kind_of_class(kind: type) -> Kind | None:
     """Tell by its methods what a class's instances are, if they are components at all."""
+    if issubclass(kind, np.ndarray | np.generic):  # Their `choose` is not a member's.
+        return None
     if issubclass(kind, Scheme):
         return "scheme"
     if issubclass(kind, Rule):

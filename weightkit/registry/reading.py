@@ -26,11 +26,20 @@ from weightkit.registry.typed import Types
 from weightkit.scheme import Scheme
 
 _SCHEME_KEYS = ("rules", *SLOTS, "counterpart")
+
+
+def _array(values: Any) -> object:
+    # One long text would set the width of every item, so a small file could fill the memory.
+    if not all(isinstance(value, int | float) for value in np.array(values, dtype=object).flat):
+        raise TypeError("it must hold numbers only, in rows of one length")
+    return np.array(values)
+
+
 _CONTAINERS: dict[str, Callable[[Any], object]] = {
     "@list": list,
     "@set": frozenset,
     "@dict": dict,
-    "@array": np.array,
+    "@array": _array,
 }
 
 
@@ -75,10 +84,9 @@ class _Reader:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._types = Types(self._component)
+        self._n_rules = 0
 
-    def scheme(self, table: object) -> Scheme:
-        if not isinstance(table, Mapping):
-            raise FormatError(f"A scheme must be a table; got {table!r:.60}.")
+    def scheme(self, table: Mapping[str, Any]) -> Scheme:
         arguments: dict[str, Any] = {}
         for key, value in table.items():
             if key not in _SCHEME_KEYS:
@@ -88,7 +96,7 @@ class _Reader:
                 continue
             with within(key):
                 if key == "counterpart":
-                    arguments[key] = self._types.conform(self._value(value), str | None)
+                    arguments[key] = self._setting(value, str | None)
                 else:
                     arguments[key] = self._component(value, "part")
         with within("The scheme"):
@@ -97,13 +105,15 @@ class _Reader:
     def _rules(self, entries: object) -> dict[str, Any]:
         if not isinstance(entries, list | tuple):
             raise FormatError(f"rules must be a list, in TOML one [[rules]] table each; got {entries!r:.60}.")
-        if len(entries) > MAX_RULES:
-            raise FormatError(f"The scheme has {len(entries):,} rules, and the limit is {MAX_RULES:,}.")
+        self._n_rules += len(entries)
+        if self._n_rules > MAX_RULES:
+            raise FormatError(f"There are {self._n_rules:,} rules or more, and the limit is {MAX_RULES:,}.")
         names, rules = [], []
         for position, entry in enumerate(entries, start=1):
             with within(f"rule {position}"):
                 table = dict(entry) if isinstance(entry, Mapping) else {CLASS: entry}
-                names.append(self._types.conform(table.pop(AS, None), str | None))
+                with within(AS):
+                    names.append(self._types.conform(table.pop(AS, None), str | None))
                 rules.append(self._component(table, "rule"))
         usual = iter(Scheme([rule for name, rule in zip(names, rules, strict=True) if name is None]).rules)
         names = [next(usual) if name is None else name for name in names]
@@ -119,13 +129,17 @@ class _Reader:
             raise FormatError(
                 f"Expected a registered name, or a table whose '{CLASS}' is one; got {entry!r:.60}."
             )
-        with within(CLASS):
-            component = self._registry.get(name, kind)
+        component = self._registry.get(name, kind)
         settings = {}
         for key, value in table.items():
             with within(key):
-                settings[key] = self._types.conform(self._value(value), declared_type(component.factory, key))
-        return component.build(**{str(key): value for key, value in settings.items()})
+                settings[str(key)] = self._setting(value, declared_type(component.factory, key))
+        return component.build(**settings)
+
+    def _setting(self, value: object, declared: Any) -> Any:
+        if declared is Scheme and isinstance(value, Mapping) and CLASS not in value:
+            return self.scheme(value)
+        return self._types.conform(self._value(value), declared)
 
     def _value(self, value: object) -> Any:
         if isinstance(value, str):

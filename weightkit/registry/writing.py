@@ -57,7 +57,7 @@ class _Writer:
         for name, rule in scheme.rules.items():
             with within(f"rule {name!r}"):
                 table = self._component(rule)
-            rules.append({CLASS: table.pop(CLASS), AS: name, **table})
+            rules.append({CLASS: table.pop(CLASS), AS: str(name), **table})
         counterpart = {} if scheme.counterpart is None else {"counterpart": scheme.counterpart}
         return {**self._table(counterpart), "rules": rules, **self._table(scheme.slots)}
 
@@ -120,8 +120,15 @@ def _check_same(given: Any, read: Any) -> None:
         for key in given:
             with within(key):
                 _check_same(given[key], read[key])
-    elif not np.all((given == read) | ((given != given) & (read != read))):
+    elif not _equal(given, read):
         raise FormatError(
             f"{given!r:.60} would read back as {read!r:.60}. Give the setting a value of its declared "
             "type, and keep it as it was passed."
         )
+
+
+def _equal(given: Any, read: Any) -> bool:
+    if isinstance(given, np.ndarray) and given.shape != np.shape(read):
+        return False
+    both_nan = (given != given) & (read != read)
+    return bool(np.all((given == read) | both_nan))

@@ -84,7 +84,8 @@ def check_learner(learner: Learner, *, skip: Skip = None) -> None:
     """Assert that a base learner obeys every law, fitted on all rows and on each domain alone.
 
     The laws are ``valid_output``, ``untouched``, ``deterministic``, ``pickle``, ``weights_count`` and, if
-    it has a `prepare` method, ``prepared``. `skip` is as in `check_rule`.
+    it has a `prepare` method, ``prepared``. A learner whose prepared fit is meant to differ from its plain
+    one says why in the class attribute `waiver`. `skip` is as in `check_rule`.
 
     Examples
     --------

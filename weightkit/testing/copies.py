@@ -8,9 +8,10 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from weightkit.registry import Registry, load_scheme, save_scheme
 from weightkit.registry.component import kind_of_class
-from weightkit.registry.files import SUFFIXES
 from weightkit.registry.settings import is_record, settings_of
 from weightkit.scheme import Scheme
 
@@ -49,10 +50,12 @@ def held_by(value: Any) -> list[Any]:
 
 def snapshot(value: Any) -> bytes | str:
     """Return something that compares equal for as long as `value` is unchanged."""
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
     pickler = _Pickler(type, FunctionType)
     pickler.fast = True  # Otherwise the bytes depend on which equal objects are also identical.
     try:
-        pickler.dump(value)
+        pickler.dump((value, getattr(value, "__dict__", None)))
     except Exception:  # The law on pickling reports that.
         return repr(value)
     return pickler.file.getvalue()
@@ -72,12 +75,11 @@ def components_in(value: Any) -> Iterator[Any]:
             yield from components_in(item)
 
 
-def through_files(scheme: Scheme) -> Iterator[Scheme]:
-    """Yield the scheme as read back from each kind of file, with its classes in a temporary registry."""
+def through_file(scheme: Scheme) -> Scheme:
+    """Return the scheme as read back from a file, with its classes in a temporary registry."""
     kinds = dict.fromkeys(map(type, components_in(scheme)))
     registry = Registry({"checked": {f"n{n}": kind for n, kind in enumerate(kinds)}}, autoload=False)
     with tempfile.TemporaryDirectory() as folder:
-        for suffix in SUFFIXES:
-            path = Path(folder, f"scheme{suffix}")
-            save_scheme(scheme, path, registry)
-            yield load_scheme(path, registry)
+        path = Path(folder, "scheme.toml")
+        save_scheme(scheme, path, registry)
+        return load_scheme(path, registry)

@@ -88,10 +88,12 @@ class LearnerTrial(Trial):
                 "Prepared.output differs from the model's own methods on those rows.",
             )
             require(not _refers_to(model, sample), "a fitted model holds a reference to the sample.")
-            plain = self._plain_fit(sample, rows, weights)
             require(
-                _alike_models(model, plain, sample.X[rows]) or self.draws_at_random(),
-                "Prepared.fit gives another model than fit does on the same rows and weights.",
+                getattr(self.subject, "waiver", None)
+                or _alike_models(model, self._plain_fit(sample, rows, weights), sample.X[rows])
+                or self.draws_at_random(),
+                "Prepared.fit gives another model than fit does on the same rows and weights. If that is "
+                "intended, give the reason in the class attribute `waiver`.",
             )
         if hasattr(model, "output_together"):
             models = [fit[3] for fit in fits]

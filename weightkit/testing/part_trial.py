@@ -1,6 +1,6 @@
 """The laws of a part, in each slot that it can fill."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -14,7 +14,7 @@ from weightkit.engine.loop import starting_weights
 from weightkit.registry.component import slots_of
 from weightkit.scheme import Scheme
 from weightkit.testing.cases import Case, plain_scheme, unseen_rows
-from weightkit.testing.copies import through_files
+from weightkit.testing.copies import through_file
 from weightkit.testing.fakes import Fixed
 from weightkit.testing.trial import Outcome, Trial, agree, require, unchanged
 
@@ -35,9 +35,9 @@ class PartTrial(Trial):
                 outcome += _PROBES[slot](scheme, round, case)
         return outcome
 
-    def stored_copies(self) -> Iterable[Any]:
+    def stored_copy(self) -> Any:
         slot = slots_of(type(self.subject))[0]
-        return [scheme.slots[slot] for scheme in through_files(Scheme(**{slot: self.subject}))]
+        return through_file(Scheme(**{slot: self.subject})).slots[slot]
 
     def weights_count(self) -> None:
         if "initial" in slots_of(type(self.subject)):

@@ -1,6 +1,6 @@
 """The laws of a rule."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -14,9 +14,9 @@ from weightkit.core.fitter import Fitter
 from weightkit.core.logweights import checked
 from weightkit.registry.settings import parameters, settings_of
 from weightkit.rules import ErrorUpweight, GapPenalty, disagreement
-from weightkit.scheme import Scheme, snake_case
+from weightkit.scheme import Scheme
 from weightkit.testing.cases import N_ROUNDS, Case, default_learner, plain_scheme
-from weightkit.testing.copies import through_files
+from weightkit.testing.copies import through_file
 from weightkit.testing.trial import Breach, Outcome, Trial, require, unchanged
 
 _ROUNDING = 1e-9
@@ -44,13 +44,22 @@ class RuleTrial(Trial):
     def __init__(self, subject: Rule, beside: Mapping[str, Rule] | None = None) -> None:
         super().__init__(subject)
         usual = {"error": ErrorUpweight(), "gap": GapPenalty()}
-        self._beside = {name: rule for name, rule in (beside or usual).items() if rule is not subject}
+        self._beside = dict(usual if beside is None else beside)
+        own_names = (name for name, rule in self._beside.items() if rule is subject)
+        self._name = next(own_names, "checked")
 
     def observe(self, subject: Rule, case: Case, sample: Sample) -> Outcome:
         return [case.unshuffled(move.after) for move in self._play(subject, case, sample)]
 
-    def stored_copies(self) -> Iterable[Rule]:
-        return [scheme.rules["rule"] for scheme in through_files(Scheme({"rule": self.subject}))]
+    def stored_copy(self) -> Rule:
+        return through_file(Scheme({"rule": self.subject})).rules["rule"]
+
+    @cached_property
+    def outcomes(self) -> dict[Case, Outcome]:
+        outcomes: dict[Case, Outcome] = {case: [] for case in self.cases}
+        for case, move in self._moves:
+            outcomes[case].append(case.unshuffled(move.after))
+        return outcomes
 
     def valid_output(self) -> None:
         require(any(self.outcomes.values()), "It always asked for a learner on rows that hold no weight.")
@@ -68,7 +77,7 @@ class RuleTrial(Trial):
         if "strength" not in parameters(type(self.subject)):
             return
         switched_off = type(self.subject)(**{**settings_of(self.subject), "strength": 0.0})
-        for case, move in self._moves_of(switched_off):
+        for case, move in self._moves_of(switched_off, self._uneven_cases()):
             require(
                 np.allclose(move.after, move.before, rtol=0, atol=_ROUNDING),
                 f"On {case.description}, it still moved the weights with strength=0.",
@@ -93,19 +102,17 @@ class RuleTrial(Trial):
 
     @cached_property
     def _moves(self) -> list[tuple[Case, Move]]:
-        return self._moves_of(self.subject)
+        return self._moves_of(self.subject, self.cases)
 
-    def _moves_of(self, rule: Rule) -> list[tuple[Case, Move]]:
+    def _moves_of(self, rule: Rule, cases: list[Case]) -> list[tuple[Case, Move]]:
         moves = []
-        for case in self.cases:
+        for case in cases:
             with self.trying(case) as sample:
                 moves += [(case, move) for move in self._play(rule, case, sample)]
         return moves
 
     def _play(self, rule: Rule, case: Case, sample: Sample) -> Iterator[Move]:
-        name = snake_case(type(rule)).replace("__", "_")
-        name = f"checked_{name}" if name in self._beside or not name else name
-        scheme = attrs.evolve(plain_scheme(case.task), rules={**self._beside, name: rule})
+        scheme = attrs.evolve(plain_scheme(case.task), rules={**self._beside, self._name: rule})
         fitter, start, state = (
             Fitter(default_learner(case.task), sample),
             case.log_weights,

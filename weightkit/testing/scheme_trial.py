@@ -1,13 +1,13 @@
 """The laws of a whole scheme."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from weightkit.core import Floats, Sample
 from weightkit.engine import boost
 from weightkit.registry.component import kind_of_class
 from weightkit.scheme import Scheme
 from weightkit.testing.cases import N_ROUNDS, Case, default_learner, unseen_rows
-from weightkit.testing.copies import components_in, through_files, through_pickle
+from weightkit.testing.copies import components_in, through_file, through_pickle
 from weightkit.testing.part_trial import PartTrial, check_combined
 from weightkit.testing.rule_trial import RuleTrial
 from weightkit.testing.trial import Outcome, Trial, agree, require
@@ -29,8 +29,8 @@ class SchemeTrial(Trial):
         X = unseen_rows()
         return [*weights, run.ensemble.votes, check_combined(run.ensemble.combine(X), len(X), sample)]
 
-    def stored_copies(self) -> Iterable[Scheme]:
-        return through_files(self.subject)
+    def stored_copy(self) -> Scheme:
+        return through_file(self.subject)
 
     def pickle(self) -> None:
         super().pickle()

@@ -85,6 +85,7 @@ def rules() -> st.SearchStrategy[Rule]:
         st.builds(built_in.TargetRelief, st.floats(0, 1), **factor),
         st.builds(built_in.TargetPreference, st.floats(0, 3), **factor),
         st.builds(built_in.SourceDecay, **factor),
+        st.builds(built_in.SourceTrust, **factor),
         st.builds(built_in.SourceCorrection, **factor),
         st.builds(built_in.Transferability, st.none() | st.integers(2, 3), **factor),
         st.builds(built_in.Clip, st.none() | st.floats(0.01, 1), st.booleans()),

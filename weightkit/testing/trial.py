@@ -2,7 +2,7 @@
 
 import dataclasses
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
@@ -66,9 +66,9 @@ def agree(first: Outcome, second: Outcome, tolerance: float = 1e-9) -> bool:
 @contextmanager
 def unchanged(what: str, *values: Any) -> Iterator[None]:
     """Raise a `Breach` if the block changes any of `values`."""
-    before = snapshot(values)
+    before = list(map(snapshot, values))
     yield
-    if snapshot(values) != before:
+    if list(map(snapshot, values)) != before:
         raise Breach(f"it changed {what}. Work on a copy.", "untouched")
 
 
@@ -87,13 +87,14 @@ class Trial:
     def __init__(self, subject: Any) -> None:
         self.subject = subject
         self._as_given = snapshot(subject)
+        self._used_global_random = False
 
     def observe(self, subject: Any, case: Case, sample: Sample) -> Outcome:
         """Use `subject` as the engine would, and raise if what it gives is not valid."""
         raise NotImplementedError
 
-    def stored_copies(self) -> Iterable[Any]:
-        """Return the subject as read back from scheme files."""
+    def stored_copy(self) -> Any:
+        """Return the subject as read back from a scheme file."""
         raise NotImplementedError
 
     @property
@@ -113,7 +114,7 @@ class Trial:
     @contextmanager
     def trying(self, case: Case) -> Iterator[Sample]:
         """Lend the case's sample, and word whatever goes wrong in the block as a `Breach` on that case."""
-        sample = case.sample()
+        sample, random_state = case.sample(), _global_random_state()
         try:
             # Outputs are checked, so NumPy's warnings would only make the verdict depend on the filters.
             arrays = (sample.X, sample.y, sample.mass, sample.domains.codes)
@@ -129,6 +130,7 @@ class Trial:
             if case.task == "regression" and self.tasks == ANY_TASK:
                 detail += "\nIf it is for classes only, declare tasks = weightkit.core.CLASSIFICATION."
             raise Breach(detail) from error
+        self._used_global_random |= _global_random_state() != random_state
 
     def run(self, subject: Any, case: Case) -> Outcome:
         with self.trying(case) as sample:
@@ -152,11 +154,8 @@ class Trial:
             "Using it changed the object itself, which two fits may share. Keep its settings frozen; a "
             "rule's memory travels in the state that start and update return.",
         )
-        before = _global_random_state()
-        for case in self._uneven_cases():
-            self.run(self.subject, case)
         require(
-            _global_random_state() == before,
+            not self._used_global_random,
             "It seeded or drew from a global random generator. Use round.random, or the seed it is given.",
         )
 
@@ -183,8 +182,7 @@ class Trial:
         self._behaves_alike(through_pickle(self.subject), "The unpickled copy")
 
     def scheme_file(self) -> None:
-        for copy in self.stored_copies():
-            self._behaves_alike(copy, "The copy read from a file")
+        self._behaves_alike(self.stored_copy(), "The copy read from a file")
 
     def _behaves_alike(self, copy: Any, name: str) -> None:
         for case in self._uneven_cases():
