@@ -60,6 +60,10 @@ def reading(effect: Estimate) -> Answer:
     return "helps" if effect.low > 0 else "hurts" if effect.high < 0 else "cannot tell"
 
 
+def _reading_of_fits(effect: Estimate) -> str:
+    return reading(effect) if effect.repeats else "fits failed"
+
+
 def param_columns(method: Method) -> dict[str, Any]:
     """Return a sweep's settings for one method, named as in scikit-learn's search results."""
     return {f"param_{path}": value for path, value in method.params.items()}
@@ -91,7 +95,7 @@ class Analysis:
             rows[method.name] = {
                 **dict(zip(["score", "low", "high"], score, strict=False)),
                 **dict(zip(["gain", "gain_low", "gain_high"], gain, strict=False)),
-                "reading": "" if method.name == method.baselines[0] else reading(gain),
+                "reading": "" if method.name == method.baselines[0] else _reading_of_fits(gain),
                 "repeats": score.repeats,
                 "role": method.role,
                 **param_columns(method),
@@ -150,33 +154,48 @@ class Analysis:
         return Verdict(answer, best, *gains[best][:3], len(models), self.n_labelled)
 
     @cached_property
-    def _game(self) -> dict[shapley.Coalition, Floats]:
-        """The variants' scores, on the repeats where all have one, so that the Shapley values add up."""
-        variants = {
-            frozenset(each.rules): self._values[each.name]
-            for each in self.design.methods
-            if each.rules is not None
+    def _moves(self) -> dict[str, Floats]:
+        """For each rule, the weight that it moved in each fit that had it."""
+        moved = [outcome.moved for outcomes in self._outcomes.values() for outcome in outcomes]
+        return {
+            rule: np.array([each[rule] for each in moved if rule in each] or [np.nan])
+            for rule in self.design.rules
         }
-        failed = np.isnan(list(variants.values())).any(axis=(0, 2))
-        return {on: np.where(failed[:, np.newaxis], np.nan, values) for on, values in variants.items()}
+
+    @cached_property
+    def _variants(self) -> dict[shapley.Coalition, Floats]:
+        """The scores of each set of rules, where sets that differ only in idle rules are one and the same.
+
+        A rule that never fires can still put off an early stop, by keeping a state or counting the rounds.
+        """
+        methods = (method for method in self.design.methods if method.rules is not None)
+        tried = {frozenset(method.rules or ()): self._values[method.name] for method in methods}
+        idle = {rule for rule, moves in self._moves.items() if not moves.any()}
+        return {
+            on: tried.get(on | idle if on - idle else frozenset(), values) for on, values in tried.items()
+        }
+
+    @cached_property
+    def _game(self) -> dict[shapley.Coalition, Floats]:
+        """The variants' scores on the repeats where all have one, so that the Shapley values add up."""
+        failed = np.isnan(list(self._variants.values())).any(axis=(0, 2))
+        return {on: np.where(failed.reshape(-1, 1), np.nan, values) for on, values in self._variants.items()}
 
     def _effect(self, rule: str) -> list[Any]:
-        rules = self.design.rules
-        name_of = {frozenset(each.rules): each.name for each in self.design.methods if each.rules is not None}
-        value = self._estimate(shapley.shapley(self._game, rules, self.design.orders, rule))
-        removal = self.difference(name_of[frozenset(rules) - {rule}], name_of[frozenset(rules)])
-        alone = self.difference(name_of[frozenset([rule])], name_of[frozenset()])
-        moves = pd.Series(
-            [
-                each.moved[rule]
-                for outcomes in self._outcomes.values()
-                for each in outcomes
-                if rule in each.moved
-            ],
-            dtype=float,
-        )
-        words = "never fired" if moves.max() == 0 else reading(value) if value.repeats else "fits failed"
-        return [*value[:3], *removal[:3], *alone[:3], moves.mean(), (moves > 0).mean(), words, value.repeats]
+        variants, full, moves = self._variants, frozenset(self.design.rules), self._moves[rule]
+        value = self._estimate(shapley.shapley(self._game, self.design.rules, self.design.orders, rule))
+        removal = self._estimate(variants[full - {rule}] - variants[full])
+        alone = self._estimate(variants[frozenset([rule])] - variants[frozenset()])
+        words = _reading_of_fits(value) if moves.any() else "never fired"
+        return [
+            *value[:3],
+            *removal[:3],
+            *alone[:3],
+            moves.mean(),
+            np.sign(moves).mean(),
+            words,
+            value.repeats,
+        ]
 
     def _estimate(self, values: Floats, picked_from: int = 1) -> Estimate:
         return estimate(values, self.n_labelled, self.design.n_target, picked_from=picked_from)

@@ -1,22 +1,25 @@
-"""What a stored study must satisfy before anything is computed from it."""
+"""What a study must satisfy, whether it is about to run or was read from a folder."""
 
+import re
 from collections.abc import Container
 from itertools import chain
 
+from weightkit.core import WeightkitError
 from weightkit.studies import shapley
-from weightkit.studies.records import BASELINES, Design, Key, Outcome
+from weightkit.studies.records import BASELINES, LARGEST_NUMBER, Design, Key, Outcome
 from weightkit.studies.splits import MOST_GROUPS
 
-MOST_FITS = 1_000_000
-LARGEST_NUMBER = 1e100
+MOST_FITS = 200_000
+MOST_SIZES = 100
 
 
 def check_design(design: Design) -> None:
-    """Raise a `ValueError` unless the design is one that a study could have made."""
+    """Raise a `WeightkitError` unless the design is one that a study could have made."""
     names = {method.name for method in design.methods}
     baselines = {method.name for method in design.methods if method.role == "baseline"}
     sizes, models = design.n_labelled, design.models
-    _require(0 < design.n_fits <= MOST_FITS, f"a study has 1 to {MOST_FITS:,} fits")
+    _require(0 < design.n_fits <= MOST_FITS, f"A study takes 1 to {MOST_FITS:,} fits, not {design.n_fits:,}")
+    _require(len(sizes) <= MOST_SIZES, f"A study takes at most {MOST_SIZES} values of n_labelled")
     _require(len(names) == len(design.methods) and bool(models), "it needs a model, and distinct names")
     _require(bool(design.sources) and 2 <= design.n_groups <= MOST_GROUPS, "its sources or groups are wrong")
     _require(
@@ -35,11 +38,17 @@ def check_design(design: Design) -> None:
         len(grids) == 1 and len(grids.pop()) in ((1, 2) if design.kind == "sweep" else (0,)),
         "a sweep, and only a sweep, sets one or two parameters on every model",
     )
+    settings = [each for method in design.methods for pair in method.params.items() for each in pair]
+    _require(
+        all(abs(each) <= LARGEST_NUMBER for each in settings if isinstance(each, int | float)),
+        "a parameter's value is out of range",
+    )
+    _check_text(design.target, *design.sources, *design.rules, *names, *map(str, settings))
     _check_variants(design)
 
 
 def check_outcome(outcome: Outcome, design: Design, planned: Container[Key]) -> None:
-    """Raise a `ValueError` unless the outcome is that of a planned fit."""
+    """Raise a `WeightkitError` unless the outcome is that of a planned fit."""
     fit = f"the fit of {outcome.method!r:.60} in repeat {outcome.repeat}"
     _require(outcome.key in planned, f"{fit} is not in the manifest")
     _require((outcome.score is None) != (outcome.error is None), f"{fit} needs either a score or an error")
@@ -53,6 +62,11 @@ def check_outcome(outcome: Outcome, design: Design, planned: Container[Key]) -> 
         [outcome.score or 0], outcome.left_out, outcome.gap, outcome.moved.values(), *outcome.shares
     )
     _require(all(abs(number) <= LARGEST_NUMBER for number in numbers), f"{fit} has a number out of range")
+    _check_text(outcome.error or "", *outcome.warnings)
+
+
+def _check_text(*texts: str) -> None:
+    _require(not re.search("[\ud800-\udfff]", "".join(texts)), "a name or a message is not valid Unicode")
 
 
 def _check_variants(design: Design) -> None:
@@ -75,4 +89,4 @@ def _check_variants(design: Design) -> None:
 
 def _require(holds: bool, complaint: str) -> None:
     if not holds:
-        raise ValueError(complaint)
+        raise WeightkitError(complaint)

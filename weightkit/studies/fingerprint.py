@@ -1,78 +1,92 @@
 """Fingerprints of data and models that are the same in every process. Pickles are not."""
 
+import hashlib
 import inspect
 from collections.abc import Mapping, Set
 from functools import partial
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import attrs
 import joblib
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 _LIBRARIES = ("weightkit", "sklearn", "builtins")  # Their versions stand for their code.
-_DEEPEST = 24
 
 
 def fingerprint(value: Any) -> str:
     """Return a digest of `value`'s content, including the code of the user's own classes and functions."""
-    return str(joblib.hash(_content(value, 0)))
+    return _digest([value], {})
 
 
-def _content(value: Any, depth: int) -> Any:
-    inner = partial(_content, depth=depth + 1)
+def _digest(value: Any, seen: dict[int, tuple[Any, str]]) -> str:
     if value is None or isinstance(value, str | bytes | int | float | np.generic):
         return repr(value)
-    if depth > _DEEPEST:
-        return type(value).__name__
-    if isinstance(value, type):
-        return [value.__name__, inner(_own_methods(value))]
-    if sparse.issparse(value):
-        rows = value.tocsr()
-        return inner([rows.shape, rows.data, rows.indices, rows.indptr])
-    if hasattr(value, "__array__"):
-        return [inner(list(getattr(value, "columns", []))), joblib.hash(np.ascontiguousarray(value))]
-    if isinstance(value, Mapping):
-        return inner(list(value.items()))
-    if isinstance(value, Set):
-        return sorted(map(fingerprint, value))
-    if isinstance(value, list | tuple):
-        return [inner(item) for item in value]
-    return inner(_parts(value))
+    if id(value) not in seen:
+        seen[id(value)] = value, "itself"  # Holding the value keeps its address from being reused.
+        digests = [_digest(part, seen) for part in _parts(value)]
+        text = repr(sorted(digests) if isinstance(value, Set) else digests)
+        seen[id(value)] = value, hashlib.sha256(text.encode()).hexdigest()
+    return seen[id(value)][1]
 
 
 def _parts(value: Any) -> Any:
-    """Return what defines an object that is no plain container."""
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_consts, value.co_names
-    if isinstance(value, FunctionType):
-        if value.__module__.partition(".")[0] in _LIBRARIES:
-            return value.__qualname__
-        seen = inspect.getclosurevars(value)
-        constants = [
-            item for item in {**seen.globals, **seen.nonlocals}.values() if isinstance(item, int | float)
-        ]
-        return value.__code__, value.__defaults__, value.__kwdefaults__, constants
-    if isinstance(value, MethodType):
-        return value.__func__, value.__self__
-    if isinstance(value, partial):
-        return value.func, value.args, value.keywords
+    """Return the things that define `value`."""
+    if isinstance(value, type):
+        return value.__name__, _own_methods(value)
+    if isinstance(value, list | tuple | Set):
+        return value
+    if isinstance(value, Mapping):
+        return value.items()
+    if isinstance(value, ModuleType):
+        return [value.__name__]
+    if sparse.issparse(value) or hasattr(value, "__array__"):
+        return _table_parts(value)
+    if isinstance(value, CodeType | FunctionType | MethodType | partial):
+        return _code_parts(value)
     if isinstance(value, np.random.RandomState | np.random.Generator):
-        return joblib.hash(value)
+        return [joblib.hash(value)]
+    return type(value), _settings(value)
+
+
+def _table_parts(table: Any) -> Any:
+    if sparse.issparse(table):
+        rows = table.tocsr()
+        return rows.shape, rows.data, rows.indices, rows.indptr
+    if isinstance(table, pd.DataFrame):
+        return table.items()
+    cells = np.ascontiguousarray(table)
+    # Text is hashed much sooner as one repr than cell by cell.
+    is_plain = cells.dtype == object and pd.api.types.infer_dtype(cells.ravel()) == "string"
+    content = repr(cells.tolist()) if is_plain else cells
+    return list(getattr(table, "columns", [])), joblib.hash(content)
+
+
+def _code_parts(code: CodeType | FunctionType | MethodType | partial[Any]) -> Any:
+    if isinstance(code, CodeType):
+        return code.co_code, code.co_consts, code.co_names
+    if isinstance(code, MethodType):
+        return code.__func__, code.__self__
+    if isinstance(code, partial):
+        return code.func, code.args, code.keywords
+    if _is_library(code):
+        return [code.__qualname__]
+    used = inspect.getclosurevars(code)
+    constants = [
+        each for each in {**used.globals, **used.nonlocals}.items() if isinstance(each[1], int | float | str)
+    ]
+    return code.__code__, code.__defaults__, code.__kwdefaults__, dict(sorted(constants))
+
+
+def _settings(value: Any) -> Any:
     if hasattr(value, "get_params"):
-        return type(value), value.get_params(deep=False)
+        return value.get_params(deep=False)
     if attrs.has(type(value)):
-        return type(value), attrs.asdict(
-            value, recurse=False, filter=lambda field, _: field.init and bool(field.eq)
-        )
+        return {field.name: getattr(value, field.name) for field in attrs.fields(type(value)) if field.init}
     slots = {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
-    return type(value), getattr(value, "__name__", None), getattr(value, "__dict__", slots) or _printed(value)
-
-
-def _printed(value: Any) -> str:
-    """Return the repr, unless it holds an address."""
-    return "" if " at 0x" in repr(value) else repr(value)
+    return getattr(value, "__dict__", slots) or repr(value).partition(" at 0x")[0]
 
 
 def _own_methods(kind: type) -> list[FunctionType]:
@@ -80,7 +94,11 @@ def _own_methods(kind: type) -> list[FunctionType]:
     return [
         member
         for base in kind.__mro__
-        if base.__module__.partition(".")[0] not in _LIBRARIES
+        if not _is_library(base)
         for name, member in vars(base).items()
         if isinstance(member, FunctionType) and (name == "__call__" or not name.startswith("__"))
     ]
+
+
+def _is_library(code: type | FunctionType) -> bool:
+    return str(code.__module__).partition(".")[0] in _LIBRARIES

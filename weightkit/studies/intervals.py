@@ -65,7 +65,7 @@ def estimate(values: Floats, n_labelled: int, n_target: int, *, picked_from: int
 
 
 def _variance_parts(values: Floats, n_labelled: int, n_target: int) -> list[tuple[float, int]]:
-    """Return the parts of the mean's variance that rest on the repeats and on the groups, with their freedom."""
+    """Return the variance that rests on the repeats and that on the groups, each with its freedom."""
     whole, left_out = values[:, 0], values[:, 1:]
     n_repeats, n_groups = left_out.shape
     influence = (n_groups - 1) * (left_out.mean(axis=1, keepdims=True) - left_out)

@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-from sklearn import config_context
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
@@ -30,10 +29,7 @@ def isolated(threadpools: ThreadpoolController) -> Iterator[list[str]]:
             warnings.showwarning = partial(_hear, warnings.showwarning)
         _heard[thread] = []
     try:
-        with (
-            threadpools.select(user_api="openmp").limit(limits=1),
-            config_context(enable_metadata_routing=False),
-        ):
+        with threadpools.select(user_api="openmp").limit(limits=1):
             yield _heard[thread]
     finally:
         with _lock:

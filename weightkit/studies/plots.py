@@ -15,7 +15,7 @@ from weightkit.core import WeightkitError
 from weightkit.core.errors import choices
 from weightkit.studies.analysis import Analysis
 from weightkit.studies.methods import shown
-from weightkit.studies.records import BASELINES, Method
+from weightkit.studies.records import BASELINES, Method, Setting
 from weightkit.studies.wording import numbers, printable
 
 Canvas: TypeAlias = Axes | Figure | None
@@ -52,7 +52,8 @@ def scores(analysis: Analysis, ax: Canvas) -> Axes:
     """Draw the gains over target-only: of the baselines, and of the best other methods."""
     summary = analysis.summary
     others = summary[summary["role"] != "baseline"].sort_values("role", kind="stable")
-    table = summary.drop(others.index[_MOST_ROWS:]).query("reading != ''")
+    table = summary.drop(others.index[_MOST_ROWS:])
+    table = table[(table["reading"] != "") & table["gain"].notna()]
     axes = _canvas(ax, 1.0 + 0.26 * len(table))
     _bars(axes, table, "gain", "gain_low", "gain_high")
     for label, role in zip(axes.get_yticklabels(), table["role"], strict=True):
@@ -149,9 +150,7 @@ def _parameter_curves(
     if is_numeric:
         _numeric_axis(axes, values)
     else:
-        axes.set_xticks(
-            range(len(values)), [_label(shown(value)) for value in values], rotation=20, ha="right"
-        )
+        _value_ticks(axes, values)
     axes.set(xlabel=_label(parameter), ylabel=_label(analysis.design.scoring))
     _legend(axes, list(lines.values()), list(lines))
 
@@ -170,7 +169,7 @@ def _heat_map(axes: Axes, analysis: Analysis, methods: Sequence[Method]) -> None
         for (row, column), text in zip(cells, texts, strict=True):
             colour = "white" if abs(gains[row, column]) > 0.6 * reach else "black"
             axes.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
-    axes.set_xticks(range(len(columns)), [_label(shown(value)) for value in columns], rotation=30, ha="right")
+    _value_ticks(axes, columns)
     axes.set_yticks(range(len(rows)), [_label(shown(value)) for value in rows])
     axes.set(xlabel=_label(across), ylabel=_label(down))
     axes.set_title(f"{_label(methods[0].family)}: {_label(analysis.design.scoring)}", fontsize="medium")
@@ -200,6 +199,14 @@ def _numeric_axis(axes: Axes, values: Sequence[float]) -> None:
         axes.set_xscale("log")
         axes.set_xticks(values, [shown(value) for value in values])
         axes.minorticks_off()
+
+
+def _value_ticks(axes: Axes, values: Sequence[Setting]) -> None:
+    labels = [_label(shown(value)) for value in values]
+    is_crowded = max(map(len, labels)) * len(labels) > 50
+    axes.set_xticks(
+        range(len(labels)), labels, rotation=30 * is_crowded, ha="right" if is_crowded else "center"
+    )
 
 
 def _legend(axes: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:

@@ -9,7 +9,8 @@ from sklearn.pipeline import make_pipeline
 from weightkit.core import Learner, SchemeError
 from weightkit.core.seeds import RandomState, derive_seed
 from weightkit.estimators.booster import Booster
-from weightkit.studies.methods import entrant, first_steps, grid_points, last_step, read_models, variants
+from weightkit.studies.methods import entrant, grid_points, read_models, variants
+from weightkit.studies.models import first_steps, last_step
 from weightkit.studies.runner import Request, run
 from weightkit.studies.scoring import Scoring
 from weightkit.studies.shapley import MOST_RULES, sample_orders

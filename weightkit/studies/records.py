@@ -9,6 +9,8 @@ from weightkit.core import Task
 
 BASELINES = ("target_only", "pooled", "balanced")
 
+LARGEST_NUMBER = 1e100  # Its square, in a variance, is still a float.
+
 Setting: TypeAlias = bool | int | float | str | None
 
 

@@ -52,10 +52,13 @@ def fragment(analyses: Sequence[Analysis], failures: pd.DataFrame, heard: pd.Dat
 def _pictures(analysis: Analysis) -> dict[str, Any]:
     design, flow = analysis.design, analysis.flow(analysis.verdict.method)
     families = dict.fromkeys(method.family for method in design.models)
-    swept = {0: [], 1: [None], 2: list(families)}[len(design.models[0].params)]
+    # One picture holds every model's curve, but a heat map holds one model.
+    swept: Sequence[str | None] = list(families) if len(design.models[0].params) == 2 else [None]
     return {
         "effects": _picture(partial(plots.effects, analysis)) if design.rules else None,
-        "sweeps": [_picture(partial(plots.sweep, analysis, family)) for family in swept],
+        "sweeps": [
+            _picture(partial(plots.sweep, analysis, family)) for family in swept if design.kind == "sweep"
+        ],
         "scores": _picture(partial(plots.scores, analysis)),
         "flow": None if flow.empty else _picture(partial(plots.weight_flow, flow)),
     }

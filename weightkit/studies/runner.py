@@ -15,10 +15,12 @@ from weightkit.core import DataError, Learner, SchemeError, TransferWarning, Wei
 from weightkit.core.seeds import RandomState, derive_seed, run_seed
 from weightkit.model_selection import count_labelled
 from weightkit.studies import storage, wording
-from weightkit.studies.checks import MOST_FITS
+from weightkit.studies.baselines import with_baselines
+from weightkit.studies.checks import MOST_FITS, check_design
 from weightkit.studies.execution import execute, progress_bar
 from weightkit.studies.fingerprint import fingerprint
-from weightkit.studies.methods import Entrant, params_named, task_of, with_baselines
+from weightkit.studies.methods import Entrant, task_of
+from weightkit.studies.models import params_named
 from weightkit.studies.records import Design, Key, Outcome
 from weightkit.studies.scoring import read_scoring
 from weightkit.studies.shapley import Orders
@@ -133,8 +135,7 @@ def _plan(
         fingerprints={name: fingerprint(value) for name, value in compared.items()},
         versions={**versions, "python": platform.python_version()},
     )
-    if design.n_fits > MOST_FITS:
-        raise SchemeError(f"{design.n_fits:,} fits are more than a study's {MOST_FITS:,}. Lower repeats.")
+    check_design(design)
     return Bench(data, scoring, design.seeds), entrants, design
 
 

@@ -12,6 +12,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from weightkit.core import DataError, Features, Indices, Labels, Learner, SchemeError, Task, take_rows
 from weightkit.core.errors import choices
+from weightkit.studies.records import LARGEST_NUMBER
 from weightkit.studies.splits import Split
 
 Scoring: TypeAlias = str | Callable[[Learner, Features, Labels], float]
@@ -51,7 +52,7 @@ def score(model: Learner, scoring: Scoring, split: Split, n_groups: int) -> tupl
     test, scorer = split.test, get_scorer(scoring)
     replay = _Replay(model, test.X)
     whole = float(scorer(replay, test.X, test.y))
-    if not math.isfinite(whole):
+    if not abs(whole) <= LARGEST_NUMBER:
         raise DataError(f"The score is {whole}. Leave more target rows to test on, or choose another scorer.")
 
     def without(group: int) -> float:
@@ -67,11 +68,12 @@ def score(model: Learner, scoring: Scoring, split: Split, n_groups: int) -> tupl
 
     with config_context(skip_parameter_validation=True), np.errstate(all="ignore"):
         left_out = [without(group) for group in range(n_groups)]
-    if not np.isfinite(left_out).all():
+    usable = np.abs(left_out) <= LARGEST_NUMBER
+    if not usable.all():
         warnings.warn(
             "The score hangs on very few test rows, so the intervals may be too narrow.", stacklevel=1
         )
-    return whole, tuple(value if math.isfinite(value) else whole for value in left_out)
+    return whole, tuple(np.where(usable, left_out, whole).tolist())
 
 
 class _Replay:

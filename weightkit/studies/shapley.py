@@ -50,9 +50,8 @@ def shapley(values: Values, rules: Sequence[str], orders: Orders, rule: str) -> 
     """
     if orders:
         sides = [(order[: order.index(rule)], order[order.index(rule) + 1 :]) for order in orders]
-        return np.array([[_gain(values, frozenset(side), rule) for side in pair] for pair in sides]).mean(
-            axis=1
-        )
+        gains = [[_gain(values, frozenset(side), rule) for side in pair] for pair in sides]
+        return np.asarray(np.mean(gains, axis=1))
     others = [other for other in rules if other != rule]
     return np.array([sum(_chance(on, others) * _gain(values, on, rule) for on in _subsets(others))])
 

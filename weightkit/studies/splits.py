@@ -6,12 +6,11 @@ from typing import Any
 
 import attrs
 import numpy as np
-from sklearn.base import clone
 
 from weightkit.core import DataError, Domains, Features, Indices, Labels, Learner, Task, take_rows
 from weightkit.core.inputs import read_sample, sliceable
 from weightkit.core.seeds import derive_seed
-from weightkit.studies.methods import params_named
+from weightkit.studies.models import domain_takers, seeded
 
 MOST_GROUPS = 20
 
@@ -28,6 +27,13 @@ class Rows:
     def take(self, rows: Indices) -> "Rows":
         """Return the given rows."""
         return Rows(take_rows(self.X, rows), self.y[rows], self.domain[rows], self.signed[rows])
+
+    def domains_for(self, model: Learner) -> dict[str, Labels]:
+        """Return the domains as keywords of `fit`: by name for the parts that can be told the target."""
+        return {
+            keyword: self.domain if hasattr(taker, "target_domain") else self.signed
+            for keyword, taker in domain_takers(model).items()
+        }
 
 
 @attrs.frozen(eq=False)
@@ -63,6 +69,14 @@ class Data:
         """The number of groups that the target rows are dealt into, once for all splits."""
         return min(MOST_GROUPS, len(self.target))
 
+    def ready(self, model: Learner, seed: int) -> Learner:
+        """Return a fresh copy of the model that has this seed and knows the study's target."""
+        copy = seeded(model, seed)
+        for taker in domain_takers(copy).values():
+            if hasattr(taker, "target_domain"):
+                taker.set_params(target_domain=self.target_domain)
+        return copy
+
     def split(self, n_labelled: int, repeat: int, seed: int) -> Split:
         """Label the next target rows of a shuffled deck, so that repeats share as few labels as they can."""
         target = self.target
@@ -76,8 +90,11 @@ class Data:
         train = self.rows.take(np.setdiff1d(np.arange(len(self.rows.y)), target[tested]))
         test = self.rows.take(target[tested])
         if self.preprocess is not None:
-            transformer = seeded(self.preprocess, seed)
-            train = attrs.evolve(train, X=sliceable(transformer.fit_transform(train.X, train.y)))
+            transformer = self.ready(self.preprocess, seed)
+            train = attrs.evolve(
+                train,
+                X=sliceable(transformer.fit_transform(train.X, train.y, **train.domains_for(transformer))),
+            )
             test = attrs.evolve(test, X=sliceable(transformer.transform(test.X)))
         return Split(train, test, groups[tested] % self.n_groups)
 
@@ -91,11 +108,6 @@ def read_rows(
         raise DataError("A study needs source rows, and there are none. Mark them in sample_domain.")
     domain = np.asarray(sample_domain, dtype=object if isinstance(sample_domain, list | tuple) else None)
     return Rows(sample.X, sample.y, domain, sample.domains.signed()), sample.domains
-
-
-def seeded(estimator: Learner, seed: int) -> Learner:
-    """Return a fresh copy of the estimator with every `random_state` set to `seed`."""
-    return clone(estimator).set_params(**dict.fromkeys(params_named(estimator, "random_state"), seed))
 
 
 def _bring_second_class(order: Indices, y: Labels, n_labelled: int) -> None:

@@ -3,9 +3,10 @@
 Reading parses JSON and nothing else: it builds no scheme, imports nothing and unpickles nothing.
 """
 
+import csv
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,8 +25,9 @@ from weightkit.studies.records import Design, Key, Outcome
 
 FORMAT, VERSION = "weightkit study", 1
 MANIFEST, SCORES = "manifest.json", "scores.csv"
-LARGEST_MANIFEST, LARGEST_FITS = 64 * 2**20, 2**30
+LARGEST_MANIFEST, LARGEST_FITS = 32 * 2**20, 256 * 2**20
 
+_FORMULA = re.compile(r"^(?=\s*[=+\-@]|['\t\r])")
 _converter = make_converter(omit_if_default=True)
 
 
@@ -47,7 +49,7 @@ def save(
     document = {"format": FORMAT, "version": VERSION, **_converter.unstructure(manifest)}
     files = {manifest.fits: "".join(map(_line, outcomes))}
     if scores is not None:
-        files[SCORES] = spreadsheet_safe(scores).to_csv(index=False, lineterminator="\r\n")
+        files[SCORES] = _csv(scores)
     files[MANIFEST] = json.dumps(document, indent=1) + "\n"
     with _reported("write", folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -102,11 +104,11 @@ class Journal:
             file.write(_line(outcome))
 
 
-def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
-    """Put an apostrophe before text that a spreadsheet would run as a formula, or that has one already."""
-    return table.map(
-        lambda cell: re.sub(r"^(?=\s*[=+\-@]|['\t\r])", "'", cell) if isinstance(cell, str) else cell
-    )
+def _csv(table: pd.DataFrame) -> str:
+    """Quote all text, with an apostrophe before any that a spreadsheet would run, or that begins with one."""
+    safe = table.map(lambda cell: _FORMULA.sub("'", cell) if isinstance(cell, str) else cell)
+    body = safe.to_csv(index=False, header=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    return safe.head(0).to_csv(index=False, lineterminator="\n") + body
 
 
 def _line(outcome: Outcome) -> str:
@@ -129,7 +131,7 @@ def _differences(earlier: Design, design: Design) -> list[str]:
 
 
 def _manifest_in(folder: Path) -> _Manifest | None:
-    """Return the manifest of a folder about to be written to, unless that would overwrite a stranger's file."""
+    """Return the manifest of a folder about to be written to, unless a stranger's file would be lost."""
     if (folder / MANIFEST).exists():
         return _read_manifest(folder / MANIFEST)
     if (folder / SCORES).exists():
@@ -158,7 +160,7 @@ def _read_manifest(path: Path) -> _Manifest:
 def _read_fits(folder: Path, manifest: _Manifest) -> dict[Key, Outcome]:
     outcomes, planned = {}, set(manifest.design.plan())
     with _reported("read", folder / manifest.fits):
-        lines: Sequence[str] = _read(folder / manifest.fits, LARGEST_FITS).split("\n")[:-1]
+        lines: list[str] = _read(folder / manifest.fits, LARGEST_FITS).split("\n")[:-1]
         for line in lines:
             outcome = _converter.loads(line, Outcome)
             check_outcome(outcome, manifest.design, planned)

@@ -157,7 +157,7 @@ class Study:
         return plots.learning_curves(self._analyses, ax)
 
     def plot_sweep(self, ax: Axes | None = None, *, model: str | None = None) -> Axes:
-        """Draw a sweep: curves over one parameter, or a heat map of `model`, by default the best, over two."""
+        """Draw curves over one parameter, or a heat map over two: of `model`, or else of the best."""
         from weightkit.studies import plots
 
         return plots.sweep(self._analyses[0], model, ax)

@@ -8,6 +8,7 @@ from uuid import uuid4
 import attrs
 import numpy as np
 from scipy import sparse
+from sklearn import config_context, get_config
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils import check_array
 from threadpoolctl import ThreadpoolController
@@ -16,23 +17,30 @@ from weightkit.core import Learner, SharedFits, Task
 from weightkit.diagnostics import performance_gap
 from weightkit.estimators.booster import Booster
 from weightkit.studies.isolation import isolated
-from weightkit.studies.methods import Entrant, domain_keyword, first_steps, last_step, params_named
+from weightkit.studies.methods import Entrant
+from weightkit.studies.models import first_steps, last_step
 from weightkit.studies.records import Key, Outcome
 from weightkit.studies.scoring import Scoring, score
-from weightkit.studies.splits import Data, Rows, Split, seeded
+from weightkit.studies.splits import Data, Rows, Split
 
 WATCHED_REPEATS = 5
 _LONGEST_MESSAGE = 2000
 _MOST_WARNINGS = 10
+_MOST_SHARED_FITS, _MOST_SHARED_PREDICTIONS = 256, 2**25
 
 
 @attrs.frozen(eq=False)
 class Bench:
-    """What every fit of a study needs. `token` tells a worker which study its memory belongs to."""
+    """What every fit of a study needs.
+
+    `config` is the caller's scikit-learn settings, which workers do not inherit. `token` tells a worker
+    which study its memory belongs to.
+    """
 
     data: Data
     scoring: Scoring
     seeds: tuple[int, ...]
+    config: dict[str, Any] = attrs.field(factory=lambda: get_config() | {"enable_metadata_routing": False})
     token: str = attrs.field(factory=lambda: uuid4().hex)
 
 
@@ -42,8 +50,8 @@ class _Memory:
 
     owner: tuple[str, int, int]
     threadpools: ThreadpoolController
+    shared: SharedFits
     split: Split | None = None
-    shared: SharedFits = attrs.field(factory=SharedFits)
 
 
 _worker = threading.local()
@@ -51,14 +59,14 @@ _worker = threading.local()
 
 def run_trial(bench: Bench, entrant: Entrant, key: Key) -> Outcome:
     """Fit and score one method on one split. A failure becomes part of the outcome."""
-    memory = _memory((bench.token, key.n_labelled, key.repeat))
-    with isolated(memory.threadpools) as heard:
+    memory = _memory(bench, key)
+    with isolated(memory.threadpools) as heard, config_context(**bench.config):
         try:
             results = _measure(bench, entrant, key, memory)
         except Exception as error:
             words = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]
-            results = {"error": " ".join(words)[:_LONGEST_MESSAGE]}
-    distinct = list(dict.fromkeys(message[:_LONGEST_MESSAGE] for message in heard))
+            results = {"error": _storable(" ".join(words))}
+    distinct = list(dict.fromkeys(map(_storable, heard)))
     return Outcome(
         key.method, key.n_labelled, key.repeat, warnings=tuple(distinct[:_MOST_WARNINGS]), **results
     )
@@ -69,12 +77,18 @@ def forget() -> None:
     vars(_worker).clear()
 
 
-def _memory(owner: tuple[str, int, int]) -> _Memory:
+def _storable(message: str) -> str:
+    return message[:_LONGEST_MESSAGE].encode(errors="backslashreplace").decode()
+
+
+def _memory(bench: Bench, key: Key) -> _Memory:
+    owner = bench.token, key.n_labelled, key.repeat
     memory: _Memory | None = getattr(_worker, "memory", None)
     if memory is None or memory.owner != owner:
         same_study = memory is not None and memory.owner[0] == owner[0]
         threadpools = memory.threadpools if memory and same_study else ThreadpoolController()
-        memory = _worker.memory = _Memory(owner, threadpools)
+        capacity = min(_MOST_SHARED_FITS, _MOST_SHARED_PREDICTIONS // len(bench.data.rows.y))
+        memory = _worker.memory = _Memory(owner, threadpools, SharedFits(capacity))
     return memory
 
 
@@ -82,14 +96,14 @@ def _measure(bench: Bench, entrant: Entrant, key: Key, memory: _Memory) -> dict[
     seed = bench.seeds[key.repeat]
     if memory.split is None:
         memory.split = bench.data.split(key.n_labelled, key.repeat, seed)
-    model = seeded(entrant.estimator, seed)
+    model = bench.data.ready(entrant.estimator, seed)
     final = last_step(model)
     split = memory.split if isinstance(model, Booster) else memory.split.copy()
     watched = isinstance(final, Booster) and entrant.method.role != "variant" and key.repeat < WATCHED_REPEATS
     if watched:
         final.set_params(keep_weights=True)
     with memory.shared.active():
-        _fit(model, split.train, bench.data)
+        model.fit(split.train.X, split.train.y, **split.train.domains_for(model))
     whole, left_out = score(model, bench.scoring, split, bench.data.n_groups)
     results: dict[str, Any] = {"score": whole, "left_out": left_out}
     if entrant.method.rules:
@@ -100,17 +114,6 @@ def _measure(bench: Bench, entrant: Entrant, key: Key, memory: _Memory) -> dict[
     if watched and key.method != entrant.method.baselines[0]:
         results["gap"] = _gap(model, memory.split.train, bench.data.task)
     return results
-
-
-def _fit(model: Learner, train: Rows, data: Data) -> None:
-    """Fit with the user's own domain names if the model can be told the target's, else with signed numbers."""
-    keyword, told = domain_keyword(model), params_named(model, "target_domain")
-    # A learner inside one of our estimators is handed signed numbers by it.
-    outermost = min(told, key=len, default=None)
-    if outermost is not None:
-        model.set_params(**{outermost: data.target_domain})
-    metadata = {keyword: train.domain if told else train.signed} if keyword else {}
-    model.fit(train.X, train.y, **metadata)
 
 
 def _gap(model: Learner, train: Rows, task: Task) -> tuple[float, ...]:

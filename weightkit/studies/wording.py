@@ -29,7 +29,9 @@ def setting(design: Design) -> str:
 
 def answer(analysis: Analysis) -> list[str]:
     """Return the findings, the most important first."""
-    sentences = [_about_rules(analysis.effects)] if analysis.design.rules else []
+    sentences = (
+        [_about_rules(analysis.effects), *_about_partners(analysis.effects)] if analysis.design.rules else []
+    )
     return [*sentences, _about_transfer(analysis), *_about_baselines(analysis)]
 
 
@@ -130,38 +132,43 @@ def _about_rules(effects: pd.DataFrame) -> str:
     return f"Of the rules, {'; '.join(clauses)}."
 
 
+def _about_partners(effects: pd.DataFrame) -> Iterator[str]:
+    """Warn where the mean over all sets of rules is bad advice for the full scheme."""
+    for rule, effect in effects.iterrows():
+        removal = _interval(effect["removal"], effect["removal_low"], effect["removal_high"])
+        if effect["reading"] == "hurts" and effect["removal"] < 0:
+            yield f"Yet '{rule}' does better beside all the other rules: removing it gives {removal}."
+        elif effect["reading"] != "helps" and effect["removal_high"] < 0:
+            yield f"Yet the full scheme needs '{rule}': removing it gives {removal}."
+
+
 def _about_transfer(analysis: Analysis) -> str:
     verdict = analysis.verdict
     labels = f"With {_counted(verdict.n_labelled, 'target label')}"
     if math.isnan(verdict.gain):
         return f"{labels}, too many fits failed to tell whether transfer helps."
-    found = "this study cannot tell whether transfer helps"
-    if verdict.answer != "cannot tell":
-        found = f"transfer {verdict.answer}"
+    subject = "the full scheme" if analysis.design.rules else f"'{verdict.method}'"
     picked = f", the best of {verdict.picked_from}," if verdict.picked_from > 1 else ""
-    return (
-        f"{labels}, {found}: {_subject(analysis)}{picked} scores "
-        f"{_interval(verdict.gain, verdict.low, verdict.high)} in {analysis.design.scoring} against target only"
-        f"{', allowing for that choice' if picked else ''}."
-    )
+    found = f"transfer by {subject}{picked} {verdict.answer}"
+    if verdict.answer == "cannot tell":
+        found = f"this study cannot tell whether transfer by {subject}{picked} helps"
+    gain = _interval(verdict.gain, verdict.low, verdict.high)
+    allowance = ", allowing for that choice" if picked else ""
+    return f"{labels}, {found}: {gain} in {analysis.design.scoring} against target only{allowance}."
 
 
 def _about_baselines(analysis: Analysis) -> Iterator[str]:
-    baselines = analysis.summary.index[analysis.summary["role"] == "baseline"]
-    best, verdict = baselines[0], analysis.verdict
+    summary, verdict = analysis.summary, analysis.verdict
+    baselines = summary.index[summary["role"] == "baseline"]
+    best = baselines[0]
     lead = analysis.difference(verdict.method, best, len(baselines) * verdict.picked_from)
-    is_reference = any(
-        each.name == verdict.method and each.baselines[0] == best for each in analysis.design.models
-    )
-    if is_reference:
-        yield "Target only is also the best plain baseline."
-    elif lead.repeats:
+    if not lead.repeats:
+        return
+    if any(each.name == verdict.method and each.baselines[0] == best for each in analysis.design.models):
+        yield "Target only is the best of the plain baselines."
+    else:
         words = {"helps": "beats", "hurts": "loses to", "cannot tell": "is not clearly different from"}
         yield f"It {words[reading(lead)]} the best plain baseline, {best}: {_interval(*lead[:3])}."
-
-
-def _subject(analysis: Analysis) -> str:
-    return "the full scheme" if analysis.design.rules else f"'{analysis.verdict.method}'"
 
 
 def _counted(count: int, noun: str) -> str:
