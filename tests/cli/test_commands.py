@@ -148,3 +148,9 @@ def test_a_terminal_that_lacks_a_letter():
         check=True,
     )
     assert rb"caf\xe9" in result.stdout
+
+
+def test_compare_can_add_the_automatic_estimator():
+    run("compare", *TABLE, "--label", "age", "--scheme", "gapboost_r", "--auto", "--out", "out")
+    assert methods() == BASELINES | {"gapboost_r", "auto"}
+    assert Study.load("out").failures.empty

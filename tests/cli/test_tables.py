@@ -138,6 +138,7 @@ REFUSED = [
     (CLEAN, {"task": "regression"}, "needs numbers"),
     (CLEAN, {"label": "age", "above": 99}, "same in every row"),
     (FRAME.assign(site="new"), {}, "no source"),
+    (FRAME.to_csv(sep=" ", index=False), {"sep": "space", "label": "il"}, "Choose from: site, age"),
     (CLEAN.replace("job", "age"), {}, "two columns named 'age'"),
     (with_cell(9, "site", "Old"), {}, "row 9, column 'site' holds 'Old'"),
     (with_cell(9, "ill", "YES."), {}, "row 9, column 'ill'"),

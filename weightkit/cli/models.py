@@ -10,11 +10,17 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from weightkit import schemes
 from weightkit.core import Learner, RegistryError, SchemeError, Task
-from weightkit.estimators import BoostingClassifier, BoostingRegressor
+from weightkit.estimators import (
+    AutoTransferClassifier,
+    AutoTransferRegressor,
+    BoostingClassifier,
+    BoostingRegressor,
+)
 from weightkit.registry import default_registry, load_scheme
 from weightkit.scheme import Scheme
 
 BOOSTERS = {"classification": BoostingClassifier, "regression": BoostingRegressor}
+AUTOMATIC = {"classification": AutoTransferClassifier, "regression": AutoTransferRegressor}
 
 _COMMON_LEARNERS = {
     "tree": (DecisionTreeClassifier, DecisionTreeRegressor, {"max_depth": 3}),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -40,7 +41,7 @@ def _option(metavar: str | None, text: str, panel: str | None = None, **settings
     return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, **settings)
 
 
-def _switch(flag: str, text: str, panel: str) -> Any:
+def _switch(flag: str, text: str, panel: str | None = None) -> Any:
     return typer.Option(flag, help=text, rich_help_panel=panel)
 
 
@@ -64,6 +65,7 @@ def _study(
             "every built-in one that suits the label.",
         ),
     ] = None,
+    auto: Annotated[bool, _switch("--auto", "For compare: also score the automatic estimator.")] = False,
     learner: Annotated[
         str | None,
         _option("NAME", "A registered one, or tree, forest, svm or knn. Default: logistic or ridge."),
@@ -102,8 +104,8 @@ def _study(
     flags = {**locals(), "task": task and task.value}
     is_ablation = context.command.name == "ablate"
     chosen = models.named_schemes(scheme or [])
-    if is_ablation and len(chosen) > 1:
-        raise SchemeError("ablate takes one --scheme. To score several, use compare.")
+    if is_ablation and (auto or len(chosen) > 1):
+        raise SchemeError("ablate takes one --scheme, and no --auto. To score several, use compare.")
     problem = read_problem(
         _among(flags, Roles),
         _among(flags, Layout),
@@ -115,17 +117,16 @@ def _study(
 
     for name, each in chosen.items():
         models.check_suits(name, each, problem.task)
-    booster = models.BOOSTERS[problem.task]
-    settings = {"estimator": models.named_learner(learner, problem.task), "n_estimators": rounds}
-    question: Any
+    base = models.named_learner(learner, problem.task)
+    booster = partial(models.BOOSTERS[problem.task], estimator=base, n_estimators=rounds)
     if is_ablation:
-        ask, question = ablate, booster(*chosen.values(), **settings)
+        ask = partial(ablate, booster(*chosen.values()))
     else:
         chosen = chosen or models.built_in_schemes(problem.task)
-        ask, question = compare, {name: booster(each, **settings) for name, each in chosen.items()}
+        automatic = {"auto": models.AUTOMATIC[problem.task](estimator=base)} if auto else {}
+        ask = partial(compare, {name: booster(each) for name, each in chosen.items()} | automatic)
     with troubles_told_once():
         study = ask(
-            question,
             problem.X,
             problem.y,
             sample_domain=problem.sample_domain,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from weightkit.cli.tables.values import second_spelling
+from weightkit.cli.tables.values import known, second_spelling
 
 _ENOUGH_ROWS = 20
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b.*")
@@ -15,10 +15,10 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key))$|[a-z]I[dD]$")
 def doubts_about(feature: pd.Series, y: pd.Series, *, classes: bool) -> Iterator[str]:
     """Yield a note for each reason to drop or mend the feature."""
     is_text = feature.dtype == object
-    known = feature != "" if is_text else feature.notna()
-    values, y = feature[known], y[known]
+    values = known(feature)
+    y = y if len(values) == len(y) else y.loc[values.index]
     column, cure = f"Column {feature.name!r}", f"If so, pass --drop {feature.name!r}."
-    if is_text and (spelling := second_spelling(values)):
+    if spelling := second_spelling(values):
         yield f"{spelling} They count as two categories."
     if is_text and all(map(_DATE.fullmatch, values.unique())):
         yield f"{column} seems to hold dates, and each counts as a category. Make it a number, or use --drop."

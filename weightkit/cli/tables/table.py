@@ -179,7 +179,7 @@ def _joined(frames: dict[str, pd.DataFrame], drop: Sequence[str]) -> pd.DataFram
     for file, frame in frames.items():
         earlier = [name for name in holders if name not in frame.columns]
         frame.columns = pd.Index(
-            [name if name in holders else match(name, earlier) or name for name in frame]
+            [name if name in holders else match(name, earlier) or name for name in frame.columns]
         )
         holders = dict.fromkeys(frame.columns, file) | holders
     dropped = find_columns(drop, holders, "--drop")
@@ -187,9 +187,9 @@ def _joined(frames: dict[str, pd.DataFrame], drop: Sequence[str]) -> pd.DataFram
     for file, frame in frames.items():
         for name in kept:
             if name in frame and name.startswith("unnamed ") and name.removeprefix("unnamed ").isdigit():
-                row = (frame[name] != "").idxmax()
+                row, cell = next((row, cell) for row, cell in frame[name].items() if cell)
                 raise DataError(
-                    f"{file}, row {row}, holds {frame[name][row]!r} in a column with no name. If the "
+                    f"{file}, row {row}, holds {cell!r} in a column with no name. If the "
                     "row has a "
                     f"separator too many, as from an unquoted decimal comma, mend it. Otherwise name the "
                     f"column, or pass --drop {name!r}."

@@ -91,10 +91,15 @@ def read_categories(cells: pd.Series, spelling: Spelling) -> pd.Series:
     return cells.map({text: whole.sub(r"\1", text) for text in distinct}).astype(object)
 
 
+def known(column: pd.Series) -> pd.Series:
+    """Return the values of a column of numbers or categories that are not missing."""
+    return column[column != ""] if column.dtype == object else column.dropna()
+
+
 def second_spelling(names: pd.Series) -> str | None:
     """Describe the first cell that seems to be another spelling of a commoner name."""
     commonest: dict[str, str] = {}
-    for name in names[names != ""].value_counts().index:
+    for name in known(names).value_counts().index if names.dtype == object else ():
         usual = commonest.setdefault(fold(name), name)
         if usual != name:
             return f"{where(names, names == name)} holds {name!r}, where other rows hold {usual!r}."
