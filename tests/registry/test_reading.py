@@ -123,6 +123,7 @@ def test_a_mistake_is_named_with_its_place(body, message, tmp_path):
         (Kernel, {"width": "1"}),
         (Kernel, {"height": 1.0}),
         ("float", "1"),
+        (Kernel | None, "1"),
     ],
 )
 def test_no_value_is_coerced_to_fit(annotation, value):

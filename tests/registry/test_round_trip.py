@@ -170,6 +170,12 @@ def test_dataclasses_plain_classes_and_private_fields(tmp_path):
     assert (copy.vote.name, copy.error.use, copy.stop.twice) == ("b", 2, 6)
 
 
+def test_a_default_is_valid_whatever_its_annotation():
+    Holder, registry = holder(float, default=None)
+    scheme = wk.Scheme([Holder()])
+    assert scheme_from_dict(scheme_to_dict(scheme, registry), registry) == scheme
+
+
 def test_a_later_default_cannot_alter_a_stored_scheme():
     for default in (None, 0.5):
         Old, old_registry = holder(float | None, default=default)

@@ -160,6 +160,11 @@ def forced(array):
     return np.zeros(len(array))
 
 
+def refits(round):
+    round.member.model.fit(round.sample.X, round.sample.y)
+    return round.member.loss
+
+
 def reseeds(round):
     np.random.seed(round.index + next(COUNTER))  # noqa: NPY002
     return round.member.loss
@@ -187,6 +192,8 @@ BROKEN = {
         "writes in place": constraint(in_place),
         "forces a write to the weights": factor(lambda round: forced(round.weights)),
         "forces a write to the sample": factor(lambda round: forced(round.sample.mass)),
+        "forces a write to a shared loss": factor(lambda round: forced(round.fit("target").loss)),
+        "refits the member": factor(refits),
         "remembers": Remembers(),
         "assigns": Assigns(),
         "reseeds NumPy": factor(reseeds),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVR, LinearSVC
 
 import weightkit as wk
 from tests.registry.installing import installer, offering
@@ -163,7 +163,7 @@ class Waives(PreparedMean):
 
 
 @pytest.mark.parametrize(
-    "learner", [PreparedMean(), Waives("differs"), KNeighborsRegressor(3), LinearSVC()], ids=str
+    "learner", [PreparedMean(), Waives("differs"), KNeighborsRegressor(3), LinearSVC(), SVR()], ids=str
 )
 def test_a_sound_learner_passes(learner):
     assert check_learner(learner) is None

@@ -70,6 +70,7 @@ def as_component(name: object, offered: Any, plugin: str, package: str, version:
         summary = f"A scheme of the rules: {', '.join(offered.rules) or 'none'}."
         return Component(name, plugin, "scheme", lambda: offered, summary, package, version)
     kind = _kind(offered)
+    parameters(offered)  # Raises now if it has no signature to read, and not in the middle of a command.
     # Not inspect.getdoc, which would describe an undocumented rule by its base's docstring.
     summary = (offered.__doc__ or "").strip().partition("\n")[0]
     return Component(name, plugin, kind, offered, summary, package, version)

@@ -21,7 +21,7 @@ from weightkit.registry.notation import (
     within,
 )
 from weightkit.registry.registry import Registry, default_registry
-from weightkit.registry.settings import declared_type
+from weightkit.registry.settings import declared_type, is_default
 from weightkit.registry.typed import Types
 from weightkit.scheme import Scheme
 
@@ -96,7 +96,7 @@ class _Reader:
                 continue
             with within(key):
                 if key == "counterpart":
-                    arguments[key] = self._setting(value, str | None)
+                    arguments[key] = self._types.conform(self._value(value), str | None)
                 else:
                     arguments[key] = self._component(value, "part")
         with within("The scheme"):
@@ -133,13 +133,16 @@ class _Reader:
         settings = {}
         for key, value in table.items():
             with within(key):
-                settings[str(key)] = self._setting(value, declared_type(component.factory, key))
+                settings[str(key)] = self._setting(value, component.factory, key)
         return component.build(**settings)
 
-    def _setting(self, value: object, declared: Any) -> Any:
-        if declared is Scheme and isinstance(value, Mapping) and CLASS not in value:
-            return self.scheme(value)
-        return self._types.conform(self._value(value), declared)
+    def _setting(self, entry: object, factory: Any, name: str) -> Any:
+        declared = declared_type(factory, name)
+        if declared is Scheme and isinstance(entry, Mapping) and CLASS not in entry:
+            return self.scheme(entry)
+        value = self._value(entry)
+        # A default is valid whatever its annotation says, as in `cap: float = None`.
+        return value if is_default(factory, name, value) else self._types.conform(value, declared)
 
     def _value(self, value: object) -> Any:
         if isinstance(value, str):

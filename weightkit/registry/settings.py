@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import sys
+from functools import lru_cache
 from typing import Any, get_type_hints
 
 import attrs
@@ -10,17 +11,18 @@ import attrs
 from weightkit.core import FormatError
 
 _Parameter = inspect.Parameter
+_signature = lru_cache(inspect.signature)
 
 
 def parameters(factory: Any) -> dict[str, inspect.Parameter]:
     """Return the named arguments of a class or function, the keyword-only ones last."""
     named = (_Parameter.POSITIONAL_OR_KEYWORD, _Parameter.KEYWORD_ONLY)
-    return {name: one for name, one in inspect.signature(factory).parameters.items() if one.kind in named}
+    return {name: one for name, one in _signature(factory).parameters.items() if one.kind in named}
 
 
 def takes_any_keyword(factory: Any) -> bool:
     """Say whether a class or function has ``**keywords``."""
-    return any(one.kind is _Parameter.VAR_KEYWORD for one in inspect.signature(factory).parameters.values())
+    return any(one.kind is _Parameter.VAR_KEYWORD for one in _signature(factory).parameters.values())
 
 
 def is_record(kind: Any) -> bool:
@@ -41,6 +43,12 @@ def settings_of(component: Any) -> dict[str, Any]:
             f"{kind.__name__} does not keep its argument {error.name!r} under that name. "
             "Make it an @attrs.frozen class."
         ) from error
+
+
+def is_default(factory: Any, name: str, value: object) -> bool:
+    """Say whether `value` is the default of one setting, down to its type."""
+    parameter = parameters(factory).get(name)
+    return parameter is not None and repr(value) == repr(parameter.default)
 
 
 def declared_type(kind: Any, name: str) -> Any:

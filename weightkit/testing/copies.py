@@ -2,15 +2,15 @@
 
 import io
 import pickle
-import tempfile
+import tomllib
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numpy as np
+import tomli_w
 
-from weightkit.registry import Registry, load_scheme, save_scheme
+from weightkit.registry import Registry, scheme_from_dict, scheme_to_dict
 from weightkit.registry.component import kind_of_class
 from weightkit.registry.settings import is_record, settings_of
 from weightkit.scheme import Scheme
@@ -76,10 +76,8 @@ def components_in(value: Any) -> Iterator[Any]:
 
 
 def through_file(scheme: Scheme) -> Scheme:
-    """Return the scheme as read back from a file, with its classes in a temporary registry."""
+    """Return the scheme as read back from a file's text, with its classes in a temporary registry."""
     kinds = dict.fromkeys(map(type, components_in(scheme)))
     registry = Registry({"checked": {f"n{n}": kind for n, kind in enumerate(kinds)}}, autoload=False)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "scheme.toml")
-        save_scheme(scheme, path, registry)
-        return load_scheme(path, registry)
+    text = tomli_w.dumps(scheme_to_dict(scheme, registry))
+    return scheme_from_dict(tomllib.loads(text), registry)

@@ -34,6 +34,8 @@ class LearnerTrial(Trial):
     """Fits a learner as a member and as both auxiliary learners."""
 
     laws = ("valid_output", "untouched", "deterministic", "pickle", "weights_count", "prepared")
+    # scikit-learn's SVR draws a seed from it, and then never uses the seed.
+    may_use_global_random = True
 
     @property
     def tasks(self) -> frozenset[Task]:

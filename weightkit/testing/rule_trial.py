@@ -12,6 +12,7 @@ from weightkit.core.arrays import read_only
 from weightkit.core.errors import EmptyFitError, choices
 from weightkit.core.fitter import Fitter
 from weightkit.core.logweights import checked
+from weightkit.core.sample import ROW_NAMES
 from weightkit.registry.settings import parameters, settings_of
 from weightkit.rules import ErrorUpweight, GapPenalty, disagreement
 from weightkit.scheme import Scheme
@@ -121,7 +122,7 @@ class RuleTrial(Trial):
         for index in range(N_ROUNDS):
             round = Round(scheme, fitter, start.copy(), index=index, n_rounds=N_ROUNDS, seed=case.seed)
             before = _as_left_by_others(round, case) if case.uneven and index % 2 else round.log_weights
-            with unchanged("the weights or the round", before, round.weights, round.member.loss):
+            with unchanged("the weights or the round", before, *_shared(round, case)):
                 try:
                     result = rule.update(before, round, state)
                 except EmptyFitError:
@@ -132,6 +133,15 @@ class RuleTrial(Trial):
             after, state = normalise(checked(result[0], sample.n_rows, round.blame(rule))), result[1]
             yield Move(round, before, after)
             start = normalise(after + 0.3 * round.member.loss)
+
+
+def _shared(round: Round, case: Case) -> list[Any]:
+    """Return what the round's other rules would read too. The auxiliary fits cost time, so once will do."""
+    shared = [round.weights, round.member.loss]
+    if case.uneven and round.index == 0:
+        for fit in map(round.fit, ROW_NAMES):
+            shared += [fit.loss, fit.predictions, fit.model]
+    return shared
 
 
 def _as_left_by_others(round: Round, case: Case) -> Floats:

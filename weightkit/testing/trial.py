@@ -84,6 +84,8 @@ class Trial:
         "scheme_file",
     )
 
+    may_use_global_random: ClassVar[bool] = False
+
     def __init__(self, subject: Any) -> None:
         self.subject = subject
         self._as_given = snapshot(subject)
@@ -155,7 +157,7 @@ class Trial:
             "rule's memory travels in the state that start and update return.",
         )
         require(
-            not self._used_global_random,
+            self.may_use_global_random or not self._used_global_random,
             "It seeded or drew from a global random generator. Use round.random, or the seed it is given.",
         )
 
