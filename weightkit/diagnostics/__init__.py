@@ -4,6 +4,7 @@ from weightkit.diagnostics.bounds import Bound, Bounds, ensemble_bound, linear_b
 from weightkit.diagnostics.discrepancy import y_discrepancy
 from weightkit.diagnostics.gap import Gap, gap_by_round, performance_gap
 from weightkit.diagnostics.labelling import suggest_labels
+from weightkit.diagnostics.sources import rank_sources, trusted_rows
 
 __all__ = [
     "Bound",
@@ -13,6 +14,8 @@ __all__ = [
     "gap_by_round",
     "linear_bounds",
     "performance_gap",
+    "rank_sources",
     "suggest_labels",
+    "trusted_rows",
     "y_discrepancy",
 ]
