@@ -120,11 +120,11 @@ def print_table(
         print(f"| {task.name} | {' | '.join(cells)} |", flush=True)
 
 
-def arguments(description: str | None) -> argparse.Namespace:
+def arguments(description: str | None, repeats: int) -> argparse.Namespace:
     """Read `--data` and `--repeats` from the command line."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds the data sets")
-    parser.add_argument("--repeats", type=int, default=20, help="random splits of each task")
+    parser.add_argument("--repeats", type=int, default=repeats, help="random splits of each task")
     return parser.parse_args()
 
 

@@ -65,7 +65,7 @@ def with_labels(task: Task, seed: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    args = arguments(__doc__)
+    args = arguments(__doc__, repeats=10)
     warnings.simplefilter("ignore", wk.TransferWarning)
     print_gaussians(args.repeats)
     tasks = [task for task in all_tasks(args.data) if "flipped" not in task.name]

@@ -37,7 +37,7 @@ def seconds(task: Task, seed: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    args = arguments(__doc__)
+    args = arguments(__doc__, repeats=10)
     warnings.simplefilter("ignore", wk.TransferWarning)
     print_table("Error in %, or RMSE", all_tasks(args.data), losses, args.repeats)
     timed = (task for task in classification_tasks(args.data) if task.name == "heart, Hungary")

@@ -60,7 +60,7 @@ def rare_class_scores(task: Task, seed: int) -> tuple[dict[str, float], dict[str
 
 
 if __name__ == "__main__":
-    args = arguments(__doc__)
+    args = arguments(__doc__, repeats=20)
     warnings.simplefilter("ignore", wk.TransferWarning)
     print_table("Error, %", classification_tasks(args.data), errors, args.repeats)
     fields = [table(args.data / "landmine.csv", f"field {n}", f"field{n:02}", 100) for n in (1, 8, 16, 23)]

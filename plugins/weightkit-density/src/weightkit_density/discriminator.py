@@ -7,10 +7,10 @@ import attrs
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import has_fit_parameter
 
 from weightkit.core import Floats, Learner, Mask, SchemeError, TransferWarning, number
+from weightkit.learners import Logistic
 from weightkit_density.cloud import Cloud, shared_folds, stack
 from weightkit_density.ratio import DensityRatio
 from weightkit_density.selection import simplest_good
@@ -84,7 +84,7 @@ def _logistic_path(both: Cloud, is_target: Mask, scored: list[int]) -> Iterator[
     """Weaken the penalty for as long as the held-out loss falls."""
     best = np.inf
     for C in _INVERSE_PENALTIES:
-        probability, losses = _out_of_fold(LogisticRegression(C=C, max_iter=1000), both, is_target, scored)
+        probability, losses = _out_of_fold(Logistic(C, tol=1e-4), both, is_target, scored)
         yield probability, losses
         if losses.mean() > best - 1e-6:
             return

@@ -6,10 +6,13 @@ from contextlib import contextmanager
 
 import attrs
 import numpy as np
-from sklearn.decomposition import MiniBatchDictionaryLearning, sparse_encode
+from sklearn.decomposition import MiniBatchDictionaryLearning
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Lasso
 
 from weightkit.core import Floats
+
+_MOST_PASSES = 10
 
 
 @attrs.frozen(eq=False)
@@ -32,6 +35,7 @@ class Dictionary:
         centre = shares @ X
         scale = float(np.sqrt(shares @ ((X - centre) ** 2).sum(axis=1))) or 1.0
         rng = np.random.default_rng(seed)
+        n_draws = min(n_draws, _MOST_PASSES * len(X))
         evenly = np.searchsorted(shares.cumsum(), (np.arange(n_draws) + 0.5) / n_draws)
         drawn = (X[rng.permutation(evenly)] - centre) / scale
         learner = MiniBatchDictionaryLearning(
@@ -44,14 +48,15 @@ class Dictionary:
             tol=0,
             random_state=int(rng.integers(2**31)),
         )
-        with _inexact_codes():
+        with _inexact_codes(), _global_generator_kept():
             return cls(learner.fit(drawn).components_, centre, scale, beta)
 
     def encode(self, X: Floats) -> Floats:
         """Return the codes, shape (n_rows, n_atoms), in the units of `X`."""
-        rows = (X - self.centre) / self.scale
+        lasso = Lasso(self.beta / 2 / X.shape[1], fit_intercept=False, precompute=True, random_state=0)
         with _inexact_codes():
-            codes: Floats = sparse_encode(rows, self.atoms, algorithm="lasso_cd", alpha=self.beta / 2)
+            lasso.fit(self.atoms.T, (X - self.centre).T / self.scale)
+        codes: Floats = lasso.coef_.reshape(len(X), len(self.atoms))
         return codes * self.scale
 
 
@@ -60,3 +65,13 @@ def _inexact_codes() -> Iterator[None]:
     """Accept codes that miss scikit-learn's fixed tolerance, as they do where two atoms nearly coincide."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         yield
+
+
+@contextmanager
+def _global_generator_kept() -> Iterator[None]:
+    """Undo the draws that the dictionary's inner lasso makes from NumPy's global generator and never uses."""
+    state = np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002

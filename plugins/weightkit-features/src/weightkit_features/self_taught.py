@@ -2,11 +2,12 @@
 
 import copy
 from collections.abc import Hashable, Sequence
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import attrs
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin, TransformerMixin, clone, is_classifier
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
 from weightkit import learners
@@ -31,6 +32,8 @@ _MOST_ATOMS = 128
 
 
 class _SelfTaught(TransformerMixin, DomainLearner):
+    waiver: ClassVar[str] = "once prepared, every fit shares the dictionary of the whole source"
+
     n_components: int | None
     beta: float
     labels: Literal["all", "target"]
@@ -77,6 +80,17 @@ class _SelfTaught(TransformerMixin, DomainLearner):
     def predict(self, X: Any) -> Labels:
         """Return the prediction for each row, shape (n_rows,)."""
         return self.output_together([self], "predict", X)[0]
+
+    # Not on the classifier: weightkit distrusts `prepare` once a subclass defines one of these.
+    @available_if(is_classifier)
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's probability, shape (n_rows, n_classes)."""
+        return self.output_together([self], "predict_proba", X)[0]
+
+    @available_if(is_classifier)
+    def decision_function(self, X: Any) -> Floats:
+        """Return the log-odds of the second class; with more than two classes, a score for each."""
+        return self.output_together([self], "decision_function", X)[0]
 
     def prepare(self, sample: Sample) -> Prepared:
         """Learn the dictionary and the codes once, for all the fits of a boosted run."""
@@ -159,7 +173,8 @@ class SelfTaughtClassifier(ClassifierMixin, _SelfTaught):
     C : float above 0
         The inverse of the linear model's penalty.
     n_draws : int
-        How many rows, drawn by weight, the dictionary learns from. Its time is proportional to this.
+        How many rows, drawn by weight, the dictionary learns from, up to ten for each distinct row.
+        The time is proportional to this.
     target_domain : hashable, optional
         The target's value in `sample_domain`. Inside a booster, set it on the booster and not here.
     random_state : int or generator, optional
@@ -198,14 +213,6 @@ class SelfTaughtClassifier(ClassifierMixin, _SelfTaught):
     def classes_(self) -> Labels:
         """The sorted class labels."""
         return np.asarray(self.estimator_.classes_)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return each class's probability, shape (n_rows, n_classes)."""
-        return self.output_together([self], "predict_proba", X)[0]
-
-    def decision_function(self, X: Any) -> Floats:
-        """Return the log-odds of the second class; with more than two classes, a score for each."""
-        return self.output_together([self], "decision_function", X)[0]
 
     def _head(self) -> Learner:
         return learners.Logistic(self.C)

@@ -23,7 +23,7 @@ def robust_boost(
     rho : float, at most 0
         The `SoftGapPenalty` on source rows.
     floor : float between 0 and 1
-        The `EffectiveSizeFloor` within each domain.
+        The `EffectiveSizeFloor` within each domain, before the classes are balanced.
     drop : float between 0 and 1
         The fraction for `DropMisleading`.
     balance_classes : bool
@@ -32,7 +32,7 @@ def robust_boost(
     Examples
     --------
     >>> list(robust_boost().rules)
-    ['error', 'gap', 'misleading', 'classes', 'floor']
+    ['error', 'gap', 'misleading', 'floor', 'classes']
     """
     scheme = Scheme(
         rules=[
@@ -45,9 +45,8 @@ def robust_boost(
     )
     if not balance_classes:
         return scheme
-    return attrs.evolve(
-        scheme.with_rule("classes", ClassBalance(), before="floor"), initial=BalancedClasses()
-    )
+    # Last, or the floor would take a rare class's large weights for a collapse and undo the balance.
+    return attrs.evolve(scheme.with_rule("classes", ClassBalance()), initial=BalancedClasses())
 
 
 def jiang_zhai(fraction: float = 0.5, k: int | None = None) -> Scheme:

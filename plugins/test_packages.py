@@ -1,0 +1,99 @@
+"""What holds for every plugin here. They must be installed."""
+
+# ruff: noqa: D103
+
+import ast
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+import weightkit as wk
+
+PACKAGES = sorted(Path(__file__).parent.glob("weightkit-*"))
+SUBMODULES = ("core", "datasets", "learners", "model_selection", "parts", "rules", "schemes", "testing")
+PUBLIC = {
+    module: set(importlib.import_module(module).__all__)
+    for module in ("weightkit", *(f"weightkit.{name}" for name in SUBMODULES))
+}
+
+each_package = pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.name)
+
+
+def is_public(dotted):
+    """Follow a name through the public modules, until it reaches something that one of them exports."""
+    module, *rest = dotted.split(".")
+    for name in rest:
+        if f"{module}.{name}" not in PUBLIC:
+            return name in PUBLIC[module]
+        module = f"{module}.{name}"
+    return True
+
+
+def private_names(source):
+    """Return what the code imports from weightkit, or reaches through an import, that is not public."""
+    nodes, bound, used = list(ast.walk(ast.parse(source))), {}, set()
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            used |= {alias.name for alias in node.names}
+            for alias in node.names:
+                root = alias.name.partition(".")[0]
+                bound[alias.asname or root] = alias.name if alias.asname else root
+        elif isinstance(node, ast.ImportFrom):
+            names = {alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names}
+            used |= set(names.values())
+            bound |= names
+    for node in nodes:
+        if isinstance(node, ast.Attribute):
+            root, _, rest = ast.unparse(node).partition(".")
+            if root in bound and re.fullmatch(r"[\w.]+", rest):
+                used.add(f"{bound[root]}.{rest}")
+    return {name for name in used if name.split(".")[0] == "weightkit" and not is_public(name)}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from weightkit.core.errors import choices",
+        "from weightkit.core import fitter",
+        "import weightkit.engine",
+        "import weightkit as wk; wk.core.seeds.derive_seed(0)",
+        "from weightkit import rules as r; r.balance._lift_to_fill",
+    ],
+)
+def test_a_private_name_is_found(source):
+    assert private_names(source)
+
+
+@each_package
+def test_only_public_names_are_used(package):
+    files = [
+        package.parent / "real_data.py",
+        *package.glob("*.py"),
+        *package.glob("src/*/*.py"),
+        *package.glob("tests/*.py"),
+    ]
+    assert files
+    found = {file.name: private_names(file.read_text(encoding="utf-8")) for file in files}
+    assert {name: private for name, private in found.items() if private} == {}
+
+
+@each_package
+def test_everything_exported_is_registered_and_in_the_readme(package):
+    name = package.name.removeprefix("weightkit-")
+    module = importlib.import_module(f"weightkit_{name}")
+    components = [component for component in wk.Registry().components() if component.plugin == name]
+    assert {component.factory for component in components} == {getattr(module, x) for x in module.__all__}
+    readme = (package / "README.md").read_text(encoding="utf-8")
+    assert [component.name for component in components if component.name not in readme] == []
+
+
+@each_package
+def test_the_readme_runs(package, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (package / "README.md").read_text(encoding="utf-8"), re.DOTALL
+    )
+    assert blocks
+    exec("\n".join(blocks), {})

@@ -1,0 +1,121 @@
+"""The estimators against the known ratio, and against their own formulas."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import minimize
+from scipy.stats import norm, spearmanr
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.tree import DecisionTreeClassifier
+from weightkit_density import KLIEP, KMM, Discriminator, RuLSIF
+from weightkit_density.cloud import Cloud
+
+import weightkit as wk
+
+each_ratio = pytest.mark.parametrize(
+    "ratio", [Discriminator(), KMM(), KLIEP(), RuLSIF(alpha=0)], ids=lambda ratio: type(ratio).__name__
+)
+
+
+def gaussians(n_source, n_target, n_columns, mean, spread=1.0):
+    rng = np.random.default_rng(0)
+    source, target = rng.normal(size=(n_source, n_columns)), rng.normal(mean, spread, (n_target, n_columns))
+    return source, target, np.exp((norm.logpdf(source, mean, spread) - norm.logpdf(source)).sum(axis=1))
+
+
+@each_ratio
+@pytest.mark.parametrize(("n_columns", "mean", "spread"), [(1, 0.5, 0.6), (2, 0.5, 1.0), (1, 0.0, 0.5)])
+def test_the_ratio_of_two_gaussians_is_recovered(ratio, n_columns, mean, spread):
+    source, target, truth = gaussians(1000, 500, n_columns, mean, spread)
+    weights = ratio.weights(source, target)
+    assert weights.mean() == pytest.approx(1)
+    assert spearmanr(weights, truth).statistic > 0.8
+    assert np.abs(weights - truth).mean() < 0.6 * np.abs(1 - truth).mean()
+
+
+def test_rulsif_estimates_the_relative_ratio():
+    source, target, truth = gaussians(1000, 1000, 1, 1.0, 0.5)
+    relative = truth / (0.5 * truth + 0.5)
+    weights = RuLSIF(alpha=0.5).weights(source, target)
+    assert np.abs(weights - relative / relative.mean()).mean() < np.abs(weights - truth).mean()
+
+
+@each_ratio
+def test_without_a_shift_the_weights_stay_flat(ratio):
+    source, target, _ = gaussians(500, 200, 5, 0.0)
+    assert wk.core.effective_size(ratio.weights(source, target), np.ones(500)) > 450
+
+
+@pytest.mark.parametrize("ratio", [Discriminator(), KMM(), KLIEP(), RuLSIF(alpha=0)], ids=repr)
+def test_a_shift_in_a_column_of_two_values_is_seen(ratio):
+    source, target = np.repeat([[0.0], [1.0]], [800, 200], axis=0), np.repeat([[0.0], [1.0]], 250, axis=0)
+    assert_allclose(ratio.weights(source, target)[[0, -1]], [0.625, 2.5], rtol=0.2)
+
+
+def test_kmm_solves_the_quadratic_programme():
+    source, target, _ = gaussians(30, 20, 2, 0.8)
+    gram, kappa = rbf_kernel(source, gamma=0.5), 30 / 20 * rbf_kernel(source, target, gamma=0.5).sum(axis=1)
+    exact = minimize(
+        lambda w: w @ gram @ w / 2 - kappa @ w + 0.001 * 30 / 2 * ((w - 1) ** 2).sum(),
+        np.ones(30),
+        method="SLSQP",
+        bounds=[(0, 3)] * 30,
+        constraints={"type": "eq", "fun": lambda w: w.mean() - 1},
+        options={"ftol": 1e-12, "maxiter": 500},
+    ).x
+    assert_allclose([exact.min(), exact.max()], [0, 3], atol=1e-6)
+    weights = KMM(3, 0.001, bandwidth=1, standardise=False).weights(source, target)
+    assert_allclose(weights, exact, atol=1e-3)
+
+
+def test_kliep_reaches_the_fixed_point_of_its_likelihood():
+    source, target, _ = gaussians(50, 12, 2, 0.8)
+    on_source, on_target = rbf_kernel(source, target, gamma=0.5), rbf_kernel(target, gamma=0.5)
+    theta = np.ones(12)
+    for _ in range(5000):
+        theta *= (on_target.T / (on_target @ theta)).mean(axis=1) / on_source.mean(axis=0)
+    assert_allclose(
+        KLIEP(bandwidth=1, standardise=False).weights(source, target), on_source @ theta, atol=5e-3
+    )
+
+
+def test_rulsif_follows_its_formula():
+    source, target, _ = gaussians(50, 12, 2, 0.8)
+    on_source, on_target = rbf_kernel(source, target, gamma=0.5), rbf_kernel(target, gamma=0.5)
+    H = 0.3 * on_target.T @ on_target / 12 + 0.7 * on_source.T @ on_source / 50
+    expected = on_source @ np.linalg.solve(H + 0.01 * np.eye(12), on_target.mean(axis=0)).clip(min=0)
+    weights = RuLSIF(0.3, 0.01, bandwidth=1, standardise=False).weights(source, target)
+    assert_allclose(weights, expected / expected.mean())
+
+
+def test_the_discriminator_clips_and_seeds_any_classifier():
+    source, target, truth = gaussians(400, 400, 1, 1.5)
+    ratio = Discriminator(RandomForestClassifier(20), clip=0.05)
+    weights = ratio.weights(source, target)
+    assert weights.max() / weights.min() == pytest.approx(19**2)
+    assert weights[truth > 1].mean() > 4 * weights[truth < 1].mean()
+    assert np.array_equal(weights, ratio.weights(source, target))
+    assert ratio.estimator.random_state is None
+
+
+def test_the_discriminator_is_out_of_fold():
+    # In-sample, a full tree knows every source row by heart, so all the weights would be equal.
+    source, target, truth = gaussians(400, 400, 1, 1.5)
+    weights = Discriminator(DecisionTreeClassifier()).weights(source, target)
+    assert weights[truth > 1].mean() > 3 * weights[truth < 1].mean()
+
+
+@pytest.mark.parametrize("ratio", [KMM(n_centres=10), RuLSIF(alpha=0, n_centres=10, bandwidth=1.0)], ids=repr)
+def test_more_rows_than_one_chunk(ratio):
+    source, target, truth = gaussians(20_000, 500, 1, 0.3, 0.8)
+    assert np.corrcoef(ratio.weights(source, target), truth)[0, 1] > 0.9
+
+
+def test_thinning_keeps_weighted_sums_unbiased():
+    rng = np.random.default_rng(0)
+    X, mass = np.arange(50.0)[:, np.newaxis], np.arange(1.0, 51) ** 2
+    cloud = Cloud.deal(X, mass, rng)
+    assert_allclose(cloud.mass, mass)
+    sums = [few.mass @ few.X[:, 0] for few in (cloud.thinned(10, rng) for _ in range(2000))]
+    assert np.mean(sums) == pytest.approx(mass @ X[:, 0], rel=0.02)
