@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import attrs
+import numpy as np
 
 from weightkit.core.errors import SchemeError, choices
 
@@ -23,8 +24,10 @@ def check_number(
 ) -> None:
     """Raise a `SchemeError` unless `value` is finite, within ``[low, high]``, and greater than `above`."""
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if is_number and low <= value <= high and above < value and abs(value) < 1e308:
-        return
+    if is_number:
+        plain = value.item() if isinstance(value, np.generic) else value
+        if low <= plain <= high and above < plain and abs(plain) < 1e308:
+            return
     bounds = (("at least", low), ("above", above), ("at most", high))
     limits = " and ".join(f"{words} {bound:g}" for words, bound in bounds if math.isfinite(bound))
     kind = "a whole number" if whole else "a finite number"
