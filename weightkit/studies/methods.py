@@ -60,8 +60,8 @@ def entrant(estimator: Learner, name: str, **fields: Any) -> Entrant:
     final = last_step(estimator)
     try:
         scheme = _document(final._scheme()) if isinstance(final, Booster) else None
-    except WeightkitError:
-        scheme = None  # Settings that make no scheme fail in the fit, and are reported with it.
+    except SchemeError:
+        scheme = None  # An impossible corner of a grid fails in its fits, and spares the other points.
     method = Method(name, fields.pop("role", "model"), " ".join(repr(estimator).split()), scheme, **fields)
     return Entrant(method, estimator)
 

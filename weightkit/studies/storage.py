@@ -5,6 +5,7 @@ Reading parses JSON and nothing else: it builds no scheme, imports nothing and u
 
 import csv
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -18,7 +19,6 @@ import pandas as pd
 from cattrs.preconf.json import make_converter
 
 from weightkit.core import FormatError
-from weightkit.core.files import write_atomically
 from weightkit.studies.checks import check_design, check_outcome
 from weightkit.studies.fingerprint import fingerprint
 from weightkit.studies.records import Design, Key, Outcome
@@ -56,7 +56,10 @@ def save(
         # Nothing is moved in until everything is written, and the manifest goes last.
         with TemporaryDirectory(prefix=".weightkit-", dir=folder) as drafts:
             for name, text in files.items():
-                write_atomically(Path(drafts, name), text.encode(errors="backslashreplace"))
+                with Path(drafts, name).open("wb") as file:
+                    file.write(text.encode())
+                    file.flush()
+                    os.fsync(file.fileno())
             for name in files:
                 Path(drafts, name).replace(folder / name)
         if earlier and earlier.fits != manifest.fits:
@@ -184,5 +187,9 @@ def _reported(action: str, path: Path) -> Iterator[None]:
     except (OSError, ValueError, TypeError, RecursionError, cattrs.BaseValidationError) as error:
         is_shape = isinstance(error, cattrs.BaseValidationError)
         cause = cattrs.transform_error(error)[0] if is_shape else getattr(error, "strerror", None) or error
-        cure = "Check the path." if isinstance(error, OSError) else "Restore it, or choose another folder."
+        cure = (
+            "Check the path and the disk."
+            if isinstance(error, OSError)
+            else "Restore it, or choose another folder."
+        )
         raise FormatError(f"Cannot {action} {path}: {cause!s:.200}. {cure}") from error

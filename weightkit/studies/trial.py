@@ -1,6 +1,7 @@
 """One fit of a study, as a worker runs it."""
 
 import threading
+from functools import partial
 from statistics import fmean
 from typing import Any
 from uuid import uuid4
@@ -13,9 +14,11 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils import check_array
 from threadpoolctl import ThreadpoolController
 
-from weightkit.core import Learner, SharedFits, Task
+from weightkit.core import Floats, Learner, SharedFits, Task
+from weightkit.core.arrays import digest
 from weightkit.diagnostics import performance_gap
 from weightkit.estimators.booster import Booster
+from weightkit.studies.fingerprint import fingerprint
 from weightkit.studies.isolation import isolated
 from weightkit.studies.methods import Entrant
 from weightkit.studies.models import first_steps, last_step
@@ -112,11 +115,11 @@ def _measure(bench: Bench, entrant: Entrant, key: Key, memory: _Memory) -> dict[
     if watched:
         results["shares"] = tuple(map(tuple, final.domain_shares_.to_numpy().round(6).tolist()))
     if watched and key.method != entrant.method.baselines[0]:
-        results["gap"] = _gap(model, memory.split.train, bench.data.task)
+        results["gap"] = _gap(model, memory.split.train, bench.data.task, memory.shared)
     return results
 
 
-def _gap(model: Learner, train: Rows, task: Task) -> tuple[float, ...]:
+def _gap(model: Learner, train: Rows, task: Task, shared: SharedFits) -> tuple[float, ...]:
     """Return both halves of the gap at the first and last round's weights, if the learner's X is numeric."""
     X = train.X
     for step in first_steps(model):
@@ -131,10 +134,15 @@ def _gap(model: Learner, train: Rows, task: Task) -> tuple[float, ...]:
         if task == "classification"
         else StandardScaler().fit_transform(train.y[:, np.newaxis]).ravel()
     )
-    weights = last_step(model).sample_weights_
-    gaps = {
-        round: performance_gap(X, y, sample_domain=train.signed, weights=weights[round], task=task)
-        for round in {0, len(weights) - 1}
-    }
-    first, last = gaps[0], gaps[len(weights) - 1]
-    return first.source, first.target, last.source, last.target
+
+    def measure(weights: Floats) -> tuple[float, float]:
+        gap = performance_gap(X, y, sample_domain=train.signed, weights=weights, task=task)
+        return gap.source, gap.target
+
+    # Most methods of a split start from the same weights, and a baseline ends on them too.
+    features = fingerprint(X)
+    first, last = (
+        shared.recall((features, digest(weights)), partial(measure, weights))
+        for weights in last_step(model).sample_weights_[[0, -1]]
+    )
+    return *first, *last

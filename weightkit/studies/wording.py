@@ -44,8 +44,9 @@ def troubles(failures: pd.DataFrame, warnings: pd.DataFrame, n_fits: int) -> lis
             f"{len(failures)} of {n_fits} fits failed and are left out; see study.failures. "
             f"The first, of {first['method']}, said: {first['error']}"
         )
-    for fits, message in warnings[["fits", "message"]].head(_MOST_TROUBLES).itertuples(index=False):
-        lines.append(f"{fits} of {n_fits} fits gave {message}")
+    for message, fits, methods in warnings.head(_MOST_TROUBLES).itertuples(index=False):
+        named = methods if len(methods) <= 4 else [*methods[:3], f"{len(methods) - 3} more"]
+        lines.append(f"{fits} of {n_fits} fits ({_listed(named)}) gave {message}")
     if len(warnings) > _MOST_TROUBLES:
         lines.append(f"There are {len(warnings)} kinds of warning in all; see study.warnings.")
     return lines

@@ -1,0 +1,95 @@
+"""Small studies, and rules with known effects."""
+
+import os
+import signal
+import warnings
+from functools import cache
+from pathlib import Path
+
+import attrs
+import numpy as np
+from pandas.testing import assert_frame_equal
+
+import weightkit as wk
+from tests.data import make
+from weightkit.rules import ErrorUpweight, Factor
+
+DATA = make(n_source=60, n_target=50, n_sources=2)
+NUMBERS = make(n_source=60, n_target=50, n_classes=0)
+BASELINES = ["target_only", "pooled", "balanced"]
+
+
+@attrs.frozen
+class Idle(Factor):
+    def log_factor(self, round):
+        return np.zeros(round.sample.n_rows)
+
+
+@attrs.frozen
+class Noise(Factor):
+    purpose: str = "placebo"
+
+    def log_factor(self, round):
+        return 0.3 * round.random(self.purpose).normal(size=round.sample.n_rows)
+
+
+@attrs.frozen
+class DropSource(Factor):
+    def log_factor(self, round):
+        return -5.0 * round.sample.rows("source")
+
+
+@attrs.frozen
+class Logged(Factor):
+    """Adds a byte to a file for each fit, and kills the process at the fit that KILL_AT names."""
+
+    path: str
+
+    def start(self, sample):
+        if Path(self.path).stat().st_size == int(os.environ.get("KILL_AT", -1)):
+            os.kill(os.getpid(), signal.SIGKILL)
+        with Path(self.path).open("a") as file:
+            file.write(".")
+
+    def log_factor(self, round):
+        return -0.1 * round.sample.rows("source")
+
+
+def brier(model, X, y):
+    """A scorer that notices the least change in a model, and is quick."""
+    return -np.mean((model.predict_proba(X)[:, 1] - y) ** 2)
+
+
+def booster(n_estimators=2, estimator=None, **rules):
+    scheme = wk.Scheme(rules or {"error": ErrorUpweight()}, combiner=wk.parts.WeightedMean())
+    return wk.BoostingClassifier(scheme, estimator, n_estimators=n_estimators)
+
+
+def run(question, models, data=DATA, **settings):
+    usual = {"sample_domain": data.domain, "n_labelled": 20, "repeats": 2}
+    return question(models, data.X, data.y, **usual | settings)
+
+
+def logged_study(log, **settings):
+    return run(wk.ablate, booster(error=ErrorUpweight(), log=Logged(str(log))), **{"repeats": 3} | settings)
+
+
+@cache
+def gapboost_study():
+    return run(wk.ablate, wk.GapBoostClassifier(n_estimators=4), repeats=3, scoring=brier, notes="four rules")
+
+
+@cache
+def curves_study():
+    models = {"gap": wk.GapBoostClassifier(), "tr": wk.TrAdaBoostClassifier()}
+    with warnings.catch_warnings(action="ignore", category=wk.TransferWarning):  # Five labels are few.
+        return run(wk.sweep, models, grid={"n_estimators": [3, 1]}, n_labelled=[0.8, 5])
+
+
+def scores_of(study, method):
+    return study.scores.query("method == @method")["score"].to_numpy()
+
+
+def assert_same(first, second):
+    for table in ("scores", "summary", "effects", "interactions", "gaps", "failures"):
+        assert_frame_equal(getattr(first, table), getattr(second, table), check_exact=True, obj=table)

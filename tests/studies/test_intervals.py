@@ -1,0 +1,72 @@
+"""The intervals in simulation, on a nearest-mean classifier so that hundreds of data sets take a second."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from weightkit.studies.intervals import estimate
+from weightkit.studies.splits import Data, Rows
+
+REPEATS, RUNS = 10, 120
+
+
+def simulate(seed, n_target, n_labelled, columns, jitter):
+    """Return the study's interval for a difference of two classifiers, and the plain paired t-test's p."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice([-1, 1], n_target)
+    X = rng.normal(size=(n_target, 10)) + 0.3 * y[:, np.newaxis]
+    target = np.full(n_target, -1)
+    data = Data(Rows(X, y, target, target), "classification", None, None, seed)
+    values = []
+    for repeat in range(REPEATS):
+        split = data.split(n_labelled, repeat, seed)
+        right = []
+        for own in columns:
+            weights = split.train.y * np.exp(jitter * rng.normal(size=n_labelled))
+            right.append(np.sign(split.test.X[:, own] @ (weights @ split.train.X[:, own])) == split.test.y)
+        gain = right[0] - right[1].astype(float)
+        kept = split.test_groups != np.arange(-1, data.n_groups)[:, np.newaxis]
+        values.append(kept @ gain / kept.sum(axis=1))
+    values = np.array(values)
+    t = values[:, 0].mean() / (values[:, 0].std(ddof=1) / np.sqrt(REPEATS) + 1e-12)
+    return estimate(values, n_labelled, n_target), abs(t) > stats.t.ppf(0.975, REPEATS - 1)
+
+
+def rates(*settings):
+    runs = [simulate(seed, *settings) for seed in range(RUNS)]
+    return np.mean([(found.low > 0 or found.high < 0, plain) for found, plain in runs], axis=0)
+
+
+@pytest.mark.parametrize(("n_target", "n_labelled"), [(300, 20), (100, 80)])
+def test_a_placebo_is_called_significant_at_about_the_nominal_rate(n_target, n_labelled):
+    ours, _ = rates(n_target, n_labelled, [slice(10), slice(10)], 0.7)
+    assert 0 < ours <= 0.09
+
+
+@pytest.mark.parametrize(("n_target", "n_labelled"), [(300, 20), (100, 70)])
+def test_the_luck_of_one_pool_of_rows_fools_the_plain_t_test_but_not_the_study(n_target, n_labelled):
+    ours, plain = rates(n_target, n_labelled, [slice(5), slice(5, 10)], 0)
+    assert ours <= 0.1
+    assert plain > 0.2
+
+
+def test_a_real_difference_is_found():
+    ours, _ = rates(300, 30, [slice(10), slice(2)], 0)
+    assert ours > 0.85
+
+
+def test_with_no_shared_rows_it_is_the_paired_t_interval():
+    scores = np.random.default_rng(0).normal(size=8)
+    found = estimate(np.repeat(scores[:, np.newaxis], 21, axis=1), 10, 1000)
+    assert found[1:3] == pytest.approx(stats.ttest_1samp(scores, 0).confidence_interval())
+
+
+def test_disagreeing_samples_of_a_shapley_value_widen_the_interval():
+    samples = np.arange(8.0)
+    found = estimate(np.ones((8, 5, 21)) * samples[:, np.newaxis, np.newaxis], 10, 1000)
+    assert found[1:3] == pytest.approx(stats.ttest_1samp(samples, 0).confidence_interval())
+
+
+def test_failed_repeats_are_left_out_and_one_repeat_has_no_interval():
+    found = estimate(np.array([[0.5] * 4, [np.nan] * 4]), 10, 100)
+    np.testing.assert_equal(tuple(found), (0.5, np.nan, np.nan, 1))
