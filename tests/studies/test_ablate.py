@@ -1,5 +1,6 @@
 from contextlib import nullcontext
 from itertools import permutations
+from unittest.mock import Mock
 
 import attrs
 import numpy as np
@@ -31,7 +32,7 @@ from tests.studies.helpers import (
     scores_of,
 )
 from weightkit.rules import ErrorUpweight, Factor
-from weightkit.studies import runner, shapley
+from weightkit.studies import runner, shapley, trial
 
 
 def full_minus_empty(study):
@@ -152,6 +153,14 @@ def test_a_regression_is_scored_by_r2_and_has_a_gap():
     assert "scored by r2" in " ".join(str(study).split())
     assert 0.3 < study.summary.loc["target_only", "score"] < 1
     assert study.gaps.loc["all rules", "first"] == pytest.approx(study.gaps.loc["pooled", "last"])
+
+
+def test_a_gap_that_cannot_be_measured_costs_no_score(monkeypatch):
+    monkeypatch.setattr(trial, "performance_gap", Mock(side_effect=MemoryError("too wide")))
+    with pytest.warns(wk.TransferWarning, match="gap could not be measured: too wide"):
+        study = run(wk.ablate, booster(), repeats=1)
+    assert study.failures.empty
+    assert study.gaps.empty
 
 
 def test_a_pipeline_is_the_same_as_preprocessing():

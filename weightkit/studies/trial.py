@@ -1,6 +1,7 @@
 """One fit of a study, as a worker runs it."""
 
 import threading
+import warnings
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -115,7 +116,10 @@ def _measure(bench: Bench, entrant: Entrant, key: Key, memory: _Memory) -> dict[
     if watched:
         results["shares"] = tuple(map(tuple, final.domain_shares_.to_numpy().round(6).tolist()))
     if watched and key.method != entrant.method.baselines[0]:
-        results["gap"] = _gap(model, memory.split.train, bench.data.task, memory.shared)
+        try:
+            results["gap"] = _gap(model, memory.split.train, bench.data.task, memory.shared)
+        except (ValueError, MemoryError) as error:  # A diagnostic must not cost the fit its score.
+            warnings.warn(f"The performance gap could not be measured: {error}", stacklevel=1)
     return results
 
 
@@ -129,11 +133,9 @@ def _gap(model: Learner, train: Rows, task: Task, shared: SharedFits) -> tuple[f
     except (ValueError, TypeError):
         return ()
     X = (MaxAbsScaler() if sparse.issparse(X) else StandardScaler()).fit_transform(X)
-    y = (
-        train.y
-        if task == "classification"
-        else StandardScaler().fit_transform(train.y[:, np.newaxis]).ravel()
-    )
+    y = train.y
+    if task == "regression":
+        y = StandardScaler().fit_transform(y[:, np.newaxis]).ravel()
 
     def measure(weights: Floats) -> tuple[float, float]:
         gap = performance_gap(X, y, sample_domain=train.signed, weights=weights, task=task)
