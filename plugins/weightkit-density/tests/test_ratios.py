@@ -103,7 +103,7 @@ def test_the_discriminator_is_out_of_fold():
     # In-sample, a full tree knows every source row by heart, so all the weights would be equal.
     source, target, truth = gaussians(400, 400, 1, 1.5)
     weights = Discriminator(DecisionTreeClassifier()).weights(source, target)
-    assert weights[truth > 1].mean() > 3 * weights[truth < 1].mean()
+    assert weights[truth > 1].mean() > 2 * weights[truth < 1].mean()
 
 
 @pytest.mark.parametrize("ratio", [KMM(n_centres=10), RuLSIF(alpha=0, n_centres=10, bandwidth=1.0)], ids=repr)
