@@ -110,6 +110,7 @@ def test_several_files_may_follow_one_source_flag():
         (["--scheme", "gapboost_r"], "Pass --scheme gapboost,"),
         (["--scheme", "adaboost,gapboost"], "use compare"),
         (["--learner", "tre"], "also takes: tree"),
+        (["--learner", "ridge"], "another --learner"),
         (["--labelled", "30"], "from 1 to 29"),
         (["--labelled", "few"], "from 1 to 29"),
         (["--task", "regression"], "needs numbers"),

@@ -16,6 +16,7 @@ from weightkit.estimators import (
     BoostingClassifier,
     BoostingRegressor,
 )
+from weightkit.estimators.base import check_learner_task
 from weightkit.registry import default_registry, load_scheme
 from weightkit.scheme import Scheme
 
@@ -65,6 +66,10 @@ def named_learner(name: str | None, task: Task) -> Learner | None:
         classifier, regressor, settings = _COMMON_LEARNERS[name]
         return (classifier if task == "classification" else regressor)(**settings)
     try:
-        return registry.learner(name)
+        learner = registry.learner(name)
+        check_learner_task(learner, task)
     except RegistryError as error:
         raise RegistryError(f"{error}\n--learner also takes: {', '.join(_COMMON_LEARNERS)}.") from error
+    except SchemeError as error:
+        raise SchemeError(f"The learner {name!r} does not suit {task}. Pass another --learner.") from error
+    return learner
