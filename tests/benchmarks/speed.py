@@ -257,6 +257,7 @@ def main():
         parser.error("the row tradaboost needs --adapt-python")
     # scikit-learn runs at its defaults, which stop early on the term counts.
     warnings.filterwarnings("ignore", "lbfgs failed to converge", ConvergenceWarning)
+    warnings.filterwarnings("ignore", "The first member fits every training row", wk.core.TransferWarning)
     with threadpool_limits(1):
         for row in options.rows:
             ROWS[row](options)

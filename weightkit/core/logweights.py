@@ -23,15 +23,24 @@ def log_total(log_weights: Floats) -> float:
 
 def normalise(log_weights: Floats) -> Floats:
     """Return log-weights whose weights sum to 1."""
+    return normalise_both(log_weights)[0]
+
+
+def normalise_both(log_weights: Floats) -> tuple[Floats, Floats]:
+    """Return log-weights whose weights sum to 1, and those weights."""
     # Two steps, since adding the small logarithm to a huge largest value would round it away.
     shifted: Floats = log_weights - log_weights.max()
-    shifted -= np.log(np.exp(shifted).sum())
-    return shifted
+    weights = np.exp(shifted)
+    total = weights.sum()
+    shifted -= np.log(total)
+    weights *= 1 / total
+    return shifted, weights
 
 
 def to_weights(log_weights: Floats, total: float = 1.0) -> Floats:
     """Return weights that sum to `total`, however small the log-weights are."""
-    weights: Floats = np.exp(log_weights - log_weights.max())
+    weights: Floats = log_weights - log_weights.max()
+    np.exp(weights, out=weights)
     weights *= total / weights.sum()
     return weights
 

@@ -119,7 +119,8 @@ class Round:
         indices, key = self.sample.identify(rows)
         if (key, plain) not in self._fits:
             active = self._active_among(indices)
-            weights = to_weights(self.log_weights[active], self.sample.mass[active].sum())
+            picked = slice(None) if len(active) == self.sample.n_rows else active
+            weights = to_weights(self.log_weights[picked], self.sample.mass[picked].sum())
             seed = derive_seed(self._seed, self._index, key)
             request = FitRequest(active, read_only(weights), seed, self._fitter, (key, plain))
             trained = request.learn(request.weights) if plain else self._scheme.trainer.train(request)

@@ -65,7 +65,9 @@ class Recorder:
 
     def __init__(self, sample: Sample, combiner: Combiner) -> None:
         self._sample, self._combiner = sample, combiner
-        self._domain_slots = sample.domains.codes + 1
+        # A domain's rows mostly lie together, and adding up each run is far quicker than counting by row.
+        self._run_starts = np.flatnonzero(np.diff(sample.domains.codes, prepend=-2))
+        self._run_slots = sample.domains.codes[self._run_starts] + 1
         target = sample.indices("target")
         spread = np.linspace(0, len(target) - 1, min(len(target), WATCHED_ROWS)).round().astype(np.intp)
         self._watched = target[spread]
@@ -86,7 +88,9 @@ class Recorder:
             error=round.error,
             vote=round.vote,
             ensemble_error=self._ensemble_error(),
-            shares=np.bincount(self._domain_slots, weights, len(self.history.domain_names)).astype(float),
+            shares=np.bincount(
+                self._run_slots, np.add.reduceat(weights, self._run_starts), len(self.history.domain_names)
+            ).astype(float),
             max_weight=float(weights.max()),
             effective_size=effective_size(weights, self._sample.mass),
             moved=step.moved,

@@ -6,9 +6,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from weightkit.core import EmptyFitError, Floats, Round, Rule, WeightError, normalise
+from weightkit.core import EmptyFitError, Floats, Round, Rule, WeightError
 from weightkit.core.arrays import read_only
-from weightkit.core.logweights import checked
+from weightkit.core.logweights import checked, normalise_both
 
 _ROUNDING = 1e-13
 
@@ -57,9 +57,10 @@ def apply_rules(rules: Mapping[str, Rule], round: Round, states: Mapping[str, An
         proposed, next_states[name] = checked(result[0], len(weights), round.blame(rule)), result[1]
         # Keeping the old array makes a rule that never fires leave no trace, not even in the last bit.
         if not _same_weights(proposed, log_weights):
-            log_weights, before = read_only(normalise(proposed)), weights
-            weights = np.exp(log_weights)
-            moved[name] = float(np.abs(weights - before).sum() / 2)
+            before = weights
+            log_weights, weights = map(read_only, normalise_both(proposed))
+            change = weights - before
+            moved[name] = float(np.abs(change, out=change).sum() / 2)
     has_state = any(state is not None for state in next_states.values())
     return Step(
         log_weights, next_states, moved, tuple(skipped), has_state or log_weights is not round.log_weights
@@ -68,6 +69,9 @@ def apply_rules(rules: Mapping[str, Rule], round: Round, states: Mapping[str, An
 
 def _same_weights(first: Floats, second: Floats) -> bool:
     """Say whether two sets of log-weights differ by a constant only."""
+    ahead, behind = first[:: len(first) // 64 + 1], second[:: len(first) // 64 + 1]
+    if len(first) > 2000 and not _same_weights(ahead, behind) and np.isfinite(ahead).any():
+        return False  # A spread of a few rows nearly always settles it.
     with np.errstate(invalid="ignore"):
         shift = first - second  # NaN where both weights are 0, which fmax and fmin pass over.
         return bool(np.fmax.reduce(shift) - np.fmin.reduce(shift) <= _ROUNDING)

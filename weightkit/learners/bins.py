@@ -1,8 +1,8 @@
-"""Columns cut into bins once, so that every class's weight in every bin is one sparse product."""
+"""Columns cut into bins once, so that a fit need only add up each class's weight in each bin."""
 
-from typing import Any
+from copy import copy
+from typing import Any, TypeAlias
 
-import attrs
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -13,56 +13,75 @@ _SAMPLED_PER_BIN = 8
 _GRID_CELLS = 2**16
 
 
-@attrs.frozen(eq=False)
-class Bins:
-    """The bins of all columns, one column after another.
+class FlatBins:
+    """A bin for each distinct value of each column. Zeros are not stored, so sparse rows stay sparse.
 
     Attributes
     ----------
     thresholds : ndarray of shape (n_bins,)
-        Each bin's upper end, which is infinite for the last bin of a column.
+        The bins' upper ends, one column after another. A column's last is infinite.
     ends : ndarray of shape (n_columns,)
         The number of each column's last bin.
     """
 
-    thresholds: Floats
-    ends: Indices
-    _membership: Any
-    _zero_bins: Indices
+    def __init__(self, X: Features, codes: Indices, n_classes: int) -> None:
+        stored = sparse.coo_array(X)
+        stored.sum_duplicates()
+        stored.eliminate_zeros()
+        self._with_zeros = np.flatnonzero(np.bincount(stored.col, minlength=X.shape[1]) < X.shape[0])
+        values = np.r_[stored.data, np.zeros(len(self._with_zeros), np.float32)]
+        bins, self.thresholds = _by_value(values, np.r_[stored.col, self._with_zeros])
+        self.ends = np.flatnonzero(np.isinf(self.thresholds))
+        self._rows, self._zero_bins = stored.row.astype(np.intp), bins[stored.nnz :]
+        self._cells = codes[self._rows] * len(self.thresholds) + bins[: stored.nnz]
+        self._n_cells = n_classes * len(self.thresholds)
 
     def histogram(self, weights: Floats, totals: Floats) -> Floats:
         """Return each class's weight in each bin, shape (n_classes, n_bins), given each class's total."""
-        histogram: Floats = (self._membership @ weights).reshape(len(totals), -1)
-        if len(self._zero_bins):
+        tally = np.bincount(self._cells, weights.take(self._rows), self._n_cells)
+        histogram = np.asarray(tally, dtype=np.float64).reshape(len(totals), -1)
+        if len(self._with_zeros):
             stored = np.add.reduceat(histogram, np.r_[0, self.ends[:-1] + 1], axis=1)
-            columns = self.ends.searchsorted(self._zero_bins)
-            histogram[:, self._zero_bins] = np.maximum(totals[:, np.newaxis] - stored[:, columns], 0)
+            zeros = totals[:, np.newaxis] - stored[:, self._with_zeros]
+            histogram[:, self._zero_bins] = np.maximum(zeros, 0)
         return histogram
+
+
+class ColumnBins:
+    """At most `max_bins` bins for each long dense column, with the attributes of `FlatBins`."""
+
+    def __init__(self, X: Features, rows: Indices, codes: Indices, n_classes: int, max_bins: int) -> None:
+        # At random, since rows often follow a pattern; with a fixed seed, since bins depend on the rows alone.
+        n_sampled = min(len(rows), _SAMPLED_PER_BIN * max_bins)
+        sampled = np.random.default_rng(0).choice(len(rows), n_sampled, replace=False)
+        ones, span = np.ones(len(rows)), np.array([0, len(rows)], np.int32)
+        thresholds, self._columns = [], []
+        for whole in X.T:
+            values = whole if len(rows) == len(whole) else whole.take(rows)
+            ends = _quantiles(values, sampled, max_bins)
+            cells = np.add(_locate(values, ends) * n_classes, codes, dtype=np.int32)
+            thresholds.append(ends)
+            # One entry per row: a product adds up those that share a cell, and faster than bincount does.
+            self._columns.append(sparse.csc_array((ones, cells, span), shape=(n_classes * len(ends), 1)))
+        self.thresholds = np.concatenate(thresholds)
+        self.ends = np.flatnonzero(np.isinf(self.thresholds))
+
+    def histogram(self, weights: Floats, totals: Floats) -> Floats:
+        tallies, one = [], np.ones(1)
+        for column in map(copy, self._columns):
+            column.data = weights
+            tallies.append(column @ one)
+        return np.ascontiguousarray(np.concatenate(tallies).reshape(-1, len(totals)).T)
+
+
+Bins: TypeAlias = FlatBins | ColumnBins
 
 
 def cut(X: Features, rows: Indices, codes: Indices, n_classes: int, max_bins: int) -> Bins:
     """Bin some rows of single-precision `X`, whose classes are numbered by `codes`."""
-    n_columns, zero_bins = X.shape[1], np.zeros(0, np.intp)
-    if sparse.issparse(X):
-        stored = sparse.csr_array(X[rows])
-        stored.sum_duplicates()
-        stored.eliminate_zeros()
-        with_zeros = np.flatnonzero(np.bincount(stored.indices, minlength=n_columns) < len(rows))
-        values = np.r_[stored.data, np.zeros(len(with_zeros), np.float32)]
-        bins, thresholds = _by_value(values, np.r_[stored.indices, with_zeros])
-        bins, zero_bins, starts = bins[: stored.nnz], bins[stored.nnz :], stored.indptr
-    else:
-        starts = np.arange(len(rows) + 1) * n_columns
-        if len(rows) <= max_bins:
-            bins, thresholds = _by_value(X[rows].ravel(), np.tile(np.arange(n_columns), len(rows)))
-        else:
-            bins, thresholds = _by_quantile(X, rows, max_bins)
-    n_cells = n_classes * len(thresholds)
-    index = np.int32 if max(n_cells, len(bins)) < 2**31 else np.int64
-    cells = np.repeat((codes * len(thresholds)).astype(index), np.diff(starts))
-    cells += bins
-    membership = sparse.csc_array((np.ones(len(cells)), cells, starts.astype(index)), (n_cells, len(rows)))
-    return Bins(thresholds, np.flatnonzero(np.isinf(thresholds)), membership, zero_bins)
+    if sparse.issparse(X) or len(rows) <= max_bins:
+        return FlatBins(X[rows], codes, n_classes)
+    return ColumnBins(X, rows, codes, n_classes, max_bins)
 
 
 def _by_value(values: NDArray[np.float32], columns: Indices) -> tuple[NDArray[Any], Floats]:
@@ -75,24 +94,18 @@ def _by_value(values: NDArray[np.float32], columns: Indices) -> tuple[NDArray[An
     return bins, thresholds
 
 
-def _by_quantile(X: Features, rows: Indices, max_bins: int) -> tuple[NDArray[Any], Floats]:
-    bins, thresholds, n_bins = np.empty((X.shape[1], len(rows)), np.int32), [], 0
-    n_sampled = min(len(rows), _SAMPLED_PER_BIN * max_bins)
-    # At random, since rows often follow a pattern; with a fixed seed, since bins depend on the rows alone.
-    sampled = np.random.default_rng(0).choice(len(rows), n_sampled, replace=False)
-    for column, whole in zip(bins, X.T, strict=True):
-        values = whole if len(rows) == len(whole) else whole.take(rows)
-        distinct, counts = np.unique(values.take(sampled), return_counts=True)
-        if len(distinct) <= max_bins:
-            distinct, counts = np.unique(values, return_counts=True)
-        ends = _halfway(distinct)
-        if len(ends) > max_bins:
-            quantiles = np.cumsum(counts) * max_bins // counts.sum()
-            ends = ends[np.flatnonzero(np.diff(quantiles, prepend=0))]
-        np.add(_locate(values, ends), n_bins, out=column)
-        thresholds.append(ends)
-        n_bins += len(ends)
-    return bins.T.ravel(), np.concatenate(thresholds)
+def _quantiles(values: NDArray[np.float32], sampled: Indices, max_bins: int) -> Floats:
+    """Return the upper ends of a column's bins: of each distinct value, unless there are too many."""
+    distinct, counts = np.unique(values.take(sampled), return_counts=True)
+    if len(distinct) <= max_bins:
+        distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= max_bins:
+        return _halfway(distinct)
+    reached = np.cumsum(counts) * max_bins // counts.sum()
+    is_end = np.diff(reached, prepend=0) > 0
+    # A value that fills a bin by itself, as 0 often does, is also parted from the values below it.
+    is_end[:-1] |= np.diff(reached) > 1
+    return _halfway(distinct)[is_end]
 
 
 def _halfway(ascending: NDArray[np.float32]) -> Floats:

@@ -20,7 +20,22 @@ _VALUES_IN_CACHE = 2**16
 _MOST_ROWS_TO_ROTATE = 400
 
 
-class DenseDesign:
+class _Remembering:
+    """A model's predictions and the next fit's warm start ask for the same scores, one after the other."""
+
+    _last: tuple[bytes, Reals] = (b"", np.zeros(0))
+
+    def scores(self, parameters: Floats) -> Reals:
+        raise NotImplementedError
+
+    def remembered_scores(self, parameters: Floats) -> Reals:
+        last = self._last
+        if last[0] != (key := parameters.tobytes()):
+            self._last = last = key, self.scores(parameters)
+        return last[1]
+
+
+class DenseDesign(_Remembering):
     """Centred columns and a column of ones. Few rows of many columns are rotated into the space they span."""
 
     def __init__(self, X: Features, rows: Indices, dtype: type[np.floating[Any]]) -> None:
@@ -33,6 +48,7 @@ class DenseDesign:
         if n_rows <= min(0.7 * n_features, _MOST_ROWS_TO_ROTATE):
             self._basis, triangle = linalg.qr((X[rows] - origin).T, mode="economic", check_finite=False)
             X, origin = triangle.T, np.zeros(n_rows)
+        self._source = X, (np.arange(n_rows) if len(X) == n_rows else rows), origin
         self.dtype, self.width = dtype, X.shape[1] + 1
         self._columns = np.ones((self.width, n_rows), dtype)
         for batch in self._batches(1):
@@ -59,11 +75,29 @@ class DenseDesign:
             total += np.dot(scaled, scaled.T)
         return total
 
+    def gram_of(self, some: Indices, roots: Reals) -> Floats:
+        """Return `gram` of a few rows. They are read from X, where each row's values lie together."""
+        X, rows, origin = self._source
+        scaled = np.ones((len(some), self.width), self.dtype)
+        np.subtract(X[rows[some]], origin, out=scaled[:, :-1])
+        scaled *= roots[:, np.newaxis]
+        return np.asarray(np.dot(scaled.T, scaled), dtype=np.float64)
+
+    @cached_property
+    def draws(self) -> Reals:
+        """A fixed uniform number for each row, for sampling."""
+        return np.random.default_rng(0).random(self._columns.shape[1], dtype=np.float32)
+
+    @cached_property
+    def largest(self) -> float:
+        """The largest size of any value."""
+        return float(max(self._columns.max(), -self._columns.min()))
+
     def product_cost(self, n_scores: int) -> float:
-        return self._columns.nbytes * (0.015 + 0.003 * n_scores)
+        return self._columns.nbytes * (0.035 + 0.008 * n_scores)
 
     def gram_cost(self, n_copies: int) -> float:
-        return 5e3 + self._columns.nbytes * n_copies * (0.08 + 0.003 * n_copies * self.width)
+        return 1e4 + self._columns.nbytes * n_copies * (0.4 + 0.006 * n_copies * self.width)
 
     def encode(self, coef: Floats, intercept: Floats) -> Floats:
         """Return the parameters that give the same scores on these rows."""
@@ -76,11 +110,11 @@ class DenseDesign:
         return coef, parameters[:, -1] - coef @ self._centre
 
     def _batches(self, n_copies: int) -> list[slice]:
-        size = max(_VALUES_IN_CACHE // (n_copies * self.width), 1024)
+        size = max(_VALUES_IN_CACHE // (n_copies * self.width), 512)
         return [slice(start, start + size) for start in range(0, self._columns.shape[1], size)]
 
 
-class SparseDesign:
+class SparseDesign(_Remembering):
     """The columns that these rows use and a column of ones, with the methods of `DenseDesign`."""
 
     dtype = np.float64

@@ -11,7 +11,7 @@ from scipy.special import expit, log_expit, log_softmax, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from weightkit.core import DataError, Features, Floats, Indices, Labels, Sample, check_number
+from weightkit.core import DataError, Features, Floats, Indices, Labels, Learner, Sample, check_number
 from weightkit.learners.bound import Bound, ReusingLearner, checked_outputs
 from weightkit.learners.curvature import PrecisionError
 from weightkit.learners.design import DenseDesign, Design, Reals, SparseDesign
@@ -19,7 +19,7 @@ from weightkit.learners.losses import BinaryLoss, Loss, MultinomialLoss, Squared
 from weightkit.learners.solver import MAX_ITERATIONS, Descent
 
 _SMALL = 2**14
-_TIGHT, _LOOSE = 1e-9, 1e-4
+_TIGHT, _FIRST, _LATER = 1e-9, 1e-5, 1e-3
 
 
 class _Solution(NamedTuple):
@@ -35,8 +35,13 @@ class _Rows:
         self.X, self.rows = X, rows
 
     @cached_property
-    def single(self) -> Design:
+    def single(self) -> DenseDesign:
         return DenseDesign(self.X, self.rows, np.float32)
+
+    @property
+    def has_single(self) -> bool:
+        """Whether `single` is built, and serves any model: one rotated into its own rows' space does not."""
+        return "single" in vars(self) and self.single.width > self.X.shape[1]
 
     @cached_property
     def double(self) -> Design:
@@ -104,9 +109,11 @@ class _BoundLogistic(Bound[_LabelledRows]):
     def solve(self, part: _LabelledRows, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
         weights, penalty = _relative(weights, 1 / self.blank.C)
         class_weights = np.bincount(part.codes, weights)
-        tolerance = self.blank.tol or (_TIGHT if len(weights) * self.X.shape[1] <= _SMALL else _LOOSE)
+        tolerance = self.blank.tol or (
+            _TIGHT if len(weights) * self.X.shape[1] <= _SMALL else _LATER if warm else _FIRST
+        )
         single = (
-            tolerance >= _LOOSE
+            tolerance >= _FIRST
             and not sparse.issparse(part.X)
             and class_weights.min() > 1e-5 * class_weights.max()
         )
@@ -128,6 +135,26 @@ class _BoundLogistic(Bound[_LabelledRows]):
             "n_iter_": solution.n_iterations,
         }
         return fitted, (part.classes, solution)
+
+    def output(self, model: Learner, method: str, rows: Indices) -> Labels:
+        whole = next((part for known, part in self._recent if len(known) == len(self.y)), None)
+        if (
+            method != "predict"
+            or len(rows) < len(self.y)
+            or len(model.coef_) > 1
+            or not (whole and whole.has_single and self.X.dtype == np.float64)
+        ):
+            return super().output(model, method, rows)
+        # Single precision settles all but the rows next to the boundary, and reads half as much memory.
+        design = whole.single
+        with np.errstate(all="ignore"):
+            parameters = design.encode(model.coef_, model.intercept_)
+            scores = design.remembered_scores(parameters)[0]
+            doubt = 2e-7 * design.width * design.largest * np.abs(parameters).sum() + 1e-30
+            unsure = np.flatnonzero(~(np.abs(scores) > np.float32(doubt)))
+        labels: Labels = model.classes_.take(scores > 0)
+        labels[unsure] = super().output(model, method, unsure)
+        return labels.take(rows)
 
 
 class _BoundRidge(Bound[_Rows]):
@@ -173,9 +200,10 @@ class Logistic(ClassifierMixin, ReusingLearner):
     C : float, above 0
         The inverse of the penalty's strength.
     tol : float, optional
-        Stop when a step moves the scores (the log-odds) by less than this, in root mean square. The default
-        is 1e-9 when X has at most 16,384 values, and 1e-4 otherwise. At 1e-4 or more, well-conditioned
-        dense data is solved in single precision.
+        Stop when the scores (the log-odds) are estimated to be this near the optimum, in root mean square.
+        The default is 1e-9 when X has at most 16,384 values. Otherwise it is 1e-5, and 1e-3 for the
+        warm-started fits of a boosted run. From 1e-5 up, well-conditioned dense data is solved in single
+        precision.
 
     Attributes
     ----------

@@ -10,14 +10,37 @@ import math
 import numpy as np
 
 from weightkit.core import Floats
-from weightkit.learners.curvature import PrecisionError, preconditioners
+from weightkit.learners.curvature import Inverse, PrecisionError, Preconditioner, preconditioners
 from weightkit.learners.design import Design, Reals
 from weightkit.learners.losses import Loss
 
 MAX_ITERATIONS = 3000
-_FREE_ITERATIONS = 20
+_MAX_SINGLE_ITERATIONS = 300
 _MAX_TRIALS = 60
 _FLAT_ENOUGH = 0.1
+
+
+class _Progress:
+    """How far each iteration moved the scores, and the gain that it promised."""
+
+    def __init__(self) -> None:
+        self.moves: list[float] = []
+        self.decrements: list[float] = []
+
+    def left_after(self, decrement: float) -> float:
+        """Estimate the distance left after a step that promises this gain, if the steps shrink fast."""
+        squared_rate = decrement / self.decrements[-1] if self.moves else 1.0
+        if squared_rate > 0.1:
+            return math.inf
+        # One lucky iteration must not promise another.
+        return self.moves[-1] * math.sqrt(squared_rate * max(squared_rate, 0.01))
+
+    def has_settled(self, goal: float, window: int) -> bool:
+        return len(self.moves) >= window and sum(self.moves[-window:]) <= goal
+
+    def iterations_to(self, goal: float) -> float:
+        before, last = self.moves[-2:]
+        return math.log(goal / last) / math.log(last / before) if last < before else math.inf
 
 
 class Descent:
@@ -38,72 +61,82 @@ class Descent:
         self._scores: Reals = np.empty((len(loss.intercept), n_rows), design.dtype)
         self._scores[:] = loss.intercept[:, np.newaxis]
         loss.move_to(self._scores)
+        self._rounding = float(np.finfo(design.dtype).eps)
         self.n_iterations = 0
 
     def approach(self, guess: Floats) -> None:
         """Go towards an earlier solution as far as that helps, so that a bad one does no harm."""
         direction = guess - self.parameters
-        change = self._design.scores(direction)
+        change = self._design.remembered_scores(guess) - self._scores
         slope = float(np.vdot(self._loss.slopes, change))
         if slope < 0:
             self._search(direction, change, slope, length=1.0)
 
     def run(self, tolerance: float) -> bool:
         """Iterate until the scores are within about `tolerance` of the optimum, and say if they got there."""
-        design, loss = self._design, self._loss
-        ladder = preconditioners(design, *self._scores.shape)
-        rounding = float(np.finfo(design.dtype).eps)
-        stale, moves, decrements = True, [], []
-        for self.n_iterations in range(1, MAX_ITERATIONS + 1):
-            gradient = design.sums(loss.slopes)
-            gradient += self._penalties * self.parameters
+        ladder = preconditioners(self._design, *self._scores.shape)
+        progress = _Progress()
+        direction = previous = self.parameters
+        age, stale = 0, True
+        while self.n_iterations < MAX_ITERATIONS:
+            self.n_iterations += 1
             if stale:
-                budget = _FREE_ITERATIONS + self.n_iterations
-                chosen = next(step for step in reversed(ladder) if step.cost <= budget)
-                total = float(loss.curvatures.sum())
-                # Without this, the intercept of a class that has next to no weight would take wild steps.
-                ridge = np.maximum(self._penalties, 0)
-                ridge[-1] = 1e-12 * total + 1e-100
-                inverse, age, noise = chosen.build(design, loss, ridge), 0, rounding * total
-            newton = inverse(gradient)
-            if len(newton) > 1:
-                # Moving every class alike changes only the penalty, which is least at a mean of 0.
-                newton[:, :-1] -= newton[:, :-1].sum(axis=0) / len(newton)
-            decrement = float(np.vdot(gradient, newton))
-            if not math.isfinite(decrement):
-                raise PrecisionError
-            if decrement <= 10 * rounding * noise:
+                chosen = next(step for step in reversed(ladder) if step.earned_at <= self.n_iterations)
+                inverse, age = self._build(chosen), 0
+            gradient, newton, decrement = self._newton_step(inverse)
+            if self._is_lost_in_rounding(decrement, progress.decrements, close=chosen.close):
                 return True
-            if (
-                decrement < noise
-                and len(decrements) > 8
-                and decrement > 0.5 * min(decrements[:-8])
-                and (chosen.exact or design.dtype is np.float32 and decrement < 1e-3 * noise)
-            ):
-                if design.dtype is np.float32:
-                    raise PrecisionError
+            goal = tolerance * min(max(_size(self._scores), 0.1), 1)
+            if chosen.close and progress.left_after(decrement) <= goal:
+                self.parameters -= newton
                 return True
-            if age:
-                # Polak and Ribière's rule, restarted whenever it would not lead downhill.
-                keep = max(decrement - float(np.vdot(gradient, previous)), 0) / decrements[-1]
-                direction = keep * direction - newton
-                slope = float(np.vdot(gradient, direction))
-            if not age or slope > -0.1 * decrement:
+            # Polak and Ribière's rule, restarted whenever it would not lead downhill.
+            keep = age and max(decrement - float(np.vdot(gradient, previous)), 0) / progress.decrements[-1]
+            direction = keep * direction - newton
+            slope = float(np.vdot(gradient, direction))
+            if slope > -0.1 * decrement:
                 direction, slope = -newton, -decrement
-            moves.append(self._search(direction, design.scores(direction), slope))
-            decrements.append(decrement)
+            progress.moves.append(self._search(direction, self._design.scores(direction), slope))
+            progress.decrements.append(decrement)
             previous, age = newton, age + 1
-            goal = tolerance * min(max(_size(self._scores), 0.01), 1)
-            window = 1 if chosen.exact else 4
-            if len(moves) >= window and sum(moves[-window:]) <= goal:
+            if progress.has_settled(goal, 1 if chosen.close else 3):
                 return True
-            rate = moves[-1] / moves[-2] if len(moves) > 1 and moves[-2] else 0.0
-            if chosen.exact:
-                left = math.log(goal / moves[-1]) / math.log(rate) if 0 < rate < 1 else math.inf
-                stale = chosen.cost < 0.5 or (age > 1 and left > chosen.cost + 2 and age >= chosen.cost / 2)
+            if chosen.close:
+                slow = age > max(chosen.cost / 2, 1) and progress.iterations_to(goal) > chosen.cost + 2
+                stale = slow or chosen.cost < 0.4
             else:
-                stale = age >= max(chosen.cost, 5, self.n_iterations / 2)
+                stale = age >= max(2 * chosen.cost, self.n_iterations * 0.6, 12)
         return False
+
+    def _build(self, preconditioner: Preconditioner) -> Inverse:
+        self._total_curvature = float(self._loss.curvatures.sum())
+        ridge = self._penalties + 1e-100
+        # Without this, the intercept of a class that has next to no weight would take wild steps.
+        ridge[-1] += (1e-12 if preconditioner.close else 1e-4) * self._total_curvature
+        return preconditioner.build(self._design, self._loss, ridge)
+
+    def _newton_step(self, inverse: Inverse) -> tuple[Floats, Floats, float]:
+        """Return the gradient, the step against it, and their product: twice the gain that it promises."""
+        gradient = self._design.sums(self._loss.slopes)
+        gradient += self._penalties * self.parameters
+        step = inverse(gradient)
+        if len(step) > 1:
+            # Moving every class alike changes only the penalty, which is least at a mean of 0.
+            step[:, :-1] -= step[:, :-1].sum(axis=0) / len(step)
+        decrement = float(np.vdot(gradient, step))
+        if not math.isfinite(decrement):
+            raise PrecisionError
+        return gradient, step, decrement
+
+    def _is_lost_in_rounding(self, decrement: float, earlier: list[float], *, close: bool) -> bool:
+        """Say whether the gain still promised is rounding error, or is minute and has stopped falling."""
+        noise = self._rounding * self._total_curvature
+        if decrement <= 10 * self._rounding * noise:
+            return True
+        stalled = close and decrement < noise and len(earlier) > 8 and decrement > min(earlier[:-8]) / 2
+        if self._design.dtype is np.float32 and (stalled or len(earlier) > _MAX_SINGLE_ITERATIONS):
+            raise PrecisionError
+        return stalled
 
     def _search(self, direction: Floats, change: Reals, slope: float, length: float | None = None) -> float:
         """Move to near the lowest point on a line that starts downhill, and return how far the scores moved."""
