@@ -114,7 +114,7 @@ class Noise(wk.rules.Factor):
     """A placebo: jitters the weights afresh in each fit."""
 
     def log_factor(self, round):
-        return 0.2 * round.random("placebo").normal(size=round.sample.n_rows)
+        return 0.5 * round.random("placebo").normal(size=round.sample.n_rows)
 
 
 @attrs.frozen
@@ -140,12 +140,14 @@ def mirrored_task(rng, n_target):
 
 def placebo(arguments):
     """Draw many data sets, and count how often each contrast's interval excludes 0."""
-    rules = {"plain": [], "placebo": [Noise()], "twin 0": [ByColumn(0)], "twin 1": [ByColumn(1)]}
+    rules = {"placebo": Noise(), "twin 0": ByColumn(0), "twin 1": ByColumn(1)}
+    # Under a hard vote the first member nearly always prevails, and a placebo would change no score.
+    soft = {"vote": wk.parts.EqualVote(), "combiner": wk.parts.WeightedMean()}
     models = {
-        name: wk.BoostingClassifier(wk.Scheme([wk.rules.ErrorUpweight(), *extra]), n_estimators=3)
-        for name, extra in rules.items()
+        name: wk.BoostingClassifier(wk.Scheme([rule], **soft), n_estimators=2) for name, rule in rules.items()
     }
-    contrasts = [("placebo", "plain"), ("twin 0", "twin 1"), ("pooled", "target_only")]
+    # Without its one rule, each of these models is the pooled fit.
+    contrasts = [("placebo", "pooled"), ("twin 0", "twin 1"), ("pooled", "target_only")]
     print(
         "| Labelled | Contrast | Mean, in points | weightkit | Paired t | Corrected t |\n" + "|---" * 6 + "|"
     )
