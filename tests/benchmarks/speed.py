@@ -107,7 +107,8 @@ def boosted(task, scheme, learner=None, rounds=ROUNDS):
 
 def report(title, task, times, errors, target):
     print(
-        f"{title} | {task.name} | {times[0]:.4g} s against {times[1]:.4g} s | {times[1] / times[0]:.1f}x faster "
+        f"{title} | {task.name} | {times[0]:.4g} s against {times[1]:.4g} s | "
+        f"{times[1] / times[0]:.1f}x faster "
         f"(target: {target}) | test error {errors[0]:.2f}% against {errors[1]:.2f}%"
     )
 
@@ -212,7 +213,8 @@ def scaling(options):
     times, _ = race(options.seconds, boosted(small, "gapboost"), boosted(large, "gapboost"))
     memory = peak_bytes(boosted(large, "gapboost")) / large.X.nbytes
     print(
-        f"gapBoost | {large.name} against {len(small.y):,} rows | {times[1]:.4g} s against {times[0]:.4g} s | "
+        f"gapBoost | {large.name} against {len(small.y):,} rows | "
+        f"{times[1]:.4g} s against {times[0]:.4g} s | "
         f"{times[1] / times[0]:.1f}x the time (target: 13x) | extra memory {memory:.2f}x of X (target: 2x)"
     )
 

@@ -51,7 +51,7 @@ class ColumnBins:
     """At most `max_bins` bins for each long dense column, with the attributes of `FlatBins`."""
 
     def __init__(self, X: Features, rows: Indices, codes: Indices, n_classes: int, max_bins: int) -> None:
-        # At random, since rows often follow a pattern; with a fixed seed, since bins depend on the rows alone.
+        # At random, since rows often follow a pattern; with a fixed seed, so bins depend on the rows alone.
         n_sampled = min(len(rows), _SAMPLED_PER_BIN * max_bins)
         sampled = np.random.default_rng(0).choice(len(rows), n_sampled, replace=False)
         ones, span = np.ones(len(rows)), np.array([0, len(rows)], np.int32)
@@ -105,7 +105,8 @@ def _quantiles(values: NDArray[np.float32], sampled: Indices, max_bins: int) -> 
     is_end = np.diff(reached, prepend=0) > 0
     # A value that fills a bin by itself, as 0 often does, is also parted from the values below it.
     is_end[:-1] |= np.diff(reached) > 1
-    return _halfway(distinct)[is_end]
+    ends: Floats = _halfway(distinct)[is_end]
+    return ends
 
 
 def _halfway(ascending: NDArray[np.float32]) -> Floats:
@@ -119,7 +120,8 @@ def _locate(values: NDArray[np.float32], ends: Floats) -> NDArray[Any]:
     scale = _GRID_CELLS / (ends[-2] - ends[0])
 
     def cell(points: NDArray[Any]) -> Indices:
-        return ((points - ends[0]) * scale + 1).clip(0, _GRID_CELLS + 2).astype(np.intp)
+        position: Floats = (points - ends[0]) * scale + 1
+        return position.clip(0, _GRID_CELLS + 2).astype(np.intp)
 
     crossed = cell(ends[:-1])
     grid = np.repeat(

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weightkit.core import Features, Floats, Indices, Labels, Learner, Sample, Task
+from weightkit.core import Features, Floats, Indices, Labels, Learner, Task
 from weightkit.core.inputs import read_labels, read_mass
 
 _Part = TypeVar("_Part")
@@ -86,8 +86,8 @@ class ReusingLearner(BaseEstimator):
             classes, first = np.unique(bound.y, return_index=True)
             counted[first[~np.isin(classes, bound.y[counted])]] = True
         model, _ = bound.fit(np.flatnonzero(counted), weights[counted], warm=None, seed=0)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update({name: value for name, value in vars(model).items() if name.endswith("_")})
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update({name: value for name, value in vars(model).items() if name.endswith("_")})
         return self
 
     def __sklearn_tags__(self) -> Any:

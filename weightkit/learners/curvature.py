@@ -14,7 +14,7 @@ from weightkit.learners.losses import Loss, MultinomialLoss
 Inverse: TypeAlias = Callable[[Floats], Floats]
 
 _MOST_VALUES = 2**23
-_SAMPLED_PER_COLUMN = 100
+_SAMPLED_PER_COLUMN = 70
 _SMALLEST_SINGLE_PIVOT = 1e-4
 _FREE_ITERATIONS = 20
 
@@ -56,7 +56,7 @@ def preconditioners(design: Design, n_scores: int, n_rows: int) -> list[Precondi
     ladder = [Preconditioner(_diagonal, 5, 0, close=False)]
     free = _FREE_ITERATIONS
     if design.dtype is np.float32 and width**2 <= _MOST_VALUES:
-        sampled = cost(1, min(2 * _SAMPLED_PER_COLUMN * width / n_rows, 1))
+        sampled = cost(1, min(3 * _SAMPLED_PER_COLUMN * width / n_rows, 1))
         ladder.append(Preconditioner(_sampled, sampled, sampled - free, close=binary))
         free = -10 if binary else -30
     if n_scores * width**2 <= _MOST_VALUES:
@@ -134,6 +134,8 @@ def _whole(design: Design, loss: Loss, ridge: Floats) -> Inverse:
 def _cholesky(hessian: Floats, ridge: Floats, design: Design) -> Floats:
     diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
     diagonal += ridge
+    if not diagonal.max() < np.inf:
+        raise PrecisionError
     factor: Floats
     if design.dtype is np.float32:
         factor, failed = dpotrf(hessian.T, lower=1, clean=0)

@@ -86,7 +86,8 @@ class DenseDesign(_Remembering):
     @cached_property
     def draws(self) -> Reals:
         """A fixed uniform number for each row, for sampling."""
-        return np.random.default_rng(0).random(self._columns.shape[1], dtype=np.float32)
+        draws: Reals = np.random.default_rng(0).random(self._columns.shape[1], dtype=np.float32)
+        return draws
 
     @cached_property
     def largest(self) -> float:
@@ -94,10 +95,10 @@ class DenseDesign(_Remembering):
         return float(max(self._columns.max(), -self._columns.min()))
 
     def product_cost(self, n_scores: int) -> float:
-        return self._columns.nbytes * (0.035 + 0.008 * n_scores)
+        return float(self._columns.nbytes) * (0.035 + 0.008 * n_scores)
 
     def gram_cost(self, n_copies: int) -> float:
-        return 1e4 + self._columns.nbytes * n_copies * (0.4 + 0.006 * n_copies * self.width)
+        return 1e4 + float(self._columns.nbytes) * n_copies * (0.4 + 0.006 * n_copies * self.width)
 
     def encode(self, coef: Floats, intercept: Floats) -> Floats:
         """Return the parameters that give the same scores on these rows."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, log_expit, log_softmax, softmax
+from scipy.special import log_expit, log_softmax, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
@@ -75,11 +75,13 @@ class _Rows:
                     continue
                 if not converged:
                     warnings.warn(
-                        f"The fit had not converged after {MAX_ITERATIONS} iterations. Scale the columns, or penalise more.",
+                        f"The fit had not converged after {MAX_ITERATIONS} iterations. "
+                        "Scale the columns, or penalise more.",
                         ConvergenceWarning,
                         stacklevel=2,
                     )
-                return _Solution(*design.decode(descent.parameters), descent.n_iterations)
+                coef, intercept = design.decode(descent.parameters)
+                return _Solution(coef, intercept, descent.n_iterations)
         raise DataError("X holds values too large to square. Scale its columns.")
 
 
@@ -108,7 +110,7 @@ class _BoundLogistic(Bound[_LabelledRows]):
 
     def solve(self, part: _LabelledRows, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
         weights, penalty = _relative(weights, 1 / self.blank.C)
-        class_weights = np.bincount(part.codes, weights)
+        class_weights = np.bincount(part.codes, weights).astype(np.float64)
         tolerance = self.blank.tol or (
             _TIGHT if len(weights) * self.X.shape[1] <= _SMALL else _LATER if warm else _FIRST
         )
@@ -261,10 +263,13 @@ class Logistic(ClassifierMixin, ReusingLearner):
             return self.classes_.take(scores[0] > 0 if binary else scores.argmax(axis=0))
         if method == "decision_function":
             return scores[0] if binary else scores.T
-        of_two, of_many = {"predict_proba": (expit, softmax), "predict_log_proba": (log_expit, log_softmax)}[
-            method
-        ]
-        return of_two(scores.T * [-1, 1]) if binary else of_many(scores, axis=0).T
+        if not binary:
+            return (softmax if method == "predict_proba" else log_softmax)(scores, axis=0).T
+        against = np.concatenate([scores, -scores]).T
+        if method == "predict_log_proba":
+            return log_expit(-against)
+        with np.errstate(over="ignore"):
+            return 1 / (1 + np.exp(against))  # Several times faster than SciPy's expit.
 
 
 class Ridge(RegressorMixin, ReusingLearner):

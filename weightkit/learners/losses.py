@@ -33,6 +33,7 @@ class Loss(Protocol):
 
 
 class _OneScore:
+    slopes: Reals
     curvatures: Reals
 
     def curvature_along(self, change: Reals) -> float:
@@ -96,7 +97,8 @@ class MultinomialLoss:
     @property
     def couplings(self) -> Reals:
         """Minus the product of two rows of this is the mixed derivative in those two classes' scores."""
-        return self._probabilities * np.sqrt(self._weights)
+        couplings: Reals = self._probabilities * np.sqrt(self._weights)
+        return couplings
 
     def curvature_along(self, change: Reals) -> float:
         spread = change - (self._probabilities * change).sum(axis=0)

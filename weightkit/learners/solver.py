@@ -96,14 +96,14 @@ class Descent:
             slope = float(np.vdot(gradient, direction))
             if slope > -0.1 * decrement:
                 direction, slope = -newton, -decrement
-            progress.moves.append(self._search(direction, self._design.scores(direction), slope))
+            progress.moves.append(self._step(direction, slope, close=chosen.close))
             progress.decrements.append(decrement)
             previous, age = newton, age + 1
             if progress.has_settled(goal, 1 if chosen.close else 3):
                 return True
             if chosen.close:
                 slow = age > max(chosen.cost / 2, 1) and progress.iterations_to(goal) > chosen.cost + 2
-                stale = slow or chosen.cost < 0.4
+                stale = slow or (chosen.cost < 0.4 and self._design.dtype is np.float64)
             else:
                 stale = age >= max(2 * chosen.cost, self.n_iterations * 0.6, 12)
         return False
@@ -138,8 +138,20 @@ class Descent:
             raise PrecisionError
         return stalled
 
+    def _step(self, direction: Floats, slope: float, *, close: bool) -> float:
+        """Search along `direction`, and return the size of the move."""
+        if close:
+            return self._search(direction, self._design.scores(direction), slope)
+        # On wide data the coefficients can still be moving where these rows' scores do not show it.
+        coef = self.parameters[:, :-1]
+        before = coef.copy()
+        moved = self._search(direction, self._design.scores(direction), slope)
+        size = float(np.linalg.norm(coef))
+        share = float(np.linalg.norm(coef - before)) / size if size else 0.0
+        return max(moved, share * min(_size(self._scores), 1))
+
     def _search(self, direction: Floats, change: Reals, slope: float, length: float | None = None) -> float:
-        """Move to near the lowest point on a line that starts downhill, and return how far the scores moved."""
+        """Move to near the lowest point on a downhill line, and return how far the scores moved."""
         loss, start = self._loss, self._scores
         penalised = self._penalties * direction
         penalty_slope = float(np.vdot(penalised, self.parameters))

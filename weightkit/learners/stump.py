@@ -30,7 +30,7 @@ class _BoundStump(Bound[_BinnedRows]):
         if not weights.all():
             part, weights = self._binned(part.rows[weights > 0], part.classes), weights[weights > 0]
         shares = weights / weights.sum()
-        totals = np.bincount(part.codes, shares, len(part.classes))
+        totals = np.bincount(part.codes, shares, len(part.classes)).astype(np.float64)
         histogram, ends = part.bins.histogram(shares, totals), part.bins.ends
         feature, threshold, leaves = 0, np.inf, np.array([totals, totals])
         if len(ends) < histogram.shape[1] and 1 - totals @ totals > _EPSILON:
