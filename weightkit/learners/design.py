@@ -49,7 +49,7 @@ class DenseDesign(_Remembering):
             self._basis, triangle = linalg.qr((X[rows] - origin).T, mode="economic", check_finite=False)
             X, origin = triangle.T, np.zeros(n_rows)
         self._source = X, (np.arange(n_rows) if len(X) == n_rows else rows), origin
-        self.dtype, self.width = dtype, X.shape[1] + 1
+        self.dtype, self.width = dtype, int(X.shape[1]) + 1
         self._columns = np.ones((self.width, n_rows), dtype)
         for batch in self._batches(1):
             self._columns[:-1, batch] = (X[batch if len(X) == n_rows else rows[batch]] - origin).T
