@@ -6,6 +6,8 @@ import weightkit as wk
 pytestmark = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
 
 ESTIMATORS = [
+    wk.AutoTransferClassifier(),
+    wk.AutoTransferRegressor(),
     wk.BoostingClassifier(),
     wk.BoostingRegressor(),
     wk.GapBoostClassifier(),

@@ -50,3 +50,9 @@ class SharedFits:
 
 
 ACTIVE: ContextVar[SharedFits | None] = ContextVar("shared_fits", default=None)
+
+
+def recall(key: Hashable, compute: Callable[[], _Value]) -> _Value:
+    """Return ``compute()``, from the active `SharedFits` if there is one."""
+    shared = ACTIVE.get()
+    return compute() if shared is None else shared.recall(key, compute)

@@ -14,8 +14,9 @@ from weightkit.core import DataError, Learner, RandomState, Task, check_number, 
 from weightkit.core.scoring import as_outputs, squared_loss
 from weightkit.diagnostics.gap import check_same_rows
 from weightkit.diagnostics.linear import with_source
+from weightkit.estimators.auto.candidates import FEWEST_ROWS
 from weightkit.estimators.auto.trials import Plan, run_trials
-from weightkit.estimators.auto.verdict import FEWEST_ROWS, paired_ratio
+from weightkit.estimators.auto.verdict import paired_ratio
 from weightkit.estimators.base import resolve_learner
 
 
@@ -70,7 +71,9 @@ def rank_sources(
         for error in trials.failures.values():
             raise error
         ratio = paired_ratio(
-            squared_loss(trials.residuals["with"]), squared_loss(trials.residuals["without"]), trials.mass
+            squared_loss(trials.residuals["with"][0]),
+            squared_loss(trials.residuals["without"][0]),
+            trials.mass,
         )
         rows.append((len(source), *attrs.astuple(ratio)))
     names = pd.Index(sample.domains.source_names, name="source", tupleize_cols=False)

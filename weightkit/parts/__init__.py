@@ -15,6 +15,7 @@ from weightkit.parts.combiner import (
 from weightkit.parts.error import CrossValidatedError, OverallError, TargetError
 from weightkit.parts.initial import TargetShare, Uniform
 from weightkit.parts.loss import NaturalLoss, ProbabilityLoss, ScaledResidual, ZeroOneLoss
+from weightkit.parts.matching import MatchedSource
 from weightkit.parts.member import BestSource, JointFit
 from weightkit.parts.stop import AfterRounds, Never, WhenPerfectOrChance, WhenSettled
 from weightkit.parts.trainer import Resampled, Weighted
@@ -30,6 +31,7 @@ __all__ = [
     "LastMember",
     "LogOddsVote",
     "LowestError",
+    "MatchedSource",
     "NaturalLoss",
     "Never",
     "OverallError",

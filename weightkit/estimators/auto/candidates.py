@@ -13,30 +13,38 @@ from weightkit.scheme import Scheme
 Candidates: TypeAlias = Mapping[str, Scheme | str] | Iterable[Scheme | str]
 
 TARGET_ONLY = "target_only"
-_SHARES = (0.3, 0.6, 0.9)
-_SHARE_WITH_TRUST = 0.3
-_PENALTY_FACTORS = (1, 10, 100)
+FEWEST_ROWS = 5
+"""With fewer target rows than this, held-out losses are too noisy to give a verdict or choose a penalty."""
+
+_SHARES = {"classification": (0.3, 0.6, 0.9), "regression": (0.3, 0.9)}
+_PENALTY_FACTORS = {"classification": (1, 10, 100), "regression": (1, 10, 100, 0.1)}
+_PRIOR_OF_MIDDLING_SHARES = 4.0
 
 
-def default_candidates(learner: Learner, sample: Sample) -> dict[str, Scheme]:
-    """Return single fits from target-only to pooled, at three penalties if the learner has one."""
+def default_candidates(learner: Learner, sample: Sample) -> tuple[dict[str, Scheme], dict[str, float]]:
+    """Return single fits from target-only to pooled, at several penalties, and each one's prior weight."""
     bases = {TARGET_ONLY: schemes.target_only(), "pooled": schemes.pooled()}
-    bases |= {f"target share {share}": schemes.fixed_share(share) for share in _SHARES}
+    bases |= {f"target share {share}": schemes.fixed_share(share) for share in _SHARES[sample.task]}
+    if sample.task == "regression":
+        bases["matched source"] = attrs.evolve(schemes.pooled(), initial=parts.MatchedSource())
     if len(sample.domains.source_names) > 1:
         bases["trusted sources"] = attrs.evolve(
-            schemes.fixed_share(_SHARE_WITH_TRUST),
+            schemes.fixed_share(0.3),
             rules={"trust": rules.SourceTrust(), "hold": rules.HoldShares()},
             stop=parts.AfterRounds(2),
             combiner=parts.LastMember(),
         )
+    has_enough_rows = len(sample.indices("target")) >= FEWEST_ROWS
     is_penalised = any(name.split("__")[-1] in ("C", "alpha") for name in learner.get_params())
-    return {
-        name if factor == 1 else f"{name}, penalty x{factor}": attrs.evolve(
-            base, trainer=parts.Weighted(effective_size=True, scale=1 / factor)
-        )
-        for factor in (_PENALTY_FACTORS if is_penalised else (1,))
-        for name, base in bases.items()
-    }
+    candidates, priors = {}, {}
+    for factor in _PENALTY_FACTORS[sample.task] if is_penalised and has_enough_rows else (1,):
+        for stem, base in bases.items():
+            name = stem if factor == 1 else f"{stem}, penalty x{factor}"
+            trainer = parts.Weighted(effective_size=has_enough_rows, scale=1 / factor)
+            candidates[name] = attrs.evolve(base, trainer=trainer)
+            is_middling = isinstance(base.initial, parts.TargetShare) and base.initial.share < 0.75
+            priors[name] = _PRIOR_OF_MIDDLING_SHARES if is_middling else 1.0
+    return candidates, priors
 
 
 def named_candidates(candidates: Candidates) -> dict[str, Scheme]:

@@ -12,6 +12,7 @@ from weightkit.core import (
     Floats,
     Learner,
     RandomState,
+    Sample,
     SharedFits,
     TransferWarning,
     check_number,
@@ -19,13 +20,16 @@ from weightkit.core import (
 )
 from weightkit.engine import Run
 from weightkit.estimators import cautions
-from weightkit.estimators.auto.averaging import stacking_weights
+from weightkit.estimators.auto.averaging import Readings, average_weights
 from weightkit.estimators.auto.candidates import TARGET_ONLY, Candidates, default_candidates, named_candidates
 from weightkit.estimators.auto.report import TransferReport
 from weightkit.estimators.auto.trials import Plan, Trials, run_trials
 from weightkit.estimators.auto.verdict import judge
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
 from weightkit.estimators.booster import for_every_row
+from weightkit.scheme import Scheme
+
+_NEGLIGIBLE = 0.005
 
 
 class _Automatic(TransferEstimator):
@@ -49,29 +53,23 @@ class _Automatic(TransferEstimator):
         check_number("n_estimators", self.n_estimators, low=1, whole=True)
         check_number("n_folds", self.n_folds, low=2, whole=True)
         learner, sample, present = self._read(X, y, sample_weight, sample_domain)
-        given = self.candidates
-        candidates = default_candidates(learner, sample) if given is None else named_candidates(given)
-        for scheme in candidates.values():
-            scheme.check_task(self._task)
-        if not sample.sources:
-            candidates = {TARGET_ONLY: schemes.target_only()}
+        candidates, priors = self._candidates(learner, sample)
         plan = Plan(learner, self.n_estimators, self.n_folds, self.n_jobs, run_seed(self.random_state))
-        trials = (
-            run_trials(candidates, sample, plan)
-            if sample.sources and sample.rows("target").sum() > 1
-            else None
-        )
-        weights = _weigh(list(candidates), trials, plan.seed)
+        n_target = len(sample.indices("target"))
+        trials = run_trials(candidates, sample, plan) if sample.sources and n_target > 1 else None
+        by_reading = _weigh(priors, trials, plan.seed)
+        weights = dict.fromkeys(candidates, 0.0) | {
+            name: float(each.sum()) for name, each in by_reading.items()
+        }
         with SharedFits().active():
-            runs = {name: plan.run(candidates[name], sample) for name, weight in weights.items() if weight}
+            runs = {name: plan.run(candidates[name], sample) for name in by_reading}
             shares = np.sum([weights[name] * _domain_shares(run) for name, run in runs.items()], axis=0)
-            finding = judge(trials, sample, plan, source_shares=shares[1:])
+            finding = judge(trials, priors, sample, plan, source_shares=shares[1:])
         relevance = np.sum([weights[name] * run.relevance for name, run in runs.items()], axis=0)
         source_weights = dict(zip(sample.domains.source_names, shares[1:].tolist(), strict=True))
-        n_target = len(sample.indices("target"))
 
         self._remember_inputs(sample)
-        self._ensembles = {name: run.ensemble for name, run in runs.items()}
+        self._average = [(by_reading[name], Readings.of(run, sample)) for name, run in runs.items()]
         self.candidates_ = candidates
         self.report_ = TransferReport(*finding, weights, source_weights, float(shares[0]), n_target)
         self.row_relevance_ = for_every_row(relevance, present)
@@ -83,18 +81,31 @@ class _Automatic(TransferEstimator):
             warnings.warn(message, TransferWarning, stacklevel=2)
         return self
 
+    def _candidates(self, learner: Learner, sample: Sample) -> tuple[dict[str, Scheme], dict[str, float]]:
+        if self.candidates is None:
+            candidates, priors = default_candidates(learner, sample)
+        else:
+            candidates = named_candidates(self.candidates)
+            priors = dict.fromkeys(candidates, 1.0)
+        for scheme in candidates.values():
+            scheme.check_task(self._task)
+        if not sample.sources:
+            return {TARGET_ONLY: schemes.target_only()}, {TARGET_ONLY: 1.0}
+        return candidates, priors
+
     def _combine(self, X: Features) -> Floats:
-        weights = self.report_.candidate_weights
-        return np.asarray(
-            sum(weights[name] * ensemble.combine(X) for name, ensemble in self._ensembles.items())
+        terms = (
+            np.tensordot(weights, readings(X)[: len(weights)], axes=1) for weights, readings in self._average
         )
+        total: Floats = sum(terms, np.zeros(()))
+        return total if self._task == "regression" else total.clip(0, 1)
 
 
 class AutoTransferClassifier(TransferClassifier, _Automatic):
     """Average several ways of using the source by their held-out loss, and say whether it helped.
 
-    Each candidate is scored out-of-fold on the target rows. The model is the average of the candidates'
-    probabilities that has the lowest Brier loss there, steadied by a bootstrap over those rows.
+    Each candidate is scored out-of-fold on the target rows. The model averages their probabilities, each
+    at three degrees of sharpness, with weights proportional to ``prior · exp(−total Brier loss)``.
 
     Parameters
     ----------
@@ -135,8 +146,9 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
 class AutoTransferRegressor(TransferRegressor, _Automatic):
     """Average several ways of using the source by their held-out loss, and say whether it helped.
 
-    As `AutoTransferClassifier`, with the squared error for the loss and ridge regression for the default
-    learner.
+    As `AutoTransferClassifier`, with ridge regression for the default learner. The model is the average of
+    the candidates that has the lowest out-of-fold squared error, steadied by a bootstrap over the rows. The
+    default candidates have a `MatchedSource` in place of the share of 0.6, and also a tenth of the penalty.
 
     Examples
     --------
@@ -148,12 +160,19 @@ class AutoTransferRegressor(TransferRegressor, _Automatic):
     """
 
 
-def _weigh(names: list[str], trials: Trials | None, seed: int) -> dict[str, float]:
-    """Return each candidate's weight; with no held-out rows to go by, equal ones."""
+def _weigh(priors: dict[str, float], trials: Trials | None, seed: int) -> dict[str, Floats]:
+    """Return the weights of the readings of each candidate that earns any.
+
+    With no held-out rows to go by, the plain readings get their priors.
+    """
     if trials is None:
-        return dict.fromkeys(names, 1 / len(names))
-    weights = stacking_weights(trials.stacked(list(trials.residuals)), trials.mass, seed)
-    return dict.fromkeys(names, 0.0) | dict(zip(trials.residuals, weights.tolist(), strict=True))
+        return {name: np.array([prior / sum(priors.values())]) for name, prior in priors.items()}
+    weights = average_weights(
+        *trials.stacked({name: priors[name] for name in trials.residuals}), trials.mass, seed
+    )
+    earns = weights.sum(axis=1) >= _NEGLIGIBLE * weights.sum(axis=1).max()
+    kept = zip(trials.residuals, weights / weights[earns].sum(), earns, strict=True)
+    return {name: by_reading for name, by_reading, is_kept in kept if is_kept}
 
 
 def _domain_shares(run: Run) -> Floats:

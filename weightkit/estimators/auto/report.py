@@ -7,7 +7,8 @@ from typing import Any
 
 import attrs
 
-from weightkit.estimators.auto.verdict import FEWEST_ROWS, LossRatio, Reading
+from weightkit.estimators.auto.candidates import FEWEST_ROWS
+from weightkit.estimators.auto.verdict import LossRatio, Reading
 
 _HEADLINES = {
     "helps": "The source helps.",
@@ -61,7 +62,7 @@ class TransferReport:
             return "Cannot tell whether a source helps: there was none."
         if math.isnan(self.loss_ratio.estimate):
             return (
-                f"Cannot tell whether the source helps. That takes {FEWEST_ROWS} or more labelled target rows "
+                f"Cannot tell whether the source helps. That takes {FEWEST_ROWS} or more target rows "
                 f"(there are {self.n_target}), and imperfect fits both with the source and without it."
             )
         finding = (

@@ -12,6 +12,7 @@ from weightkit.core import Floats, Indices, Learner, Sample, SharedFits, Weightk
 from weightkit.core.scoring import as_outputs
 from weightkit.core.seeds import derive_seed
 from weightkit.engine import Run, boost
+from weightkit.estimators.auto.averaging import Readings
 from weightkit.estimators.rounds import target_folds
 from weightkit.scheme import Scheme
 
@@ -26,7 +27,7 @@ class Trials:
     Attributes
     ----------
     residuals : dict from name to ndarray
-        Output minus truth for each candidate that could be fitted.
+        Output minus truth for each of the `Readings` of each candidate that could be fitted.
     target_only : set of str
         The candidates that gave the source no weight.
     failures : dict from name to error
@@ -42,9 +43,9 @@ class Trials:
     folds: Indices
     mass: Floats
 
-    def stacked(self, names: list[str]) -> Floats:
-        """Return the residuals of these candidates, one candidate per row."""
-        return np.array([self.residuals[name] for name in names])
+    def stacked(self, priors: Mapping[str, float]) -> tuple[Floats, Floats]:
+        """Return the residuals and the priors of these candidates, as arrays."""
+        return np.array([self.residuals[name] for name in priors]), np.array(list(priors.values()))
 
 
 @attrs.frozen(eq=False)
@@ -79,7 +80,7 @@ def run_trials(candidates: Mapping[str, Scheme], sample: Sample, plan: Plan) -> 
         residuals={name: residuals for name, (residuals, _) in fitted.items()},
         target_only={name for name, (_, uses_source) in fitted.items() if not uses_source},
         failures=failures,
-        pooled=None if isinstance(pooled, ValueError) else pooled[0],
+        pooled=None if isinstance(pooled, ValueError) else pooled[0][0],
         folds=np.repeat(np.arange(len(folds)), [len(test) for _, test in folds]),
         mass=sample.mass[rows],
     )
@@ -95,7 +96,7 @@ def _one_fold(
             try:
                 run = plan.run(scheme, rest)
                 outcomes.append(
-                    (run.ensemble.combine(held_out), bool(run.relevance[rest.rows("source")].any()))
+                    (Readings.of(run, rest)(held_out), bool(run.relevance[rest.rows("source")].any()))
                 )
             except WeightkitError:
                 raise
@@ -111,4 +112,4 @@ def _joined(by_fold: Sequence[_Outcome], truth: Floats) -> _Outcome:
             return outcome
         outputs.append(outcome[0])
         uses_source |= outcome[1]
-    return np.concatenate(outputs) - truth, uses_source
+    return np.concatenate(outputs, axis=1) - truth, uses_source

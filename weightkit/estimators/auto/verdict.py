@@ -1,6 +1,7 @@
 """Whether the source helped, judged without letting a choice score itself."""
 
 import math
+from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 import attrs
@@ -10,13 +11,13 @@ from scipy import stats
 from weightkit import schemes
 from weightkit.core import Floats, Sample, effective_size, to_log
 from weightkit.core.scoring import as_outputs, correlation, squared_loss
-from weightkit.estimators.auto.averaging import stacking_weights
+from weightkit.estimators.auto.averaging import average_weights
+from weightkit.estimators.auto.candidates import FEWEST_ROWS
 from weightkit.estimators.auto.trials import Plan, Trials
 
 Reading: TypeAlias = Literal["helps", "hurts", "cannot tell"]
 
-FEWEST_ROWS = 5
-_DRAWS_PER_FOLD = 10
+_DRAWS_PER_FOLD = 5
 
 
 @attrs.frozen
@@ -34,13 +35,15 @@ class LossRatio:
         return f"{self.estimate:.2f} times (95% interval {self.low:.2f} to {self.high:.2f})"
 
 
-def cross_fitted_loss(trials: Trials, names: list[str], seed: int) -> Floats:
+def cross_fitted_loss(trials: Trials, priors: Mapping[str, float], seed: int) -> Floats:
     """Return each row's loss under an average of these candidates that was chosen on the other folds."""
-    residuals, losses = trials.stacked(names), np.zeros(len(trials.mass))
+    (residuals, prior_weights), losses = trials.stacked(priors), np.zeros(len(trials.mass))
     for fold in np.unique(trials.folds):
         held = trials.folds == fold
-        weights = stacking_weights(residuals[:, ~held], trials.mass[~held], seed, _DRAWS_PER_FOLD)
-        losses[held] = squared_loss(np.tensordot(weights, residuals[:, held], axes=1))
+        weights = average_weights(
+            residuals[:, :, ~held], prior_weights, trials.mass[~held], seed, _DRAWS_PER_FOLD
+        )
+        losses[held] = squared_loss(np.tensordot(weights, residuals[:, :, held]))
     return losses
 
 
@@ -59,7 +62,7 @@ def paired_ratio(losses: Floats, baseline: Floats, mass: Floats) -> LossRatio:
 
 
 def judge(
-    trials: Trials | None, sample: Sample, plan: Plan, source_shares: Floats
+    trials: Trials | None, priors: Mapping[str, float], sample: Sample, plan: Plan, source_shares: Floats
 ) -> tuple[Reading, LossRatio, LossRatio]:
     """Return the verdict, and the loss ratios with the source weighted at its best and with it pooled.
 
@@ -71,9 +74,9 @@ def judge(
         return "cannot tell", LossRatio(), LossRatio()
     baseline, with_source = (
         cross_fitted_loss(
-            trials, [name for name in trials.residuals if (name in trials.target_only) == alone], plan.seed
+            trials, {name: priors[name] for name in trials.residuals if name in names}, plan.seed
         )
-        for alone in (True, False)
+        for names in (trials.target_only, trials.residuals.keys() - trials.target_only)
     )
     best = paired_ratio(with_source, baseline, trials.mass)
     pooled = (

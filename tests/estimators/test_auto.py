@@ -1,0 +1,180 @@
+import pickle
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+import weightkit as wk
+from tests.data import Data, fit, flipped, make
+from weightkit.estimators.auto.averaging import Readings, average_weights
+
+quietly = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
+
+
+def auto(data, *arguments, sample_weight=None, **settings):
+    kind = wk.AutoTransferRegressor if data.y.dtype.kind == "f" else wk.AutoTransferClassifier
+    return kind(*arguments, **{"random_state": 0, **settings}).fit(data.X, data.y, sample_weight, data.domain)
+
+
+def wide(seed, n_classes):
+    """Thirty columns for thirty target rows, where a faithful source is worth a great deal."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(430, 30))
+    signal = X @ rng.normal(size=30) + 0.5 * rng.normal(size=430)
+    return Data(X, (signal > 0).astype(int) if n_classes else signal, np.repeat([0, -1], [400, 30]))
+
+
+def with_source_labels(data, change):
+    return data._replace(y=np.r_[change(data.y[data.domain >= 0]), data.y[data.domain < 0]])
+
+
+@pytest.mark.parametrize("n_classes", [2, 0])
+def test_a_faithful_source_helps_and_a_flipped_one_hurts(n_classes):
+    data = wide(0, n_classes)
+    good, bad = auto(data).report_, auto(with_source_labels(data, lambda y: 1 - y)).report_
+    assert (good.verdict, bad.verdict) == ("helps", "hurts")
+    assert good.loss_ratio.low < good.loss_ratio.estimate < good.loss_ratio.high < 1 < bad.pooled_ratio.low
+    assert good.source_weights[0] > 0.5 > 0.2 > bad.source_weights[0]
+    assert str(good).startswith("The source helps. On 30 target rows")
+    assert "\n\n" not in str(bad)
+
+
+@pytest.mark.parametrize("n_classes", [2, 0])
+def test_a_useless_source_is_seldom_called_helpful_and_a_flipped_one_never(n_classes):
+    def verdicts(change):
+        return [auto(with_source_labels(wide(seed, n_classes), change)).report_.verdict for seed in range(8)]
+
+    assert verdicts(np.random.default_rng(0).permutation).count("helps") <= 1
+    assert "helps" not in verdicts(lambda y: 1 - y)
+
+
+def test_a_flipped_source_costs_little():
+    data, unseen = flipped(0, 200, 20), flipped(1, 0, 2000)
+    assert auto(data).score(unseen.X, unseen.y) > fit("target_only", data).score(unseen.X, unseen.y) - 0.02
+
+
+@pytest.mark.parametrize("n_classes", [2, 0])
+def test_a_good_source_outweighs_a_flipped_one(n_classes):
+    X, y, domain = make(0, 400, 20, n_classes=n_classes, n_sources=2, turn=0, noise=0.5)
+    report = auto(
+        Data(X, np.where(domain == 1, 1 - y, y), np.array(["good", "bad", "target"])[domain])
+    ).report_
+    assert report.source_weights["good"] > 3 * report.source_weights["bad"]
+    assert report.target_weight + sum(report.source_weights.values()) == pytest.approx(1)
+    assert "'good'" in str(report)
+
+
+def test_the_model_is_the_reported_average_of_its_candidates():
+    data = make(n_classes=0)
+    model = auto(data, ["gapboost_r", wk.schemes.balanced()], n_estimators=6)
+    weights = model.report_.candidate_weights
+    assert list(weights) == ["target_only", "gapboost_r", "candidate 2"]
+    assert sum(weights.values()) == pytest.approx(1)
+    alone = [(weights[name], fit(scheme, data)) for name, scheme in model.candidates_.items()]
+    assert_allclose(model.predict(data.X), sum(weight * one.predict(data.X) for weight, one in alone))
+    assert_allclose(model.row_relevance_, sum(weight * one.row_relevance_ for weight, one in alone))
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(data.X), model.predict(data.X))
+
+
+def test_results_do_not_depend_on_n_jobs():
+    data = make()
+    assert_allclose(auto(data, n_jobs=2).predict_proba(data.X), auto(data).predict_proba(data.X), atol=1e-9)
+
+
+@pytest.mark.parametrize("learner", [SVC(), DecisionTreeClassifier(max_depth=3), KNeighborsClassifier()])
+def test_any_learner_and_penalties_only_where_there_is_one(learner):
+    data = make(turn=0, noise=0.3)
+    model = auto(data._replace(X=pd.DataFrame(data.X)), estimator=learner)
+    assert model.score(pd.DataFrame(data.X), data.y) > 0.8
+    assert any("penalty" in name for name in model.candidates_) == isinstance(learner, SVC)
+
+
+def test_text_reaches_the_learner():
+    texts, y = ["good thing", "bad thing", "good stuff", "bad stuff"] * 10, np.array(["up", "down"] * 20)
+    model = auto(
+        Data(texts, y, np.repeat([0, -1], [30, 10])),
+        estimator=make_pipeline(CountVectorizer(), LogisticRegression()),
+    )
+    assert model.predict(["good", "bad"]).tolist() == ["up", "down"]
+
+
+@quietly
+@pytest.mark.parametrize("n_classes", [2, 3, 0])
+@pytest.mark.parametrize("n_target", [1, 2, 4])
+def test_a_handful_of_target_rows(n_target, n_classes):
+    data = make(0, 100, n_target, n_classes=n_classes, turn=0, noise=0.2)
+    model = auto(data)
+    assert model.report_.verdict == "cannot tell"
+    assert f"(there are {n_target})" in " ".join(str(model.report_).split())
+    assert model.score(data.X, data.y) > 0.45
+
+
+def test_candidates_that_the_learner_cannot_fit_are_named():
+    data = make(0, 60, 5)
+    with pytest.warns(wk.TransferWarning, match="Left out 'target_only'.*n_neighbors"):
+        model = auto(data, estimator=KNeighborsClassifier())
+    assert model.report_.candidate_weights["target_only"] == 0
+    with pytest.raises(ValueError, match="NaN"):
+        auto(data._replace(X=data.X * np.nan))
+
+
+def test_without_a_source_it_is_the_plain_learner():
+    data = make()._replace(domain=None)
+    with pytest.warns(wk.TransferWarning, match="Pass sample_domain"):
+        model = auto(data)
+    assert_allclose(
+        model.predict_proba(data.X), wk.learners.Logistic().fit(data.X, data.y).predict_proba(data.X)
+    )
+    assert "there was none" in str(model.report_)
+
+
+def test_a_constant_y_and_rows_of_weight_zero():
+    data = make(n_classes=0)
+    assert_allclose(auto(data._replace(y=np.full(105, 2.5))).predict(data.X), 2.5)
+    present = np.arange(105) % 7 > 0
+    without = auto(Data(*(column[present] for column in data)))
+    assert_array_equal(auto(data, sample_weight=present).predict(data.X), without.predict(data.X))
+
+
+@pytest.mark.parametrize(
+    ("candidates", "message"),
+    [
+        ("gapboost", "Wrap it in a list"),
+        (["gapboost_r"], "Use the scheme 'gapboost'"),
+        ({"target_only": "pooled"}, "Rename"),
+        ([wk.Scheme(vote=type("Negative", (), {"cast": lambda *_: -1})())], "Negative cast -1"),
+    ],
+)
+def test_bad_candidates_are_refused(candidates, message):
+    with pytest.raises(wk.WeightkitError, match=message):
+        auto(make(), candidates)
+
+
+def test_numbers_are_stacked_so_that_twins_split_and_opposite_errors_cancel():
+    noise = np.random.default_rng(0).normal(size=200)
+    residuals = np.array([noise, noise, -noise, 30 + noise])[:, np.newaxis]
+    assert_allclose(
+        average_weights(residuals, np.ones(4), np.ones(200), 0).ravel(), [0.25, 0.25, 0.5, 0], atol=0.01
+    )
+
+
+def test_classes_leave_the_prior_by_their_total_brier_loss():
+    residuals = np.zeros((2, 1, 10, 2))
+    residuals[0, 0, 3] = [0.5, -0.5]
+    first, second = average_weights(residuals, np.array([4.0, 1.0]), np.ones(10), 0).ravel()
+    assert first / second == pytest.approx(4 * np.exp(-0.5))
+
+
+def test_sharpening_lets_weak_evidence_outvote_the_class_frequencies():
+    ensemble = SimpleNamespace(combine=lambda X: np.array([[0.6, 0.4, 0.0]]))
+    plain, sharper, _ = Readings(ensemble, np.array([0.75, 0.25, 0.0]))(None)[:, 0]
+    assert_allclose(plain, [0.6, 0.4, 0])
+    assert_allclose(sharper, [3 / 11, 8 / 11, 0])
