@@ -113,7 +113,8 @@ def compose(arguments):
             scoring="neg_root_mean_squared_error" if is_number else "accuracy",
             n_jobs=arguments.jobs,
         )
-        losses = (0 if is_number else 1) - study.summary["score"]
+        # Half a point on every error rate keeps a task that a baseline solves from dividing by zero.
+        losses = (0 if is_number else 1.005) - study.summary["score"]
         ratios[task.kind, task.name] = losses / losses[BASELINES].min()
     means = np.exp(np.log(pd.DataFrame(ratios)).T.groupby(level=0).mean()).T
     markdown(means.loc[means.prod(axis=1).sort_values().index], 3)

@@ -1,5 +1,4 @@
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 import weightkit as wk
 from tests.data import Data, fit, flipped, make
-from weightkit.estimators.auto.averaging import Readings, average_weights
+from weightkit.core.inputs import read_sample
+from weightkit.estimators.auto.averaging import average_weights
+from weightkit.estimators.auto.readings import Readings
 
 quietly = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
 
@@ -174,7 +175,15 @@ def test_classes_leave_the_prior_by_their_total_brier_loss():
 
 
 def test_sharpening_lets_weak_evidence_outvote_the_class_frequencies():
-    ensemble = SimpleNamespace(combine=lambda X: np.array([[0.6, 0.4, 0.0]]))
-    plain, sharper, _ = Readings(ensemble, np.array([0.75, 0.25, 0.0]))(None)[:, 0]
+    frequencies = np.log([0.75, 0.25, 1e-12])
+    plain, sharper, _ = Readings(frequencies, frequencies)(np.array([[0.6, 0.4, 0.0]]))[:, 0]
     assert_allclose(plain, [0.6, 0.4, 0])
     assert_allclose(sharper, [3 / 11, 8 / 11, 0])
+
+
+@pytest.mark.parametrize(("n_positive", "least", "most"), [(19, 0.5, 0.5), (28, 0.8, 28 / 30)])
+def test_class_frequencies_move_to_the_targets_only_when_they_plainly_differ(n_positive, least, most):
+    y, domain = np.r_[np.arange(200) % 2, np.arange(30) < n_positive], np.repeat([0, -1], [200, 30])
+    sample, _ = read_sample(np.zeros((230, 1)), y, None, domain, task="classification")
+    no_evidence = Readings.of((domain == 0) / 200, sample)(np.array([[0.5, 0.5]]))[:, 0, 1]
+    assert ((least <= no_evidence) & (no_evidence <= most)).all()

@@ -64,7 +64,7 @@ def test_a_perfect_first_member_is_kept_with_a_warning(data, family):
 def test_a_flipped_source_loses_weight(name):
     model = fit(name, flipped(), n_estimators=20)
     assert model.estimator_weights_.min() >= 0
-    assert model.history_["source_share"].iloc[-1] < model.history_["source_share"].iloc[0] / 2
+    assert model.history_["source_share"].iloc[-1] < model.history_["source_share"].iloc[0] - 0.3
 
 
 def test_tradaboost_on_a_flipped_source_names_a_scheme_that_recovers():

@@ -87,7 +87,7 @@ class Bounds:
 
     def __str__(self) -> str:
         return (
-            f"Lemma 1: ‖h‖ = {self.norm:.4g} <= {self.gap.norm_bound:.4g}, from a gap of {self.gap.total:.4g}\n"
+            f"Lemma 1: norm {self.norm:.4g} <= {self.gap.norm_bound:.4g}, at a gap of {self.gap.total:.4g}\n"
             f"Corollary 1: every loss <= {self.loss_bound:.4g}\n{self.target_loss}\n{self.excess_loss}"
         )
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import attrs
 
 from weightkit import parts, rules, schemes
-from weightkit.core import Learner, Sample, SchemeError
+from weightkit.core import Learner, Sample, SchemeError, Task
 from weightkit.estimators.base import resolve_scheme
 from weightkit.scheme import Scheme
 
@@ -17,8 +17,7 @@ FEWEST_ROWS = 5
 """With fewer target rows than this, held-out losses are too noisy to give a verdict or choose a penalty."""
 
 _SHARES = {"classification": (0.3, 0.6, 0.9), "regression": (0.3, 0.9)}
-_PENALTY_FACTORS = {"classification": (1, 10, 100), "regression": (1, 10, 100, 0.1)}
-_PRIOR_OF_MIDDLING_SHARES = 4.0
+_PENALTY_FACTORS = (1, 10, 100)
 
 
 def default_candidates(learner: Learner, sample: Sample) -> tuple[dict[str, Scheme], dict[str, float]]:
@@ -37,14 +36,21 @@ def default_candidates(learner: Learner, sample: Sample) -> tuple[dict[str, Sche
     has_enough_rows = len(sample.indices("target")) >= FEWEST_ROWS
     is_penalised = any(name.split("__")[-1] in ("C", "alpha") for name in learner.get_params())
     candidates, priors = {}, {}
-    for factor in _PENALTY_FACTORS[sample.task] if is_penalised and has_enough_rows else (1,):
+    for factor in _PENALTY_FACTORS if is_penalised and has_enough_rows else (1,):
         for stem, base in bases.items():
             name = stem if factor == 1 else f"{stem}, penalty x{factor}"
             trainer = parts.Weighted(effective_size=has_enough_rows, scale=1 / factor)
             candidates[name] = attrs.evolve(base, trainer=trainer)
-            is_middling = isinstance(base.initial, parts.TargetShare) and base.initial.share < 0.75
-            priors[name] = _PRIOR_OF_MIDDLING_SHARES if is_middling else 1.0
+            priors[name] = _prior(base, factor, sample.task)
     return candidates, priors
+
+
+def _prior(base: Scheme, penalty_factor: float, task: Task) -> float:
+    """Classes lean to middling shares. Numbers, where one bad fit costs more, lean to plain target-only."""
+    share = base.initial.share if isinstance(base.initial, parts.TargetShare) else 0.0
+    if task == "classification":
+        return 4.0 if 0 < share < 0.75 else 1.0
+    return (10.0 if share == 1 else 1.0) / penalty_factor
 
 
 def named_candidates(candidates: Candidates) -> dict[str, Scheme]:

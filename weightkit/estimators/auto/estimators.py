@@ -20,8 +20,9 @@ from weightkit.core import (
 )
 from weightkit.engine import Run
 from weightkit.estimators import cautions
-from weightkit.estimators.auto.averaging import Readings, average_weights
+from weightkit.estimators.auto.averaging import average_weights
 from weightkit.estimators.auto.candidates import TARGET_ONLY, Candidates, default_candidates, named_candidates
+from weightkit.estimators.auto.readings import Readings
 from weightkit.estimators.auto.report import TransferReport
 from weightkit.estimators.auto.trials import Plan, Trials, run_trials
 from weightkit.estimators.auto.verdict import judge
@@ -69,7 +70,9 @@ class _Automatic(TransferEstimator):
         source_weights = dict(zip(sample.domains.source_names, shares[1:].tolist(), strict=True))
 
         self._remember_inputs(sample)
-        self._average = [(by_reading[name], Readings.of(run, sample)) for name, run in runs.items()]
+        self._average = [
+            (run.ensemble, Readings.of(run.relevance, sample), by_reading[name]) for name, run in runs.items()
+        ]
         self.candidates_ = candidates
         self.report_ = TransferReport(*finding, weights, source_weights, float(shares[0]), n_target)
         self.row_relevance_ = for_every_row(relevance, present)
@@ -95,7 +98,8 @@ class _Automatic(TransferEstimator):
 
     def _combine(self, X: Features) -> Floats:
         terms = (
-            np.tensordot(weights, readings(X)[: len(weights)], axes=1) for weights, readings in self._average
+            np.tensordot(weights, read(ensemble.combine(X))[: len(weights)], axes=1)
+            for ensemble, read, weights in self._average
         )
         total: Floats = sum(terms, np.zeros(()))
         return total if self._task == "regression" else total.clip(0, 1)
@@ -148,7 +152,7 @@ class AutoTransferRegressor(TransferRegressor, _Automatic):
 
     As `AutoTransferClassifier`, with ridge regression for the default learner. The model is the average of
     the candidates that has the lowest out-of-fold squared error, steadied by a bootstrap over the rows. The
-    default candidates have a `MatchedSource` in place of the share of 0.6, and also a tenth of the penalty.
+    default candidates have a `MatchedSource` in place of the share of 0.6.
 
     Examples
     --------

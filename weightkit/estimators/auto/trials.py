@@ -12,7 +12,7 @@ from weightkit.core import Floats, Indices, Learner, Sample, SharedFits, Weightk
 from weightkit.core.scoring import as_outputs
 from weightkit.core.seeds import derive_seed
 from weightkit.engine import Run, boost
-from weightkit.estimators.auto.averaging import Readings
+from weightkit.estimators.auto.readings import Readings
 from weightkit.estimators.rounds import target_folds
 from weightkit.scheme import Scheme
 
@@ -27,7 +27,7 @@ class Trials:
     Attributes
     ----------
     residuals : dict from name to ndarray
-        Output minus truth for each of the `Readings` of each candidate that could be fitted.
+        Output minus truth for each candidate that could be fitted: as it is, then for each of its `Readings`.
     target_only : set of str
         The candidates that gave the source no weight.
     failures : dict from name to error
@@ -44,8 +44,8 @@ class Trials:
     mass: Floats
 
     def stacked(self, priors: Mapping[str, float]) -> tuple[Floats, Floats]:
-        """Return the residuals and the priors of these candidates, as arrays."""
-        return np.array([self.residuals[name] for name in priors]), np.array(list(priors.values()))
+        """Return the residuals of these candidates' readings, and their priors, as arrays."""
+        return np.array([self.residuals[name][1:] for name in priors]), np.array(list(priors.values()))
 
 
 @attrs.frozen(eq=False)
@@ -95,9 +95,9 @@ def _one_fold(
         for scheme in tried:
             try:
                 run = plan.run(scheme, rest)
-                outcomes.append(
-                    (Readings.of(run, rest)(held_out), bool(run.relevance[rest.rows("source")].any()))
-                )
+                plain = run.ensemble.combine(held_out)
+                outputs = np.concatenate([[plain], Readings.of(run.relevance, rest)(plain)])
+                outcomes.append((outputs, bool(run.relevance[rest.rows("source")].any())))
             except WeightkitError:
                 raise
             except ValueError as error:

@@ -54,8 +54,8 @@ def draw_penalties_and_bonuses(scores: pd.DataFrame) -> Figure:
     for ax, (title, rows) in zip(axes, panels.items(), strict=True):
         errors = rows.pivot_table("error", index="bonus", columns="factor")
         image = ax.imshow(errors, origin="lower", aspect="auto", cmap="Blues")
-        for (row, column), error in np.ndenumerate(errors):
-            colour = "white" if image.norm(error) > 0.6 else "black"
+        for (row, column), error in np.ndenumerate(errors.to_numpy(float)):
+            colour = "white" if image.norm(np.array([error]))[0] > 0.6 else "black"
             ax.text(column, row, f"{error:.1f}", ha="center", va="center", color=colour)
         ax.set_xticks(range(errors.shape[1]), [f"{factor:g}" for factor in errors.columns])
         ax.set_yticks(range(errors.shape[0]), [f"{bonus:g}" for bonus in errors.index])

@@ -1,0 +1,49 @@
+site_name: weightkit
+strict: true
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+validation:
+  anchors: warn
+  omitted_files: warn
+markdown_extensions: [pymdownx.highlight, pymdownx.superfences, tables]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            filters: ["!^_"]
+            heading_level: 3
+            show_source: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_bases: false
+nav:
+  - index.md
+  - tutorial.md
+  - Using it:
+      - does-transfer-help.md
+      - command-line.md
+      - ablations.md
+      - diagnostics.md
+      - migrating.md
+  - Extending it:
+      - concepts.md
+      - composing.md
+      - write-a-rule.md
+      - plugins.md
+      - scheme-files.md
+      - learners.md
+  - Evidence:
+      - algorithms.md
+      - findings.md
+      - reproduction.md
+      - benchmarks.md
+  - Reference:
+      - api.md
+      - datasets.md
+      - compatibility.md
+      - contributing.md
