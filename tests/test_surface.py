@@ -12,6 +12,9 @@ from weightkit.cli import app
 PINNED = Path(__file__).parent / "fixtures" / "surface.txt"
 MODULES = """core rules parts schemes learners registry estimators model_selection datasets diagnostics
     studies testing"""
+# Only weightkit builds these, so their constructors may change.
+HANDED_OUT = """Bound Bounds Component Domains Failure Fit FitRequest Gap LossRatio MemberOutputs Round Sample
+    Study Trained TransferReport Verdict"""
 
 
 def call(function):
@@ -34,12 +37,12 @@ def describe(path, thing):
         yield path + call(thing)
         return
     ours = [ancestor for ancestor in thing.__mro__ if ancestor.__module__.startswith("weightkit")]
-    built_by_users = not getattr(thing, "_is_protocol", False) and not issubclass(thing, BaseException)
-    yield path + (call(thing) if built_by_users else "")
+    is_built = not getattr(thing, "_is_protocol", False) and not issubclass(thing, BaseException)
+    yield path + (call(thing) if is_built and thing.__name__ not in HANDED_OUT.split() else "")
     fields = attrs.fields_dict(thing) if attrs.has(thing) else {}
-    for name in sorted({name for ancestor in ours for name in vars(ancestor)} - fields.keys()):
+    for name in sorted({name for ancestor in ours for name in vars(ancestor)} | fields.keys()):
         if not name.startswith("_") and not name.endswith("_request"):
-            member = getattr(thing, name)
+            member = getattr(thing, name, None)
             yield f"{path}.{name}{call(member) if inspect.isroutine(member) and callable(member) else ''}"
 
 

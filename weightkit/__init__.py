@@ -2,7 +2,7 @@
 
 from importlib import metadata
 
-from weightkit import core, datasets, diagnostics, learners, model_selection, parts, rules, schemes
+from weightkit import core, datasets, diagnostics, learners, model_selection, parts, rules, schemes, testing
 from weightkit.core import TransferWarning, WeightkitError
 from weightkit.engine import Boosted
 from weightkit.estimators import (
@@ -50,4 +50,5 @@ __all__ = [
     "save_scheme",
     "schemes",
     "sweep",
+    "testing",
 ]

@@ -4,7 +4,8 @@ python tests/benchmarks/accuracy.py WHAT --data DATA, where WHAT is one of:
 
   auto      the automatic estimators against the plain baselines, on the evaluation tasks
   schemes   every built-in scheme, likewise
-  compose   the ablation behind the scheme `weightkit_blend`, on the development tasks
+  compose   the ablation behind the scheme `weightkit_gap`, on the development tasks
+  refine    the comparison that settled its start and its number of rounds
   cost      an automatic fit in gapBoost fits, and the growth of time with the number of sources
   verdicts  how often each verdict is given, on simulated sources
   labels    suggest_labels against random labelling
@@ -13,6 +14,7 @@ python tests/benchmarks/accuracy.py WHAT --data DATA, where WHAT is one of:
 import argparse
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -91,20 +93,19 @@ def every_scheme(arguments):
     against_baselines(arguments, models_for)
 
 
-def compose(arguments):
-    """Every on/off combination of five rules, from equal shares and under soft votes."""
-    full = attrs.evolve(
-        schemes.gapboost_agreement(),
-        initial=parts.TargetShare(0.5),
-        trainer=parts.Weighted(effective_size=True),
-        loss=parts.NaturalLoss(),
-        combiner=parts.WeightedMean(),
-    )
+EVEN_START = {
+    "initial": parts.TargetShare(0.5),
+    "trainer": parts.Weighted(effective_size=True),
+    "loss": parts.NaturalLoss(),
+    "combiner": parts.WeightedMean(),
+}
+
+
+def on_development_tasks(arguments, study_for):
     ratios = {}
     for task in development(arguments.data):
         is_number = task.kind == "regression"
-        study = wk.ablate(
-            BOOSTER[task.kind](full),
+        study = study_for(BOOSTER[task.kind])(
             task.X,
             task.y,
             sample_domain=task.domain,
@@ -118,6 +119,30 @@ def compose(arguments):
         ratios[task.kind, task.name] = losses / losses[BASELINES].min()
     means = np.exp(np.log(pd.DataFrame(ratios)).T.groupby(level=0).mean()).T
     markdown(means.loc[means.prod(axis=1).sort_values().index], 3)
+
+
+def compose(arguments):
+    """Every on/off combination of five rules, from equal shares and under soft votes."""
+    full = attrs.evolve(schemes.gapboost_agreement(), **EVEN_START)
+    on_development_tasks(arguments, lambda booster: partial(wk.ablate, booster(full)))
+
+
+def refine(arguments):
+    """The gap penalty with its relief, by the start, the number of rounds and the penalty."""
+    pair = attrs.evolve(schemes.gapboost().without("error", "clip"), **EVEN_START)
+    variants = {
+        f"share {share}, {n_rounds} rounds, rho {rho}": attrs.evolve(
+            pair.replace(gap=wk.rules.GapPenalty(rho)),
+            initial=parts.TargetShare(share),
+            stop=parts.AfterRounds(n_rounds),
+        )
+        for share in (0.3, 0.5, 0.7)
+        for n_rounds, rho in ((1, 0), (3, -0.7), (3, -2), (6, -0.3), (6, -0.7))
+    }
+    on_development_tasks(
+        arguments,
+        lambda booster: partial(wk.compare, {name: booster(each) for name, each in variants.items()}),
+    )
 
 
 def seconds(task, model, rows):
@@ -212,6 +237,7 @@ if __name__ == "__main__":
         "auto": auto,
         "schemes": every_scheme,
         "compose": compose,
+        "refine": refine,
         "cost": cost,
         "verdicts": verdicts,
         "labels": labels,

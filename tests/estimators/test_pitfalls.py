@@ -75,6 +75,13 @@ def test_tradaboost_on_a_flipped_source_names_a_scheme_that_recovers():
     assert fit("gapboost_agreement", flipped(), n_estimators=20).score(unseen.X, unseen.y) > 0.8
 
 
+def test_a_regression_that_a_negated_source_ruins_names_a_cure():
+    X, y, domain = make(0, 200, 10, n_classes=0, noise=0.1, turn=0)
+    with pytest.warns(wk.TransferWarning, match="AutoTransferRegressor"):
+        model = fit("tradaboost_r2", Data(X, np.where(domain < 0, y, -3 * y), domain))
+    assert model.estimator_weights_.min() >= 0
+
+
 @quietly
 @pytest.mark.parametrize(("name", "n_classes"), EVERY_SCHEME)
 def test_every_record_has_one_length_and_a_stop_reason(name, n_classes):

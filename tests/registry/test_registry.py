@@ -201,3 +201,9 @@ def test_plugins_may_be_objects_or_mappings_and_registries_share_nothing():
 def test_a_lone_plugin_is_refused(plugins):
     with pytest.raises(RegistryError, match="plugins must be a list"):
         Registry(plugins)
+
+
+def test_plugins_load_beside_the_metadata_backport_that_dask_imports(install):
+    pytest.importorskip("importlib_metadata")
+    install("good", offering('{"doubt": Doubt}'))
+    assert wk.Registry().get("good:doubt").version == "1.2"

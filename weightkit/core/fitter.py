@@ -106,7 +106,7 @@ class Fitter:
         rest = (self.sample.y, self.sample.mass, self.sample.domains.signed(), self.learner.get_params())
         try:
             return place, id(type(self.learner)), joblib.hash(rest)
-        except PicklingError:
+        except (PicklingError, TypeError):
             return object()  # A learner that holds a lambda cannot be compared, so it shares nothing.
 
 

@@ -6,7 +6,16 @@ import numpy as np
 
 from weightkit.core import Sample
 from weightkit.engine import Run
+from weightkit.estimators.auto.candidates import FEWEST_ROWS
 from weightkit.parts.vote import beats_chance
+
+_IF_MISLED = {
+    "classification": (
+        "The source may mislead: try the scheme 'gapboost_agreement', which can drop a bad source, "
+        "'target_only', or AutoTransferClassifier."
+    ),
+    "regression": "The source may mislead: try the scheme 'target_only', or AutoTransferRegressor.",
+}
 
 
 def about_data(sample: Sample) -> Iterator[str]:
@@ -31,17 +40,11 @@ def about_data(sample: Sample) -> Iterator[str]:
 def about_run(run: Run, sample: Sample, *, idle: bool) -> Iterator[str]:
     """Yield what is doubtful about the boosting. `idle` says that round 1 left the rules no error."""
     has_source = bool(sample.domains.source_names)
-    remedy = (
-        "The source may mislead: compare the scheme 'gapboost_agreement', which can drop a bad source, "
-        "'target_only', or the automatic estimator."
-        if has_source
-        else "Try a more flexible learner."
-    )
-    target_error = run.history.entries[-1].ensemble_error
+    remedy = _IF_MISLED[sample.task] if has_source else "Try a more flexible learner."
     if not run.ensemble.votes[run.ensemble.say() > 0].any():
         yield f"No voting member was better than chance, so they vote equally. {remedy}"
-    elif has_source and sample.task == "classification" and not beats_chance(target_error, sample):
-        yield f"The model misses {target_error:.0%} of its own target rows, no better than chance. {remedy}"
+    elif has_source and _fails_on_target(run.history.entries[-1].ensemble_error, sample):
+        yield f"The model is no better than guessing on its own target rows. {remedy}"
     if idle:
         yield (
             "The first member fits every training row perfectly, so boosting had nothing to do. "
@@ -52,3 +55,11 @@ def about_run(run: Run, sample: Sample, *, idle: bool) -> Iterator[str]:
             f"Skipped in some rounds: {', '.join(map(repr, run.skipped))}, which asked for a learner on rows "
             "that held no weight. Leave those rows some weight, or remove the rule."
         )
+
+
+def _fails_on_target(error: float, sample: Sample) -> bool:
+    if sample.task == "classification":
+        return not beats_chance(error, sample)
+    # Twice the spread, so that a merely weak model, or a few rows that happen to lie close, raise no alarm.
+    y = sample.y[sample.indices("target")]
+    return len(y) >= FEWEST_ROWS and error > 2 * y.std() + sample.resolution

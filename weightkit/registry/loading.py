@@ -30,13 +30,23 @@ class Loaded:
     failures: list[Failure]
 
 
+@attrs.frozen
+class Installed:
+    """Marks an entry point, whose own class changes once anything imports the importlib_metadata backport."""
+
+    point: EntryPoint
+
+    def __str__(self) -> str:
+        return self.point.value
+
+
 def load_plugin(name: str, source: object) -> Loaded:
     """Load a plugin object or entry point. Nothing that it raises, not even `SystemExit`, gets out."""
     loaded = Loaded({}, [])
-    distribution = source.dist if isinstance(source, EntryPoint) else None
+    distribution = source.point.dist if isinstance(source, Installed) else None
     origin = (distribution.name, distribution.version) if distribution else ("", "")
     try:
-        offered = _call_hook(name, source.load() if isinstance(source, EntryPoint) else source)
+        offered = _call_hook(name, source.point.load() if isinstance(source, Installed) else source)
     except (Exception, SystemExit) as error:
         return Loaded({}, [Failure(name, cause_of(error))])
     for key, value in offered.items():

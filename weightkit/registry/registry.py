@@ -15,7 +15,7 @@ from weightkit.core.errors import choices
 from weightkit.registry import builtin
 from weightkit.registry.component import BUILT_IN, Component, Kind
 from weightkit.registry.hooks import PROJECT
-from weightkit.registry.loading import Failure, Loaded, load_plugin
+from weightkit.registry.loading import Failure, Installed, Loaded, load_plugin
 from weightkit.scheme import Scheme, snake_case
 
 _LOADING: ContextVar[tuple[str, ...]] = ContextVar("loading_plugins", default=())
@@ -177,7 +177,7 @@ class Registry:
         given_modules = {getattr(source, "__name__", None) for _, source in self._given}
         for point in metadata.entry_points(group=PROJECT) if self._autoload else ():
             if point.value not in given_modules:
-                sources[point.name].append(point)
+                sources[point.name].append(Installed(point))
         return dict(sorted(sources.items()))
 
 
@@ -192,7 +192,7 @@ def _load_only(plugin: str, sources: list[object]) -> Loaded:
     if plugin == BUILT_IN:
         cause = "that plugin name is reserved. Rename the plugin."
     elif len(sources) > 1:
-        holders = " and ".join(sorted(str(getattr(source, "value", source)) for source in sources))
+        holders = " and ".join(sorted(map(str, sources)))
         cause = f"the plugin name is taken by {holders}. Rename or uninstall one."
     else:
         return load_plugin(plugin, sources[0])

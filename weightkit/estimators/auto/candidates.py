@@ -41,7 +41,7 @@ def default_candidates(learner: Learner, sample: Sample) -> tuple[dict[str, Sche
             name = stem if factor == 1 else f"{stem}, penalty x{factor}"
             trainer = parts.Weighted(effective_size=has_enough_rows, scale=1 / factor)
             candidates[name] = attrs.evolve(base, trainer=trainer)
-            priors[name] = _prior(base, factor, sample.task)
+            priors[name] = _prior(base, factor, sample.task) if has_enough_rows else 1.0
     return candidates, priors
 
 
