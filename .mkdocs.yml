@@ -15,6 +15,8 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            # The parser cannot see the constructors that attrs writes.
+            docstring_options: {warn_unknown_params: false}
             filters: ["!^_"]
             heading_level: 3
             show_source: false

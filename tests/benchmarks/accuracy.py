@@ -4,7 +4,7 @@ python tests/benchmarks/accuracy.py WHAT --data DATA, where WHAT is one of:
 
   auto      the automatic estimators against the plain baselines, on the evaluation tasks
   schemes   every built-in scheme, likewise
-  compose   the ablation behind the scheme `weightkit_gap`, on the development tasks
+  compose   the ablation behind the scheme `weightkit_blend`, on the development tasks
   refine    the comparison that settled its start and its number of rounds
   cost      an automatic fit in gapBoost fits, and the growth of time with the number of sources
   verdicts  how often each verdict is given, on simulated sources

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -96,6 +98,12 @@ def test_any_learner_and_penalties_only_where_there_is_one(learner):
     model = auto(data._replace(X=pd.DataFrame(data.X)), estimator=learner)
     assert model.score(pd.DataFrame(data.X), data.y) > 0.8
     assert any("penalty" in name for name in model.candidates_) == isinstance(learner, SVC)
+
+
+def test_penalties_follow_the_scale_of_the_rows():
+    data = make()
+    assert "pooled, penalty x100" in auto(data).candidates_
+    assert "pooled, penalty x0.01" in auto(data._replace(X=sparse.csr_matrix(normalize(data.X)))).candidates_
 
 
 def test_text_reaches_the_learner():

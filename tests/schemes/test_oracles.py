@@ -114,6 +114,14 @@ def test_a_target_share_with_svc_is_the_svm_with_auxiliary_data(share, n_classes
     assert_array_equal(model.predict(X), plain.predict(X))
 
 
+def test_our_blend_is_one_fit_at_its_effective_size():
+    X, y, domain = data = make(n_classes=0)
+    shares = np.where(domain < 0, 0.7 / 25, 0.3 / 80)
+    assert_allclose(
+        fit("weightkit_blend", data).predict(X), Ridge().fit(X, y, shares / (shares @ shares)).predict(X)
+    )
+
+
 def test_the_baselines_are_the_plain_learner():
     X, y, domain = data = make(n_classes=0)
     assert_allclose(fit("pooled", data).predict(X), Ridge().fit(X, y).predict(X))

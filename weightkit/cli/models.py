@@ -43,8 +43,9 @@ def named_schemes(names: Sequence[str]) -> dict[str, Scheme]:
 
 
 def built_in_schemes(task: Task) -> dict[str, Scheme]:
-    """Return every built-in scheme that suits the task."""
-    return {name: scheme for name, scheme in named_schemes(schemes.__all__).items() if task in scheme.tasks}
+    """Return every built-in scheme that suits the task; of equal ones, the first."""
+    first_names = {scheme: name for name, scheme in reversed(named_schemes(schemes.__all__).items())}
+    return {name: scheme for scheme, name in reversed(first_names.items()) if task in scheme.tasks}
 
 
 def check_suits(name: str, scheme: Scheme, task: Task) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import assert_all_finite
+from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
@@ -25,6 +25,14 @@ def sliceable(X: Any) -> Features:
     if isinstance(X, str | dict) or getattr(X, "ndim", 1) == 0:
         raise DataError(f"X must hold one item per row, such as an array, a frame or a list; got {X!r:.60}.")
     return X
+
+
+def numeric(X: Features) -> Any:
+    """Return `X` as a dense or CSR matrix of floats; None if it holds text, categories or gaps."""
+    try:
+        return check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32])
+    except (TypeError, ValueError):
+        return None
 
 
 def read_sample(

@@ -7,9 +7,9 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.decomposition import TruncatedSVD
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_array
 
 from weightkit.core import DataError, Floats, Indices, check_number, count_rows
+from weightkit.core.inputs import numeric
 
 _MOST_COLUMNS = 100
 _MOST_GREEDY_PICKS = 200
@@ -66,12 +66,9 @@ def suggest_labels(model: Any, X: Any, n: int | None = None, *, features: Any = 
 
 def _design(features: Any) -> Floats:
     """Return few, centred columns of mean variance 1, and a constant one."""
-    try:
-        numbers = check_array(features, accept_sparse="csr", dtype=np.float64)
-    except (ValueError, TypeError) as error:
-        raise DataError(
-            "The rows are not all finite numbers. Pass a numeric form of them as features=."
-        ) from error
+    numbers = numeric(features)
+    if numbers is None:
+        raise DataError("The rows are not all finite numbers. Pass a numeric form of them as features=.")
     if numbers.shape[1] > _MOST_COLUMNS:
         numbers = TruncatedSVD(_MOST_COLUMNS, random_state=0).fit_transform(numbers)
     numbers = numbers.toarray() if sparse.issparse(numbers) else numbers

@@ -1,13 +1,12 @@
 """A part for the `initial` slot that makes the source resemble the target."""
 
-from contextlib import suppress
 from functools import partial
 
 import attrs
 import numpy as np
-from sklearn.utils import check_array
 
 from weightkit.core import Floats, Sample, log_total, normalise, number, to_weights, with_share
+from weightkit.core.inputs import numeric
 from weightkit.core.scoring import as_outputs
 from weightkit.core.sharing import recall
 
@@ -73,9 +72,9 @@ def _objective(log_mass: Floats, z_source: Floats, wanted: Floats, ridge: float,
 
 def _standardised(sample: Sample) -> Floats:
     z = as_outputs(sample).reshape(sample.n_rows, -1)
-    with suppress(TypeError, ValueError):  # Text, categories, missing values or a sparse matrix.
-        columns = check_array(sample.X, dtype=np.float64)
-        z = np.column_stack([z, columns]) if columns.shape[1] <= _MOST_COLUMNS else z
+    columns = numeric(sample.X)
+    if isinstance(columns, np.ndarray) and columns.shape[1] <= _MOST_COLUMNS:
+        z = np.column_stack([z, columns])
     shares = sample.mass / sample.mass.sum()
     z = z - z[0]  # A constant column is then exactly 0.
     z /= np.where(z.any(axis=0), np.abs(z).max(axis=0), 1)

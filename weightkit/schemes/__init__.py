@@ -10,6 +10,7 @@ from weightkit.schemes.classification import (
     tradaboost,
     transferboost,
 )
+from weightkit.schemes.own import weightkit_blend
 from weightkit.schemes.regression import adaboost_r2, gapboost_r, tradaboost_r2, two_stage_tradaboost_r2
 
 __all__ = [
@@ -28,4 +29,5 @@ __all__ = [
     "tradaboost_r2",
     "transferboost",
     "two_stage_tradaboost_r2",
+    "weightkit_blend",
 ]

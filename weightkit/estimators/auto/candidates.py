@@ -4,9 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 import attrs
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils.extmath import row_norms
 
 from weightkit import parts, rules, schemes
 from weightkit.core import Learner, Sample, SchemeError, Task
+from weightkit.core.inputs import numeric
 from weightkit.estimators.base import resolve_scheme
 from weightkit.scheme import Scheme
 
@@ -17,7 +21,7 @@ FEWEST_ROWS = 5
 """With fewer target rows than this, held-out losses are too noisy to give a verdict or choose a penalty."""
 
 _SHARES = {"classification": (0.3, 0.6, 0.9), "regression": (0.3, 0.9)}
-_PENALTY_FACTORS = (1, 10, 100)
+_SMALL_TOTAL_VARIANCE = 3.0
 
 
 def default_candidates(learner: Learner, sample: Sample) -> tuple[dict[str, Scheme], dict[str, float]]:
@@ -34,9 +38,8 @@ def default_candidates(learner: Learner, sample: Sample) -> tuple[dict[str, Sche
             combiner=parts.LastMember(),
         )
     has_enough_rows = len(sample.indices("target")) >= FEWEST_ROWS
-    is_penalised = any(name.split("__")[-1] in ("C", "alpha") for name in learner.get_params())
     candidates, priors = {}, {}
-    for factor in _PENALTY_FACTORS if is_penalised and has_enough_rows else (1,):
+    for factor in _penalty_factors(learner, sample) if has_enough_rows else (1,):
         for stem, base in bases.items():
             name = stem if factor == 1 else f"{stem}, penalty x{factor}"
             trainer = parts.Weighted(effective_size=has_enough_rows, scale=1 / factor)
@@ -45,12 +48,23 @@ def default_candidates(learner: Learner, sample: Sample) -> tuple[dict[str, Sche
     return candidates, priors
 
 
+def _penalty_factors(learner: Learner, sample: Sample) -> tuple[float, ...]:
+    """Standardised columns want more penalty than the usual default, and short rows, as of TF-IDF, less."""
+    if not any(name.split("__")[-1] in ("C", "alpha") for name in learner.get_params()):
+        return (1,)
+    X = None if isinstance(learner, Pipeline) else numeric(sample.X)
+    if X is None:
+        return (1, 10, 0.1)
+    variance = row_norms(X, squared=True).mean() - np.square(X.mean(axis=0)).sum()
+    return (1, 0.1, 0.01) if variance < _SMALL_TOTAL_VARIANCE else (1, 10, 100)
+
+
 def _prior(base: Scheme, penalty_factor: float, task: Task) -> float:
     """Classes lean to middling shares. Numbers, where one bad fit costs more, lean to plain target-only."""
     share = base.initial.share if isinstance(base.initial, parts.TargetShare) else 0.0
     if task == "classification":
         return 4.0 if 0 < share < 0.75 else 1.0
-    return (10.0 if share == 1 else 1.0) / penalty_factor
+    return (10.0 if share == 1 else 1.0) * min(penalty_factor, 1 / penalty_factor)
 
 
 def named_candidates(candidates: Candidates) -> dict[str, Scheme]:

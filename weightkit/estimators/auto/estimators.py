@@ -116,7 +116,7 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
     candidates : list of Scheme or str, or mapping from name to either, optional
         Target-only is added if it is missing. The default is one fit each of target-only, pooling and
         target shares of 0.3, 0.6 and 0.9; with several sources, also one under `SourceTrust`. A learner
-        with a ``C`` or an ``alpha`` gets each of them at 1, 10 and 100 times its penalty.
+        with a ``C`` or an ``alpha`` gets each of them at three penalties, its own among them.
     estimator : classifier or str, optional
         The base learner. The default is L2 logistic regression, which wants standardised columns.
     n_estimators : int

@@ -55,7 +55,7 @@ def draw_penalties_and_bonuses(scores: pd.DataFrame) -> Figure:
         errors = rows.pivot_table("error", index="bonus", columns="factor")
         image = ax.imshow(errors, origin="lower", aspect="auto", cmap="Blues")
         for (row, column), error in np.ndenumerate(errors.to_numpy(float)):
-            colour = "white" if image.norm(np.array([error]))[0] > 0.6 else "black"
+            colour = "white" if error > np.interp(0.6, [0, 1], image.get_clim()) else "black"
             ax.text(column, row, f"{error:.1f}", ha="center", va="center", color=colour)
         ax.set_xticks(range(errors.shape[1]), [f"{factor:g}" for factor in errors.columns])
         ax.set_yticks(range(errors.shape[0]), [f"{bonus:g}" for bonus in errors.index])
