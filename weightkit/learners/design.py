@@ -21,18 +21,20 @@ _MOST_ROWS_TO_ROTATE = 400
 
 
 class _Remembering:
-    """A model's predictions and the next fit's warm start ask for the same scores, one after the other."""
+    """A model's predictions and the next fit's warm start ask for the same scores, a few models apart."""
 
-    _last: tuple[bytes, Reals] = (b"", np.zeros(0))
+    _recent: tuple[tuple[bytes, Reals], ...] = ()
 
     def scores(self, parameters: Floats) -> Reals:
         raise NotImplementedError
 
     def remembered_scores(self, parameters: Floats) -> Reals:
-        last = self._last
-        if last[0] != (key := parameters.tobytes()):
-            self._last = last = key, self.scores(parameters)
-        return last[1]
+        key = parameters.tobytes()
+        scores = dict(self._recent).get(key)
+        if scores is None:
+            scores = self.scores(parameters)
+            self._recent = (*self._recent[-2:], (key, scores))
+        return scores
 
 
 class DenseDesign(_Remembering):
@@ -78,8 +80,10 @@ class DenseDesign(_Remembering):
     def gram_of(self, some: Indices, roots: Reals) -> Floats:
         """Return `gram` of a few rows. They are read from X, where each row's values lie together."""
         X, rows, origin = self._source
+        # `take` is much the quicker, but would first copy the whole of an X that lies column by column.
+        picked = X.take(rows[some], axis=0) if X.flags.c_contiguous else X[rows[some]]
         scaled = np.ones((len(some), self.width), self.dtype)
-        np.subtract(X[rows[some]], origin, out=scaled[:, :-1])
+        scaled[:, :-1] = np.subtract(picked, origin, out=picked)
         scaled *= roots[:, np.newaxis]
         return np.asarray(np.dot(scaled.T, scaled), dtype=np.float64)
 

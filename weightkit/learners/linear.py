@@ -92,6 +92,15 @@ class _LabelledRows(_Rows):
         self.codes = np.searchsorted(self.classes, y)
         self.signs = (2 * self.codes - 1).astype(np.float32)
 
+    def class_totals(self, weights: Floats) -> Floats:
+        if len(self.classes) == 2:  # Two products are several times quicker than counting.
+            return np.asarray(self._in_class @ weights)
+        return np.bincount(self.codes, weights).astype(np.float64)
+
+    @cached_property
+    def _in_class(self) -> Floats:
+        return np.array([1 - self.codes, self.codes], dtype=np.float64)
+
 
 def _relative(weights: Floats, penalty: float) -> tuple[Floats, float]:
     """Divide the objective by the largest weight, and keep every term clear of underflow."""
@@ -110,7 +119,7 @@ class _BoundLogistic(Bound[_LabelledRows]):
 
     def solve(self, part: _LabelledRows, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
         weights, penalty = _relative(weights, 1 / self.blank.C)
-        class_weights = np.bincount(part.codes, weights).astype(np.float64)
+        class_weights = part.class_totals(weights)
         tolerance = self.blank.tol or (
             _TIGHT if len(weights) * self.X.shape[1] <= _SMALL else _LATER if warm else _FIRST
         )

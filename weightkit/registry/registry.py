@@ -132,7 +132,9 @@ class Registry:
 
     def _plugin_of_package(self, package: str) -> str:
         for plugin, sources in self._sources.items():
-            held_in = [source.dist.name for source in sources if getattr(source, "dist", None)]
+            held_in = [
+                one.point.dist.name for one in sources if isinstance(one, Installed) and one.point.dist
+            ]
             if _canonical(package) in map(_canonical, [plugin, *held_in]):
                 return plugin
         known = choices(package, [BUILT_IN, *self._sources])

@@ -6,7 +6,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from weightkit.core import Constraint, Floats, Principle, Round, normalise, number, one_of
+from weightkit.core import Constraint, Floats, Principle, Round, normalise, number, one_of, to_weights
 
 
 @attrs.frozen
@@ -32,10 +32,9 @@ class Clip(Constraint):
 
     def project(self, log_weights: Floats, round: Round) -> Floats:
         cap = 1 / math.sqrt(round.sample.size("target")) if self.cap is None else self.cap
-        log_caps = math.log(cap) + np.log(round.sample.mass)
-        normalised = normalise(log_weights)
-        if (normalised <= log_caps).all():
+        if (to_weights(log_weights) <= cap * round.sample.mass).all():
             return log_weights
+        normalised, log_caps = normalise(log_weights), math.log(cap) + np.log(round.sample.mass)
         lift = _lift_to_fill(normalised, log_caps) if self.exact else 0.0
         return normalise(np.minimum(normalised + lift, log_caps))
 
