@@ -98,3 +98,21 @@ def test_prepare_refuses_nan(learner):
 def test_a_bad_setting_is_named(learner):
     with pytest.raises(SchemeError, match=f"{type(learner).__name__}'s"):
         prepared(learner)
+
+
+@each_learner
+def test_rows_of_equal_count_and_sum_are_told_apart(learner):
+    bound, X, y, weights = prepared(learner)
+    for rows in (np.r_[0, 10:60, 99], np.r_[1, 10:60, 98], np.r_[0, 10:60, 99]):
+        model, _ = bound.fit(rows, weights[rows], warm=None, seed=0)
+        same(model, clone(learner).fit(X[rows], y[rows], weights[rows]))
+
+
+def test_each_of_many_sources_is_sliced_once(monkeypatch):
+    bound, _, _, weights = prepared(Ridge(), 15400)
+    sliced, part = [], bound.part
+    monkeypatch.setattr(bound, "part", lambda rows: sliced.append(rows) or part(rows))
+    with_target = [np.r_[:200, start : start + 100] for start in range(200, 15400, 80)[:-1]]
+    for rows in 2 * with_target:
+        bound.fit(rows, weights[rows], warm=None, seed=0)
+    assert len(sliced) == len(with_target)

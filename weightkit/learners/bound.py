@@ -10,7 +10,7 @@ from weightkit.core import Features, Floats, Indices, Labels, Learner, Task
 from weightkit.core.inputs import read_labels, read_mass
 
 _Part = TypeVar("_Part")
-_SPARE_VALUES = 2**21
+_SPARE_VALUES = 2**22
 
 
 class Bound(Generic[_Part]):
@@ -23,7 +23,7 @@ class Bound(Generic[_Part]):
         self.X = validate_data(self.blank, X, accept_sparse="csr", dtype=learner._dtypes, order=self.order)
         task: Task = "classification" if is_classifier(learner) else "regression"
         self.y = read_labels(y, self.X.shape[0], task) if check_y else y
-        self._recent: list[tuple[Indices, _Part]] = []
+        self._recent: dict[tuple[int, int], tuple[Indices, _Part]] = {}
         # Room for all rows and for each domain, and on small data for folds as well.
         self._room = 2 * len(self.y) + _SPARE_VALUES // max(self.X.size // len(self.y), 64)
 
@@ -47,15 +47,15 @@ class Bound(Generic[_Part]):
         raise NotImplementedError
 
     def _part_for(self, rows: Indices) -> _Part:
+        key = len(rows), int(rows.sum())  # Far cheaper than a hash of the rows, and nearly as telling.
         recent = self._recent
-        for known, part in recent:
-            if len(known) == len(rows) and (known == rows).all():
-                return part
+        if key in recent and (recent[key][0] == rows).all():
+            return recent[key][1]
         rows = rows.copy()
         part = self.part(rows)
-        recent = [(rows, part), *recent]
-        n_kept = np.searchsorted(np.cumsum([len(known) + 64 for known, _ in recent]), self._room, "right")
-        self._recent = recent[:n_kept]
+        newest_first = [(key, (rows, part)), *(item for item in recent.items() if item[0] != key)]
+        taken = np.cumsum([n_rows + 64 for (n_rows, _), _ in newest_first])
+        self._recent = dict(newest_first[: np.searchsorted(taken, self._room, "right")])
         return part
 
 

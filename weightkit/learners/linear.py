@@ -148,7 +148,7 @@ class _BoundLogistic(Bound[_LabelledRows]):
         return fitted, (part.classes, solution)
 
     def output(self, model: Learner, method: str, rows: Indices) -> Labels:
-        whole = next((part for known, part in self._recent if len(known) == len(self.y)), None)
+        whole = next((part for known, part in self._recent.values() if len(known) == len(self.y)), None)
         if (
             method != "predict"
             or len(rows) < len(self.y)
