@@ -174,7 +174,10 @@ def cost(arguments):
         model = wk.BoostingClassifier(
             attrs.evolve(getattr(schemes, name)(), stop=parts.Never()), n_estimators=5
         )
-        times = {n: seconds(schools, model, np.flatnonzero(codes < n)) for n in (17, 69, 138)}
+        # The sizes take turns, so that a slow spell of the machine falls on all of them.
+        times = pd.DataFrame(
+            {n: seconds(schools, model, np.flatnonzero(codes < n)) for n in (17, 69, 138)} for _ in range(7)
+        ).min()
         print(
             name,
             {
