@@ -148,13 +148,10 @@ class _BoundLogistic(Bound[_LabelledRows]):
         return fitted, (part.classes, solution)
 
     def output(self, model: Learner, method: str, rows: Indices) -> Labels:
+        if method != "predict" or len(rows) < len(self.y) or len(model.coef_) > 1:
+            return super().output(model, method, rows)
         whole = next((part for known, part in self._recent.values() if len(known) == len(self.y)), None)
-        if (
-            method != "predict"
-            or len(rows) < len(self.y)
-            or len(model.coef_) > 1
-            or not (whole and whole.has_single and self.X.dtype == np.float64)
-        ):
+        if not (whole and whole.has_single and self.X.dtype == np.float64):
             return super().output(model, method, rows)
         # Single precision settles all but the rows next to the boundary, and reads half as much memory.
         design = whole.single
