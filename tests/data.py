@@ -1,10 +1,14 @@
-"""Small synthetic tasks for the tests."""
+"""Small synthetic tasks for the tests, and the folder of the real ones."""
 
+import os
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 import weightkit as wk
+
+DATA_FOLDER = Path(os.environ.get("WEIGHTKIT_DATA", Path(__file__).parents[1] / ".data"))
 
 
 class Data(NamedTuple):

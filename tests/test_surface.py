@@ -1,10 +1,12 @@
-"""The public names, signatures and flags are promises. Run this module to pin additions."""
+"""The public names, signatures and flags are promises: today's must be a compatible superset of each release's."""
 
+import ast
 import importlib
 import inspect
 from pathlib import Path
 
 import attrs
+import pytest
 import typer.main
 
 from weightkit.cli import app
@@ -55,19 +57,70 @@ def flags(path, command):
 
 
 def surface():
-    seen = set()
     for suffix in ["", *(f".{name}" for name in MODULES.split()), ".testing.strategies"]:
         module = importlib.import_module(f"weightkit{suffix}")
         for name in module.__all__:
             thing, path = getattr(module, name), f"{module.__name__}.{name}"
-            yield from [path] if id(thing) in seen else describe(path, thing)
-            seen.add(id(thing))
+            yield from describe(path, thing)
     yield from flags("$ weightkit", typer.main.get_command(app))
 
 
-def test_the_surface_is_the_pinned_one():
-    assert sorted(surface()) == PINNED.read_text("utf-8").splitlines()
+def split(line):
+    """A line's name, and its signature if it has one."""
+    name, bracket, rest = line.partition("(")
+    return name, bracket + rest
 
 
-if __name__ == "__main__":
-    PINNED.write_text("\n".join(sorted(surface())) + "\n", "utf-8")
+def parameters(signature):
+    """The positional names in order, every name's default (None if required), and the catch-alls."""
+    arguments = ast.parse(f"def f{signature}: ...").body[0].args
+    positional = [argument.arg for argument in arguments.posonlyargs + arguments.args]
+    defaults = (
+        [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults + arguments.kw_defaults
+    )
+    names = positional + [argument.arg for argument in arguments.kwonlyargs]
+    written = {name: default and ast.unparse(default) for name, default in zip(names, defaults, strict=True)}
+    return positional, written, {kind for kind in ("vararg", "kwarg") if getattr(arguments, kind)}
+
+
+def accepts_every_call(today, released):
+    if today == released or not released:
+        return True
+    if not today:
+        return False
+    (positional, defaults, extras), (old_positional, old_defaults, old_extras) = map(
+        parameters, (today, released)
+    )
+    return (
+        positional[: len(old_positional)] == old_positional
+        and old_extras <= extras
+        and all(name in defaults and old in (None, defaults[name]) for name, old in old_defaults.items())
+        and all(default is not None for name, default in defaults.items() if name not in old_defaults)
+    )
+
+
+def test_the_surface_is_a_compatible_superset_of_the_released_one():
+    today = dict(map(split, surface()))
+    broken = [
+        f"{name}{released} is now {today.get(name, 'missing')}"
+        for name, released in map(split, PINNED.read_text("utf-8").splitlines())
+        if name not in today or not accepts_every_call(today[name], released)
+    ]
+    assert broken == []
+
+
+@pytest.mark.parametrize(
+    ("today", "is_compatible"),
+    [
+        ("(a, b=1, c=None, *, d=2, e=3)", True),
+        ("(a=0, b=1, d=2)", True),
+        ("(a, c=None, b=1, *, d=2)", False),
+        ("(a, b=5, *, d=2)", False),
+        ("(a, b=1, *, d=2, e)", False),
+        ("(a, *, b=1, d=2)", False),
+        ("(a, b=1)", False),
+        ("", False),
+    ],
+)
+def test_only_additions_with_defaults_count_as_compatible(today, is_compatible):
+    assert accepts_every_call(today, "(a, b=1, *, d=2)") is is_compatible

@@ -2,53 +2,8 @@
 
 from importlib import metadata
 
-from weightkit import core, datasets, diagnostics, learners, model_selection, parts, rules, schemes, testing
-from weightkit.core import TransferWarning, WeightkitError
-from weightkit.engine import Boosted
-from weightkit.estimators import (
-    AutoTransferClassifier,
-    AutoTransferRegressor,
-    BoostingClassifier,
-    BoostingRegressor,
-    GapBoostClassifier,
-    GapBoostRegressor,
-    TrAdaBoostClassifier,
-    TransferBoostClassifier,
-)
-from weightkit.registry import Registry, hookimpl, load_scheme, save_scheme
-from weightkit.scheme import Scheme
-from weightkit.studies import Study, ablate, compare, sweep
+import lazy_loader
 
+# The public names are listed in __init__.pyi and imported on first use, so that `--help` is quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __version__ = metadata.version("weightkit")
-
-__all__ = [
-    "AutoTransferClassifier",
-    "AutoTransferRegressor",
-    "Boosted",
-    "BoostingClassifier",
-    "BoostingRegressor",
-    "GapBoostClassifier",
-    "GapBoostRegressor",
-    "Registry",
-    "Scheme",
-    "Study",
-    "TrAdaBoostClassifier",
-    "TransferBoostClassifier",
-    "TransferWarning",
-    "WeightkitError",
-    "ablate",
-    "compare",
-    "core",
-    "datasets",
-    "diagnostics",
-    "hookimpl",
-    "learners",
-    "load_scheme",
-    "model_selection",
-    "parts",
-    "rules",
-    "save_scheme",
-    "schemes",
-    "sweep",
-    "testing",
-]

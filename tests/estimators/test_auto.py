@@ -15,9 +15,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 import weightkit as wk
 from tests.data import Data, fit, flipped, make
-from weightkit.core.inputs import read_sample
 from weightkit.estimators.auto.averaging import average_weights
 from weightkit.estimators.auto.readings import Readings
+from weightkit.utils.validation import read_sample
 
 quietly = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
 

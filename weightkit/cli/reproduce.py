@@ -14,11 +14,11 @@ import typer
 
 from weightkit.cli.options import Jobs, Repeats, Seed
 from weightkit.core import DataError, FormatError
-from weightkit.core.files import write_atomically
 from weightkit.studies.execution import progress_bar
 from weightkit.studies.paper import experiments
 from weightkit.studies.paper.protocol import Trial, average, run_trials
 from weightkit.studies.paper.published import PUBLISHED
+from weightkit.utils.files import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

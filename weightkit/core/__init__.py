@@ -13,18 +13,17 @@ from weightkit.core.errors import (
     WeightkitError,
 )
 from weightkit.core.fit import Fit
-from weightkit.core.fitter import FitRequest, Trained
-from weightkit.core.inputs import read_mass
 from weightkit.core.logweights import effective_size, log_total, normalise, to_log, to_weights, with_share
 from weightkit.core.outputs import MemberOutputs
 from weightkit.core.prepared import Preparable, Prepared
 from weightkit.core.round import Round
 from weightkit.core.rule import PRINCIPLES, Constraint, Factor, Principle, Rule, tasks_of
-from weightkit.core.sample import ANY_TASK, CLASSIFICATION, REGRESSION, RowName, Rows, Sample, Task
+from weightkit.core.sample import ANY_TASK, CLASSIFICATION, REGRESSION, RowName, Rows, Sample, Task, read_mass
 from weightkit.core.seeds import RandomState, run_seed
 from weightkit.core.settings import check_number, number, one_of
 from weightkit.core.sharing import SharedFits
 from weightkit.core.slots import Combiner, Error, Halt, Initial, Loss, Member, Stop, Trainer, Vote, fills
+from weightkit.core.training import FitRequest, Trained
 
 __all__ = [
     "ANY_TASK",

@@ -7,10 +7,10 @@ import numpy as np
 
 from weightkit.core.arrays import Floats, Indices, Labels, Learner, Mask, read_only
 from weightkit.core.errors import SchemeError, WeightError
-from weightkit.core.fitter import Trained
 from weightkit.core.outputs import class_probabilities
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.slots import Loss
+from weightkit.core.training import Trained
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)

@@ -10,12 +10,12 @@ import numpy as np
 from weightkit.core.arrays import Floats, Indices, Mask, read_only
 from weightkit.core.errors import EmptyFitError, SchemeError, WeightError
 from weightkit.core.fit import Fit
-from weightkit.core.fitter import FitRequest, Fitter
 from weightkit.core.logweights import checked, to_weights
 from weightkit.core.rule import Factor
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.seeds import derive_seed
 from weightkit.core.slots import Composition
+from weightkit.core.training import FitRequest, Fitter
 
 
 class Round:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, digest, read_only, take_rows
 from weightkit.core.domains import Domains
-from weightkit.core.errors import SchemeError, choices
+from weightkit.core.errors import DataError, SchemeError, choices
 
 Task: TypeAlias = Literal["classification", "regression"]
 RowName: TypeAlias = Literal["all", "source", "target"]
@@ -162,3 +162,24 @@ class Sample:
         order = read_only(np.argsort(self.domains.codes, kind="stable"))
         starts = np.searchsorted(self.domains.codes[order], np.arange(len(self.domains.source_names)))
         return tuple(np.split(order, starts)[1:])
+
+
+def read_mass(sample_weight: Any, n_rows: int) -> Floats:
+    """Return one checked, non-negative weight per row."""
+    mass = np.array(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
+    if mass.ndim == 0:
+        mass = np.full(n_rows, mass)
+    if mass.shape != (n_rows,):
+        raise DataError(
+            f"sample_weight has shape {mass.shape} and X has {n_rows} rows. Pass one weight per row."
+        )
+    invalid = ~np.isfinite(mass) | (mass < 0)
+    if invalid.any():
+        row = invalid.argmax()
+        raise DataError(
+            f"sample_weight must be finite and not negative, but row {row} has {mass[row]}. "
+            "Use 0 to leave a row out."
+        )
+    if not mass.any():
+        raise DataError("Every sample weight is zero. Give some rows a positive sample_weight.")
+    return mass

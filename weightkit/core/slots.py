@@ -15,9 +15,9 @@ from weightkit.core.settings import Validator
 
 if TYPE_CHECKING:
     from weightkit.core.fit import Fit
-    from weightkit.core.fitter import FitRequest, Trained
     from weightkit.core.outputs import MemberOutputs
     from weightkit.core.round import Round
+    from weightkit.core.training import FitRequest, Trained
 
 
 @runtime_checkable

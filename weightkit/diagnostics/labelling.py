@@ -9,7 +9,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.pipeline import Pipeline
 
 from weightkit.core import DataError, Floats, Indices, check_number, count_rows
-from weightkit.core.inputs import numeric
+from weightkit.utils.validation import numeric
 
 _MOST_COLUMNS = 100
 _MOST_GREEDY_PICKS = 200

@@ -15,7 +15,7 @@ from sklearn.utils.extmath import row_norms
 
 from weightkit.core import DataError, Floats, Mask, Sample, SchemeError, Task, check_number, read_mass
 from weightkit.core.errors import choices
-from weightkit.core.inputs import read_sample
+from weightkit.utils.validation import read_sample
 
 ConvexLoss: TypeAlias = Literal["logistic", "hinge", "squared", "absolute"]
 

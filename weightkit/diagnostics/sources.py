@@ -11,13 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from weightkit import schemes
 from weightkit.core import DataError, Learner, RandomState, Task, check_number, run_seed
-from weightkit.core.scoring import as_outputs, squared_loss
 from weightkit.diagnostics.gap import check_same_rows
 from weightkit.diagnostics.linear import with_source
 from weightkit.estimators.auto.candidates import FEWEST_ROWS
 from weightkit.estimators.auto.trials import Plan, run_trials
 from weightkit.estimators.auto.verdict import paired_ratio
 from weightkit.estimators.base import resolve_learner
+from weightkit.utils.metrics import as_outputs, squared_loss
 
 
 def rank_sources(

@@ -6,10 +6,10 @@ import attrs
 import numpy as np
 
 from weightkit.core import Floats, Learner, Round, Sample, normalise
-from weightkit.core.fitter import Fitter
 from weightkit.core.logweights import checked
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.ensemble import Ensemble
+from weightkit.engine.fitter import Fitter
 from weightkit.engine.history import Entry, History, Recorder
 from weightkit.engine.step import apply_rules
 from weightkit.scheme import Scheme

@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weightkit import learners
 from weightkit.core import Features, Floats, Labels, Learner, Mask, Sample, SchemeError, Task
-from weightkit.core.inputs import read_sample, sliceable
 from weightkit.core.seeds import RandomState
 from weightkit.registry import default_registry
 from weightkit.scheme import Scheme
+from weightkit.utils.validation import read_sample, sliceable
 
 
 def resolve_scheme(scheme: Scheme | str) -> Scheme:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from weightkit.core import DataError, Floats, Indices, Learner, Sample
-from weightkit.core.scoring import as_outputs, squared_loss
 from weightkit.core.seeds import derive_seed
 from weightkit.engine import boost
 from weightkit.model_selection import TargetKFold
 from weightkit.scheme import Scheme
+from weightkit.utils.metrics import as_outputs, squared_loss
 
 
 def target_folds(sample: Sample, n_folds: int, seed: int) -> list[tuple[Indices, Indices]]:

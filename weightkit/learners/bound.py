@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weightkit.core import Features, Floats, Indices, Labels, Learner, Task
-from weightkit.core.inputs import read_labels, read_mass
+from weightkit.utils.validation import read_labels, read_mass
 
 _Part = TypeVar("_Part")
 _SPARE_VALUES = 2**22

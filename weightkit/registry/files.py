@@ -11,12 +11,12 @@ from typing import Any
 import tomli_w
 
 from weightkit.core import FormatError
-from weightkit.core.files import write_atomically
 from weightkit.registry.notation import MAX_BYTES, MAX_DEPTH, TOO_DEEP, within
 from weightkit.registry.reading import scheme_from_dict
 from weightkit.registry.registry import Registry
 from weightkit.registry.writing import scheme_to_dict
 from weightkit.scheme import Scheme
+from weightkit.utils.files import write_atomically
 
 SUFFIXES = (".toml", ".json")
 

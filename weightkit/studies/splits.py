@@ -8,9 +8,9 @@ import attrs
 import numpy as np
 
 from weightkit.core import DataError, Domains, Features, Indices, Labels, Learner, Task, take_rows
-from weightkit.core.inputs import read_sample, sliceable
 from weightkit.core.seeds import derive_seed
 from weightkit.studies.models import domain_takers, seeded
+from weightkit.utils.validation import read_sample, sliceable
 
 MOST_GROUPS = 20
 

@@ -14,11 +14,11 @@ import pandas as pd
 
 from weightkit.core import WeightkitError
 from weightkit.core.errors import choices
-from weightkit.core.files import write_atomically
 from weightkit.studies import storage, wording
 from weightkit.studies.analysis import Analysis, Verdict, param_columns
 from weightkit.studies.intervals import Estimate
 from weightkit.studies.records import Design, Outcome
+from weightkit.utils.files import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

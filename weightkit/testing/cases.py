@@ -7,7 +7,7 @@ import numpy as np
 
 from weightkit import learners, parts
 from weightkit.core import Floats, Indices, Labels, Learner, Round, Sample, Task, normalise, read_domains
-from weightkit.core.fitter import Fitter
+from weightkit.engine.fitter import Fitter
 from weightkit.scheme import Scheme
 
 N_FEATURES = 4

@@ -27,11 +27,11 @@ from weightkit.core import (
     to_weights,
 )
 from weightkit.core.errors import choices
-from weightkit.core.fitter import Fitter
-from weightkit.core.inputs import read_mass, read_sample
 from weightkit.core.outputs import one_hot
 from weightkit.engine import apply_rules
+from weightkit.engine.fitter import Fitter
 from weightkit.testing.cases import N_FEATURES, default_learner, plain_scheme
+from weightkit.utils.validation import read_mass, read_sample
 
 _DEFAULT_ROWS = 12
 

@@ -19,8 +19,8 @@ from weightkit.core import (
 )
 from weightkit.core.arrays import read_only
 from weightkit.core.outputs import output_of
-from weightkit.core.plain import PlainLearner, fit_keyword
 from weightkit.core.sample import ROW_NAMES
+from weightkit.engine.adapter import LearnerAdapter, fit_keyword
 from weightkit.testing.cases import Case, plain_scheme, unseen_rows
 from weightkit.testing.copies import held_by, snapshot, through_pickle
 from weightkit.testing.part_trial import fitted_outputs
@@ -105,7 +105,7 @@ class LearnerTrial(Trial):
                 require(agree(together, apart, 1e-5), f"output_together differs from each model's {method}.")
 
     def _plain_fit(self, sample: Sample, rows: Indices, weights: Floats) -> Learner:
-        plain = PlainLearner(self.subject, sample)
+        plain = LearnerAdapter(self.subject, sample)
         return plain.fit(rows, weights if plain.weight_keyword else np.ones(len(rows)), warm=None, seed=0)[0]
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from weightkit.core import PRINCIPLES, Floats, Mask, Round, Rule, Sample, log_total, normalise, to_weights
 from weightkit.core.arrays import read_only
 from weightkit.core.errors import EmptyFitError, choices
-from weightkit.core.fitter import Fitter
 from weightkit.core.logweights import checked
 from weightkit.core.sample import ROW_NAMES
+from weightkit.engine.fitter import Fitter
 from weightkit.registry.settings import parameters, settings_of
 from weightkit.rules import ErrorUpweight, GapPenalty, disagreement
 from weightkit.scheme import Scheme

@@ -10,9 +10,9 @@ from sklearn.utils.extmath import row_norms
 
 from weightkit import parts, rules, schemes
 from weightkit.core import Learner, Sample, SchemeError, Task
-from weightkit.core.inputs import numeric
 from weightkit.estimators.base import resolve_scheme
 from weightkit.scheme import Scheme
+from weightkit.utils.validation import numeric
 
 Candidates: TypeAlias = Mapping[str, Scheme | str] | Iterable[Scheme | str]
 

@@ -5,7 +5,7 @@ import numpy as np
 from scipy.special import chdtri, softmax
 
 from weightkit.core import Floats, Mask, Sample, to_log
-from weightkit.core.scoring import as_outputs
+from weightkit.utils.metrics import as_outputs
 
 SHARPNESSES = (1.0, 3.0, 9.0)
 

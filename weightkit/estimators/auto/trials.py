@@ -9,12 +9,12 @@ from joblib import Parallel, delayed
 
 from weightkit import schemes
 from weightkit.core import Floats, Indices, Learner, Sample, SharedFits, WeightkitError
-from weightkit.core.scoring import as_outputs
 from weightkit.core.seeds import derive_seed
 from weightkit.engine import Run, boost
 from weightkit.estimators.auto.readings import Readings
 from weightkit.estimators.rounds import target_folds
 from weightkit.scheme import Scheme
+from weightkit.utils.metrics import as_outputs
 
 _Outcome: TypeAlias = tuple[Floats, bool] | ValueError
 """A value for each held-out row and whether the source had any weight, or the learner's refusal."""

@@ -10,10 +10,10 @@ from scipy import stats
 
 from weightkit import schemes
 from weightkit.core import Floats, Sample, effective_size, to_log
-from weightkit.core.scoring import as_outputs, correlation, squared_loss
 from weightkit.estimators.auto.averaging import average_weights
 from weightkit.estimators.auto.candidates import FEWEST_ROWS
 from weightkit.estimators.auto.trials import Plan, Trials
+from weightkit.utils.metrics import as_outputs, correlation, squared_loss
 
 Reading: TypeAlias = Literal["helps", "hurts", "cannot tell"]
 

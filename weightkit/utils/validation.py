@@ -10,10 +10,10 @@ from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from weightkit.core.arrays import Features, Floats, Labels, Mask, count_rows, take_rows
+from weightkit.core.arrays import Features, Labels, Mask, count_rows, take_rows
 from weightkit.core.domains import read_domains
 from weightkit.core.errors import DataError
-from weightkit.core.sample import Sample, Task
+from weightkit.core.sample import Sample, Task, read_mass
 
 
 def sliceable(X: Any) -> Features:
@@ -94,27 +94,6 @@ def read_labels(y: Any, n_rows: int, task: Task) -> Labels:
             labels = labels if True in is_text else np.array(labels.tolist())
         check_classification_targets(labels)
     return labels
-
-
-def read_mass(sample_weight: Any, n_rows: int) -> Floats:
-    """Return one checked, non-negative weight per row."""
-    mass = np.array(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
-    if mass.ndim == 0:
-        mass = np.full(n_rows, mass)
-    if mass.shape != (n_rows,):
-        raise DataError(
-            f"sample_weight has shape {mass.shape} and X has {n_rows} rows. Pass one weight per row."
-        )
-    invalid = ~np.isfinite(mass) | (mass < 0)
-    if invalid.any():
-        row = invalid.argmax()
-        raise DataError(
-            f"sample_weight must be finite and not negative, but row {row} has {mass[row]}. "
-            "Use 0 to leave a row out."
-        )
-    if not mass.any():
-        raise DataError("Every sample weight is zero. Give some rows a positive sample_weight.")
-    return mass
 
 
 def _classes(y: Labels, is_target: Mask) -> Labels:

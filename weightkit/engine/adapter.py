@@ -25,7 +25,7 @@ def fit_keyword(learner: Learner, name: str) -> str | None:
 
 
 @attrs.frozen(eq=False, slots=False)
-class PlainLearner:
+class LearnerAdapter:
     """Fits a fresh clone each time."""
 
     learner: Learner

@@ -1,34 +1,20 @@
 """Fitting the base learner on weighted rows: warm starts, one-class rows, resampling and sharing."""
 
-from collections.abc import Callable, Hashable
-from functools import cached_property, partial
+from collections.abc import Hashable
+from functools import partial
 from pickle import PicklingError
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 import joblib
 import numpy as np
 
 from weightkit.core import sharing
-from weightkit.core.arrays import Floats, Indices, Labels, Learner, digest, read_only
-from weightkit.core.plain import OneClass, PlainLearner
+from weightkit.core.arrays import Floats, Indices, Learner, digest
 from weightkit.core.prepared import Prepared, stands_in_for
 from weightkit.core.sample import Sample
-
-_Output: TypeAlias = Callable[[str, Indices], Labels]
-
-
-@attrs.frozen(eq=False, slots=False)
-class Trained:
-    """A fitted model, with the quickest way to its outputs on the sample's rows."""
-
-    model: Learner
-    output: _Output
-    sample: Sample
-
-    @cached_property
-    def predictions(self) -> Labels:
-        return read_only(self.output("predict", self.sample.indices("all")).reshape(self.sample.n_rows))
+from weightkit.core.training import Trained
+from weightkit.engine.adapter import LearnerAdapter, OneClass
 
 
 @attrs.frozen(eq=False)
@@ -61,7 +47,7 @@ class Fitter:
 
     def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
         """Fit on `rows`. A learner that takes no weights gets a count for each row instead."""
-        takes_weights = not isinstance(self._prepared, PlainLearner) or self._prepared.weight_keyword
+        takes_weights = not isinstance(self._prepared, LearnerAdapter) or self._prepared.weight_keyword
         if resample or (not takes_weights and np.ptp(weights) > 1e-12 * weights.max()):
             self.drew_at_random = True
             counts = np.random.default_rng(seed).multinomial(len(rows), weights / weights.sum())
@@ -83,7 +69,7 @@ class Fitter:
         return link.trained
 
     def adopt(self, model: Learner) -> Trained:
-        return Trained(model, partial(PlainLearner(model, self.sample).output, model), self.sample)
+        return Trained(model, partial(LearnerAdapter(model, self.sample).output, model), self.sample)
 
     def _is_one_class(self, rows: Indices) -> bool:
         y = self.sample.y
@@ -98,7 +84,7 @@ class Fitter:
         """The sample comes along to keep X alive, so that no other object can take its address."""
         if stands_in_for(self.learner, "prepare", "fit", "predict", "predict_proba", "decision_function"):
             return self.learner.prepare(self.sample), object(), self.sample
-        return PlainLearner(self.learner, self.sample), object(), self.sample
+        return LearnerAdapter(self.learner, self.sample), object(), self.sample
 
     def _sample_key(self) -> Hashable:
         X = self.sample.X
@@ -108,46 +94,3 @@ class Fitter:
             return place, id(type(self.learner)), joblib.hash(rest)
         except (PicklingError, TypeError):
             return object()  # A learner that holds a lambda cannot be compared, so it shares nothing.
-
-
-@attrs.frozen(eq=False)
-class FitRequest:
-    """What a trainer is asked to fit.
-
-    Attributes
-    ----------
-    rows : ndarray
-        The row numbers in `sample`; rows of weight 0 are already dropped.
-    weights : ndarray
-        One weight for each of `rows`, summing to their mass.
-    seed : int
-        Derived from the run's seed, the round and the rows.
-    """
-
-    rows: Indices
-    weights: Floats
-    seed: int
-    _fitter: Fitter
-    _role: Hashable
-
-    @property
-    def sample(self) -> Sample:
-        """The whole training sample."""
-        return self._fitter.sample
-
-    @property
-    def learner(self) -> Learner:
-        """The unfitted base learner. Clone it before fitting it yourself."""
-        return self._fitter.learner
-
-    def learn(self, weights: Floats, *, resample: bool = False) -> Trained:
-        """Fit the base learner on `rows` with these weights.
-
-        With `resample`, and for a learner that takes no weights, it is fitted on a seeded draw by the
-        weights instead: with replacement, and as large as `rows`.
-        """
-        return self._fitter.learn(self._role, self.rows, weights, self.seed, resample=resample)
-
-    def adopt(self, model: Learner) -> Trained:
-        """Wrap a model that the trainer fitted by itself."""
-        return self._fitter.adopt(model)

@@ -1,0 +1,34 @@
+from . import core as core
+from . import datasets as datasets
+from . import diagnostics as diagnostics
+from . import estimators as estimators
+from . import learners as learners
+from . import model_selection as model_selection
+from . import parts as parts
+from . import registry as registry
+from . import rules as rules
+from . import schemes as schemes
+from . import studies as studies
+from . import testing as testing
+from .core import TransferWarning as TransferWarning
+from .core import WeightkitError as WeightkitError
+from .engine import Boosted as Boosted
+from .estimators import AutoTransferClassifier as AutoTransferClassifier
+from .estimators import AutoTransferRegressor as AutoTransferRegressor
+from .estimators import BoostingClassifier as BoostingClassifier
+from .estimators import BoostingRegressor as BoostingRegressor
+from .estimators import GapBoostClassifier as GapBoostClassifier
+from .estimators import GapBoostRegressor as GapBoostRegressor
+from .estimators import TrAdaBoostClassifier as TrAdaBoostClassifier
+from .estimators import TransferBoostClassifier as TransferBoostClassifier
+from .registry import Registry as Registry
+from .registry import hookimpl as hookimpl
+from .registry import load_scheme as load_scheme
+from .registry import save_scheme as save_scheme
+from .scheme import Scheme as Scheme
+from .studies import Study as Study
+from .studies import ablate as ablate
+from .studies import compare as compare
+from .studies import sweep as sweep
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Private helpers that several layers share and no author of a component needs."""
