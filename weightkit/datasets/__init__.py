@@ -1,6 +1,6 @@
 """Transfer tasks: a bundled one, a generator, and those of the gapBoost paper."""
 
-from weightkit.datasets.dataset import Dataset
+from weightkit.datasets.dataset import Dataset, each_target
 from weightkit.datasets.demo import load_demo
 from weightkit.datasets.published import (
     NEWSGROUPS_TASKS,
@@ -14,6 +14,7 @@ __all__ = [
     "NEWSGROUPS_TASKS",
     "OFFICE_DOMAINS",
     "Dataset",
+    "each_target",
     "load_demo",
     "load_newsgroups",
     "load_office_caltech",

@@ -63,9 +63,8 @@ def load_newsgroups(folder: str | os.PathLike[str], task: str, *, whiten: bool =
             f"20Newsgroups.mat lacks some of the groups {_GROUPS[task]}. Use the published file."
         )
     words = (sparse.csr_array(counts)[np.concatenate(rows)] > 0).astype(float)
-    return Dataset(
-        _reduce(words, whiten), np.repeat([0, 1, 0, 1], sizes), np.repeat([0, 0, -1, -1], sizes), task
-    )
+    y, sample_domain = np.repeat([0, 1, 0, 1], sizes), np.repeat([0, 0, -1, -1], sizes)
+    return Dataset(_reduce(words, whiten), y, sample_domain, task, collection="20 Newsgroups")
 
 
 def load_office_caltech(
@@ -100,7 +99,8 @@ def load_office_caltech(
         features.append(StandardScaler().fit_transform(normalize(histograms, norm="l1")))
         labels.append(objects - 1)
     X, sample_domain = _reduce(np.vstack(features), whiten), np.repeat([0, -1], list(map(len, labels)))
-    return Dataset(X, np.concatenate(labels), sample_domain, f"{source} to {target}")
+    name = f"{source} to {target}"
+    return Dataset(X, np.concatenate(labels), sample_domain, name, collection="Office-Caltech")
 
 
 def _require(kind: str, name: str, valid: Collection[str]) -> None:
