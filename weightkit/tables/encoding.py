@@ -1,0 +1,354 @@
+"""Encoding a raw table as numbers, for linear models or for trees."""
+
+from collections import Counter
+from typing import Any, Literal, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weightkit.core import DataError, Floats
+from weightkit.tables.columns import as_categories, as_dates, as_numbers, column_type, split_columns
+
+_MAX_WORDS = 300
+_TEXT_COMPONENTS = 16
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Encode a raw table as numbers.
+
+    Takes a pandas or polars frame, an array of any dtype, or a sparse matrix. Each column's type is
+    decided in `fit`. A row's output never depends on the other rows being transformed, and the fitted
+    encoder holds no training rows.
+
+    | Column | ``"linear"`` | ``"tree"`` |
+    |---|---|---|
+    | Numbers, booleans, durations | ``asinh((x - median) / IQR)``, standardised | As they are |
+    | Missing or infinite numbers | The median, and an indicator | NaN |
+    | Categories | One-hot; the rare and unseen share a column | Codes; NaN if rare, unseen or missing |
+    | Dates, also as ISO strings | Time, and yearly, weekly and daily waves | Time, and calendar fields |
+    | Free text | Length, and tf-idf of the commonest words | Length, and components of that tf-idf |
+
+    The output is dense, unless X was sparse in `fit`: then it is neither scaled nor made dense.
+    With ``"tree"``, a numeric array without infinities is returned itself, not copied.
+
+    Parameters
+    ----------
+    kind : {"linear", "tree"}, default="linear"
+        The kind of model that the output is for.
+    min_frequency : int, default=3
+        A category or a word in fewer rows than this is rare.
+    max_categories : int, default=250
+        All but this many of a column's commonest categories are rare, which bounds the output's width.
+
+    Attributes
+    ----------
+    feature_origins_ : ndarray of shape (n_outputs,)
+        For each output, the position of the column of X that it came from.
+    is_categorical_ : ndarray of shape (n_outputs,)
+        Whether each output holds ordinal codes. None does with ``"linear"``.
+    column_types_ : list of str
+        For each column of X: ``"number"``, ``"category"``, ``"date"``, ``"text"`` or ``"empty"``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": [30, 41, None, 58], "town": ["Ayr", "Ayr", "Ayr", "Rye"]})
+    >>> TableEncoder("tree").fit_transform(X).tolist()
+    [[30.0, 0.0], [41.0, 0.0], [nan, 0.0], [58.0, nan]]
+    >>> TableEncoder("linear").fit(X).get_feature_names_out().tolist()
+    ['age', 'town=Ayr', 'town (other)', 'age (missing)']
+    """
+
+    def __init__(
+        self, kind: Literal["linear", "tree"] = "linear", *, min_frequency: int = 3, max_categories: int = 250
+    ) -> None:
+        self.kind = kind
+        self.min_frequency = min_frequency
+        self.max_categories = max_categories
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Decide each column's type, and learn its scale, categories or words."""
+        if self.kind not in ("linear", "tree"):
+            raise DataError(f"kind must be 'linear' or 'tree'; got {self.kind!r}.")
+        X = self._validate(X, reset=True)
+        columns = [] if _is_numeric(X) else split_columns(X)
+        self.column_types_ = [column_type(column) for column in columns] or ["number"] * X.shape[1]
+        self.encoders_ = (
+            [
+                self._fit_column(columns[position], held) if held != "number" else _Number()
+                for position, held in enumerate(self.column_types_)
+            ]
+            if columns
+            else []
+        )
+        outputs = [
+            (position, suffix, encoder.role(suffix))
+            for position, encoder in enumerate(self.encoders_ or [_Number()] * X.shape[1])
+            for suffix in encoder.suffixes
+        ]
+        self.is_sparse_ = sparse.issparse(X)
+        self.scaler_ = None
+        if self.kind == "linear" and not self.is_sparse_:
+            scaled = np.flatnonzero([role == "number" for *_, role in outputs])
+            self.scaler_ = _Scaler.fit(self._encode(X), scaled)
+            outputs += [(outputs[i][0], f"{outputs[i][1]} (missing)", "flag") for i in self.scaler_.flagged]
+        self.feature_origins_ = np.array([position for position, *_ in outputs], dtype=np.intp)
+        self.suffixes_ = np.array([suffix for _, suffix, _ in outputs], dtype=str)
+        self.is_categorical_ = np.array([role == "code" for *_, role in outputs], dtype=bool)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Return the encoded rows, of shape (n_rows, n_outputs)."""
+        check_is_fitted(self)
+        X = self._validate(X, reset=False)
+        if self.is_sparse_:
+            X = sparse.csr_matrix(X if _is_numeric(X) else self._encode(X))
+            if not np.isfinite(X.data).all():
+                X = X.copy()
+                X.data[~np.isfinite(X.data)] = 0.0 if self.kind == "linear" else np.nan
+            return X
+        encoded = self._encode(X.toarray() if sparse.issparse(X) else X)
+        return encoded if self.scaler_ is None else self.scaler_.transform(encoded)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """Return each output's name, which begins with that of its column."""
+        check_is_fitted(self)
+        fitted = getattr(self, "feature_names_in_", None)
+        names = fitted if input_features is None else input_features
+        names = [f"x{position}" for position in range(self.n_features_in_)] if names is None else list(names)
+        if fitted is not None and names != list(fitted):
+            raise DataError("input_features is not equal to feature_names_in_.")
+        if len(names) != self.n_features_in_:
+            raise DataError(f"input_features should have length equal to {self.n_features_in_}.")
+        outputs = zip(self.feature_origins_, self.suffixes_, strict=True)
+        return np.array([f"{names[position]}{suffix}" for position, suffix in outputs], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def _validate(self, X: Any, *, reset: bool) -> Any:
+        if not hasattr(X, "columns"):
+            if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+                X = np.array(X, dtype=object)
+            X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
+        elif 0 in X.shape:
+            raise DataError(f"X has shape {X.shape}. Pass at least one row and one column.")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return X
+
+    def _fit_column(self, column: pd.Series, held: str) -> "_Encoder":
+        linear = self.kind == "linear"
+        if held == "category":
+            return _Categories.fit(column, linear, self.min_frequency, self.max_categories)
+        if held == "text":
+            return _Text.fit(column, linear, self.min_frequency)
+        return _Dates(linear) if held == "date" else _Empty()
+
+    def _encode(self, X: Any) -> Any:
+        """Return the outputs before scaling, with NaN for infinities."""
+        if _is_numeric(X) and all(held == "number" for held in self.column_types_):
+            encoded = X
+        else:
+            pairs = zip(self.encoders_ or [_Number()] * X.shape[1], split_columns(X), strict=True)
+            encoded = np.column_stack([encoder.transform(column) for encoder, column in pairs])
+        # Two reductions find an infinity without a temporary of the size of X.
+        if np.isinf([np.fmin.reduce(encoded, axis=None), np.fmax.reduce(encoded, axis=None)]).any():
+            return np.where(np.isinf(encoded), np.nan, encoded)
+        return encoded
+
+
+def _is_numeric(X: Any) -> bool:
+    return bool(sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf"))
+
+
+@attrs.frozen(eq=False)
+class _Scaler:
+    """Compresses the tails of the `scaled` columns and standardises them; adds indicators for `flagged`."""
+
+    scaled: Any
+    flagged: Any
+    median: Floats
+    spread: Floats
+    mean: Floats
+    gain: Floats
+
+    @classmethod
+    def fit(cls, encoded: Any, scaled: Any) -> Self:
+        values = encoded[:, scaled].astype(np.float64, copy=False)
+        missing = np.isnan(values)
+        values[:, missing.all(axis=0)] = 0.0
+        quantile = np.nanquantile if missing.any() else np.quantile
+        low, median, high = quantile(values, [0.25, 0.5, 0.75], axis=0).reshape(3, -1)
+        # A column that is mostly one value has no interquartile range, or one of rounding errors alone.
+        noise = 1e-14 * np.abs(median)
+        spread = np.where(high - low > noise, high - low, np.nanmean(np.abs(values - median), axis=0))
+        spread = np.where(spread > noise, spread, np.inf)
+        compressed = _compress(values, median, spread)
+        deviation = compressed.std(axis=0)
+        gain = np.divide(1.0, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+        flagged = scaled[missing.any(axis=0) & ~missing.all(axis=0)]
+        return cls(scaled, flagged, median, spread, compressed.mean(axis=0), gain)
+
+    def transform(self, encoded: Any) -> Floats:
+        output = np.hstack([encoded, np.isnan(encoded[:, self.flagged])], dtype=np.float64)
+        values = _compress(output[:, self.scaled], self.median, self.spread)
+        values -= self.mean
+        values *= self.gain
+        output[:, self.scaled] = values
+        return output
+
+
+def _compress(values: Floats, median: Floats, spread: Floats) -> Floats:
+    """Return ``asinh((values - median) / spread)``, and 0 for NaN, in the memory of `values`."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        values -= median
+        values /= spread
+    np.arcsinh(np.nan_to_num(values, copy=False), out=values)
+    return values
+
+
+class _Encoder:
+    """Encodes one column. Each output is named by the column's name and a suffix."""
+
+    __slots__ = ()
+
+    @property
+    def suffixes(self) -> list[str]:
+        return [""]
+
+    def role(self, suffix: str) -> Literal["number", "code", "flag"]:
+        """Return whether an output is a number to be scaled, an ordinal code, or already within [-1, 1]."""
+        return "number"
+
+    def transform(self, column: pd.Series) -> Floats:
+        raise NotImplementedError
+
+
+@attrs.frozen
+class _Number(_Encoder):
+    def transform(self, column: pd.Series) -> Floats:
+        return as_numbers(column)
+
+
+@attrs.frozen
+class _Empty(_Encoder):
+    """A column that had no values in `fit`, so that nothing was learnt about any that it has later."""
+
+    def transform(self, column: pd.Series) -> Floats:
+        return np.full(len(column), np.nan)
+
+
+@attrs.frozen
+class _Categories(_Encoder):
+    """Unlike scikit-learn's encoders, this forgets the rare values, which may identify rows."""
+
+    one_hot: bool
+    names: list[str]
+    has_missing: bool
+
+    @classmethod
+    def fit(cls, column: pd.Series, one_hot: bool, min_frequency: int, max_categories: int) -> Self:
+        codes, names = as_categories(column)
+        counts: Counter[str] = Counter()
+        for name, count in zip(names, np.bincount(codes[codes >= 0]).tolist(), strict=True):
+            counts[name] += count
+        frequent = sorted((-count, name) for name, count in counts.items() if count >= min_frequency)
+        return cls(one_hot, sorted(name for _, name in frequent[:max_categories]), bool((codes < 0).any()))
+
+    @property
+    def suffixes(self) -> list[str]:
+        if not self.one_hot:
+            return [""]
+        return [*(f"={name}" for name in self.names), " (other)", *[" (missing)"] * self.has_missing]
+
+    def role(self, suffix: str) -> Literal["code", "flag"]:
+        return "flag" if self.one_hot else "code"
+
+    def transform(self, column: pd.Series) -> Floats:
+        codes, names = as_categories(column)
+        known = {name: position for position, name in enumerate(self.names)}
+        other = len(known)
+        positions = np.array([*(known.get(name, other) for name in names), other + self.has_missing])[codes]
+        if self.one_hot:
+            return np.eye(other + 1 + self.has_missing)[positions]
+        return np.where(positions < other, positions, np.nan)
+
+
+@attrs.frozen
+class _Dates(_Encoder):
+    waves: bool
+
+    @property
+    def suffixes(self) -> list[str]:
+        if self.waves:
+            return [
+                "",
+                *(f" ({wave} of {cycle})" for cycle in ("year", "week", "day") for wave in ("sin", "cos")),
+            ]
+        return ["", " (day of year)", " (day of month)", " (weekday)", " (hour)"]
+
+    def transform(self, column: pd.Series) -> Floats:
+        dates = as_dates(column)
+        seconds = dates.as_unit("s").tz_localize(None).to_numpy().astype(np.int64)
+        days, hour = seconds / 86400, seconds % 86400 / 3600
+        if self.waves:
+            turns = (dates.day_of_year.to_numpy() / 366, dates.day_of_week.to_numpy() / 7, hour / 24)
+            fields = [wave(2 * np.pi * turn) for turn in turns for wave in (np.sin, np.cos)]
+        else:
+            fields = [dates.day_of_year, dates.day, dates.day_of_week, hour]
+        output = np.column_stack([days, *fields])
+        output[dates.isna()] = [np.nan, *[0.0 if self.waves else np.nan] * len(fields)]
+        return output
+
+    def role(self, suffix: str) -> Literal["number", "flag"]:
+        return "flag" if suffix else "number"
+
+
+@attrs.frozen(eq=False)
+class _Text(_Encoder):
+    words: TfidfVectorizer | None
+    components: Floats | None
+
+    @classmethod
+    def fit(cls, column: pd.Series, linear: bool, min_frequency: int) -> Self:
+        words = TfidfVectorizer(min_df=min_frequency, max_features=_MAX_WORDS, sublinear_tf=True)
+        try:
+            weights = words.fit_transform(_sentences(column))
+        except ValueError:  # Every word is rare.
+            return cls(None, None)
+        if linear or min(weights.shape) <= _TEXT_COMPONENTS:
+            return cls(words, None)
+        return cls(words, TruncatedSVD(_TEXT_COMPONENTS, random_state=0).fit(weights).components_)
+
+    @property
+    def suffixes(self) -> list[str]:
+        if self.components is not None:
+            return [" (length)", *(f" (component {i + 1})" for i in range(len(self.components)))]
+        words = [] if self.words is None else self.words.get_feature_names_out()
+        return [" (length)", *(f" has {word}" for word in words)]
+
+    def role(self, suffix: str) -> Literal["number", "flag"]:
+        return "number" if suffix == " (length)" else "flag"
+
+    def transform(self, column: pd.Series) -> Floats:
+        sentences = _sentences(column)
+        length = np.array([len(sentence.split()) for sentence in sentences], dtype=np.float64)
+        if self.words is None:
+            return length
+        weights = self.words.transform(sentences)
+        return np.column_stack(
+            [length, weights.toarray() if self.components is None else weights @ self.components.T]
+        )
+
+
+def _sentences(column: pd.Series) -> list[str]:
+    return [str(text) for text in column.astype(object).where(column.notna(), "").tolist()]
