@@ -1,4 +1,4 @@
-"""The public names, signatures and flags are promises: today's must be a compatible superset of each release's."""
+"""The public names, signatures and flags are promises, which later releases may only add to."""
 
 import ast
 import importlib

@@ -1,6 +1,7 @@
 """The algorithms, each only a composition of rules and parts."""
 
 from weightkit.schemes.baselines import balanced, fixed_share, pooled, target_only
+from weightkit.schemes.blend import weightkit_blend
 from weightkit.schemes.classification import (
     adaboost,
     dynamic_tradaboost,
@@ -10,7 +11,6 @@ from weightkit.schemes.classification import (
     tradaboost,
     transferboost,
 )
-from weightkit.schemes.own import weightkit_blend
 from weightkit.schemes.regression import adaboost_r2, gapboost_r, tradaboost_r2, two_stage_tradaboost_r2
 
 __all__ = [
