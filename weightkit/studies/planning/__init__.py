@@ -1,1 +1,0 @@
-"""Deciding what a study will fit: its methods, baselines, splits and scorer."""

@@ -1,1 +1,0 @@
-"""Showing a study as text, pictures, web pages and tables for a paper."""

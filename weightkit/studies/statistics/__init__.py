@@ -1,1 +1,0 @@
-"""From scores to estimates, intervals, ranks and tests."""
