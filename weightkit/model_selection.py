@@ -1,45 +1,47 @@
 """Splitters that train on all the source and test on target rows only."""
 
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from weightkit.core import DataError, Indices, check_number, count_rows, read_domains
+from weightkit.core import DataError, Indices, Sample, check_number, count_rows, folds, read_domains
 from weightkit.core.seeds import RandomState, run_seed
+from weightkit.utils.validation import read_groups, read_time, sliceable
 
-__all__ = ["TargetKFold", "TargetShuffleSplit"]
+__all__ = ["TargetKFold", "TargetShuffleSplit", "TargetTimeSplit"]
+
+_PER_ROW = ("sample_domain", "time")
 
 
 class _TargetSplitter(BaseCrossValidator):
     """Holds the domains itself, so that it works with metadata routing on or off."""
 
+    __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
+
     sample_domain: Any
     target_domain: Hashable
     n_splits: int
-    stratify: bool
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of splits."""
         return self.n_splits
 
     def __repr__(self) -> str:
-        settings = (f"{name}={value!r}" for name, value in vars(self).items() if name != "sample_domain")
+        settings = (f"{name}={value!r}" for name, value in vars(self).items() if name not in _PER_ROW)
         return f"{type(self).__name__}(<{len(self.sample_domain)} domains>, {', '.join(settings)})"
 
-    def _source_and_target(self, X: Any) -> tuple[Indices, Indices]:
-        n_rows = None if X is None else count_rows(X)
-        is_target = read_domains(self.sample_domain, self.target_domain, n_rows).is_target
-        return np.flatnonzero(~is_target), np.flatnonzero(is_target)
-
-    def _by_class(self, target: Indices, y: Any) -> Indices:
-        """Group the rows by class, so that evenly spaced picks keep the classes' proportions."""
-        if not self.stratify:
-            return target
-        if y is None:
+    def _read(self, X: Any, y: Any, groups: Any, time: Any = None) -> Sample:
+        """Gather what a split depends on. Without `X`, no row is taken for a copy of another."""
+        domains = read_domains(self.sample_domain, self.target_domain, None if X is None else count_rows(X))
+        n_rows = len(domains.codes)
+        if y is None and getattr(self, "stratify", False):
             raise DataError("stratify=True needs the labels. Pass y to split.")
-        return target[np.argsort(np.asarray(y).ravel()[target], kind="stable")]
+        labels = np.zeros(n_rows) if y is None else np.asarray(y).reshape(n_rows, -1)[:, 0]
+        features = np.arange(n_rows)[:, np.newaxis] if X is None else sliceable(X)
+        groups, time = read_groups(groups, n_rows), read_time(time, domains.is_target)
+        return Sample(features, labels, domains, np.ones(n_rows), None, groups, time)
 
 
 class TargetKFold(_TargetSplitter):
@@ -83,15 +85,13 @@ class TargetKFold(_TargetSplitter):
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
         """Yield the ascending row numbers of each training set and test set."""
-        source, target = self._source_and_target(X)
-        if len(target) < self.n_splits:
-            raise DataError(f"{len(target)} target rows cannot fill {self.n_splits} folds. Lower n_splits.")
-        if self.shuffle:
-            target = np.random.default_rng(run_seed(self.random_state)).permutation(target)
-        target = self._by_class(target, y)
-        for fold in range(self.n_splits):
-            test = np.sort(target[fold :: self.n_splits])
-            yield np.union1d(source, np.setdiff1d(target, test)), test
+        sample = self._read(X, y, groups)
+        n_units = folds.count_units(sample)
+        if n_units < self.n_splits:
+            what = "target rows" if n_units == sample.rows("target").sum() else "groups of target rows"
+            raise DataError(f"{n_units} {what} cannot fill {self.n_splits} folds. Lower n_splits.")
+        rng = np.random.default_rng(run_seed(self.random_state)) if self.shuffle else None
+        yield from folds.dealt_folds(sample, self.n_splits, rng, stratify=self.stratify)
 
 
 class TargetShuffleSplit(_TargetSplitter):
@@ -133,13 +133,72 @@ class TargetShuffleSplit(_TargetSplitter):
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
         """Yield the ascending row numbers of each training set and test set."""
-        source, target = self._source_and_target(X)
-        n_labelled = count_labelled(self.n_labelled, len(target))
+        sample = self._read(X, y, groups)
+        n_labelled = count_labelled(self.n_labelled, len(sample.indices("target")))
         rng = np.random.default_rng(run_seed(self.random_state))
         for _ in range(self.n_splits):
-            picks = ((rng.random() + np.arange(n_labelled)) * len(target) / n_labelled).astype(np.intp)
-            labelled = self._by_class(rng.permutation(target), y)[picks]
-            yield np.union1d(source, labelled), np.setdiff1d(target, labelled)
+            yield folds.random_split(sample, n_labelled, rng, stratify=self.stratify)
+
+
+class TargetTimeSplit(_TargetSplitter):
+    """Splits that label the earliest target rows and test on later ones, with all the source trained on.
+
+    The target rows are cut into periods of about equal size, and each split tests on one period with all
+    the earlier ones labelled. Rows of one time stay on one side.
+
+    Parameters
+    ----------
+    sample_domain : array-like of shape (n_rows,)
+        The same as is passed to `fit`.
+    n_splits : int, at least 1
+    time : array-like of shape (n_rows,), optional
+        Numbers, dates or ISO 8601 text; a source row's may be missing. The default is the order of the rows.
+    n_labelled : int, or float between 0 and 1, optional
+        The number, or the fraction, of the target rows in the first period. The rest fill the others.
+    future_source : bool
+        Train also on the source rows whose time is not before the test period.
+    target_domain : hashable, optional
+        The target's value, if it is neither negative nor ``"target"``.
+
+    Examples
+    --------
+    >>> for train, test in TargetTimeSplit([0, -1, -1, -1], 2, time=[0, 2023, 2021, 2022]).split():
+    ...     print(train, test)
+    [0 2] [3]
+    [0 2 3] [1]
+    """
+
+    def __init__(
+        self,
+        sample_domain: Any,
+        n_splits: int = 5,
+        *,
+        time: Any = None,
+        n_labelled: float | None = None,
+        future_source: bool = True,
+        target_domain: Hashable = None,
+    ) -> None:
+        check_number("n_splits", n_splits, low=1, whole=True)
+        self.sample_domain, self.n_splits, self.time = sample_domain, n_splits, time
+        self.n_labelled, self.future_source, self.target_domain = n_labelled, future_source, target_domain
+
+    def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
+        """Yield the ascending row numbers of each training set and test set."""
+        sample = self._read(
+            X, y, groups, np.arange(len(self.sample_domain)) if self.time is None else self.time
+        )
+        assert sample.time is not None
+        target = sample.indices("target")
+        n_labelled = None if self.n_labelled is None else count_labelled(self.n_labelled, len(target))
+        splits = folds.forward_folds(sample, target, self.n_splits, n_labelled)
+        if len(splits) < self.n_splits:
+            raise DataError(
+                f"The target rows' times and groups allow {len(splits)} of the {self.n_splits} splits. "
+                "Lower n_splits, or pass finer times."
+            )
+        for train, test in splits:
+            is_future = sample.time[train] >= sample.time[test].min()
+            yield train if self.future_source else train[~is_future], test
 
 
 def count_labelled(n_labelled: float, n_target: int) -> int:

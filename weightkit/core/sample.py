@@ -6,8 +6,10 @@ from typing import Any, Literal, TypeAlias
 import attrs
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, digest, read_only, take_rows
+from weightkit.core.copies import find_copies
 from weightkit.core.domains import Domains
 from weightkit.core.errors import DataError, SchemeError, choices
 
@@ -43,6 +45,12 @@ class Sample:
         weight 0 never enter a sample.
     classes : ndarray or None
         The sorted class labels; None in a regression.
+    groups : ndarray of shape (n_rows,) or None
+        The user's `groups` as integer codes. A row that was given no group has a code to itself.
+    time : ndarray of shape (n_rows,) or None
+        The user's `time` as ranks; NaN for a source row that was given none.
+    present : ndarray of bool or None
+        Which of the user's rows are in the sample, if a weight of 0 left some out.
     """
 
     X: Features = attrs.field(converter=_guarded)
@@ -50,6 +58,9 @@ class Sample:
     domains: Domains
     mass: Floats = attrs.field(converter=read_only)
     classes: Labels | None
+    groups: Indices | None = attrs.field(default=None, converter=attrs.converters.optional(read_only))
+    time: Floats | None = attrs.field(default=None, converter=attrs.converters.optional(read_only))
+    present: Mask | None = None
     _asked_for: set[str] = attrs.field(factory=set, init=False)
     _slices: dict[str, Features] = attrs.field(factory=dict, init=False)
 
@@ -78,6 +89,31 @@ class Sample:
     def resolution(self) -> float:
         """In a regression, the difference between two predictions that is only rounding."""
         return 1e-12 * float(np.median(np.abs(self.y)) or np.abs(self.y).max())
+
+    @cached_property
+    def copies(self) -> Indices:
+        """A code for each row, which it shares with its exact copies. Rows that tie by chance do not."""
+        return read_only(find_copies(self.X, self.y, self.domains.codes))
+
+    @cached_property
+    def units(self) -> Indices:
+        """A code for each row's independent unit: its group and its copies, within the target or the source."""
+        if self.groups is None:
+            return read_only(2 * self.copies + self.domains.is_target)
+        copies, groups = (2 * codes + self.domains.is_target for codes in (self.copies, self.groups))
+        groups += copies.max() + 1
+        links = sparse.coo_array((np.ones(self.n_rows), (copies, groups)), shape=(groups.max() + 1,) * 2)
+        return read_only(
+            sparse.csgraph.connected_components(links, directed=False)[1][copies].astype(np.intp)
+        )
+
+    def for_every_row(self, values: Floats) -> Floats:
+        """Put zeros back, along the last axis, for the rows that a `sample_weight` of 0 left out."""
+        if self.present is None:
+            return values
+        complete = np.zeros((*values.shape[:-1], len(self.present)))
+        complete[..., self.present] = values
+        return complete
 
     def rows(self, rows: Rows) -> Mask:
         """Return the boolean mask of ``"all"``, ``"source"``, ``"target"`` or the given rows."""
@@ -123,9 +159,9 @@ class Sample:
     def take(self, rows: Rows) -> "Sample":
         """Return the sample of the given rows alone, with the same classes."""
         kept = self.indices(rows)
-        return Sample(
-            self.features(kept), self.y[kept], self.domains.take(kept), self.mass[kept], self.classes
-        )
+        groups, time = (None if values is None else values[kept] for values in (self.groups, self.time))
+        domains = self.domains.take(kept)
+        return Sample(self.features(kept), self.y[kept], domains, self.mass[kept], self.classes, groups, time)
 
     def identify(self, rows: Rows) -> tuple[Indices, bytes]:
         """Return `rows` as ascending row numbers, and a key that is the same however they were named."""

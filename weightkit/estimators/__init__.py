@@ -3,6 +3,7 @@
 from weightkit.estimators.auto.estimators import AutoTransferClassifier, AutoTransferRegressor
 from weightkit.estimators.auto.report import TransferReport
 from weightkit.estimators.auto.verdict import LossRatio
+from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
 from weightkit.estimators.boosting import BoostingClassifier, BoostingRegressor
 from weightkit.estimators.named import (
     GapBoostClassifier,
@@ -10,6 +11,7 @@ from weightkit.estimators.named import (
     TrAdaBoostClassifier,
     TransferBoostClassifier,
 )
+from weightkit.estimators.protocol import SupportsTransfer
 
 __all__ = [
     "AutoTransferClassifier",
@@ -19,7 +21,11 @@ __all__ = [
     "GapBoostClassifier",
     "GapBoostRegressor",
     "LossRatio",
+    "SupportsTransfer",
     "TrAdaBoostClassifier",
     "TransferBoostClassifier",
+    "TransferClassifier",
+    "TransferEstimator",
+    "TransferRegressor",
     "TransferReport",
 ]

@@ -1,117 +1,136 @@
-"""What every weightkit estimator shares: its learner, its input checks and its tags."""
+"""The base classes of transfer estimators: they check the arguments, and leave the method to a subclass."""
 
-from collections.abc import Hashable
+import warnings
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_array, get_tags
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weightkit import learners
-from weightkit.core import Features, Floats, Labels, Learner, Mask, Sample, SchemeError, Task
-from weightkit.core.seeds import RandomState
-from weightkit.registry import default_registry
-from weightkit.scheme import Scheme
+from weightkit.core import Features, Floats, Labels, Learner, Mask, Sample, Task, TransferWarning
+from weightkit.estimators.resolve import check_learner_task as check_learner_task
+from weightkit.estimators.resolve import resolve_learner as resolve_learner
+from weightkit.estimators.resolve import resolve_scheme as resolve_scheme
 from weightkit.utils.validation import read_sample, sliceable
 
 
-def resolve_scheme(scheme: Scheme | str) -> Scheme:
-    """Return the scheme itself, or the registered scheme of that name."""
-    if isinstance(scheme, str):
-        return default_registry().scheme(scheme)
-    if not isinstance(scheme, Scheme):
-        cure = (
-            "Call it first."
-            if callable(scheme)
-            else "A learner goes in estimator=, and rules in Scheme(rules)."
-        )
-        raise SchemeError(f"scheme must be a Scheme or a registered name; got {scheme!r:.80}. {cure}")
-    return scheme
-
-
-def resolve_learner(estimator: Learner | str | None, task: Task) -> Learner:
-    """Return the learner itself, the registered learner of that name, or the default for `task`."""
-    if estimator is None:
-        return learners.Logistic() if task == "classification" else learners.Ridge()
-    learner = default_registry().learner(estimator) if isinstance(estimator, str) else estimator
-    if isinstance(learner, type) or not all(
-        hasattr(learner, name) for name in ("fit", "predict", "get_params")
-    ):
-        raise SchemeError(
-            "estimator must be an instance with fit, predict and get_params, or a registered name; "
-            f"got {estimator!r:.80}."
-        )
-    return learner
-
-
-def check_learner_task(learner: Learner, task: Task) -> None:
-    """Refuse a classifier for numbers, or a regressor for classes."""
-    kind = get_tags(learner).estimator_type if isinstance(learner, BaseEstimator) else None
-    if kind == ("regressor" if task == "classification" else "classifier"):
-        default = type(resolve_learner(None, task)).__name__
-        raise SchemeError(
-            f"{type(learner).__name__} is a {kind}, which does not suit {task}. Try learners.{default}()."
-        )
-
-
 class TransferEstimator(BaseEstimator):
-    """An estimator that takes `sample_domain` and hands X to a base learner as it came."""
+    """Base class for an estimator that learns from source and target rows.
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_domain": True}
-    _task: ClassVar[Task]
+    A subclass writes `fit_sample`, and receives the arguments of `fit` checked and resolved. If it has a
+    `target_domain` parameter, that names the target. Add scikit-learn's `ClassifierMixin` or
+    `RegressorMixin` and write `predict`, or start from `TransferClassifier` or `TransferRegressor`.
 
-    estimator: Learner | str | None
-    target_domain: Hashable
-    random_state: RandomState
+    Examples
+    --------
+    >>> from sklearn.base import RegressorMixin
+    >>> class TargetMean(RegressorMixin, TransferEstimator):
+    ...     def fit_sample(self, sample):
+    ...         target = sample.rows("target")
+    ...         self.mean_ = np.average(sample.y[target], weights=sample.mass[target])
+    ...
+    ...     def predict(self, X):
+    ...         return np.full(len(self.check_features(X)), self.mean_)
+    >>> TargetMean().fit([[0], [1], [2]], [9, 1, 3], sample_domain=[0, -1, -1]).predict([[5]])
+    array([2.])
+    """
 
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. ``estimator__C`` also reaches the default learner, or one given by name."""
-        if any(key.startswith("estimator__") for key in params):
-            params["estimator"] = resolve_learner(params.get("estimator", self.estimator), self._task)
-        super().set_params(**params)
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_domain": True, "groups": True, "time": True}
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        sample_domain: Any = None,
+        groups: Any = None,
+        *,
+        time: Any = None,
+    ) -> Self:
+        """Fit on source and target rows together.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or list, with n_rows rows
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+            A row of weight 3 behaves as three rows, so the scale matters: keep the mean near 1.
+        sample_domain : array-like of shape (n_rows,), optional
+            Negative integers, or `target_domain`, or the name ``"target"``, mark the target rows. Each
+            other value is one source. Without it, every row is a target row.
+        groups : array-like of shape (n_rows,), optional
+            Rows of one group, such as one patient's visits, are held out together.
+        time : array-like of shape (n_rows,), optional
+            Numbers or dates. Held-out target rows are then predicted from earlier target rows alone.
+
+        Returns
+        -------
+        self
+        """
+        target_domain = getattr(self, "target_domain", None)
+        sample, _ = read_sample(
+            X,
+            y,
+            sample_weight,
+            sample_domain,
+            groups,
+            time=time,
+            task=self._task,
+            target_domain=target_domain,
+        )
+        messages = list(self.fit_sample(sample) or ())
+        # Only now, so that a failed fit leaves the earlier model whole.
+        self._remember_inputs(sample)
+        for message in messages:
+            warnings.warn(message, TransferWarning, stacklevel=2)
         return self
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        learner = resolve_learner(self.estimator, self._task) if self.estimator is None else self.estimator
-        if isinstance(learner, BaseEstimator):
-            accepted = get_tags(learner).input_tags
-            for name in ("sparse", "allow_nan", "string", "categorical", "positive_only"):
-                setattr(tags.input_tags, name, getattr(accepted, name))
-        return tags
+    def fit_sample(self, sample: Sample) -> Iterable[str] | None:
+        """Fit on the checked rows and set the fitted attributes; `fit` adds ``classes_`` and the feature names.
 
-    def _combine(self, X: Features) -> Floats:
-        """Return class probabilities, or in a regression the predicted numbers."""
-        raise NotImplementedError
+        Returns
+        -------
+        iterable of str, or None
+            Reasons not to trust the result. `fit` issues each as a `TransferWarning`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define fit_sample(sample), or fit itself.")
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, sample_domain: Any) -> tuple[Learner, Sample, Mask]:
-        learner = resolve_learner(self.estimator, self._task)
-        check_learner_task(learner, self._task)
-        sample, present = read_sample(
-            X, y, sample_weight, sample_domain, task=self._task, target_domain=self.target_domain
-        )
-        return learner, sample, present
-
-    def _remember_inputs(self, sample: Sample) -> None:
-        """Called once a fit has succeeded, so that a failed one leaves the earlier model whole."""
-        self.__dict__.pop("n_features_in_", None)
-        validate_data(self, sample.X, skip_check_array=True)
-        if sample.classes is not None:
-            self.classes_ = sample.classes
-
-    def _checked(self, X: Any) -> Features:
+    def check_features(self, X: Any) -> Features:
+        """Return `X` for a prediction, once the model is known to be fitted and the columns to match."""
         check_is_fitted(self)
         X = sliceable(X)
         if hasattr(self, "n_features_in_") and getattr(X, "ndim", 2) == 1:
             check_array(X, dtype=None)  # Raises scikit-learn's advice on reshaping.
         return validate_data(self, X, reset=False, skip_check_array=True)
 
+    @property
+    def _task(self) -> Task:
+        # The tags of a subclass may depend on the task, so the mixins are asked first.
+        if isinstance(self, RegressorMixin):
+            return "regression"
+        return "classification" if isinstance(self, ClassifierMixin) or is_classifier(self) else "regression"
+
+    def _remember_inputs(self, sample: Sample) -> None:
+        self.__dict__.pop("n_features_in_", None)
+        validate_data(self, sample.X, skip_check_array=True)
+        if sample.classes is not None:
+            self.classes_ = sample.classes
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, sample_domain: Any) -> tuple[Learner, Sample, Mask]:
+        learner = resolve_learner(self.estimator, self._task)
+        check_learner_task(learner, self._task)
+        return learner, *read_sample(
+            X, y, sample_weight, sample_domain, task=self._task, target_domain=self.target_domain
+        )
+
 
 class TransferClassifier(ClassifierMixin, TransferEstimator):
-    """The three outputs of a classifier, all from one set of probabilities so that they agree."""
+    """Base class for a transfer classifier. A subclass writes `fit_sample` and `predict_proba`.
 
-    _task = "classification"
+    `predict` and `decision_function` follow from the probabilities, so that the three agree.
+    """
 
     def predict(self, X: Any) -> Labels:
         """Return the likeliest class of each row, shape (n_rows,)."""
@@ -119,8 +138,8 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
         return np.asarray(self.classes_[likeliest])
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return each class's probability, shape (n_rows, n_classes). Under a hard vote it is its share."""
-        return self._combine(self._checked(X))
+        """Return each class's probability, shape (n_rows, n_classes)."""
+        return np.asarray(self._combine(self.check_features(X)))
 
     def decision_function(self, X: Any) -> Floats:
         """Return ``p(second class) − p(first class)``; with more than two classes, the probabilities."""
@@ -128,13 +147,11 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
 
 
 class TransferRegressor(RegressorMixin, TransferEstimator):
-    """The output of a regressor."""
-
-    _task = "regression"
+    """Base class for a transfer regressor. A subclass writes `fit_sample` and `predict`."""
 
     def predict(self, X: Any) -> Floats:
-        """Return the predicted number for each row, shape (n_rows,)."""
-        return self._combine(self._checked(X))
+        """Return the prediction for each row, shape (n_rows,)."""
+        return np.asarray(self._combine(self.check_features(X)))
 
 
 def as_decision(probabilities: Floats) -> Floats:

@@ -1,8 +1,7 @@
 """Running a scheme as a scikit-learn estimator."""
 
-import warnings
-from collections.abc import Hashable, Iterator
-from typing import Any, Self
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,12 +9,14 @@ import pandas as pd
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import Features, Floats, Labels, Learner, Mask, Round, TransferWarning, check_number
-from weightkit.core.seeds import RandomState, run_seed
-from weightkit.engine import boost
+from weightkit.core import Features, Floats, Labels, Mask, Round, Sample, check_number
+from weightkit.core.folds import target_folds
+from weightkit.core.seeds import derive_seed, run_seed
+from weightkit.engine import Run, boost
 from weightkit.engine.history import Entry
-from weightkit.estimators import cautions
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor, as_decision
+from weightkit.estimators.fit_warnings import data_warnings, run_warnings
+from weightkit.estimators.resolve import LearnerMixin
 from weightkit.estimators.rounds import loss_by_round
 from weightkit.scheme import Scheme
 
@@ -43,76 +44,60 @@ class _Watcher:
             )
 
 
-class Booster(TransferEstimator):
-    """Everything about a boosting estimator but which scheme it runs."""
+class Booster(LearnerMixin, TransferEstimator):
+    """Everything about a boosting estimator but which scheme it runs, and how the members are joined."""
 
-    def _keep(
-        self,
-        estimator: Learner | str | None,
-        n_estimators: int,
-        target_domain: Hashable,
-        keep_weights: bool,
-        random_state: RandomState,
-        select_rounds: int | None,
-        verbose: int,
-    ) -> None:
-        """Store the parameters that every booster's constructor takes."""
-        self.estimator, self.n_estimators, self.target_domain = estimator, n_estimators, target_domain
-        self.keep_weights, self.random_state = keep_weights, random_state
-        self.select_rounds, self.verbose = select_rounds, verbose
+    def _store_params(self, arguments: Mapping[str, Any]) -> None:
+        """Store a constructor's ``locals()``."""
+        vars(self).update({name: arguments[name] for name in arguments.keys() - {"self", "__class__"}})
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None) -> Self:
-        """Fit on source and target rows together.
+    def get_scheme(self) -> Scheme:
+        """Return the scheme that `fit` would run."""
+        raise NotImplementedError
 
-        Parameters
-        ----------
-        X : array, sparse matrix, data frame or list, with n_rows rows
-            Handed to the learner as it came.
-        y : array-like of shape (n_rows,)
-        sample_weight : array-like of shape (n_rows,), optional
-            A row of weight 3 behaves as three rows, so the scale matters: keep the mean near 1.
-        sample_domain : array-like of shape (n_rows,), optional
-            Negative integers, or `target_domain`, or the name ``"target"``, mark the target rows. Each
-            other value is one source. Without it, every row is a target row.
-
-        Returns
-        -------
-        self
-        """
-        scheme = self._scheme()
+    def fit_sample(self, sample: Sample) -> list[str]:
+        """Boost on the checked rows, and return the reasons not to trust the result."""
+        scheme = self.get_scheme()
         scheme.check_task(self._task)
         check_number("n_estimators", self.n_estimators, low=1, whole=True)
-        if self.select_rounds is not None:
-            check_number("select_rounds, the number of folds,", self.select_rounds, low=2, whole=True)
-        learner, sample, present = self._read(X, y, sample_weight, sample_domain)
-        n_rounds, seed, losses = self.n_estimators, run_seed(self.random_state), None
-        if self.select_rounds is not None:
-            losses = loss_by_round(
-                scheme, learner, sample, n_rounds=n_rounds, n_folds=self.select_rounds, seed=seed
-            )
+        seed = run_seed(self.random_state)
+        losses = self._validation_losses(scheme, sample, seed)
         chosen = None if losses is None else int(losses.argmin()) + 1
         watcher = _Watcher(bool(self.verbose), self.keep_weights)
-        run = boost(
-            scheme, learner, sample, n_rounds=n_rounds, seed=seed, stop_after=chosen, on_round=watcher
-        )
+        run = self._boost(scheme, sample, seed, stop_after=chosen, on_round=watcher)
 
         for stale in ("sample_weights_", "validation_losses_"):
             self.__dict__.pop(stale, None)
-        self._remember_inputs(sample)
         self._ensemble, self._history = run.ensemble, run.history
         self.scheme_, self.estimators_ = scheme, run.ensemble.members
         self.estimator_weights_, self.estimator_errors_ = run.ensemble.votes, run.ensemble.errors
         was_chosen = len(self.estimators_) == chosen
         self.stop_reason_ = "held-out target rows chose this many rounds" if was_chosen else run.stop_reason
-        self.row_relevance_ = for_every_row(run.relevance, present)
+        self.row_relevance_ = sample.for_every_row(run.relevance)
         if self.keep_weights:
-            self.sample_weights_ = for_every_row(np.array(watcher.weights), present)
+            self.sample_weights_ = sample.for_every_row(np.array(watcher.weights))
         if losses is not None:
             self.validation_losses_ = losses
         idle = watcher.began_perfect and bool(scheme.rules) and self.n_estimators > 1
-        for message in [*cautions.about_data(sample), *cautions.about_run(run, sample, idle=idle)]:
-            warnings.warn(message, TransferWarning, stacklevel=2)
-        return self
+        return [*data_warnings(sample), *self._run_warnings(run, sample, idle=idle)]
+
+    def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
+        """Run the engine once. `options` are its `stop_after` and `on_round`."""
+        return boost(scheme, self._learner(), sample, n_rounds=self.n_estimators, seed=seed, **options)
+
+    def _run_warnings(self, run: Run, sample: Sample, *, idle: bool) -> Iterable[str]:
+        return run_warnings(run, sample, idle=idle)
+
+    def _validation_losses(self, scheme: Scheme, sample: Sample, seed: int) -> Floats | None:
+        """Return the held-out loss after each round, or None if every round is to be kept."""
+        if self.select_rounds is not None:
+            check_number("select_rounds, the number of folds,", self.select_rounds, low=2, whole=True)
+        elif self.cv is None:
+            return None
+        folds = target_folds(sample, self.select_rounds, derive_seed(seed, "rounds"), self.cv)
+        return loss_by_round(
+            lambda train: self._boost(scheme, train, seed).ensemble, sample, folds, self.n_estimators
+        )
 
     @property
     def history_(self) -> pd.DataFrame:
@@ -127,18 +112,18 @@ class Booster(TransferEstimator):
         return self._history.shares()
 
     def _scheme(self) -> Scheme:
-        raise NotImplementedError
+        return self.get_scheme()
 
     def _combine(self, X: Features) -> Floats:
         return self._ensemble.combine(X)
 
     def _staged(self, X: Any) -> Iterator[Floats]:
-        X = self._checked(X)
+        X = self.check_features(X)
         return self._ensemble.staged(X)
 
 
-class ClassBooster(TransferClassifier, Booster):
-    """A booster for classes."""
+class ClassifierBooster(TransferClassifier, Booster):
+    """A booster for classification."""
 
     def staged_predict(self, X: Any) -> Iterator[Labels]:
         """Yield what `predict` would give had boosting stopped after each round."""
@@ -157,8 +142,8 @@ class ClassBooster(TransferClassifier, Booster):
         return (accuracy_score(y, stage, sample_weight=sample_weight) for stage in self.staged_predict(X))
 
 
-class NumberBooster(TransferRegressor, Booster):
-    """A booster for numbers."""
+class RegressorBooster(TransferRegressor, Booster):
+    """A booster for regression."""
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield what `predict` would give had boosting stopped after each round."""

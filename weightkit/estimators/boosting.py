@@ -1,42 +1,34 @@
 """The estimators that run any scheme."""
 
 from collections.abc import Hashable
-from typing import Any, Self
+from typing import Any
 
-from weightkit.core import Learner
-from weightkit.core.seeds import RandomState
-from weightkit.estimators.base import resolve_scheme
-from weightkit.estimators.booster import Booster, ClassBooster, NumberBooster
-from weightkit.estimators.grid import nested_params, with_params
+from sklearn.base import clone
+
+from weightkit.core import Learner, RandomState, Task
+from weightkit.estimators.booster import Booster, ClassifierBooster, RegressorBooster
+from weightkit.estimators.grid import SchemeMixin
+from weightkit.estimators.protocol import BASELINES
 from weightkit.scheme import Scheme
 
 
-class _AnyScheme(Booster):
-    scheme: Scheme | str
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters; with `deep`, also those inside the learner and a `Scheme` object."""
-        params: dict[str, Any] = super().get_params(deep)
-        if deep and isinstance(self.scheme, Scheme):
-            params.update({f"scheme__{path}": value for path, value in nested_params(self.scheme).items()})
-        return params
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. A name such as ``scheme__clip__cap`` rebuilds the frozen scheme."""
-        inner = {
-            key.removeprefix("scheme__"): params.pop(key)
-            for key in list(params)
-            if key.startswith("scheme__")
-        }
-        if inner:
-            params["scheme"] = with_params(resolve_scheme(params.get("scheme", self.scheme)), inner, "scheme")
-        return super().set_params(**params)
-
-    def _scheme(self) -> Scheme:
-        return resolve_scheme(self.scheme)
+def plain_baselines(learner: Learner, task: Task, **params: Any) -> dict[str, Learner]:
+    """Return one unfitted, unboosted fit of `learner` for each of `BASELINES`, by name."""
+    kind = BoostingClassifier if task == "classification" else BoostingRegressor
+    return {name: kind(name, clone(learner), **params) for name in BASELINES}
 
 
-class BoostingClassifier(ClassBooster, _AnyScheme):
+class VotingBooster(Booster):
+    """A booster whose members each predict the label, and are joined by the scheme's combiner."""
+
+    def baselines(self) -> dict[str, Learner]:
+        """Return unfitted target-only, pooled and balanced fits of the same learner, by name."""
+        return plain_baselines(
+            self._learner(), self._task, target_domain=self.target_domain, random_state=self.random_state
+        )
+
+
+class BoostingClassifier(SchemeMixin, ClassifierBooster, VotingBooster):
     """Boost a classifier on source and target rows, under any scheme.
 
     Parameters
@@ -56,6 +48,8 @@ class BoostingClassifier(ClassBooster, _AnyScheme):
         Seeds every learner and every resample.
     select_rounds : int, optional
         Choose how many of the rounds to keep, by the Brier loss on this many folds of the target rows.
+    cv : splitter or list of (train, test), optional
+        Choose how many of the rounds to keep on these folds instead.
     verbose : int
         Print a line for each round.
 
@@ -102,13 +96,13 @@ class BoostingClassifier(ClassBooster, _AnyScheme):
         keep_weights: bool = False,
         random_state: RandomState = None,
         select_rounds: int | None = None,
+        cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self.scheme = scheme
-        self._keep(estimator, n_estimators, target_domain, keep_weights, random_state, select_rounds, verbose)
+        self._store_params(locals())
 
 
-class BoostingRegressor(NumberBooster, _AnyScheme):
+class BoostingRegressor(SchemeMixin, RegressorBooster, VotingBooster):
     """Boost a regressor on source and target rows, under any scheme.
 
     The parameters and attributes are those of `BoostingClassifier`, except that the default learner is
@@ -134,7 +128,7 @@ class BoostingRegressor(NumberBooster, _AnyScheme):
         keep_weights: bool = False,
         random_state: RandomState = None,
         select_rounds: int | None = None,
+        cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self.scheme = scheme
-        self._keep(estimator, n_estimators, target_domain, keep_weights, random_state, select_rounds, verbose)
+        self._store_params(locals())

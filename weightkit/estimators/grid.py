@@ -1,14 +1,49 @@
 """Reaching into a frozen scheme with scikit-learn's ``a__b__c`` parameter names."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import attrs
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from weightkit.core import SchemeError
 from weightkit.core.errors import choices
+from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme
+
+
+class SchemeMixin(BaseEstimator):
+    """For an estimator whose `scheme` parameter is any scheme, or its registered name."""
+
+    scheme: Scheme | str
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; with `deep`, also those inside the learner and a `Scheme` object."""
+        params: dict[str, Any] = super().get_params(deep)
+        if deep and isinstance(self.scheme, Scheme):
+            params.update({f"scheme__{path}": value for path, value in nested_params(self.scheme).items()})
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A name such as ``scheme__clip__cap`` rebuilds the frozen scheme."""
+        inner = {
+            key.removeprefix("scheme__"): params.pop(key)
+            for key in list(params)
+            if key.startswith("scheme__")
+        }
+        if inner:
+            params["scheme"] = with_params(resolve_scheme(params.get("scheme", self.scheme)), inner, "scheme")
+        super().set_params(**params)
+        return self
+
+    def get_scheme(self) -> Scheme:
+        """Return the scheme that `fit` would run."""
+        return resolve_scheme(self.scheme)
+
+    def with_scheme(self, scheme: Scheme | str) -> Self:
+        """Return an unfitted copy that runs `scheme`."""
+        copy: Self = clone(self)
+        return copy.set_params(scheme=scheme)
 
 
 def nested_params(component: Any) -> dict[str, Any]:

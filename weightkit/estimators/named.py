@@ -1,17 +1,30 @@
 """The published algorithms under their own names, with their papers' parameters."""
 
 from collections.abc import Hashable
+from typing import Any
+
+from sklearn.base import clone
 
 from weightkit import schemes
 from weightkit.core import Learner, check_number
 from weightkit.core.seeds import RandomState
-from weightkit.estimators.booster import ClassBooster, NumberBooster
+from weightkit.estimators.booster import ClassifierBooster, RegressorBooster
+from weightkit.estimators.boosting import BoostingClassifier, BoostingRegressor, VotingBooster
 from weightkit.parts.loss import LossShape
 from weightkit.scheme import Scheme
 from weightkit.schemes.classification import LN_2
 
 
-class GapBoostClassifier(ClassBooster):
+class _NamedBooster(VotingBooster):
+    def with_scheme(self, scheme: Scheme | str) -> BoostingClassifier | BoostingRegressor:
+        """Return an unfitted general booster that runs `scheme`, with this one's other settings."""
+        general = BoostingClassifier(scheme) if self._task == "classification" else BoostingRegressor(scheme)
+        settings = clone(self).get_params(deep=False)
+        shared = settings.keys() & general.get_params(deep=False).keys()
+        return general.set_params(**{name: settings[name] for name in shared})
+
+
+class GapBoostClassifier(ClassifierBooster, _NamedBooster):
     """gapBoost (Wang, Mendez, Cai and Eaton, 2019). Otherwise as `BoostingClassifier`.
 
     Parameters
@@ -45,18 +58,18 @@ class GapBoostClassifier(ClassBooster):
         keep_weights: bool = False,
         random_state: RandomState = None,
         select_rounds: int | None = None,
+        cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self.rho_source, self.rho_target, self.gamma_max = rho_source, rho_target, gamma_max
-        self._keep(estimator, n_estimators, target_domain, keep_weights, random_state, select_rounds, verbose)
+        self._store_params(locals())
 
-    def _scheme(self) -> Scheme:
+    def get_scheme(self) -> Scheme:
         check_number("rho_target", self.rho_target)
         compose = schemes.gapboost_agreement if self.rho_target > 0 else schemes.gapboost
         return compose(self.rho_source, self.rho_target, self.gamma_max)
 
 
-class TrAdaBoostClassifier(ClassBooster):
+class TrAdaBoostClassifier(ClassifierBooster, _NamedBooster):
     """TrAdaBoost (Dai, Yang, Xue and Yu, 2007). Otherwise as `BoostingClassifier`.
 
     Parameters
@@ -75,16 +88,16 @@ class TrAdaBoostClassifier(ClassBooster):
         keep_weights: bool = False,
         random_state: RandomState = None,
         select_rounds: int | None = None,
+        cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self.soft = soft
-        self._keep(estimator, n_estimators, target_domain, keep_weights, random_state, select_rounds, verbose)
+        self._store_params(locals())
 
-    def _scheme(self) -> Scheme:
+    def get_scheme(self) -> Scheme:
         return schemes.tradaboost(soft=self.soft)
 
 
-class TransferBoostClassifier(ClassBooster):
+class TransferBoostClassifier(ClassifierBooster, _NamedBooster):
     """TransferBoost (Eaton and desJardins, 2011). Otherwise as `BoostingClassifier`.
 
     Parameters
@@ -103,16 +116,16 @@ class TransferBoostClassifier(ClassBooster):
         keep_weights: bool = False,
         random_state: RandomState = None,
         select_rounds: int | None = None,
+        cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self.n_folds = n_folds
-        self._keep(estimator, n_estimators, target_domain, keep_weights, random_state, select_rounds, verbose)
+        self._store_params(locals())
 
-    def _scheme(self) -> Scheme:
+    def get_scheme(self) -> Scheme:
         return schemes.transferboost(n_folds=self.n_folds)
 
 
-class GapBoostRegressor(NumberBooster):
+class GapBoostRegressor(RegressorBooster, _NamedBooster):
     """gapBoostR (Wang et al., 2023). Otherwise as `BoostingRegressor`.
 
     Parameters
@@ -138,10 +151,10 @@ class GapBoostRegressor(NumberBooster):
         keep_weights: bool = False,
         random_state: RandomState = None,
         select_rounds: int | None = None,
+        cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self.rho_source, self.rho_target, self.gamma_max, self.loss = rho_source, rho_target, gamma_max, loss
-        self._keep(estimator, n_estimators, target_domain, keep_weights, random_state, select_rounds, verbose)
+        self._store_params(locals())
 
-    def _scheme(self) -> Scheme:
+    def get_scheme(self) -> Scheme:
         return schemes.gapboost_r(self.rho_source, self.rho_target, self.gamma_max, self.loss)

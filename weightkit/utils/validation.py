@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -10,7 +11,7 @@ from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from weightkit.core.arrays import Features, Labels, Mask, count_rows, take_rows
+from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, count_rows
 from weightkit.core.domains import read_domains
 from weightkit.core.errors import DataError
 from weightkit.core.sample import Sample, Task, read_mass
@@ -40,7 +41,9 @@ def read_sample(
     y: Any,
     sample_weight: Any = None,
     sample_domain: Any = None,
+    groups: Any = None,
     *,
+    time: Any = None,
     task: Task,
     target_domain: Hashable = None,
 ) -> tuple[Sample, Mask]:
@@ -58,11 +61,49 @@ def read_sample(
     present = mass > 0
     if not present[domains.is_target].any():
         raise DataError("No target rows: every one has a sample_weight of zero. Give some a positive weight.")
+    groups, time = read_groups(groups, n_rows), read_time(time, domains.is_target & present)
+    sample = Sample(X, labels, domains, mass, None, groups, time)
     if not present.all():
-        rows = np.flatnonzero(present)
-        X, labels, mass, domains = take_rows(X, rows), labels[rows], mass[rows], domains.take(rows)
-    classes = _classes(labels, domains.is_target) if task == "classification" else None
-    return Sample(X, labels, domains, mass, classes), present
+        sample = attrs.evolve(sample.take(present), present=present)
+    if task == "classification":
+        sample = attrs.evolve(sample, classes=_classes(sample.y, sample.domains.is_target))
+    return sample, present
+
+
+def read_groups(groups: Any, n_rows: int) -> Indices | None:
+    """Return an integer code for each row's group. A row whose group is missing gets a code to itself."""
+    if groups is None:
+        return None
+    codes, names = pd.factorize(_one_per_row("groups", groups, n_rows), sort=True)
+    return np.where(codes < 0, len(names) - 1 + np.cumsum(codes < 0), codes)
+
+
+def read_time(time: Any, is_target: Mask) -> Floats | None:
+    """Return the rank of each row's time: numbers, dates or ISO 8601 text. Only source rows may lack one."""
+    if time is None:
+        return None
+    values = pd.Series(_one_per_row("time", time, len(is_target))).infer_objects()
+    if values[is_target].isna().any():
+        raise DataError(
+            f"time is missing for target row {np.argmax(values.isna() & is_target)}. "
+            "Give every target row a time, or leave that row out."
+        )
+    if pd.api.types.infer_dtype(values) in ("string", "mixed", "mixed-integer"):
+        try:
+            values = pd.to_datetime(values, format="ISO8601", utc=True)
+        except (TypeError, ValueError):
+            raise DataError(
+                "time holds text that is not an ISO 8601 date such as '2024-03-13', so its order is unclear. "
+                "Convert it to numbers, or to dates with pandas.to_datetime."
+            ) from None
+    return np.asarray(values.rank(method="dense"), dtype=np.float64)
+
+
+def _one_per_row(name: str, values: Any, n_rows: int) -> Any:
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise DataError(f"{name} has shape {array.shape} and X has {n_rows} rows. Pass one value per row.")
+    return array.ravel()
 
 
 def read_labels(y: Any, n_rows: int, task: Task) -> Labels:

@@ -1,0 +1,125 @@
+"""Finding the rows that are exact copies of each other, in time linear in the size of the table.
+
+Equal rows are not always copies: in a table of a few categories, independent rows tie all the time. The
+two are told apart by how likely the match is to be chance, which is estimated by cutting the columns in two.
+If a row's left half is shared by `a` of the `d` distinct rows and its right half by `b`, then about
+``a·b/d`` rows equal it by chance.
+"""
+
+from typing import Any, TypeAlias
+
+import joblib
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask
+
+_Hashes: TypeAlias = NDArray[np.uint64]
+
+_MAX_CHANCE_MATCHES = 0.1
+_MIN_EXCESS_OVER_CHANCE = 5
+_MAX_CONFLICTING_SHARE = 0.25
+_IDENTIFYING_SHARE = 0.95
+
+
+def find_copies(X: Features, y: Labels, domain_codes: Indices) -> Indices:
+    """Return a code for each row, which it shares with its exact copies alone."""
+    n_rows = len(y)
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and _all_differ(X[:, 0]):
+        return np.arange(n_rows)
+    left, right = _hash_halves(X, n_rows)
+    by_features, labels = _pair_codes(left, right), _codes(y)
+    is_copy = _beyond_chance(by_features, left, right, _conflicts(by_features, labels, domain_codes))
+    # Continuous labels identify a row when its features cannot.
+    by_both = _pair_codes(by_features, labels)
+    is_labelled_copy = _beyond_chance(by_both, labels, np.zeros_like(labels), np.zeros(n_rows, dtype=bool))
+    others = np.where(is_labelled_copy, n_rows + by_both, 2 * n_rows + np.arange(n_rows))
+    return _codes(np.where(is_copy, by_features, others))
+
+
+def _beyond_chance(codes: Indices, left: Indices, right: Indices, conflicts: Mask) -> Mask:
+    """Return the mask of the rows that share their code with another row, and not by chance."""
+    sizes = np.bincount(codes)
+    n_distinct = len(sizes)
+    one_row = np.empty(n_distinct, dtype=np.intp)
+    one_row[codes] = np.arange(len(codes))
+    chance = _sharing(left[one_row]) * _sharing(right[one_row]) / n_distinct
+    is_rare = chance < _MAX_CHANCE_MATCHES
+    repeats = is_rare & (sizes > 1)
+    consistent = repeats & ~conflicts[one_row]
+    are_ties = (
+        n_distinct < 2 * np.sqrt(len(codes))  # These few rows are the levels of a category.
+        or repeats.sum() <= _MIN_EXCESS_OVER_CHANCE * chance[is_rare].sum()
+        or consistent.sum() < (1 - _MAX_CONFLICTING_SHARE) * repeats.sum()
+    )
+    return np.asarray(consistent[codes] & (not are_ties))
+
+
+def _sharing(codes: Indices) -> Floats:
+    """Count the rows with each row's code. Where nearly all codes are unique, a row does not count itself."""
+    counts = np.bincount(codes)[codes].astype(np.float64)
+    return counts - 1 if np.mean(counts == 1) >= _IDENTIFYING_SHARE else counts
+
+
+def _conflicts(codes: Indices, labels: Indices, domain_codes: Indices) -> Mask:
+    """Return the mask of the rows whose features come with two labels in one domain, as no copy's do."""
+    cells = _pair_codes(codes, _codes(domain_codes))
+    one_label = np.empty(len(codes), dtype=np.intp)
+    one_label[cells] = labels
+    return np.asarray(np.bincount(codes, weights=labels != one_label[cells])[codes] > 0)
+
+
+def _hash_halves(X: Features, n_rows: int) -> tuple[Indices, Indices]:
+    """Return codes for the left and the right half of each row's columns."""
+    if sparse.issparse(X):
+        middle = X.shape[1] // 2
+        return _codes(_hash_sparse(X[:, :middle])), _codes(_hash_sparse(X[:, middle:]))
+    columns = _columns(X, n_rows)
+    halves = np.zeros((2, n_rows), dtype=np.uint64)
+    for position, column in enumerate(columns):
+        half = int(position >= len(columns) // 2)
+        halves[half] = _mix(halves[half] + _codes(column).astype(np.uint64) + np.uint64(1))
+    return _codes(halves[0]), _codes(halves[1])
+
+
+def _hash_sparse(X: Any) -> _Hashes:
+    X = sparse.csr_array(X, dtype=np.float64, copy=True)
+    X.sum_duplicates()
+    X.eliminate_zeros()
+    entries = _mix(_mix(X.indices.astype(np.uint64) + np.uint64(1)) + _codes(X.data).astype(np.uint64))
+    running = np.concatenate([np.zeros(1, dtype=np.uint64), entries.cumsum()])
+    return np.diff(running[X.indptr])
+
+
+def _columns(X: Features, n_rows: int) -> list[Any]:
+    if isinstance(X, pd.DataFrame):
+        return [column for _, column in X.items()]
+    if isinstance(X, list | tuple):
+        is_table = all(isinstance(row, list | tuple | np.ndarray) for row in X) and len({*map(len, X)}) == 1
+        return list(zip(*X, strict=True)) if is_table else [X]
+    return list(np.asarray(X).reshape(n_rows, -1).T)
+
+
+def _codes(values: Any) -> Indices:
+    """Number the distinct values from 0. Missing values equal each other."""
+    if isinstance(values, list | tuple):
+        values = np.fromiter(values, dtype=object)
+    try:
+        codes = pd.factorize(values, use_na_sentinel=False)[0]
+    except (TypeError, NotImplementedError):  # Cells such as lists, dicts and arrays.
+        codes = pd.factorize(np.array([joblib.hash(value) for value in values]))[0]
+    return codes.astype(np.intp, copy=False)
+
+
+def _pair_codes(first: Indices, second: Indices) -> Indices:
+    return _codes(first * len(second) + second)
+
+
+def _all_differ(column: NDArray[Any]) -> bool:
+    return bool(_codes(np.ravel(column)).max() == len(column) - 1)
+
+
+def _mix(values: _Hashes) -> _Hashes:
+    return np.asarray(pd.util.hash_array(values))

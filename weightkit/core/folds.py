@@ -1,0 +1,219 @@
+"""Holding target rows out, so that no training row gives a test row away.
+
+A *unit* is a set of rows that are not independent of each other: a group, a row with its exact copies, or
+else one row. No unit is on both sides of a split.
+"""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from weightkit.core.arrays import Indices, Mask
+from weightkit.core.errors import DataError
+from weightkit.core.sample import Sample
+
+Split: TypeAlias = tuple[Indices, Indices]
+"""The row numbers of a training set and of a test set."""
+
+
+def target_folds(sample: Sample, n_folds: int, seed: int, cv: Any = None) -> list[Split]:
+    """Return stratified folds of the target rows, each with the rows that may be trained on.
+
+    There are `n_folds`, or fewer if there are too few units; none if nothing can be held out. With
+    ``sample.time`` each fold trains on earlier target rows alone, and the earliest rows are in no fold.
+    `cv`, the user's own splitter or list of splits, takes the place of all this.
+    """
+    if cv is not None:
+        return custom_folds(sample, cv)
+    target = sample.indices("target")
+    if sample.time is not None:
+        return forward_folds(sample, target, n_folds)
+    n_folds = min(n_folds, count_units(sample))
+    if n_folds < 2:
+        return []
+    return dealt_folds(sample, n_folds, np.random.default_rng(seed), stratify=True)
+
+
+def held_out_folds(sample: Sample, target: Indices, n_folds: int, seed: int) -> list[Split]:
+    """Return unstratified folds of these target rows, as `Round.held_out` uses; none if there is one unit."""
+    if sample.time is not None:
+        return forward_folds(sample, target, n_folds)
+    units = pd.factorize(sample.units[target])[0]
+    order = np.random.default_rng(seed).permutation(units.max() + 1)
+    if len(order) < 2:
+        return []
+    position = np.argsort(order)[units]
+    shuffled = np.argsort(position, kind="stable")
+    starts = np.cumsum([len(part) for part in np.array_split(order, min(n_folds, len(order)))])[:-1]
+    tests = np.split(target[shuffled], np.searchsorted(position[shuffled], starts))
+    return [split_off(sample, test) for test in tests]
+
+
+def dealt_folds(
+    sample: Sample, n_folds: int, rng: np.random.Generator | None, *, stratify: bool
+) -> list[Split]:
+    """Deal the target's units out, the largest first and each to the fold that has the fewest rows."""
+    target, units = _target_units(sample)
+    sizes = np.bincount(units)
+    order = _unit_order(sample, rng, stratify=stratify)
+    fold_of = np.empty(len(order), dtype=np.intp)
+    loads = [(0, fold) for fold in range(n_folds)]
+    for unit in order[np.argsort(-sizes[order], kind="stable")].tolist():
+        load, fold = loads[0]
+        fold_of[unit] = fold
+        heapq.heapreplace(loads, (load + int(sizes[unit]), fold))
+    return [split_off(sample, target[fold_of[units] == fold]) for fold in range(n_folds)]
+
+
+def random_split(sample: Sample, n_labelled: int, rng: np.random.Generator, *, stratify: bool) -> Split:
+    """Train on random whole units that hold as near to `n_labelled` target rows as they can."""
+    target, units = _target_units(sample)
+    sizes = np.bincount(units)
+    if len(sizes) < 2:
+        raise DataError("The target rows are all one group, so none can be held out. Pass finer groups.")
+    n_picks = min(max(round(n_labelled / sizes.mean()), 1), len(sizes) - 1)
+    picks = ((rng.random() + np.arange(n_picks)) * len(sizes) / n_picks).astype(np.intp)
+    order = _unit_order(sample, rng, stratify=stratify)
+    labelled = order[picks]
+    if sizes[labelled].sum() != n_labelled:
+        queue = np.concatenate([rng.permutation(labelled), rng.permutation(np.delete(order, picks))])
+        labelled = queue[: np.abs(sizes[queue[:-1]].cumsum() - n_labelled).argmin() + 1]
+    return split_off(sample, target[~np.isin(units, labelled)])
+
+
+def forward_folds(sample: Sample, target: Indices, n_folds: int, n_first: int | None = None) -> list[Split]:
+    """Cut these target rows into ``n_folds + 1`` periods, and test on each with the earlier ones labelled.
+
+    The first period has about `n_first` rows; by default, as many as the others.
+    """
+    assert sample.time is not None
+    times = np.sort(sample.time[target])
+    # Rows of one time stay together, so a cut moves to the next time that begins.
+    beginnings = np.append(np.flatnonzero(np.diff(times)) + 1, len(times))
+    n_first = n_first or max(len(times) // (n_folds + 1), 1)
+    even = n_first + np.arange(n_folds + 1) * (len(times) - n_first) // n_folds
+    cuts = np.unique(beginnings[np.searchsorted(beginnings, even)])
+    if len(cuts) == 1 and len(beginnings) > 1:
+        cuts = beginnings[-2:]
+    edges = np.append(times, np.inf)[cuts]
+    splits = (split_in_time(sample, target, start, end) for start, end in pairwise(edges))
+    return [split for split in splits if split is not None]
+
+
+def split_in_time(sample: Sample, target: Indices, start: float, end: float = np.inf) -> Split | None:
+    """Label the target rows before `start` and test on those until `end`; None if a side would be empty.
+
+    The units that have rows on both sides alternate between the two, and lose their rows on the other.
+    """
+    assert sample.time is not None
+    times = sample.time[target]
+    early, test = target[times < start], target[(times >= start) & (times < end)]
+    spanning = np.intersect1d(sample.units[early], sample.units[test])
+    # A lone unit goes to the side that would otherwise be empty.
+    needs_training_rows = np.isin(sample.units[early], spanning).all()
+    test = test[~np.isin(sample.units[test], spanning[int(not needs_training_rows) :: 2])]
+    train, test = split_off(sample, test, np.union1d(np.flatnonzero(~sample.domains.is_target), early))
+    return (train, test) if len(test) and sample.domains.is_target[train].any() else None
+
+
+def custom_folds(sample: Sample, cv: Any) -> list[Split]:
+    """Return the folds of the user's splitter or list of splits, less the rows that give a test row away.
+
+    A splitter that knows nothing of domains, such as ``GroupKFold``, splits the target rows alone, in time
+    order if there is one, and all the source is trained on.
+    """
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise DataError(f"cv must be a splitter or a list of (train, test) row numbers; got {cv!r:.60}.")
+    is_target = sample.domains.is_target
+    holds_rows = not hasattr(cv, "split") or hasattr(cv, "test_fold") or hasattr(cv, "sample_domain")
+    if holds_rows or all(is_target[test].all() for _, test in _splits_of_all_rows(sample, cv)):
+        splits = list(_splits_of_all_rows(sample, cv))
+    else:
+        rows = sample.indices("target")
+        if sample.time is not None:
+            rows = rows[np.argsort(sample.time[rows], kind="stable")]
+        splits = [
+            (np.union1d(np.flatnonzero(~is_target), rows[train]), rows[test])
+            for train, test in _split(cv, sample, rows)
+        ]
+    folds = [split_off(sample, np.sort(test[is_target[test]]), np.sort(train)) for train, test in splits]
+    folds = [(train, test) for train, test in folds if len(test) and is_target[train].any()]
+    if not folds:
+        raise DataError(
+            "No split of cv has target rows both to train on and to test on, once groups and copies are "
+            "kept to one side. Use a splitter from weightkit.model_selection, or leave cv out."
+        )
+    return folds
+
+
+def split_off(sample: Sample, test: Indices, train: Indices | None = None) -> Split:
+    """Pair `test` with `train`, by default every row, less the rows that share a group or copy with it."""
+    is_safe = ~related_rows(sample, test)
+    return np.flatnonzero(is_safe) if train is None else train[is_safe[train]], test
+
+
+def related_rows(sample: Sample, rows: Indices) -> Mask:
+    """Return the mask of `rows` and of every row that shares a group with one of them or is its copy."""
+    related = np.zeros(sample.n_rows, dtype=bool)
+    for codes in (sample.copies, sample.groups):
+        if codes is not None:
+            related |= np.isin(codes, codes[rows])
+    return related
+
+
+def count_units(sample: Sample) -> int:
+    """Return the number of independent units among the target rows."""
+    return len(np.unique(sample.units[sample.domains.is_target]))
+
+
+def count_overlap(sample: Sample) -> int:
+    """Return the number of source rows that share a group with a target row or are a copy of one."""
+    return int(related_rows(sample, sample.indices("target"))[~sample.domains.is_target].sum())
+
+
+def takes_groups(cv: Any) -> bool:
+    """Say whether a splitter should be given `groups`. Those of scikit-learn's that ignore them warn."""
+    if not type(cv).__module__.startswith("sklearn."):
+        return hasattr(cv, "split")
+    return bool(cv.get_metadata_routing().consumes("split", ["groups"]))
+
+
+def _target_units(sample: Sample) -> tuple[Indices, Indices]:
+    """Return the target rows, and their units numbered from 0 in order of appearance."""
+    target = sample.indices("target")
+    return target, pd.factorize(sample.units[target])[0]
+
+
+def _unit_order(sample: Sample, rng: np.random.Generator | None, *, stratify: bool) -> Indices:
+    """Order the target's units; by label if `stratify`, so that evenly spaced picks keep the proportions."""
+    target, units = _target_units(sample)
+    sizes = np.bincount(units)
+    order = np.arange(len(sizes)) if rng is None else rng.permutation(len(sizes))
+    if not stratify:
+        return order
+    mean_rank = np.bincount(units, weights=np.unique(sample.y[target], return_inverse=True)[1]) / sizes
+    return order[np.argsort(mean_rank[order], kind="stable")]
+
+
+def _splits_of_all_rows(sample: Sample, cv: Any) -> Iterator[Split]:
+    """Yield the splits of the rows as the user numbered them, rows of weight 0 included, as sample rows."""
+    present = np.ones(sample.n_rows, dtype=bool) if sample.present is None else sample.present
+    position = np.maximum(present.cumsum() - 1, 0)  # A neighbour stands in for each absent row.
+    for split in _split(cv, sample, position) if hasattr(cv, "split") else cv:
+        try:
+            train, test = (np.arange(len(present))[np.asarray(rows)] for rows in split)
+        except (IndexError, TypeError, ValueError) as error:
+            raise DataError(
+                f"Each split of cv must be a pair of row numbers below {len(present)} ({error})."
+            ) from None
+        yield position[train[present[train]]], position[test[present[test]]]
+
+
+def _split(cv: Any, sample: Sample, rows: Indices) -> Iterable[Split]:
+    groups = {"groups": sample.groups[rows]} if sample.groups is not None and takes_groups(cv) else {}
+    splits: Iterable[Split] = cv.split(sample.features(rows), sample.y[rows], **groups)
+    return splits

@@ -1,0 +1,65 @@
+"""The reasons not to trust a finished fit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from weightkit.core import Sample
+from weightkit.engine import Run
+from weightkit.parts.vote import beats_chance
+
+_MIN_ROWS_FOR_SPREAD = 5
+_IF_MISLED = {
+    "classification": (
+        "The source may mislead: try the scheme 'gapboost_agreement', which can drop a bad source, "
+        "'target_only', or AutoTransferClassifier."
+    ),
+    "regression": "The source may mislead: try the scheme 'target_only', or AutoTransferRegressor.",
+}
+
+
+def data_warnings(sample: Sample) -> Iterator[str]:
+    """Yield what is doubtful about the rows themselves."""
+    target_labels = sample.y[sample.indices("target")]
+    if sample.source_was_missed:
+        yield (
+            "The scheme needs source rows and found none, so every row was taken for the target and nothing "
+            "was transferred. Pass sample_domain to fit."
+        )
+    if not sample.domains.source_names:
+        return
+    if len(target_labels) == 1:
+        yield "There is one target row, which cannot show whether the source suits the target. Label more."
+    elif sample.task == "classification" and len(np.unique(target_labels)) == 1:
+        yield (
+            f"The target rows hold one class only, {target_labels.tolist()[0]!r}, so the model may "
+            "lean towards it unduly. Label target rows of the other classes."
+        )
+
+
+def run_warnings(run: Run, sample: Sample, *, idle: bool) -> Iterator[str]:
+    """Yield what is doubtful about the boosting. `idle` says that round 1 left the rules no error."""
+    has_source = bool(sample.domains.source_names)
+    remedy = _IF_MISLED[sample.task] if has_source else "Try a more flexible learner."
+    if not run.ensemble.votes[run.ensemble.say() > 0].any():
+        yield f"No voting member was better than chance, so they vote equally. {remedy}"
+    elif has_source and _fails_on_target(run.history.entries[-1].ensemble_error, sample):
+        yield f"The model is no better than guessing on its own target rows. {remedy}"
+    if idle:
+        yield (
+            "The first member fits every training row perfectly, so boosting had nothing to do. "
+            "Use a weaker learner, such as a tree with a small max_depth or a stronger penalty."
+        )
+    if run.skipped and has_source:
+        yield (
+            f"Skipped in some rounds: {', '.join(map(repr, run.skipped))}, which asked for a learner on rows "
+            "that held no weight. Leave those rows some weight, or remove the rule."
+        )
+
+
+def _fails_on_target(error: float, sample: Sample) -> bool:
+    if sample.task == "classification":
+        return not beats_chance(error, sample)
+    # Twice the spread, so that a merely weak model, or a few rows that happen to lie close, raise no alarm.
+    y = sample.y[sample.indices("target")]
+    return len(y) >= _MIN_ROWS_FOR_SPREAD and error > 2 * y.std() + sample.resolution

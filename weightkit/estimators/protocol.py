@@ -1,0 +1,134 @@
+"""What counts as a transfer estimator, and how to handle any model alike, in a pipeline or not."""
+
+import inspect
+from typing import Any, Protocol, Self, runtime_checkable
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from weightkit.core import DataError, Features, Labels, Learner
+from weightkit.core.folds import takes_groups
+from weightkit.engine.adapter import fit_keyword
+
+BASELINES = ("target_only", "pooled", "balanced")
+"""The keys of a transfer estimator's ``baselines()``."""
+
+
+class _ChecksSignature(type(Protocol)):  # type: ignore[misc]
+    def __instancecheck__(cls, instance: object) -> bool:
+        # A runtime protocol looks at names alone, and so would accept every estimator.
+        return bool(super().__instancecheck__(instance) and has_fit_parameter(instance, "sample_domain"))
+
+
+@runtime_checkable
+class SupportsTransfer(Protocol, metaclass=_ChecksSignature):
+    """A transfer estimator: any scikit-learn estimator whose `fit` takes `sample_domain`.
+
+    `fit` may also take `sample_weight`, `groups` and `time`. All else is optional, and is used if present:
+
+    - ``get_scheme()``, the scheme that it would run, and ``with_scheme(scheme)``, an unfitted copy that
+      runs another. Ablations need both.
+    - ``baselines()``: unfitted estimators on the same learner, under the names ``"target_only"``,
+      ``"pooled"`` and ``"balanced"``.
+    - Once fitted, ``row_relevance_``, ``domain_shares_``, ``scheme_`` and ``history_``, as in
+      `BoostingClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> from weightkit import BoostingRegressor
+    >>> isinstance(BoostingRegressor(), SupportsTransfer), isinstance(Ridge(), SupportsTransfer)
+    (True, False)
+    """
+
+    def fit(self, X: Any, y: Any, *, sample_domain: Any = None) -> Self: ...
+    def predict(self, X: Any) -> Labels: ...
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+
+
+def final_step(model: Learner) -> Learner:
+    """Return the estimator that ends a pipeline, or the model itself."""
+    return final_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def with_final_step(model: Learner, step: Learner) -> Learner:
+    """Return an unfitted copy of the model with `step` in the place of its `final_step`."""
+    if not isinstance(model, Pipeline):
+        return step
+    return clone(model).set_params(**{model.steps[-1][0]: with_final_step(model[-1], step)})
+
+
+def final_features(model: Learner, X: Features) -> Features:
+    """Return `X` as the `final_step` of a fitted model receives it."""
+    if not isinstance(model, Pipeline):
+        return X
+    for _, step in model.steps[:-1]:
+        X = step.transform(X) if hasattr(step, "transform") else X
+    return final_features(model[-1], X)
+
+
+def fit_transfer(
+    model: Learner,
+    X: Features,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    sample_domain: Any = None,
+    groups: Any = None,
+    time: Any = None,
+) -> Learner:
+    """Fit `model` in place and return it, with each argument handed to every part of it that takes one.
+
+    A model that takes no `sample_domain` is so fitted on the pooled rows. Unequal weights that it cannot
+    take are an error.
+    """
+    metadata = {"sample_domain": sample_domain, "groups": groups, "time": time}
+    params = {
+        keyword: values
+        for name, values in metadata.items()
+        if values is not None
+        for keyword in metadata_takers(model, name)
+    }
+    if sample_weight is not None and np.any(np.asarray(sample_weight) != 1):
+        if keyword := fit_keyword(model, "sample_weight"):
+            params[keyword] = sample_weight
+        elif np.ptp(sample_weight) > 0:
+            raise DataError(
+                f"{type(final_step(model)).__name__} takes no sample_weight. Leave the weights out, or make "
+                "it the learner of a boosting estimator with the scheme 'pooled', which resamples."
+            )
+    with config_context(enable_metadata_routing=False):
+        model.fit(X, y, **params)
+    return model
+
+
+def metadata_takers(model: Learner, name: str) -> dict[str, Learner]:
+    """Return the parts of the model that take the argument `name`, by the keyword of `fit` that reaches each."""
+    if isinstance(model, Pipeline):
+        steps = [
+            (prefix, metadata_takers(step, name)) for prefix, step in model.steps if hasattr(step, "fit")
+        ]
+        return {
+            f"{prefix}__{keyword}": taker for prefix, takers in steps for keyword, taker in takers.items()
+        }
+    if has_fit_parameter(model, name):
+        return {name: model}
+    inner = wrapped_estimator(model)
+    if inner is None or not inspect.getfullargspec(inspect.unwrap(model.fit)).varkw:
+        return {}
+    takers = metadata_takers(inner, name)
+    if name == "groups" and hasattr(model, "cv"):
+        # A search keeps this keyword for its splitter.
+        takers.pop(name, None)
+        if takes_groups(model.cv):
+            takers[name] = model
+    return takers
+
+
+def wrapped_estimator(model: Learner) -> Learner | None:
+    """Return the estimator that a search, or another library's transfer method, is built on."""
+    inner = getattr(model, "estimator", getattr(model, "base_estimator", None))
+    return inner if hasattr(inner, "fit") else None
