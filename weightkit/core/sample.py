@@ -97,7 +97,7 @@ class Sample:
 
     @cached_property
     def units(self) -> Indices:
-        """A code for each row's independent unit: its group and its copies, within the target or the source."""
+        """A code for each row's independent unit: its group and copies, within the target or the source."""
         if self.groups is None:
             return read_only(2 * self.copies + self.domains.is_target)
         copies, groups = (2 * codes + self.domains.is_target for codes in (self.copies, self.groups))

@@ -13,10 +13,11 @@ from weightkit.core import Features, Floats, Labels, Learner, Mask, Sample, Task
 from weightkit.estimators.resolve import check_learner_task as check_learner_task
 from weightkit.estimators.resolve import resolve_learner as resolve_learner
 from weightkit.estimators.resolve import resolve_scheme as resolve_scheme
+from weightkit.migrations import VersionedState
 from weightkit.utils.validation import read_sample, sliceable
 
 
-class TransferEstimator(BaseEstimator):
+class TransferEstimator(VersionedState, BaseEstimator):
     """Base class for an estimator that learns from source and target rows.
 
     A subclass writes `fit_sample`, and receives the arguments of `fit` checked and resolved. If it has a
@@ -88,7 +89,7 @@ class TransferEstimator(BaseEstimator):
         return self
 
     def fit_sample(self, sample: Sample) -> Iterable[str] | None:
-        """Fit on the checked rows and set the fitted attributes; `fit` adds ``classes_`` and the feature names.
+        """Fit on the checked rows and set the fitted attributes, but for ``classes_`` and the feature names.
 
         Returns
         -------

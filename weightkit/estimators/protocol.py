@@ -106,7 +106,7 @@ def fit_transfer(
 
 
 def metadata_takers(model: Learner, name: str) -> dict[str, Learner]:
-    """Return the parts of the model that take the argument `name`, by the keyword of `fit` that reaches each."""
+    """Return the parts of the model that take `name`, by the keyword of `fit` that reaches each."""
     if isinstance(model, Pipeline):
         steps = [
             (prefix, metadata_takers(step, name)) for prefix, step in model.steps if hasattr(step, "fit")
