@@ -91,7 +91,7 @@ def test_numbers_are_standardised_whatever_their_unit_and_a_constant_is_zero():
     x = np.exp(np.random.default_rng(0).normal(size=200))
     output = TableEncoder().fit_transform(np.c_[x, 1e-200 * x, 1e200 * x, np.full(200, 1.7e12), x > 4])
     assert_allclose(output[:, 1:3], output[:, [0, 0]], atol=1e-9)
-    assert_allclose(output.std(axis=0), [1, 1, 1, 0, 1])
+    assert_allclose(output.std(axis=0), [1, 1, 1, 0, np.std(x > 4)])
     assert_allclose(output.mean(axis=0), 0, atol=1e-12)
 
 
@@ -141,3 +141,21 @@ def test_a_value_of_another_type_is_refused_by_its_column(column):
     X = raw_frame()
     with pytest.raises(DataError, match=f"Column '{column}' held .*soon"):
         TableEncoder().fit(X).transform(X.assign(**{column: "soon"}))
+
+
+def test_only_skewed_or_heavy_tailed_columns_are_bent():
+    normal = np.random.default_rng(0).normal(size=2000)
+    straight, bent = TableEncoder().fit_transform(np.c_[normal, np.exp(2 * normal)]).T
+    assert np.corrcoef(straight, normal)[0, 1] > 1 - 1e-6
+    assert np.abs(bent).max() < 8
+
+
+def test_a_rare_flag_is_not_blown_up():
+    flag = 7.0 * (np.arange(500) == 0)
+    assert np.ptp(TableEncoder().fit_transform(flag[:, np.newaxis])) == pytest.approx(1)
+
+
+def test_an_embedding_keeps_its_proportions():
+    X = np.random.default_rng(0).normal(size=(300, 60)) * np.linspace(100, 10, 60)
+    gains = TableEncoder().fit_transform(X).std(axis=0) / X.std(axis=0)
+    assert np.ptp(gains) < 1e-3 * gains.mean()

@@ -1,5 +1,6 @@
 """Plugins, names and scheme files: the only user of pluggy."""
 
+from weightkit.registry.candidate import Candidate
 from weightkit.registry.component import Component
 from weightkit.registry.files import load_scheme, save_scheme
 from weightkit.registry.hooks import hookimpl
@@ -9,6 +10,7 @@ from weightkit.registry.registry import Registry, default_registry
 from weightkit.registry.writing import scheme_to_dict
 
 __all__ = [
+    "Candidate",
     "Component",
     "Failure",
     "Registry",

@@ -11,24 +11,25 @@ import numpy as np
 from weightkit.core import RegistryError, Rule, SchemeError, WeightkitError
 from weightkit.core.errors import choices
 from weightkit.core.slots import SLOTS
+from weightkit.registry.candidate import Candidate, is_estimator
 from weightkit.registry.settings import parameters, takes_any_keyword
 from weightkit.scheme import Scheme
 
-Kind: TypeAlias = Literal["scheme", "rule", "part", "learner"]
+Kind: TypeAlias = Literal["scheme", "rule", "part", "learner", "candidate"]
 
-KINDS: tuple[Kind, ...] = ("scheme", "rule", "part", "learner")
+KINDS: tuple[Kind, ...] = ("scheme", "rule", "part", "learner", "candidate")
 BUILT_IN = "weightkit"
 
 
 @attrs.frozen
 class Component:
-    """A rule, part, learner or scheme, with where it came from.
+    """A rule, part, learner, scheme or candidate, with where it came from.
 
     Attributes
     ----------
     name, plugin : str
         Together they make ``plugin:name``.
-    kind : {"scheme", "rule", "part", "learner"}
+    kind : {"scheme", "rule", "part", "learner", "candidate"}
     factory : callable
         Builds the component from its settings.
     summary : str
@@ -69,6 +70,11 @@ def as_component(name: object, offered: Any, plugin: str, package: str, version:
     if isinstance(offered, Scheme):
         summary = f"A scheme of the rules: {', '.join(offered.rules) or 'none'}."
         return Component(name, plugin, "scheme", lambda: offered, summary, package, version)
+    if isinstance(offered, Candidate) or is_estimator(offered):
+        summary = (
+            f"A candidate: {type(offered.estimator if isinstance(offered, Candidate) else offered).__name__}."
+        )
+        return Component(name, plugin, "candidate", lambda: offered, summary, package, version)
     kind = _kind(offered)
     parameters(offered)  # Raises now if it has no signature to read, and not in the middle of a command.
     # Not inspect.getdoc, which would describe an undocumented rule by its base's docstring.
@@ -106,9 +112,13 @@ def _kind(offered: Any) -> Kind:
     if isinstance(offered, type):
         if kind := kind_of_class(offered):
             return kind
-    elif callable(offered) and isinstance(offered(), Scheme):
-        return "scheme"
+    elif callable(offered):
+        built = offered()
+        if isinstance(built, Scheme):
+            return "scheme"
+        if isinstance(built, Candidate) or is_estimator(built):
+            return "candidate"
     raise RegistryError(
-        f"{offered!r:.60} is no component; offer the class of a rule, part or learner, a Scheme, "
-        "or a function of no required arguments that returns a Scheme"
+        f"{offered!r:.60} is no component; offer the class of a rule, part or learner, a Scheme or a "
+        "Candidate, or a function of no required arguments that returns one of those two"
     )

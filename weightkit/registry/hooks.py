@@ -18,9 +18,9 @@ def weightkit_components() -> Mapping[str, object]:
     Returns
     -------
     mapping from str to component
-        A component is the class of a rule, of a part or of a learner; or a `Scheme`, or a function that
-        returns one. Its kind follows from the methods it has. Names are made of letters, digits, ``_``
-        and ``-``.
+        A component is the class of a rule, of a part or of a learner; or a `Scheme` or a `Candidate`, or a
+        function that returns one. Its kind follows from the methods it has, and an estimator instance
+        stands for a candidate. Names are made of letters, digits, ``_`` and ``-``.
 
     Examples
     --------

@@ -13,6 +13,7 @@ import attrs
 from weightkit.core import Learner, RegistryError
 from weightkit.core.errors import choices
 from weightkit.registry import builtin
+from weightkit.registry.candidate import Candidate
 from weightkit.registry.component import BUILT_IN, Component, Kind
 from weightkit.registry.hooks import PROJECT
 from weightkit.registry.loading import Failure, Installed, Loaded, load_plugin
@@ -85,6 +86,14 @@ class Registry:
     def learner(self, name: str, /, **settings: Any) -> Learner:
         """Build the learner of this name."""
         return self.get(name, "learner").build(**settings)
+
+    def candidate(self, name: str, /, **settings: Any) -> Candidate:
+        """Build the candidate of this name. A scheme or a learner serves as one, with a prior of 1."""
+        component = self.get(name)
+        if component.kind not in ("scheme", "learner"):
+            component = self.get(name, "candidate")
+        built = component.build(**settings)
+        return built if isinstance(built, Candidate) else Candidate(built)
 
     def components(self, kind: Kind | None = None) -> list[Component]:
         """Return every component, or those of one kind: the built-ins, then each plugin's by its name."""

@@ -14,13 +14,16 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weightkit.core import DataError, Floats
+from weightkit.migrations import VersionedState
 from weightkit.tables.columns import as_categories, as_dates, as_numbers, column_type, split_columns
 
 _MAX_WORDS = 300
 _TEXT_COMPONENTS = 16
+_LIGHT_TAIL = 4.0  # In interquartile ranges: 5.4 deviations of a normal column.
+_MIN_EMBEDDING_WIDTH = 50
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
     """Encode a raw table as numbers.
 
     Takes a pandas or polars frame, an array of any dtype, or a sparse matrix. Each column's type is
@@ -34,6 +37,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     | Categories | One-hot; the rare and unseen share a column | Codes; NaN if rare, unseen or missing |
     | Dates, also as ISO strings | Time, and yearly, weekly and daily waves | Time, and calendar fields |
     | Free text | Length, and tf-idf of the commonest words | Length, and components of that tf-idf |
+
+    With ``"linear"``, a column that is neither skewed nor heavy-tailed stays all but straight, and the two
+    values of a two-valued column end up 1 apart. Fifty or more continuous columns on one scale, such as an
+    embedding or principal components, keep their proportions.
 
     The output is dense, unless X was sparse in `fit`: then it is neither scaled nor made dense.
     With ``"tree"``, a numeric array without infinities is returned itself, not copied.
@@ -192,8 +199,21 @@ class _Scaler:
         noise = 1e-14 * np.abs(median)
         spread = np.where(high - low > noise, high - low, np.nanmean(np.abs(values - median), axis=0))
         spread = np.where(spread > noise, spread, np.inf)
-        compressed = _compress(values, median, spread)
-        deviation = compressed.std(axis=0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaled_values = np.nan_to_num((values - median) / spread).clip(-1e6, 1e6)
+        lowest, highest = scaled_values.min(axis=0), scaled_values.max(axis=0)
+        is_two_valued = ((scaled_values == lowest) | (scaled_values == highest) | missing).all(axis=0)
+        if _is_embedding(scaled_values, spread):
+            spread = np.full_like(spread, 100 * spread.max())
+            compressed = _compress(values, median, spread)
+            deviation = np.full_like(spread, np.sqrt(compressed.var(axis=0).mean()))
+        else:
+            is_light = (np.maximum(-lowest, highest) < _LIGHT_TAIL) & (
+                np.abs(scaled_values.mean(axis=0)) < 0.15
+            )
+            spread = np.where(is_light, 100 * spread, spread)
+            compressed = _compress(values, median, spread)
+            deviation = np.where(is_two_valued, np.ptp(compressed, axis=0), compressed.std(axis=0))
         gain = np.divide(1.0, deviation, out=np.zeros_like(deviation), where=deviation > 0)
         flagged = scaled[missing.any(axis=0) & ~missing.all(axis=0)]
         return cls(scaled, flagged, median, spread, compressed.mean(axis=0), gain)
@@ -205,6 +225,15 @@ class _Scaler:
         values *= self.gain
         output[:, self.scaled] = values
         return output
+
+
+def _is_embedding(scaled_values: Floats, spread: Floats) -> bool:
+    """Say whether the columns are many, continuous (few rows sit at the median) and alike in scale."""
+    return bool(
+        len(spread) >= _MIN_EMBEDDING_WIDTH
+        and spread.max() < 30 * spread.min()
+        and (scaled_values == 0).mean(axis=0).max() < 0.25
+    )
 
 
 def _compress(values: Floats, median: Floats, spread: Floats) -> Floats:
