@@ -34,9 +34,9 @@ def test_scikit_learns_checks(estimator, check):
 @each_learner
 @pytest.mark.parametrize("n_rows", [100, 9000])
 def test_a_first_fit_is_the_learner_fitted_alone(learner, n_rows):
-    bound, X, y, weights = prepared(learner, n_rows)
+    fitter, X, y, weights = prepared(learner, n_rows)
     rows = np.arange(0, len(y), 2)
-    model, _ = bound.fit(rows, weights[rows], warm=None, seed=0)
+    model, _ = fitter.fit(rows, weights[rows], warm=None, seed=0)
     same(model, clone(learner).fit(X[rows], y[rows], weights[rows]))
     assert len(pickle.dumps(model)) < 1000
 
@@ -44,46 +44,46 @@ def test_a_first_fit_is_the_learner_fitted_alone(learner, n_rows):
 @each_learner
 @pytest.mark.parametrize("n_rows", [100, 9000])
 def test_a_result_depends_on_the_arguments_alone(learner, n_rows):
-    bound, _, y, weights = prepared(learner, n_rows)
+    fitter, _, y, weights = prepared(learner, n_rows)
     rows = np.arange(len(y))
-    first, warm = bound.fit(rows, np.ones(len(y)), warm=None, seed=0)
+    first, warm = fitter.fit(rows, np.ones(len(y)), warm=None, seed=0)
     stored = pickle.dumps(warm)
-    bound.output(first, "predict", rows)
-    before, _ = bound.fit(rows, weights, warm=warm, seed=0)
-    bound.fit(rows[5:], weights[5:], warm=warm, seed=0)
-    same(before, bound.fit(rows, weights, warm=warm, seed=0)[0])
+    fitter.output(first, "predict", rows)
+    before, _ = fitter.fit(rows, weights, warm=warm, seed=0)
+    fitter.fit(rows[5:], weights[5:], warm=warm, seed=0)
+    same(before, fitter.fit(rows, weights, warm=warm, seed=0)[0])
     assert pickle.dumps(warm) == stored
 
 
 @pytest.mark.parametrize(("n_rows", "tolerance"), [(100, 1e-8), (9000, 2e-3)])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_a_warm_start_from_other_rows_and_classes_changes_nothing(n_rows, tolerance, n_classes):
-    bound, X, y, weights = prepared(Logistic(), n_rows, n_classes)
+    fitter, X, y, weights = prepared(Logistic(), n_rows, n_classes)
     expected = Logistic(tol=1e-10).fit(X, y, weights).predict_proba(X)
     for rows in (np.arange(40), np.flatnonzero(y < 2)):
-        _, warm = bound.fit(rows, 1e4 * weights[rows] ** 3, warm=None, seed=0)
-        model, _ = bound.fit(np.arange(len(y)), weights, warm=warm, seed=0)
+        _, warm = fitter.fit(rows, 1e4 * weights[rows] ** 3, warm=None, seed=0)
+        model, _ = fitter.fit(np.arange(len(y)), weights, warm=warm, seed=0)
         np.testing.assert_allclose(model.predict_proba(X), expected, atol=tolerance)
 
 
 @each_learner
 @pytest.mark.parametrize("change", [np.asarray, lambda X: X * [1, 1e5, 1e-5, 1] + 1e6])
 def test_outputs_are_the_models_own(learner, change):
-    bound, X, y, weights = prepared(learner, 9000, change=change)
+    fitter, X, y, weights = prepared(learner, 9000, change=change)
     every = np.arange(len(y))
-    models = [bound.fit(rows, weights[rows], warm=None, seed=0)[0] for rows in (every, every[:50])]
+    models = [fitter.fit(rows, weights[rows], warm=None, seed=0)[0] for rows in (every, every[:50])]
     for method in {"predict", "predict_proba", "decision_function"} & set(dir(learner)):
         for model, together in zip(models, learner.output_together(models, method, X), strict=True):
             own = getattr(model, method)(X)
             np.testing.assert_allclose(together, own, atol=1e-7)
             for rows in (every, every[::-2], every[:3]):
-                np.testing.assert_allclose(bound.output(model, method, rows), own[rows], atol=1e-7)
+                np.testing.assert_allclose(fitter.output(model, method, rows), own[rows], atol=1e-7)
 
 
 @each_learner
 def test_a_frames_column_names_are_kept(learner):
-    bound, X, y, weights = prepared(learner, change=lambda X: pd.DataFrame(X, columns=list("abcd")))
-    model, _ = bound.fit(np.arange(len(y)), weights, warm=None, seed=0)
+    fitter, X, y, weights = prepared(learner, change=lambda X: pd.DataFrame(X, columns=list("abcd")))
+    model, _ = fitter.fit(np.arange(len(y)), weights, warm=None, seed=0)
     with pytest.raises(ValueError, match="feature names should match"):
         model.predict(X[list("dcba")])
 
@@ -102,17 +102,17 @@ def test_a_bad_setting_is_named(learner):
 
 @each_learner
 def test_rows_of_equal_count_and_sum_are_told_apart(learner):
-    bound, X, y, weights = prepared(learner)
+    fitter, X, y, weights = prepared(learner)
     for rows in (np.r_[0, 10:60, 99], np.r_[1, 10:60, 98], np.r_[0, 10:60, 99]):
-        model, _ = bound.fit(rows, weights[rows], warm=None, seed=0)
+        model, _ = fitter.fit(rows, weights[rows], warm=None, seed=0)
         same(model, clone(learner).fit(X[rows], y[rows], weights[rows]))
 
 
 def test_each_of_many_sources_is_sliced_once(monkeypatch):
-    bound, _, _, weights = prepared(Ridge(), 15400)
-    sliced, part = [], bound.part
-    monkeypatch.setattr(bound, "part", lambda rows: sliced.append(rows) or part(rows))
+    fitter, _, _, weights = prepared(Ridge(), 15400)
+    sliced, subset = [], fitter.subset
+    monkeypatch.setattr(fitter, "subset", lambda rows: sliced.append(rows) or subset(rows))
     with_target = [np.r_[:200, start : start + 100] for start in range(200, 15400, 80)[:-1]]
     for rows in 2 * with_target:
-        bound.fit(rows, weights[rows], warm=None, seed=0)
+        fitter.fit(rows, weights[rows], warm=None, seed=0)
     assert len(sliced) == len(with_target)

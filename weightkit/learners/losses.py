@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from weightkit.core import Floats, Indices
-from weightkit.learners.design import Reals
+from weightkit.learners.matrices import Reals
 
 
 class Loss(Protocol):
@@ -74,24 +74,26 @@ class MultinomialLoss:
     """The log loss of a softmax over three or more classes."""
 
     def __init__(self, codes: Indices, weights: Reals, class_weights: Floats) -> None:
-        self._own = codes * len(codes) + np.arange(len(codes))
+        self._true = codes * len(codes) + np.arange(len(codes))
         self._weights = weights
+        self._ones = np.ones(len(class_weights), weights.dtype)  # A product sums the classes fastest.
         self.intercept = np.log(class_weights / class_weights.max())
 
     def move_to(self, scores: Reals) -> None:
-        shares = np.exp(scores - scores.max(axis=0))
-        shares /= shares.sum(axis=0)
-        self._probabilities, self._weighted = shares, shares * self._weights
-        # The row's own class takes the sum of the others, since 1 − p rounds to 0 on a confident row.
-        self.slopes = self._weighted.copy()
-        self.slopes.put(self._own, 0)
-        self._missed = self.slopes.sum(axis=0)
-        self.slopes.put(self._own, -self._missed)
+        shares = scores - np.maximum.reduce(scores)
+        np.exp(shares, out=shares)
+        shares *= 1 / np.dot(self._ones, shares)
+        self._probabilities, self.slopes = shares, shares * self._weights
+        # The true class takes the sum of the others, since 1 − p rounds to 0 on a confident row.
+        flat = self.slopes.reshape(-1)
+        flat[self._true] = 0
+        self._missed = np.dot(self._ones, self.slopes)
+        flat[self._true] = -self._missed
 
     @property
     def curvatures(self) -> Reals:
-        curvatures: Reals = self._weighted * (1 - self._probabilities)
-        curvatures.put(self._own, self._missed * self._probabilities.take(self._own))
+        curvatures: Reals = self.slopes * (1 - self._probabilities)
+        curvatures.put(self._true, self._missed * self._probabilities.take(self._true))
         return curvatures
 
     @property
@@ -101,5 +103,7 @@ class MultinomialLoss:
         return couplings
 
     def curvature_along(self, change: Reals) -> float:
-        spread = change - (self._probabilities * change).sum(axis=0)
-        return float(np.vdot(self._weighted * spread, spread))
+        squares = change - np.dot(self._ones, self._probabilities * change)
+        squares *= squares
+        squares *= self._probabilities
+        return float(np.dot(np.dot(self._ones, squares), self._weights))

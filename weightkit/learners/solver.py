@@ -10,13 +10,14 @@ import math
 import numpy as np
 
 from weightkit.core import Floats
-from weightkit.learners.curvature import Inverse, PrecisionError, Preconditioner, preconditioners
-from weightkit.learners.design import Design, Reals
 from weightkit.learners.losses import Loss
+from weightkit.learners.matrices import Matrix, Reals
+from weightkit.learners.preconditioners import Inverse, PrecisionError, Preconditioner, preconditioners
 
 MAX_ITERATIONS = 3000
 _MAX_SINGLE_ITERATIONS = 300
-_MAX_TRIALS = 60
+_MAX_SEARCH_STEPS = 60
+_NEAR = 0.5
 _FLAT_ENOUGH = 0.1
 
 
@@ -52,36 +53,37 @@ class Descent:
     n_iterations : int
     """
 
-    def __init__(self, design: Design, loss: Loss, penalty: float, n_rows: int) -> None:
-        self._design, self._loss = design, loss
-        self._penalties = np.full(design.width, penalty)
+    def __init__(self, matrix: Matrix, loss: Loss, penalty: float, n_rows: int) -> None:
+        self._matrix, self._loss = matrix, loss
+        self._penalties = np.full(matrix.width, penalty)
         self._penalties[-1] = 0
-        self.parameters = np.zeros((len(loss.intercept), design.width))
+        self.parameters = np.zeros((len(loss.intercept), matrix.width))
         self.parameters[:, -1] = loss.intercept
-        self._scores: Reals = np.empty((len(loss.intercept), n_rows), design.dtype)
+        self._scores: Reals = np.empty((len(loss.intercept), n_rows), matrix.dtype)
         self._scores[:] = loss.intercept[:, np.newaxis]
         loss.move_to(self._scores)
-        self._rounding = float(np.finfo(design.dtype).eps)
+        self._rounding = float(np.finfo(matrix.dtype).eps)
+        self._class_mean = np.full(len(loss.intercept), 1 / len(loss.intercept))
         self.n_iterations = 0
 
     def approach(self, guess: Floats) -> None:
         """Go towards an earlier solution as far as that helps, so that a bad one does no harm."""
         direction = guess - self.parameters
-        change = self._design.remembered_scores(guess) - self._scores
+        change = self._matrix.cached_scores(guess) - self._scores
         slope = float(np.vdot(self._loss.slopes, change))
         if slope < 0:
             self._search(direction, change, slope, length=1.0)
 
     def run(self, tolerance: float) -> bool:
         """Iterate until the scores are within about `tolerance` of the optimum, and say if they got there."""
-        ladder = preconditioners(self._design, *self._scores.shape)
+        ladder = preconditioners(self._matrix, *self._scores.shape)
         progress = _Progress()
         direction = previous = self.parameters
         age, stale = 0, True
         while self.n_iterations < MAX_ITERATIONS:
             self.n_iterations += 1
             if stale:
-                chosen = next(step for step in reversed(ladder) if step.earned_at <= self.n_iterations)
+                chosen = self._choose(ladder, progress)
                 inverse, age = self._build(chosen), 0
             gradient, newton, decrement = self._newton_step(inverse)
             if self._is_lost_in_rounding(decrement, progress.decrements, close=chosen.close):
@@ -96,35 +98,43 @@ class Descent:
             slope = float(np.vdot(gradient, direction))
             if slope > -0.1 * decrement:
                 direction, slope = -newton, -decrement
-            progress.moves.append(self._step(direction, slope, close=chosen.close))
+            progress.moves.append(self._step(direction, slope, 0.0 if chosen.close else goal))
             progress.decrements.append(decrement)
             previous, age = newton, age + 1
             if progress.has_settled(goal, 1 if chosen.close else 3):
                 return True
             if chosen.close:
                 slow = age > max(chosen.cost / 2, 1) and progress.iterations_to(goal) > chosen.cost + 2
-                stale = slow or (chosen.cost < 0.4 and self._design.dtype is np.float64)
+                stale = slow or (chosen.cost < 0.4 and self._matrix.dtype is np.float64)
             else:
                 stale = age >= max(2 * chosen.cost, self.n_iterations * 0.6, 12)
+                stale = stale or (not chosen.local and self._choose(ladder, progress).local)
         return False
+
+    def _choose(self, ladder: list[Preconditioner], progress: _Progress) -> Preconditioner:
+        """Return the strongest preconditioner that is worth building now."""
+        earned = [each for each in ladder if each.earned_at <= self.n_iterations]
+        return earned[-2] if earned[-1].local and not progress.has_settled(_NEAR, 2) else earned[-1]
 
     def _build(self, preconditioner: Preconditioner) -> Inverse:
         self._total_curvature = float(self._loss.curvatures.sum())
         ridge = self._penalties + 1e-100
         # Without this, the intercept of a class that has next to no weight would take wild steps.
         ridge[-1] += (1e-12 if preconditioner.close else 1e-4) * self._total_curvature
-        return preconditioner.build(self._design, self._loss, ridge)
+        return preconditioner.build(self._matrix, self._loss, ridge)
 
     def _newton_step(self, inverse: Inverse) -> tuple[Floats, Floats, float]:
         """Return the gradient, the step against it, and their product: twice the gain that it promises."""
-        gradient = self._design.sums(self._loss.slopes)
+        gradient = self._matrix.sums(self._loss.slopes)
         gradient += self._penalties * self.parameters
         step = inverse(gradient)
         if len(step) > 1:
             # Moving every class alike changes only the penalty, which is least at a mean of 0.
-            step[:, :-1] -= step[:, :-1].sum(axis=0) / len(step)
+            mean = np.dot(self._class_mean, step)
+            mean[-1] = 0
+            step -= mean
         decrement = float(np.vdot(gradient, step))
-        if not math.isfinite(decrement):
+        if not math.isfinite(decrement) or (decrement < 0 and self._matrix.dtype is np.float32):
             raise PrecisionError
         return gradient, step, decrement
 
@@ -134,21 +144,20 @@ class Descent:
         if decrement <= 10 * self._rounding * noise:
             return True
         stalled = close and decrement < noise and len(earlier) > 8 and decrement > min(earlier[:-8]) / 2
-        if self._design.dtype is np.float32 and (stalled or len(earlier) > _MAX_SINGLE_ITERATIONS):
+        if self._matrix.dtype is np.float32 and (stalled or len(earlier) > _MAX_SINGLE_ITERATIONS):
             raise PrecisionError
         return stalled
 
-    def _step(self, direction: Floats, slope: float, *, close: bool) -> float:
-        """Search along `direction`, and return the size of the move."""
-        if close:
-            return self._search(direction, self._design.scores(direction), slope)
+    def _step(self, direction: Floats, slope: float, short: float) -> float:
+        """Search along `direction`, and return the size of the move. A `short` one is checked twice."""
+        before = self.parameters
+        moved = self._search(direction, self._matrix.scores(direction), slope)
+        if moved >= short:
+            return moved
         # On wide data the coefficients can still be moving where these rows' scores do not show it.
         coef = self.parameters[:, :-1]
-        before = coef.copy()
-        moved = self._search(direction, self._design.scores(direction), slope)
-        size = float(np.linalg.norm(coef))
-        share = float(np.linalg.norm(coef - before)) / size if size else 0.0
-        return max(moved, share * min(_size(self._scores), 1))
+        size = _size(coef) or math.inf
+        return max(moved, _size(coef - before[:, :-1]) / size * min(_size(self._scores), 1))
 
     def _search(self, direction: Floats, change: Reals, slope: float, length: float | None = None) -> float:
         """Move to near the lowest point on a downhill line, and return how far the scores moved."""
@@ -157,26 +166,27 @@ class Descent:
         penalty_slope = float(np.vdot(penalised, self.parameters))
         penalty_curvature = float(np.vdot(penalised, direction))
         reach = _size(change)
-        low, high, trial, trial_slope = 0.0, math.inf, 0.0, slope
-        for attempt in range(_MAX_TRIALS):
+        low, high, tried, slope_there = 0.0, math.inf, 0.0, slope
+        for attempt in range(_MAX_SEARCH_STEPS):
             if length is None:
                 curvature = loss.curvature_along(change) + penalty_curvature
-                length = trial - trial_slope / curvature if curvature > 0 else math.inf
-                length = min(length, 4 * trial + 20 / reach if reach else math.inf)
-            trial, length = length if low < length < high else (low + high) / 2, None
-            self._scores = start + trial * change
+                length = tried - slope_there / curvature if curvature > 0 else math.inf
+                length = min(length, 4 * tried + 20 / reach if reach else math.inf)
+            tried, length = length if low < length < high else (low + high) / 2, None
+            self._scores = tried * change
+            self._scores += start
             loss.move_to(self._scores)
-            moved = trial * reach
+            moved = tried * reach
             if moved < 0.01 and not attempt:
                 break  # So short a step sees a parabola, and the slope after it may be mere rounding.
-            trial_slope = float(np.vdot(loss.slopes, change)) + penalty_slope + trial * penalty_curvature
+            slope_there = float(np.vdot(loss.slopes, change)) + penalty_slope + tried * penalty_curvature
             # Far beyond the lowest point even a slight upward slope adds up, so it must be slighter.
-            if max(-trial_slope, trial_slope * max(moved, 1)) <= -_FLAT_ENOUGH * slope:
+            if max(-slope_there, slope_there * max(moved, 1)) <= -_FLAT_ENOUGH * slope:
                 break
-            low, high = (trial, high) if trial_slope < 0 else (low, trial)
-        self.parameters += trial * direction
+            low, high = (tried, high) if slope_there < 0 else (low, tried)
+        self.parameters = self.parameters + tried * direction
         return moved
 
 
 def _size(scores: Reals) -> float:
-    return math.sqrt(float(np.vdot(scores, scores)) / scores.size)
+    return math.sqrt(float(np.vdot(scores, scores)) / (scores.size or 1))

@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin
 
 from weightkit.core import Features, Floats, Indices, Labels, Sample, check_number
+from weightkit.learners.base import PreparedLearner, ReusingLearner, checked_outputs
 from weightkit.learners.bins import Bins, cut
-from weightkit.learners.bound import Bound, ReusingLearner, checked_outputs
 
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -20,22 +20,22 @@ class _BinnedRows(NamedTuple):
     bins: Bins
 
 
-class _BoundStump(Bound[_BinnedRows]):
+class _PreparedStump(PreparedLearner[_BinnedRows]):
     order = "F"
 
-    def part(self, rows: Indices) -> _BinnedRows:
+    def subset(self, rows: Indices) -> _BinnedRows:
         return self._binned(rows, np.unique(self.y[rows]))
 
-    def solve(self, part: _BinnedRows, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
+    def solve(self, subset: _BinnedRows, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
         if not weights.all():
-            part, weights = self._binned(part.rows[weights > 0], part.classes), weights[weights > 0]
+            subset, weights = self._binned(subset.rows[weights > 0], subset.classes), weights[weights > 0]
         shares = weights / weights.sum()
-        totals = np.bincount(part.codes, shares, len(part.classes)).astype(np.float64)
-        histogram, ends = part.bins.histogram(shares, totals), part.bins.ends
+        totals = np.bincount(subset.codes, shares, len(subset.classes)).astype(np.float64)
+        histogram, ends = subset.bins.histogram(shares, totals), subset.bins.ends
         feature, threshold, leaves = 0, np.inf, np.array([totals, totals])
         if len(ends) < histogram.shape[1] and 1 - totals @ totals > _EPSILON:
             best = _best_bin(histogram, totals, ends)
-            feature, threshold = int(ends.searchsorted(best)), float(part.bins.thresholds[best])
+            feature, threshold = int(ends.searchsorted(best)), float(subset.bins.thresholds[best])
             first = ends[feature - 1] + 1 if feature else 0
             for leaf, bins in zip(
                 leaves, (slice(first, best + 1), slice(best + 1, ends[feature] + 1)), strict=True
@@ -44,7 +44,7 @@ class _BoundStump(Bound[_BinnedRows]):
                     leaf[:] = histogram[:, bins].sum(axis=1)
         leaves /= leaves.sum(axis=1, keepdims=True)
         return {
-            "classes_": part.classes.copy(),
+            "classes_": subset.classes.copy(),
             "feature_": feature,
             "threshold_": threshold,
             "probabilities_": leaves,
@@ -52,7 +52,9 @@ class _BoundStump(Bound[_BinnedRows]):
 
     def _binned(self, rows: Indices, classes: Labels) -> _BinnedRows:
         codes = classes.searchsorted(self.y[rows])
-        return _BinnedRows(rows, classes, codes, cut(self.X, rows, codes, len(classes), self.blank.max_bins))
+        return _BinnedRows(
+            rows, classes, codes, cut(self.X, rows, codes, len(classes), self.unfitted.max_bins)
+        )
 
 
 def _best_bin(histogram: Floats, totals: Floats, ends: Indices) -> int:
@@ -109,9 +111,9 @@ class Stump(ClassifierMixin, ReusingLearner):
         """Return each class's share of the weight on the row's side, shape (n_rows, n_classes)."""
         return checked_outputs([self], "predict_proba", X)[0]
 
-    def prepare(self, sample: Sample) -> Bound[Any]:
+    def prepare(self, sample: Sample) -> PreparedLearner[Any]:
         """Check the sample once, for all the fits of a boosted run."""
-        return self._bind(sample.X, sample.y, check_y=False)
+        return self._prepare(sample.X, sample.y, check_y=False)
 
     output_together = staticmethod(checked_outputs)
 
@@ -120,9 +122,9 @@ class Stump(ClassifierMixin, ReusingLearner):
         tags.classifier_tags.poor_score = True
         return tags
 
-    def _bind(self, X: Any, y: Any, *, check_y: bool) -> Bound[Any]:
+    def _prepare(self, X: Any, y: Any, *, check_y: bool) -> PreparedLearner[Any]:
         check_number("Stump's max_bins", self.max_bins, low=2, whole=True)
-        return _BoundStump(self, X, y, check_y=check_y)
+        return _PreparedStump(self, X, y, check_y=check_y)
 
     @staticmethod
     def _outputs(models: list[Any], method: str, X: Features) -> list[Labels]:

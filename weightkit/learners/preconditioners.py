@@ -1,15 +1,16 @@
-"""Stand-ins for the inverse Hessian, from its diagonal up to all of it, and what each costs to build."""
+"""Approximations to the inverse Hessian, from its diagonal up to all of it, and the cost of each."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.linalg.blas import dtrsv
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dpotrf, dtrtri, get_lapack_funcs
 
 from weightkit.core import Floats
-from weightkit.learners.design import DenseDesign, Design, Reals
 from weightkit.learners.losses import Loss, MultinomialLoss
+from weightkit.learners.matrices import DenseMatrix, Matrix, Reals
 
 Inverse: TypeAlias = Callable[[Floats], Floats]
 
@@ -17,6 +18,7 @@ _MOST_VALUES = 2**23
 _SAMPLED_PER_COLUMN = 70
 _SMALLEST_SINGLE_PIVOT = 1e-4
 _FREE_ITERATIONS = 20
+_MOST_HEAVY_ROWS = 64
 
 
 class PrecisionError(ArithmeticError):
@@ -24,41 +26,50 @@ class PrecisionError(ArithmeticError):
 
 
 class Preconditioner(NamedTuple):
-    """One way to stand in for the inverse Hessian.
+    """One approximation to the inverse Hessian.
 
     Attributes
     ----------
     build : callable
-        Takes the design, the loss, and what to add to the Hessian's diagonal.
+        Takes the model matrix, the loss, and what to add to the Hessian's diagonal.
     cost : float
         Of building it, in iterations of the solver.
     earned_at : float
         The iteration from which it is worth that cost.
     close : bool
         Whether its steps are nearly Newton's.
+    local : bool
+        Whether it holds only near the scores that it was built at, and so waits for the steps to be short.
     """
 
-    build: Callable[[Design, Loss, Floats], Inverse]
+    build: Callable[[Matrix, Loss, Floats], Inverse]
     cost: float
     earned_at: float
     close: bool
+    local: bool = False
 
 
-def preconditioners(design: Design, n_scores: int, n_rows: int) -> list[Preconditioner]:
+def preconditioners(matrix: Matrix, n_scores: int, n_rows: int) -> list[Preconditioner]:
     """List those that fit in memory, the weakest first."""
-    width, binary = design.width, n_scores == 1
-    iteration = 5e4 + 2 * design.product_cost(n_scores) + 8 * n_scores * n_rows
+    width, binary = matrix.width, n_scores == 1
+    iteration = 5e4 + 2 * matrix.product_cost(n_scores) + 8 * n_scores * n_rows
 
     def cost(n_copies: int, share_of_rows: float = 1.0) -> float:
         size = n_copies * width
-        return (share_of_rows * design.gram_cost(n_copies) + 5e3 + 5 * size**2 + 0.015 * size**3) / iteration
+        return (share_of_rows * matrix.gram_cost(n_copies) + 5e3 + 5 * size**2 + 0.015 * size**3) / iteration
 
     ladder = [Preconditioner(_diagonal, 5, 0, close=False)]
     free = _FREE_ITERATIONS
-    if design.dtype is np.float32 and width**2 <= _MOST_VALUES:
+    if matrix.dtype is np.float32 and width**2 <= _MOST_VALUES:
         sampled = cost(1, min(3 * _SAMPLED_PER_COLUMN * width / n_rows, 1))
         ladder.append(Preconditioner(_sampled, sampled, sampled - free, close=binary))
         free = -10 if binary else -30
+    n_heavy = min(n_rows // 4, _MOST_HEAVY_ROWS)
+    # With few columns the exact blocks cost no more, and with many rows a few of them say little.
+    suits_heavy_rows = width >= 32 and 24 <= n_rows <= 30 * width and isinstance(matrix, DenseMatrix)
+    if suits_heavy_rows and not binary and n_scores * n_heavy * width <= _MOST_VALUES:
+        ladder.append(Preconditioner(partial(_heavy_rows, n_heavy), 9, 0, close=False, local=True))
+        free -= 15 if matrix.dtype is np.float32 else 40
     if n_scores * width**2 <= _MOST_VALUES:
         by_class = n_scores * cost(1)
         ladder.append(Preconditioner(_by_class, by_class, by_class - free, close=binary))
@@ -68,10 +79,10 @@ def preconditioners(design: Design, n_scores: int, n_rows: int) -> list[Precondi
     return ladder
 
 
-def _diagonal(design: Design, loss: Loss, ridge: Floats) -> Inverse:
+def _diagonal(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
     """Invert the diagonal that the Hessian would have if the columns were centred."""
     curvatures = loss.curvatures
-    sums, squares = design.sums(curvatures), design.sums_of_squares(curvatures)
+    sums, squares = matrix.sums(curvatures), matrix.sums_of_squares(curvatures)
     totals = sums[:, -1:] + ridge[-1]
     means = sums / totals
     # On term counts the Hessian is the bare penalty in most directions. A tenth heeds that, and scales too.
@@ -86,12 +97,50 @@ def _diagonal(design: Design, loss: Loss, ridge: Floats) -> Inverse:
     return inverse
 
 
-def _sampled(design: Design, loss: Loss, ridge: Floats) -> Inverse:
+def _heavy_rows(n_heavy: int, matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
+    """Invert each class's block of the Hessian, from its rows of most curvature and a diagonal for the rest.
+
+    Once the scores have taken shape, few rows lie near any one class's boundary. The Woodbury identity then
+    needs a factorisation only as large as their number.
+    """
+    assert isinstance(matrix, DenseMatrix)
+    curvatures, dtype = loss.curvatures, matrix.dtype
+    sums, squares = matrix.sums(curvatures), matrix.sums_of_squares(curvatures)
+    means = sums / (sums[:, -1:] + ridge[-1])
+    means[:, -1] = 0
+    heavy = np.argpartition(curvatures, -n_heavy)[:, -n_heavy:]
+    rows = matrix.take(heavy)
+    rows -= means.astype(dtype)[:, np.newaxis]
+    rows *= np.sqrt(np.take_along_axis(curvatures, heavy, axis=1))[..., np.newaxis]
+    # The floor bounds the cancellation in the identity.
+    rest = np.maximum(squares - means * sums - np.einsum("krc,krc->kc", rows, rows), 0.01 * squares)
+    scales = 1 / np.sqrt(rest + ridge)
+    rows *= scales.astype(dtype)[:, np.newaxis]
+    potrf, trtri = get_lapack_funcs(("potrf", "trtri"), dtype=dtype)
+    inner = rows @ rows.mT + np.eye(n_heavy, dtype=dtype)
+    for block in inner:
+        factor, failed = potrf(block.T, lower=1)
+        if failed:
+            raise PrecisionError
+        block[:] = trtri(factor, lower=1, overwrite_c=1)[0]
+    basis = inner @ rows
+
+    def inverse(gradient: Floats) -> Floats:
+        step: Floats = (gradient - means * gradient[:, -1:]) * scales
+        step -= ((basis @ step.astype(dtype)[..., np.newaxis]).mT @ basis)[:, 0]
+        step *= scales
+        step[:, -1] -= np.vecdot(means, step)
+        return step
+
+    return inverse
+
+
+def _sampled(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
     """Invert one Hessian for all the scores, taken from rows that are sampled by their curvature."""
-    assert isinstance(design, DenseDesign)
+    assert isinstance(matrix, DenseMatrix)
     curvatures = loss.curvatures
     mean = curvatures[0] if len(curvatures) == 1 else curvatures.mean(axis=0)
-    factor = _cholesky(_sampled_gram(design, mean), ridge, design)
+    factor = _cholesky(_sampled_gram(matrix, mean), ridge, matrix.dtype)
     if len(curvatures) == 1:
         return lambda gradient: _solve(factor, gradient[0])[np.newaxis]
     root = np.tril(dtrtri(factor, lower=1)[0])
@@ -100,44 +149,47 @@ def _sampled(design: Design, loss: Loss, ridge: Floats) -> Inverse:
     return lambda gradient: scales * (gradient @ inverse)
 
 
-def _sampled_gram(design: DenseDesign, curvatures: Reals) -> Floats:
+def _sampled_gram(matrix: DenseMatrix, curvatures: Reals) -> Floats:
     """Take each row with a chance in proportion to its curvature, and scale it up to make good the rest."""
-    unit = curvatures.sum() / (_SAMPLED_PER_COLUMN * design.width)
-    rows = np.flatnonzero(curvatures > unit * design.draws)
+    unit = curvatures.sum() / (_SAMPLED_PER_COLUMN * matrix.width)
+    rows = np.flatnonzero(curvatures > unit * matrix.draws)
     if 2 * len(rows) > len(curvatures):
-        return design.gram(np.sqrt(curvatures)[np.newaxis])
-    return design.gram_of(rows, np.sqrt(np.maximum(curvatures[rows], unit)))
+        return matrix.gram(np.sqrt(curvatures)[np.newaxis])
+    return matrix.gram_of(rows, np.sqrt(np.maximum(curvatures[rows], unit)))
 
 
-def _by_class(design: Design, loss: Loss, ridge: Floats) -> Inverse:
+def _by_class(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
     """Invert each score's own block of the Hessian. With one score, that is all of it."""
-    factors = [_cholesky(design.gram(root[np.newaxis]), ridge, design) for root in np.sqrt(loss.curvatures)]
+    factors = [
+        _cholesky(matrix.gram(root[np.newaxis]), ridge, matrix.dtype) for root in np.sqrt(loss.curvatures)
+    ]
     return lambda gradient: np.array(list(map(_solve, factors, gradient)))
 
 
-def _whole(design: Design, loss: Loss, ridge: Floats) -> Inverse:
+def _whole(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
     assert isinstance(loss, MultinomialLoss)
-    n_classes, width = len(loss.intercept), design.width
-    hessian = -design.gram(loss.couplings)
+    n_classes, width = len(loss.intercept), matrix.width
+    hessian = -matrix.gram(loss.couplings)
     blocks = hessian.reshape(n_classes, width, n_classes, width)
     for k, root in enumerate(np.sqrt(loss.curvatures)):
-        blocks[k, :, k] = design.gram(root[np.newaxis])
+        blocks[k, :, k] = matrix.gram(root[np.newaxis])
     # The loss is flat when every class moves alike. Curving those directions changes no Newton step.
     diagonal = hessian.diagonal().reshape(n_classes, width)
     columns, heaviest = np.arange(width - 1), diagonal[:, -1].argmax()
     blocks[:, columns, :, columns] += diagonal[:, :-1].mean(axis=0)[:, np.newaxis, np.newaxis] / n_classes
     blocks[heaviest, -1, heaviest, -1] *= 2
-    factor = _cholesky(hessian, np.tile(ridge, n_classes), design)
+    factor = _cholesky(hessian, np.tile(ridge, n_classes), matrix.dtype)
     return lambda gradient: _solve(factor, gradient.ravel()).reshape(gradient.shape)
 
 
-def _cholesky(hessian: Floats, ridge: Floats, design: Design) -> Floats:
+def _cholesky(hessian: Floats, ridge: Floats, dtype: type) -> Floats:
+    """Factorise ``hessian + diag(ridge)`` in place. `dtype` is the precision that `hessian` was summed in."""
     diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
     diagonal += ridge
     if not diagonal.max() < np.inf:
         raise PrecisionError
     factor: Floats
-    if design.dtype is np.float32:
+    if dtype is np.float32:
         factor, failed = dpotrf(hessian.T, lower=1, clean=0)
         if not failed and (factor.diagonal() ** 2 / diagonal).min() > _SMALLEST_SINGLE_PIVOT:
             return factor
@@ -152,5 +204,6 @@ def _cholesky(hessian: Floats, ridge: Floats, design: Design) -> Floats:
 
 
 def _solve(factor: Floats, vector: Floats) -> Floats:
+    """Return the solution of the system whose Cholesky factor is `factor`."""
     solution: Floats = dtrsv(factor, dtrsv(factor, vector, lower=1), lower=1, trans=1)
     return solution

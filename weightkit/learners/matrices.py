@@ -1,4 +1,4 @@
-"""The rows of a linear fit, in the form that makes products with them cheap and accurate.
+"""Model matrices: the rows of a linear fit, in the form that makes products with them cheap and accurate.
 
 Parameters have shape (n_scores, width), with the intercept last; scores have shape (n_scores, n_rows).
 The costs are rough nanoseconds. They only steer the solver's choices, and depend on shapes alone.
@@ -20,15 +20,15 @@ _VALUES_IN_CACHE = 2**16
 _MOST_ROWS_TO_ROTATE = 400
 
 
-class _Remembering:
-    """A model's predictions and the next fit's warm start ask for the same scores, a few models apart."""
+class _ScoreCache:
+    """Keeps the last few scores, since a model's predictions and the next fit's warm start both need them."""
 
     _recent: tuple[tuple[bytes, Reals], ...] = ()
 
     def scores(self, parameters: Floats) -> Reals:
         raise NotImplementedError
 
-    def remembered_scores(self, parameters: Floats) -> Reals:
+    def cached_scores(self, parameters: Floats) -> Reals:
         key = parameters.tobytes()
         scores = dict(self._recent).get(key)
         if scores is None:
@@ -37,7 +37,7 @@ class _Remembering:
         return scores
 
 
-class DenseDesign(_Remembering):
+class DenseMatrix(_ScoreCache):
     """Centred columns and a column of ones. Few rows of many columns are rotated into the space they span."""
 
     def __init__(self, X: Features, rows: Indices, dtype: type[np.floating[Any]]) -> None:
@@ -52,20 +52,21 @@ class DenseDesign(_Remembering):
             X, origin = triangle.T, np.zeros(n_rows)
         self._source = X, (np.arange(n_rows) if len(X) == n_rows else rows), origin
         self.dtype, self.width = dtype, int(X.shape[1]) + 1
-        self._columns = np.ones((self.width, n_rows), dtype)
+        self.columns = np.empty((self.width, n_rows), dtype)
+        self.columns[-1] = 1
         for batch in self._batches(1):
-            self._columns[:-1, batch] = (X[batch if len(X) == n_rows else rows[batch]] - origin).T
+            self.columns[:-1, batch] = (X[batch if len(X) == n_rows else rows[batch]] - origin).T
 
     def scores(self, parameters: Floats) -> Reals:
-        return np.dot(parameters.astype(self.dtype, copy=False), self._columns)  # type: ignore[no-any-return]
+        return np.dot(parameters.astype(self.dtype, copy=False), self.columns)  # type: ignore[no-any-return]
 
     def sums(self, values: Reals) -> Floats:
         """Return each column's sum over the rows, weighted by each row of `values`."""
-        return np.asarray(np.dot(values, self._columns.T), dtype=np.float64)
+        return np.dot(self.columns, values.T).T.astype(np.float64, order="C")  # type: ignore[no-any-return]
 
     def sums_of_squares(self, values: Reals) -> Floats:
         return np.asarray(
-            sum(values[:, rows] @ (self._columns[:, rows] ** 2).T for rows in self._batches(1)), np.float64
+            sum(values[:, rows] @ (self.columns[:, rows] ** 2).T for rows in self._batches(1)), np.float64
         )
 
     def gram(self, roots: Reals) -> Floats:
@@ -73,9 +74,13 @@ class DenseDesign(_Remembering):
         size = len(roots) * self.width
         total = np.zeros((size, size))
         for rows in self._batches(len(roots)):
-            scaled = (roots[:, np.newaxis, rows] * self._columns[:, rows]).reshape(size, -1)
+            scaled = (roots[:, np.newaxis, rows] * self.columns[:, rows]).reshape(size, -1)
             total += np.dot(scaled, scaled.T)
         return total
+
+    def take(self, rows: Indices) -> Reals:
+        """Return some rows, with one more axis than `rows` has."""
+        return self.columns.T[rows]
 
     def gram_of(self, some: Indices, roots: Reals) -> Floats:
         """Return `gram` of a few rows. They are read from X, where each row's values lie together."""
@@ -90,19 +95,19 @@ class DenseDesign(_Remembering):
     @cached_property
     def draws(self) -> Reals:
         """A fixed uniform number for each row, for sampling."""
-        draws: Reals = np.random.default_rng(0).random(self._columns.shape[1], dtype=np.float32)
+        draws: Reals = np.random.default_rng(0).random(self.columns.shape[1], dtype=np.float32)
         return draws
 
     @cached_property
     def largest(self) -> float:
         """The largest size of any value."""
-        return float(max(self._columns.max(), -self._columns.min()))
+        return float(max(self.columns.max(), -self.columns.min()))
 
     def product_cost(self, n_scores: int) -> float:
-        return float(self._columns.nbytes) * (0.035 + 0.008 * n_scores)
+        return float(self.columns.nbytes) * (0.035 + 0.008 * n_scores)
 
     def gram_cost(self, n_copies: int) -> float:
-        return 1e4 + float(self._columns.nbytes) * n_copies * (0.4 + 0.006 * n_copies * self.width)
+        return 1e4 + float(self.columns.nbytes) * n_copies * (0.4 + 0.006 * n_copies * self.width)
 
     def encode(self, coef: Floats, intercept: Floats) -> Floats:
         """Return the parameters that give the same scores on these rows."""
@@ -116,11 +121,57 @@ class DenseDesign(_Remembering):
 
     def _batches(self, n_copies: int) -> list[slice]:
         size = max(_VALUES_IN_CACHE // (n_copies * self.width), 512)
-        return [slice(start, start + size) for start in range(0, self._columns.shape[1], size)]
+        return [slice(start, start + size) for start in range(0, self.columns.shape[1], size)]
 
 
-class SparseDesign(_Remembering):
-    """The columns that these rows use and a column of ones, with the methods of `DenseDesign`."""
+class Submatrix(DenseMatrix):
+    """Most rows of a `DenseMatrix`, without a copy: the other rows get a weight of 0."""
+
+    def __init__(self, whole: DenseMatrix, rows: Indices) -> None:
+        vars(self).update(vars(whole), draws=whole.draws[rows])
+        self._whole, self._rows = whole, rows
+
+    def scores(self, parameters: Floats) -> Reals:
+        return self._whole.scores(parameters)[:, _as_slice(self._rows)]
+
+    def cached_scores(self, parameters: Floats) -> Reals:
+        return self._whole.cached_scores(parameters)[:, _as_slice(self._rows)]
+
+    def sums(self, values: Reals) -> Floats:
+        return self._whole.sums(self._padded(values))
+
+    def sums_of_squares(self, values: Reals) -> Floats:
+        return self._whole.sums_of_squares(self._padded(values))
+
+    def gram(self, roots: Reals) -> Floats:
+        return self._whole.gram(self._padded(roots))
+
+    def take(self, rows: Indices) -> Reals:
+        return self._whole.take(self._rows[rows])
+
+    def gram_of(self, some: Indices, roots: Reals) -> Floats:
+        return self._whole.gram_of(self._rows[some], roots)
+
+    def _padded(self, values: Reals) -> Reals:
+        return padded(values, self._rows, self.columns.shape[1])
+
+
+def padded(values: NDArray[Any], rows: Indices, n_rows: int) -> NDArray[Any]:
+    """Put the `values` of some ascending `rows` among zeros for the other rows, along the last axis."""
+    if len(rows) == n_rows:
+        return values
+    complete = np.zeros((*values.shape[:-1], n_rows), values.dtype)
+    complete[..., _as_slice(rows)] = values
+    return complete
+
+
+def _as_slice(rows: Indices) -> slice | Indices:
+    """Return consecutive rows as a slice, which indexes far faster."""
+    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows
+
+
+class SparseMatrix(_ScoreCache):
+    """The columns that these rows use and a column of ones, with the methods of `DenseMatrix`."""
 
     dtype = np.float64
 
@@ -130,14 +181,14 @@ class SparseDesign(_Remembering):
         self.width = len(self._used) + 1
         ones = sparse.csr_array(np.ones((n_rows, 1)))
         self._rows = sparse.hstack([sparse.csr_array(X)[:, self._used], ones], format="csr", dtype=np.float64)
-        self._columns = self._rows.T
+        self.columns = self._rows.T
         self._n_pairs = float(np.square(np.diff(self._rows.indptr), dtype=np.float64).sum())
 
     def scores(self, parameters: Floats) -> Reals:
         return np.ascontiguousarray((self._rows @ parameters.T).T)
 
     def sums(self, values: Reals) -> Floats:
-        return np.ascontiguousarray((self._columns @ values.T).T)
+        return np.ascontiguousarray((self.columns @ values.T).T)
 
     def sums_of_squares(self, values: Reals) -> Floats:
         return np.ascontiguousarray((self._squares @ values.T).T)
@@ -162,7 +213,7 @@ class SparseDesign(_Remembering):
 
     @cached_property
     def _squares(self) -> Any:
-        return self._columns.power(2)
+        return self.columns.power(2)
 
 
-Design: TypeAlias = DenseDesign | SparseDesign
+Matrix: TypeAlias = DenseMatrix | SparseMatrix
