@@ -11,10 +11,56 @@ from weightkit.core.arrays import Features, Floats, Labels, Learner
 Reader: TypeAlias = Callable[[Sequence[int]], Iterable[Labels]]
 """Gives one output for each member whose position it is handed."""
 
+_RESPECT_INPUT = ("weightkit", "sklearn", "lightgbm", "xgboost", "catboost")
+"""The libraries whose estimators write to X only if a ``copy`` parameter is False."""
+_CHEAP_TO_COPY = 100_000
 
-def output_of(model: Learner, X: Features, method: str) -> Labels:
-    """Return what one of the model's methods gives on `X`, as an array."""
-    return np.asarray(getattr(model, method)(X))
+
+def output_of(model: Learner, X: Features, method: str, fitted_on: str | None = None) -> Labels:
+    """Return what one of the model's methods gives on `X`, as an array. `fitted_on` describes its rows."""
+    try:
+        return np.asarray(getattr(model, method)(safe_input(model, X)))
+    except ValueError as error:
+        if fitted_on:
+            add_to_message(error, f"This learner was fitted on {fitted_on}, and then asked about other rows.")
+        if "unknown categor" in str(error).lower():
+            add_to_message(
+                error,
+                "A learner that is fitted on one domain or one fold does not see every category. Set its "
+                "encoder's handle_unknown, as in OneHotEncoder(handle_unknown='ignore'), or encode X first.",
+            )
+        raise
+
+
+def add_to_message(error: Exception, text: str) -> None:
+    """Add to the message of a learner's error, and keep its type."""
+    if text in str(error):
+        return
+    if error.args == (str(error),):
+        error.args = (f"{error}\n{text}",)
+    else:
+        error.add_note(text)
+
+
+def safe_input(model: Learner, X: Features) -> Features:
+    """Return `X`, or a copy of it if the model might write to it."""
+    if type(model).__module__.startswith("weightkit.learners") or not hasattr(X, "copy"):
+        return X
+    if getattr(X, "size", 0) > _CHEAP_TO_COPY and not _might_write(model):
+        return X
+    # A read-only view is no protection, since scikit-learn makes such a view writeable.
+    return X.copy(order="K") if isinstance(X, np.ndarray) else X.copy()
+
+
+def _might_write(model: Learner) -> bool:
+    if not hasattr(model, "get_params"):
+        return True
+    params = model.get_params()
+    parts = [model, *(value for value in params.values() if hasattr(value, "fit"))]
+    return any(type(part).__module__.partition(".")[0] not in _RESPECT_INPUT for part in parts) or any(
+        callable(value) or (value is False and path.rpartition("__")[2].startswith("copy"))
+        for path, value in params.items()
+    )
 
 
 def one_hot(labels: Labels, classes: Labels) -> Floats:

@@ -1,10 +1,10 @@
-"""The theory behind gapBoost as tools, and practical questions about a source."""
+"""The theory behind gapBoost as tools, and practical checks of a source."""
 
 from weightkit.diagnostics.bounds import Bound, Bounds, ensemble_bound, linear_bounds
 from weightkit.diagnostics.discrepancy import y_discrepancy
 from weightkit.diagnostics.gap import Gap, gap_by_round, performance_gap
 from weightkit.diagnostics.labelling import suggest_labels
-from weightkit.diagnostics.sources import rank_sources, trusted_rows
+from weightkit.diagnostics.sources import overlapping_rows, rank_sources, trusted_rows
 
 __all__ = [
     "Bound",
@@ -13,6 +13,7 @@ __all__ = [
     "ensemble_bound",
     "gap_by_round",
     "linear_bounds",
+    "overlapping_rows",
     "performance_gap",
     "rank_sources",
     "suggest_labels",

@@ -12,6 +12,7 @@ from weightkit.core import Floats, Task, check_number
 from weightkit.diagnostics.discrepancy import estimate_discrepancy
 from weightkit.diagnostics.gap import Gap, measure_gap, rounds_of
 from weightkit.diagnostics.linear import ConvexLoss, LinearProblem, with_source
+from weightkit.diagnostics.models import fitted_step
 from weightkit.learners import Logistic
 
 _RULE_OF_TERM = {
@@ -34,12 +35,15 @@ class Bound:
         Each term's ``value``, and the ``rule`` that lowers it.
     trivial : float
         What the model h = 0 guarantees with no data at all.
+    unmet : str or None
+        The assumption of the result that does not hold, if there is one. The terms then bound nothing.
     """
 
     name: str
     quantity: str
     terms: pd.DataFrame
     trivial: float
+    unmet: str | None = None
 
     @property
     def total(self) -> float:
@@ -52,6 +56,8 @@ class Bound:
         return self.total >= self.trivial
 
     def __str__(self) -> str:
+        if self.unmet:
+            return f"{self.name} does not apply: {self.unmet}."
         lines = [f"{self.name}: {self.quantity} <= {self.total:.4g}"]
         rows = zip(self.terms.index, self.terms["value"], self.terms["rule"], strict=True)
         lines += [f"  {term:<15}{value:>11.4g}   rule {rule}" for term, value, rule in rows]
@@ -75,7 +81,8 @@ class Bounds:
     discrepancy : float
         The Y-discrepancy that was used.
     target_loss, excess_loss : Bound
-        Theorem 1 and Corollary 2.
+        Theorem 1 and Corollary 2. The corollary needs the triangle inequality, which only the absolute
+        loss obeys; under another loss its `unmet` says so.
     """
 
     gap: Gap
@@ -158,13 +165,18 @@ def linear_bounds(
     theorem = {"empirical loss": float(shares @ problem.losses(h)), "discrepancy": shift}
     theorem |= epsilon(delta, delta, (top, norm))
     corollary = {"discrepancy": 2 * shift} | epsilon(delta / 4, delta / 2, (norm / sqrt(n) + top, 2 * norm))
+    excess = _bound(problem, "Corollary 2", "target loss above the best possible", corollary)
+    if problem.loss != "absolute":
+        excess = attrs.evolve(
+            excess, unmet=f"it needs the triangle inequality, which the {problem.loss} loss lacks"
+        )
     return Bounds(
         gap,
         float(np.linalg.norm(h)),
         B,
         discrepancy,
         _bound(problem, "Theorem 1", "target loss", theorem),
-        _bound(problem, "Corollary 2", "target loss above the best possible", corollary),
+        excess,
     )
 
 
@@ -182,17 +194,20 @@ def ensemble_bound(
     """Evaluate Proposition 1 for a booster fitted with ``keep_weights=True``, on the rows it was fitted on.
 
     ``target loss ≤ loss on T + 2·c·γ·sqrt(2·ln(4/δ)) + B·sqrt(ln(2/δ)/(2·n_T))``, with ``c = ρ²R²/λ`` and γ
-    the largest target weight in any round. It is about the theory's own ensemble: a linear model fitted on
+    the largest target weight in any round. It is about the ensemble of the theory: a linear model fitted on
     each round's weights, averaged by the votes. The parameters are those of `linear_bounds`.
     """
     check_number("delta", delta, high=nextafter(1, 0), above=0)
     problem, weights = rounds_of(model, X, y, sample_domain, loss, penalty, eta)
-    target, votes = problem.sample.rows("target"), model.estimator_weights_
+    target, votes = (
+        problem.sample.rows("target"),
+        getattr(fitted_step(model), "estimator_weights_", np.zeros(0)),
+    )
     members = [problem.solve(one_round, problem.sample.rows("all"), problem.penalty) for one_round in weights]
-    say = votes if votes.any() else None
-    h: Floats = np.average(members, axis=0, weights=say)
+    member_weights = votes if votes.any() else None
+    h: Floats = np.average(members, axis=0, weights=member_weights)
     constants = np.array([_constants(problem, measure_gap(problem, each).norm_bound) for each in weights])
-    B, c = np.average(constants[:, 0], weights=say), constants[:, 1].max()
+    B, c = np.average(constants[:, 0], weights=member_weights), constants[:, 1].max()
     terms = {
         "empirical loss": float(problem.losses(h)[target].mean()),
         "stability": 2 * c * float(weights[:, target].max()) * sqrt(2 * log(4 / delta)),

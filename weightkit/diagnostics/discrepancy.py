@@ -3,13 +3,16 @@
 from collections.abc import Hashable
 from typing import Any
 
+import attrs
 import numpy as np
+import pandas as pd
 
 from weightkit import schemes
 from weightkit.core import DataError, Learner, RandomState, Sample, check_number, run_seed
+from weightkit.core.folds import Split, forward_folds, split_off
 from weightkit.diagnostics.linear import with_source
 from weightkit.engine import boost
-from weightkit.estimators.base import resolve_learner
+from weightkit.estimators.resolve import resolve_learner
 
 
 def y_discrepancy(
@@ -18,6 +21,8 @@ def y_discrepancy(
     *,
     sample_domain: Any,
     target_domain: Hashable = None,
+    groups: Any = None,
+    time: Any = None,
     estimator: Learner | str | None = None,
     n_folds: int = 5,
     random_state: RandomState = 0,
@@ -30,7 +35,7 @@ def y_discrepancy(
 
     Parameters
     ----------
-    X, y, sample_domain, target_domain, estimator, random_state
+    X, y, sample_domain, target_domain, groups, time, estimator, random_state
         As for `BoostingClassifier`. All sources count as one.
     n_folds : int, at least 2
 
@@ -48,7 +53,7 @@ def y_discrepancy(
     True
     """
     check_number("n_folds", n_folds, low=2, whole=True)
-    sample = with_source(X, y, sample_domain, target_domain, "classification")
+    sample = with_source(X, y, sample_domain, target_domain, "classification", groups, time)
     return estimate_discrepancy(
         sample, resolve_learner(estimator, sample.task), n_folds, run_seed(random_state)
     )
@@ -61,16 +66,39 @@ def estimate_discrepancy(sample: Sample, learner: Learner, n_folds: int, seed: i
         raise DataError(
             "The Y-discrepancy estimate is for two classes. Use performance_gap, or merge classes."
         )
-    if min(source.sum(), target.sum()) < 2:
-        raise DataError("The Y-discrepancy estimate holds rows out, so it needs two rows of each domain.")
     is_second = (sample.y == classes[1]) != source
-    flipped = Sample(sample.X, classes[is_second.astype(int)], sample.domains, sample.mass, classes)
-    order = np.lexsort((np.random.default_rng(seed).random(sample.n_rows), is_second, target))
-    missed = np.zeros(sample.n_rows, dtype=bool)
-    for fold in range(min(n_folds, sample.n_rows)):
-        test = order[fold::n_folds]
-        run = boost(
-            schemes.balanced(), learner, flipped.take(np.setdiff1d(order, test)), n_rounds=1, seed=seed
-        )
+    flipped = attrs.evolve(sample, y=classes[is_second.astype(int)])
+    missed = np.full(sample.n_rows, np.nan)
+    for train, test in _folds_of_both_domains(flipped, n_folds, seed):
+        run = boost(schemes.balanced(), learner, flipped.take(train), n_rounds=1, seed=seed)
         missed[test] = run.ensemble.predict(flipped.features(test)) != flipped.y[test]
-    return max(float(1 - missed[source].mean() - missed[target].mean()), 0.0)
+    return max(float(1 - np.nanmean(missed[source]) - np.nanmean(missed[target])), 0.0)
+
+
+def _folds_of_both_domains(sample: Sample, n_folds: int, seed: int) -> list[Split]:
+    """Deal out the units of each domain and class in turn. With a time, the target's folds go forward."""
+    is_target = sample.domains.is_target
+    units = pd.factorize(sample.units)[0]
+    first_rows = np.unique(units, return_index=True)[1]
+    shuffle = np.random.default_rng(seed).random(len(first_rows))
+    order = np.lexsort(
+        (shuffle, np.unique(sample.y, return_inverse=True)[1][first_rows], is_target[first_rows])
+    )
+    position = np.argsort(order)[units]
+    if sample.time is None:
+        splits = [split_off(sample, np.flatnonzero(position % n_folds == fold)) for fold in range(n_folds)]
+    else:
+        forward = forward_folds(sample, sample.indices("target"), n_folds)
+        splits = [
+            split_off(
+                sample, np.union1d(test, np.flatnonzero(~is_target & (position % n_folds == fold))), train
+            )
+            for fold, (train, test) in enumerate(forward)
+        ]
+    splits = [(train, test) for train, test in splits if len(test)]
+    if not splits or any(len(np.unique(is_target[train])) < 2 for train, _ in splits):
+        raise DataError(
+            "The Y-discrepancy estimate holds rows out, so it needs two rows of each domain that differ in "
+            "their group and their time."
+        )
+    return splits

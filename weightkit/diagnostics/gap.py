@@ -7,10 +7,10 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
 
-from weightkit.core import DataError, Floats, Task
+from weightkit.core import Floats, Task
 from weightkit.diagnostics.linear import ConvexLoss, LinearProblem, with_source
+from weightkit.diagnostics.models import fitted_features, training_rows
 
 
 @attrs.frozen
@@ -61,7 +61,7 @@ def performance_gap(
     penalty: float | None = None,
     eta: float = 0.25,
 ) -> Gap:
-    """Measure how much each domain's own linear model loses on the other domain.
+    """Measure how much the linear model of each domain loses on the other domain.
 
     ``∇ = [L_S(h_T) − L_S(h_S)] + [L_T(h_S) − L_T(h_T)]``, where L is a domain's part of the weighted loss,
     and h_S and h_T minimise their own part plus ``η·λ·‖h‖²``. Wang, Mendez, Cai and Eaton (2019).
@@ -77,7 +77,7 @@ def performance_gap(
     task : {"classification", "regression"}, optional
         By default, more than two distinct floats or more than 20 distinct integers make a regression.
     loss : {"logistic", "hinge", "squared", "absolute"}, optional
-        The default is logistic for classes and squared for numbers.
+        The default is logistic in a classification and squared in a regression.
     penalty : float above 0, optional
         λ. The default matches the default learners.
     eta : float strictly between 0 and ½
@@ -98,20 +98,11 @@ def rounds_of(
     model: Any, X: Any, y: Any, sample_domain: Any, loss: ConvexLoss | None, penalty: float | None, eta: float
 ) -> tuple[LinearProblem, Floats]:
     """Return the linear problem of a fitted booster's rows, and the weights of its rounds."""
-    if not hasattr(model, "sample_weights_"):
-        raise DataError("The model has kept no weights. Fit a boosting estimator with keep_weights=True.")
-    task: Task = "classification" if is_classifier(model) else "regression"
-    sample = with_source(X, y, sample_domain, model.target_domain, task)
-    check_same_rows(model, sample.n_rows)
-    return LinearProblem.of(sample, loss, penalty, eta), model.sample_weights_
-
-
-def check_same_rows(model: Any, n_rows: int) -> None:
-    """Refuse rows that cannot be the ones the model was fitted on."""
-    if len(model.row_relevance_) != n_rows:
-        raise DataError(
-            f"The model was fitted on {len(model.row_relevance_)} rows, not {n_rows}. Pass those rows."
-        )
+    cure = "Fit a boosting estimator with keep_weights=True."
+    sample, weights = training_rows(model, "sample_weights_", cure, X, y, sample_domain)
+    return LinearProblem.of(
+        attrs.evolve(sample, X=fitted_features(model, sample.X)), loss, penalty, eta
+    ), weights
 
 
 def gap_by_round(
@@ -126,7 +117,7 @@ def gap_by_round(
 ) -> pd.DataFrame:
     """Follow the `performance_gap` along the rounds of a booster fitted with ``keep_weights=True``.
 
-    Pass the rows that it was fitted on.
+    Pass the rows that it was fitted on. If it ends a pipeline, the gap is measured on the transformed rows.
 
     Returns
     -------
@@ -136,4 +127,5 @@ def gap_by_round(
     problem, weights = rounds_of(model, X, y, sample_domain, loss, penalty, eta)
     gaps = [measure_gap(problem, one_round) for one_round in weights]
     halves = [(gap.source, gap.target, gap.total) for gap in gaps]
-    return pd.DataFrame(halves, index=model.history_.index, columns=["source", "target", "total"])
+    rounds = pd.RangeIndex(1, len(gaps) + 1, name="round")
+    return pd.DataFrame(halves, index=rounds, columns=["source", "target", "total"])

@@ -6,21 +6,22 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.decomposition import TruncatedSVD
-from sklearn.pipeline import Pipeline
 
 from weightkit.core import DataError, Floats, Indices, check_number, count_rows
+from weightkit.core.outputs import output_of
+from weightkit.diagnostics.models import fitted_features
 from weightkit.utils.validation import numeric
 
-_MOST_COLUMNS = 100
-_MOST_GREEDY_PICKS = 200
+_MAX_COLUMNS = 100
+_MAX_GREEDY_PICKS = 200
 
 
 def suggest_labels(model: Any, X: Any, n: int | None = None, *, features: Any = None) -> Indices:
     """Rank unlabelled target rows by how much a label would help, the most helpful first.
 
     Each pick is the row whose label would most reduce a linear model's variance over all of `X`, given the
-    picks before it, with each row counted by the model's doubt about its class. So the picks are doubtful,
-    typical of the target, and unlike each other. After 200 picks the rest keep their last order.
+    picks before it, with each row counted by the model's uncertainty about its class. So the picks are
+    uncertain, typical of the target, and unlike each other. After 200 picks the rest keep their last order.
 
     Parameters
     ----------
@@ -50,46 +51,45 @@ def suggest_labels(model: Any, X: Any, n: int | None = None, *, features: Any = 
     if n is not None:
         check_number("n", n, 1, count_rows(X), whole=True)
     if is_classifier(model):
-        top_two = np.sort(model.predict_proba(X), axis=1)[:, -2:]
+        top_two = np.sort(output_of(model, X, "predict_proba"), axis=1)[:, -2:]
         # The variance of a choice between the two likeliest classes; the floor ranks unanimous rows too.
-        doubt = top_two.prod(axis=1) / top_two.sum(axis=1) ** 2 + 1e-3
+        uncertainty = top_two.prod(axis=1) / top_two.sum(axis=1) ** 2 + 1e-3
     else:
-        doubt = np.ones(count_rows(X))
+        uncertainty = np.ones(count_rows(X))
     if features is None:
-        features = model[:-1].transform(X) if isinstance(model, Pipeline) and len(model) > 1 else X
-    if count_rows(features) != len(doubt):
+        features = fitted_features(model, X)
+    if count_rows(features) != len(uncertainty):
         raise DataError(
-            f"features has {count_rows(features)} rows and X has {len(doubt)}. Pass the same rows."
+            f"features has {count_rows(features)} rows and X has {len(uncertainty)}. Pass the same rows."
         )
-    return _greedy_order(_design(features), doubt, min(n or len(doubt), _MOST_GREEDY_PICKS))[:n]
+    return _greedy_order(_reduced(features), uncertainty, min(n or len(uncertainty), _MAX_GREEDY_PICKS))[:n]
 
 
-def _design(features: Any) -> Floats:
+def _reduced(features: Any) -> Floats:
     """Return few, centred columns of mean variance 1, and a constant one."""
     numbers = numeric(features)
     if numbers is None:
         raise DataError("The rows are not all finite numbers. Pass a numeric form of them as features=.")
-    if numbers.shape[1] > _MOST_COLUMNS:
-        numbers = TruncatedSVD(_MOST_COLUMNS, random_state=0).fit_transform(numbers)
+    if numbers.shape[1] > _MAX_COLUMNS:
+        numbers = TruncatedSVD(_MAX_COLUMNS, random_state=0).fit_transform(numbers)
     numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
     centred = numbers - numbers.mean(axis=0)
     return np.column_stack([centred / (centred.std() or 1), np.ones(len(centred))])
 
 
-def _greedy_order(design: Floats, doubt: Floats, n_picks: int) -> Indices:
-    spread = (
-        design / design.shape[1]
-    )  # Each row times the coefficients' covariance; a score's prior variance is 1.
-    weighted = design * doubt[:, np.newaxis]
+def _greedy_order(rows: Floats, uncertainty: Floats, n_picks: int) -> Indices:
+    # Each row times the coefficients' covariance; a score's prior variance is 1.
+    spread = rows / rows.shape[1]
+    weighted = rows * uncertainty[:, np.newaxis]
     pool = weighted.T @ weighted
     reach = spread @ pool
     picks: list[int] = []
     for _ in range(n_picks):
-        damping = doubt / (1 + doubt * np.einsum("ij,ij->i", spread, design))
+        damping = uncertainty / (1 + uncertainty * np.einsum("ij,ij->i", spread, rows))
         gains = damping * np.einsum("ij,ij->i", reach, spread)
         gains[picks] = -np.inf
         picks.append(pick := int(gains.argmax()))
-        overlap = damping[pick] * (spread @ design[pick])
+        overlap = damping[pick] * (spread @ rows[pick])
         spread, reach = spread - np.outer(overlap, spread[pick]), reach - np.outer(overlap, reach[pick])
     rest = np.argsort(-gains, kind="stable")
     return np.concatenate([picks, rest[~np.isin(rest, picks)]])

@@ -10,12 +10,11 @@ from scipy import sparse
 from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC, LinearSVR
-from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms
 
 from weightkit.core import DataError, Floats, Mask, Sample, SchemeError, Task, check_number, read_mass
 from weightkit.core.errors import choices
-from weightkit.utils.validation import read_sample
+from weightkit.utils.validation import numeric, read_sample
 
 ConvexLoss: TypeAlias = Literal["logistic", "hinge", "squared", "absolute"]
 
@@ -25,24 +24,32 @@ _TASKS: dict[str, Task] = {
     "squared": "regression",
     "absolute": "regression",
 }
-_MOST_CLASSES_GUESSED = 20
+_MAX_CLASSES_GUESSED = 20
 
 
 def guess_task(y: Any) -> Task:
     """Take more than two distinct floats, or more than 20 distinct integers, for a regression."""
     labels = np.asarray(y)
-    most = {"f": 2, "i": _MOST_CLASSES_GUESSED, "u": _MOST_CLASSES_GUESSED}.get(labels.dtype.kind)
+    most = {"f": 2, "i": _MAX_CLASSES_GUESSED, "u": _MAX_CLASSES_GUESSED}.get(labels.dtype.kind)
     return "regression" if most and len(np.unique(labels)) > most else "classification"
 
 
-def with_source(X: Any, y: Any, sample_domain: Any, target_domain: Hashable, task: Task | None) -> Sample:
+def with_source(
+    X: Any,
+    y: Any,
+    sample_domain: Any,
+    target_domain: Hashable,
+    task: Task | None,
+    groups: Any = None,
+    time: Any = None,
+) -> Sample:
     """Return the checked sample, which must hold a source."""
     if task not in (None, *_TASKS.values()):
         raise SchemeError(f"task cannot be {task!r}. {choices(task, dict.fromkeys(_TASKS.values()))}")
     sample, _ = read_sample(
-        X, y, None, sample_domain, task=task or guess_task(y), target_domain=target_domain
+        X, y, None, sample_domain, groups, time=time, task=task or guess_task(y), target_domain=target_domain
     )
-    if not sample.sources:
+    if not sample.domains.source_names:
         raise DataError("There are no source rows to compare the target with. Mark them in sample_domain.")
     return sample
 
@@ -74,7 +81,12 @@ class LinearProblem:
             penalty = (1 if loss == "squared" else 0.5) / sample.n_rows
         check_number("penalty", penalty, above=0)
         check_number("eta", eta, high=math.nextafter(0.5, 0), above=0)
-        X, ones = check_array(sample.X, accept_sparse="csr", dtype=np.float64), np.ones((sample.n_rows, 1))
+        if (X := numeric(sample.X)) is None:
+            raise DataError(
+                "The theory is about linear models, so X must be finite numbers. Encode and impute it "
+                "first, as weightkit.tables.TableEncoder does."
+            )
+        ones = np.ones((sample.n_rows, 1))
         X = sparse.csr_matrix(sparse.hstack([X, ones])) if sparse.issparse(X) else np.hstack([X, ones])
         return cls(sample, X, loss, penalty, eta)
 

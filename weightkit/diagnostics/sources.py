@@ -3,21 +3,23 @@
 from collections.abc import Hashable
 from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
-from sklearn.utils.validation import check_is_fitted
 
 from weightkit import schemes
-from weightkit.core import DataError, Learner, RandomState, Task, check_number, run_seed
-from weightkit.diagnostics.gap import check_same_rows
+from weightkit.core import DataError, Floats, Indices, Learner, RandomState, Task, check_number, run_seed
+from weightkit.core.folds import count_units, related_rows, target_folds
+from weightkit.core.outputs import one_hot, output_of
+from weightkit.core.seeds import derive_seed
 from weightkit.diagnostics.linear import with_source
-from weightkit.estimators.auto.candidates import FEWEST_ROWS
-from weightkit.estimators.auto.trials import Plan, run_trials
+from weightkit.diagnostics.models import fitted_step, training_rows
+from weightkit.engine import boost
 from weightkit.estimators.auto.verdict import paired_ratio
-from weightkit.estimators.base import resolve_learner
+from weightkit.estimators.resolve import check_learner_task, resolve_learner
+from weightkit.scheme import Scheme
 from weightkit.utils.metrics import as_outputs, squared_loss
+
+_MIN_TARGET_UNITS = 5
 
 
 def rank_sources(
@@ -26,9 +28,12 @@ def rank_sources(
     *,
     sample_domain: Any,
     target_domain: Hashable = None,
+    groups: Any = None,
+    time: Any = None,
     estimator: Learner | str | None = None,
     task: Task | None = None,
     n_folds: int = 5,
+    cv: Any = None,
     random_state: RandomState = 0,
 ) -> pd.DataFrame:
     """Rank the sources by how much each, on its own, lowers the held-out loss on the target.
@@ -39,7 +44,7 @@ def rank_sources(
 
     Parameters
     ----------
-    X, y, sample_domain, target_domain, estimator, random_state
+    X, y, sample_domain, target_domain, groups, time, estimator, cv, random_state
         As for the estimators.
     task : {"classification", "regression"}, optional
         As in `performance_gap`.
@@ -60,25 +65,55 @@ def rank_sources(
     [1, 0]
     """
     check_number("n_folds", n_folds, low=2, whole=True)
-    sample = with_source(X, y, sample_domain, target_domain, task)
-    if len(sample.indices("target")) < FEWEST_ROWS:
-        raise DataError(f"Ranking sources takes at least {FEWEST_ROWS} target rows. Label more.")
-    plan = Plan(resolve_learner(estimator, sample.task), 1, n_folds, None, run_seed(random_state))
+    sample = with_source(X, y, sample_domain, target_domain, task, groups, time)
+    learner, seed = resolve_learner(estimator, sample.task), run_seed(random_state)
+    check_learner_task(learner, sample.task)
+    folds = target_folds(sample, n_folds, derive_seed(seed, "folds"), cv)
+    if not folds or count_units(sample) < _MIN_TARGET_UNITS:
+        raise DataError(
+            f"Ranking sources takes at least {_MIN_TARGET_UNITS} target rows that differ in their group, and "
+            "two different times if there is a time. Label more."
+        )
+    tested = np.concatenate([test for _, test in folds])
+    units = pd.factorize(sample.units[tested])[0]
+    sizes = np.bincount(units).astype(np.float64)
+
+    def unit_losses(scheme: Scheme, rows: Indices) -> Floats:
+        outputs = [
+            boost(
+                scheme, learner, sample.take(np.intersect1d(train, rows)), n_rounds=1, seed=seed
+            ).ensemble.combine(sample.features(test))
+            for train, test in folds
+        ]
+        return np.bincount(units, squared_loss(np.concatenate(outputs) - as_outputs(sample)[tested])) / sizes
+
     rows = []
     for source in sample.sources:
-        pair = {"with": schemes.balanced(), "without": schemes.target_only()}
-        trials = run_trials(pair, sample.take(sample.with_target(source)), plan)
-        for error in trials.failures.values():
-            raise error
+        pair = sample.with_target(source)
         ratio = paired_ratio(
-            squared_loss(trials.residuals["with"][0]),
-            squared_loss(trials.residuals["without"][0]),
-            trials.mass,
+            unit_losses(schemes.balanced(), pair), unit_losses(schemes.target_only(), pair), sizes
         )
-        rows.append((len(source), *attrs.astuple(ratio)))
+        rows.append((len(source), ratio.estimate, ratio.low, ratio.high))
     names = pd.Index(sample.domains.source_names, name="source", tupleize_cols=False)
     ranking = pd.DataFrame(rows, index=names, columns=["n_rows", "loss_ratio", "low", "high"])
     return ranking.sort_values("loss_ratio", kind="stable")
+
+
+def overlapping_rows(
+    X: Any, y: Any, *, sample_domain: Any, target_domain: Hashable = None, groups: Any = None
+) -> Indices:
+    """Return the positions of the source rows that are copies of a target row, or share a group with one.
+
+    These rows are kept out of training whenever their target row is held out.
+
+    Examples
+    --------
+    >>> X, y = [[0.3], [1.2], [0.8], [2.5]], [0, 1, 0, 1]
+    >>> overlapping_rows(X, y, sample_domain=[0, 0, -1, -1], groups=["ann", "bo", "bo", "cy"])
+    array([1])
+    """
+    sample = with_source(X, y, sample_domain, target_domain, None, groups)
+    return np.flatnonzero(related_rows(sample, sample.indices("target")) & ~sample.domains.is_target)
 
 
 def trusted_rows(model: Any, X: Any, y: Any, *, sample_domain: Any) -> pd.DataFrame:
@@ -90,7 +125,7 @@ def trusted_rows(model: Any, X: Any, y: Any, *, sample_domain: Any) -> pd.DataFr
 
     Parameters
     ----------
-    model : fitted weightkit estimator
+    model : fitted estimator with ``row_relevance_``, or a pipeline that ends in one
     X, y, sample_domain
         What it was fitted on.
 
@@ -101,18 +136,18 @@ def trusted_rows(model: Any, X: Any, y: Any, *, sample_domain: Any) -> pd.DataFr
         ``loss``, which is ``1 − p(label)`` or the residual over the largest; and ``trust``.
         Take ``.head()`` or ``.tail()``.
     """
-    check_is_fitted(model)
-    task: Task = "classification" if is_classifier(model) else "regression"
-    sample = with_source(X, y, sample_domain, model.target_domain, task)
-    check_same_rows(model, sample.n_rows)
+    cure = "Pass a model that weighs its rows, such as a boosting or an automatic estimator."
+    sample, weights = training_rows(model, "row_relevance_", cure, X, y, sample_domain)
     rows, features = sample.indices("source"), sample.features("source")
-    if task == "classification":
-        truth = as_outputs(attrs.evolve(sample, classes=model.classes_))[rows]
-        loss = 1 - (model.predict_proba(features) * truth).sum(axis=1)
-    else:
-        loss = np.abs(model.predict(features) - sample.y[rows])
+    if sample.task == "regression":
+        loss = np.abs(output_of(model, features, "predict") - sample.y[rows])
         loss /= loss.max() or 1
-    relevance = model.row_relevance_[rows] / (model.row_relevance_[rows].mean() or 1)
+    elif hasattr(model, "predict_proba"):
+        truth = one_hot(sample.y[rows], fitted_step(model).classes_)
+        loss = 1 - (output_of(model, features, "predict_proba") * truth).sum(axis=1)
+    else:
+        loss = (output_of(model, features, "predict") != sample.y[rows]).astype(np.float64)
+    relevance = weights[rows] / (weights[rows].mean() or 1)
     columns = {
         "source": [sample.domains.source_names[code] for code in sample.domains.codes[rows]],
         "relevance": relevance,

@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weightkit.core import Features, Floats, Labels, Learner, Mask, Sample, Task, TransferWarning
+from weightkit.estimators.fit_warnings import data_warnings
 from weightkit.estimators.resolve import check_learner_task as check_learner_task
 from weightkit.estimators.resolve import resolve_learner as resolve_learner
 from weightkit.estimators.resolve import resolve_scheme as resolve_scheme
@@ -84,7 +85,7 @@ class TransferEstimator(VersionedState, BaseEstimator):
         messages = list(self.fit_sample(sample) or ())
         # Only now, so that a failed fit leaves the earlier model whole.
         self._remember_inputs(sample)
-        for message in messages:
+        for message in dict.fromkeys([*data_warnings(sample), *messages]):
             warnings.warn(message, TransferWarning, stacklevel=2)
         return self
 

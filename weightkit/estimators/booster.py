@@ -13,9 +13,10 @@ from weightkit.core import Features, Floats, Labels, Mask, Round, Sample, check_
 from weightkit.core.folds import target_folds
 from weightkit.core.seeds import derive_seed, run_seed
 from weightkit.engine import Run, boost
+from weightkit.engine.adapter import takes_weights
 from weightkit.engine.history import Entry
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor, as_decision
-from weightkit.estimators.fit_warnings import data_warnings, run_warnings
+from weightkit.estimators.fit_warnings import run_warnings
 from weightkit.estimators.resolve import LearnerMixin
 from weightkit.estimators.rounds import loss_by_round
 from weightkit.scheme import Scheme
@@ -23,16 +24,21 @@ from weightkit.scheme import Scheme
 
 @attrs.define
 class _Watcher:
-    """Prints progress, keeps the weights if asked to, and notes a perfect first member."""
+    """Prints progress, keeps the weights if asked to, and notes what the fitted model must report."""
 
     verbose: bool
     keep_weights: bool
+    takes_weights: bool
     weights: list[Floats] = attrs.field(factory=list)
     began_perfect: bool = False
+    resampled: bool = False
 
     def __call__(self, round: Round, entry: Entry) -> None:
         if round.index == 0 and entry.error == 0:
             self.began_perfect = not round.member.loss.any()
+        if not self.takes_weights:
+            active = round.weights[round.active]
+            self.resampled |= bool(np.ptp(active) > 1e-12 * active.max())
         if self.keep_weights:
             self.weights.append(round.weights)
         if self.verbose:
@@ -63,7 +69,7 @@ class Booster(LearnerMixin, TransferEstimator):
         seed = run_seed(self.random_state)
         losses = self._validation_losses(scheme, sample, seed)
         chosen = None if losses is None else int(losses.argmin()) + 1
-        watcher = _Watcher(bool(self.verbose), self.keep_weights)
+        watcher = _Watcher(bool(self.verbose), self.keep_weights, takes_weights(self._learner()))
         run = self._boost(scheme, sample, seed, stop_after=chosen, on_round=watcher)
 
         for stale in ("sample_weights_", "validation_losses_"):
@@ -73,13 +79,14 @@ class Booster(LearnerMixin, TransferEstimator):
         self.estimator_weights_, self.estimator_errors_ = run.ensemble.votes, run.ensemble.errors
         was_chosen = len(self.estimators_) == chosen
         self.stop_reason_ = "held-out target rows chose this many rounds" if was_chosen else run.stop_reason
+        self.resampled_ = watcher.resampled
         self.row_relevance_ = sample.for_every_row(run.relevance)
         if self.keep_weights:
             self.sample_weights_ = sample.for_every_row(np.array(watcher.weights))
         if losses is not None:
             self.validation_losses_ = losses
         idle = watcher.began_perfect and bool(scheme.rules) and self.n_estimators > 1
-        return [*data_warnings(sample), *self._run_warnings(run, sample, idle=idle)]
+        return list(self._run_warnings(run, sample, idle=idle))
 
     def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
         """Run the engine once. `options` are its `stop_after` and `on_round`."""

@@ -3,9 +3,8 @@
 from collections.abc import Hashable
 from typing import Any
 
-from sklearn.base import clone
-
 from weightkit.core import Learner, RandomState, Task
+from weightkit.engine.adapter import clone_learner
 from weightkit.estimators.booster import Booster, ClassifierBooster, RegressorBooster
 from weightkit.estimators.grid import SchemeMixin
 from weightkit.estimators.protocol import BASELINES
@@ -15,7 +14,7 @@ from weightkit.scheme import Scheme
 def plain_baselines(learner: Learner, task: Task, **params: Any) -> dict[str, Learner]:
     """Return one unfitted, unboosted fit of `learner` for each of `BASELINES`, by name."""
     kind = BoostingClassifier if task == "classification" else BoostingRegressor
-    return {name: kind(name, clone(learner), **params) for name in BASELINES}
+    return {name: kind(name, clone_learner(learner), **params) for name in BASELINES}
 
 
 class VotingBooster(Booster):
@@ -61,6 +60,9 @@ class BoostingClassifier(SchemeMixin, ClassifierBooster, VotingBooster):
     estimator_weights_, estimator_errors_ : ndarray of shape (n_members,)
         Each member's vote, and its error on that round's weights.
     stop_reason_ : str
+    resampled_ : bool
+        Whether resampling stood in for unequal weights that the learner does not take. The model then
+        depends on `random_state`.
     history_ : DataFrame with n_members rows
         ``error`` and ``vote``; ``ensemble_error``, the error rate so far on the labelled target rows (on
         2,000 of them, if there are more); ``target_share``, ``source_share`` and ``share:<domain>``;

@@ -7,6 +7,7 @@ import numpy as np
 from weightkit.core import Sample
 from weightkit.engine import Run
 from weightkit.parts.vote import beats_chance
+from weightkit.utils.validation import count_masked
 
 _MIN_ROWS_FOR_SPREAD = 5
 _IF_MISLED = {
@@ -28,6 +29,12 @@ def data_warnings(sample: Sample) -> Iterator[str]:
         )
     if not sample.domains.source_names:
         return
+    if n_masked := count_masked(sample):
+        yield (
+            f"{n_masked} of the {len(target_labels)} target labels are -1 and no source label is, so they look "
+            "masked, as skada and scikit-learn mask unlabelled rows. They were fitted as real labels. Leave the "
+            "unlabelled rows out, or give them a sample_weight of 0."
+        )
     if len(target_labels) == 1:
         yield "There is one target row, which cannot show whether the source suits the target. Label more."
     elif sample.task == "classification" and len(np.unique(target_labels)) == 1:

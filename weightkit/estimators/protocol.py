@@ -1,17 +1,32 @@
 """What counts as a transfer estimator, and how to handle any model alike, in a pipeline or not."""
 
-import inspect
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
-from sklearn import config_context
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from weightkit.core import DataError, Features, Labels, Learner
-from weightkit.core.folds import takes_groups
-from weightkit.engine.adapter import fit_keyword
+from weightkit.core import DataError, Features, Labels, Learner, count_rows, read_mass
+from weightkit.core.outputs import safe_input
+from weightkit.engine.adapter import (
+    clone_learner,
+    final_step,
+    fit_with,
+    metadata_takers,
+    takes_weights,
+    wrapped_estimator,
+)
+
+__all__ = [
+    "BASELINES",
+    "SupportsTransfer",
+    "final_features",
+    "final_step",
+    "fit_transfer",
+    "metadata_takers",
+    "with_final_step",
+    "wrapped_estimator",
+]
 
 BASELINES = ("target_only", "pooled", "balanced")
 """The keys of a transfer estimator's ``baselines()``."""
@@ -49,16 +64,11 @@ class SupportsTransfer(Protocol, metaclass=_ChecksSignature):
     def get_params(self, deep: bool = True) -> dict[str, Any]: ...
 
 
-def final_step(model: Learner) -> Learner:
-    """Return the estimator that ends a pipeline, or the model itself."""
-    return final_step(model[-1]) if isinstance(model, Pipeline) else model
-
-
 def with_final_step(model: Learner, step: Learner) -> Learner:
     """Return an unfitted copy of the model with `step` in the place of its `final_step`."""
     if not isinstance(model, Pipeline):
         return step
-    return clone(model).set_params(**{model.steps[-1][0]: with_final_step(model[-1], step)})
+    return clone_learner(model).set_params(**{model.steps[-1][0]: with_final_step(model[-1], step)})
 
 
 def final_features(model: Learner, X: Features) -> Features:
@@ -66,7 +76,7 @@ def final_features(model: Learner, X: Features) -> Features:
     if not isinstance(model, Pipeline):
         return X
     for _, step in model.steps[:-1]:
-        X = step.transform(X) if hasattr(step, "transform") else X
+        X = step.transform(safe_input(step, X)) if hasattr(step, "transform") else X
     return final_features(model[-1], X)
 
 
@@ -92,43 +102,12 @@ def fit_transfer(
         if values is not None
         for keyword in metadata_takers(model, name)
     }
-    if sample_weight is not None and np.any(np.asarray(sample_weight) != 1):
-        if keyword := fit_keyword(model, "sample_weight"):
-            params[keyword] = sample_weight
-        elif np.ptp(sample_weight) > 0:
-            raise DataError(
-                f"{type(final_step(model)).__name__} takes no sample_weight. Leave the weights out, or make "
-                "it the learner of a boosting estimator with the scheme 'pooled', which resamples."
-            )
-    with config_context(enable_metadata_routing=False):
-        model.fit(X, y, **params)
+    weights = None if sample_weight is None else read_mass(sample_weight, count_rows(X))
+    if weights is not None and not takes_weights(model) and np.ptp(weights) > 0:
+        raise DataError(
+            f"{type(final_step(model)).__name__} takes no sample_weight. Leave the weights out, or make "
+            "it the learner of a boosting estimator with the scheme 'pooled', which resamples."
+        )
+    is_weighted = weights is not None and (weights != 1).any() and takes_weights(model)
+    fit_with(model, X, y, weights if is_weighted else None, params)
     return model
-
-
-def metadata_takers(model: Learner, name: str) -> dict[str, Learner]:
-    """Return the parts of the model that take `name`, by the keyword of `fit` that reaches each."""
-    if isinstance(model, Pipeline):
-        steps = [
-            (prefix, metadata_takers(step, name)) for prefix, step in model.steps if hasattr(step, "fit")
-        ]
-        return {
-            f"{prefix}__{keyword}": taker for prefix, takers in steps for keyword, taker in takers.items()
-        }
-    if has_fit_parameter(model, name):
-        return {name: model}
-    inner = wrapped_estimator(model)
-    if inner is None or not inspect.getfullargspec(inspect.unwrap(model.fit)).varkw:
-        return {}
-    takers = metadata_takers(inner, name)
-    if name == "groups" and hasattr(model, "cv"):
-        # A search keeps this keyword for its splitter.
-        takers.pop(name, None)
-        if takes_groups(model.cv):
-            takers[name] = model
-    return takers
-
-
-def wrapped_estimator(model: Learner) -> Learner | None:
-    """Return the estimator that a search, or another library's transfer method, is built on."""
-    inner = getattr(model, "estimator", getattr(model, "base_estimator", None))
-    return inner if hasattr(inner, "fit") else None

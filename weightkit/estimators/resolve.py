@@ -1,12 +1,13 @@
 """From the `scheme` and `estimator` parameters to the objects that they name."""
 
-from typing import TYPE_CHECKING, Any, Self
+import copy
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from sklearn.base import BaseEstimator
-from sklearn.utils import get_tags
 
 from weightkit import learners
 from weightkit.core import Learner, SchemeError, Task
+from weightkit.engine.adapter import clone_learner, final_step, learner_tags
 from weightkit.registry import default_registry
 from weightkit.scheme import Scheme
 
@@ -30,8 +31,10 @@ def resolve_learner(estimator: Learner | str | None, task: Task) -> Learner:
     if estimator is None:
         return learners.Logistic() if task == "classification" else learners.Ridge()
     learner = default_registry().learner(estimator) if isinstance(estimator, str) else estimator
+    # The class is asked too, since a meta-estimator may offer `predict` only once it is fitted.
+    final = final_step(learner)
     if isinstance(learner, type) or not all(
-        hasattr(learner, name) for name in ("fit", "predict", "get_params")
+        hasattr(final, name) or hasattr(type(final), name) for name in ("fit", "predict", "get_params")
     ):
         raise SchemeError(
             "estimator must be an instance with fit, predict and get_params, or a registered name; "
@@ -41,8 +44,9 @@ def resolve_learner(estimator: Learner | str | None, task: Task) -> Learner:
 
 
 def check_learner_task(learner: Learner, task: Task) -> None:
-    """Refuse a classifier for numbers, or a regressor for classes."""
-    kind = get_tags(learner).estimator_type if isinstance(learner, BaseEstimator) else None
+    """Refuse a classifier in a regression, or a regressor in a classification."""
+    tags = learner_tags(learner)
+    kind = tags.estimator_type if tags else getattr(final_step(learner), "_estimator_type", None)
     if kind == ("regressor" if task == "classification" else "classifier"):
         default = type(resolve_learner(None, task)).__name__
         raise SchemeError(
@@ -67,13 +71,21 @@ class LearnerMixin(BaseEstimator):
         super().set_params(**params)
         return self
 
+    def __sklearn_clone__(self) -> Self:
+        if not hasattr(self.estimator, "fit") or isinstance(self.estimator, type):
+            return cast(Self, super().__sklearn_clone__())
+        bare = copy.copy(self)
+        bare.estimator = None
+        twin: Self = bare.__sklearn_clone__()
+        twin.estimator = clone_learner(self.estimator)
+        return twin
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         learner = self._resolve_learner(None) if self.estimator is None else self.estimator
-        if isinstance(learner, BaseEstimator):
-            accepted = get_tags(learner).input_tags
+        if accepted := learner_tags(learner):
             for name in ("sparse", "allow_nan", "string", "categorical", "positive_only"):
-                setattr(tags.input_tags, name, getattr(accepted, name))
+                setattr(tags.input_tags, name, getattr(accepted.input_tags, name))
         return tags
 
     def _resolve_learner(self, estimator: Learner | str | None) -> Learner:

@@ -16,6 +16,13 @@ from weightkit.core.domains import read_domains
 from weightkit.core.errors import DataError
 from weightkit.core.sample import Sample, Task, read_mass
 
+_MASKED_SHARE = 0.2
+_HOW_TO_STACK = (
+    "Stack the domains into one, and say which is which: X = pandas.concat([source, target]) or "
+    "numpy.vstack, y = numpy.concatenate([y_source, y_target]), and "
+    "sample_domain=['source'] * len(source) + ['target'] * len(target)."
+)
+
 
 def sliceable(X: Any) -> Features:
     """Return `X` as it came, unless its rows cannot be picked out."""
@@ -24,7 +31,10 @@ def sliceable(X: Any) -> Features:
     if not hasattr(X, "__getitem__"):
         X = np.asarray(X)
     if isinstance(X, str | dict) or getattr(X, "ndim", 1) == 0:
-        raise DataError(f"X must hold one item per row, such as an array, a frame or a list; got {X!r:.60}.")
+        cure = f" If it holds one table per domain: {_HOW_TO_STACK}" if isinstance(X, dict) else ""
+        raise DataError(
+            f"X must hold one item per row, such as an array, a frame or a list; got {X!r:.60}.{cure}"
+        )
     return X
 
 
@@ -55,6 +65,7 @@ def read_sample(
     n_rows = count_rows(X)
     if not n_rows:
         raise DataError("X has 0 samples. Pass at least one row.")
+    _refuse_unstacked(X, y)
     labels = read_labels(y, n_rows, task)
     mass = read_mass(sample_weight, n_rows)
     domains = read_domains(sample_domain, target_domain, n_rows)
@@ -66,7 +77,12 @@ def read_sample(
     if not present.all():
         sample = attrs.evolve(sample.take(present), present=present)
     if task == "classification":
-        sample = attrs.evolve(sample, classes=_classes(sample.y, sample.domains.is_target))
+        sample = attrs.evolve(sample, classes=_classes(sample.y))
+    if count_masked(sample) == sample.domains.is_target.sum():
+        raise DataError(
+            "Every target label is -1 and no source label is, so the target labels look masked, as "
+            "skada's pipelines mask them. Pass the real target labels; if -1 is a real label, recode it."
+        )
     return sample, present
 
 
@@ -131,21 +147,39 @@ def read_labels(y: Any, n_rows: int, task: Task) -> Labels:
         if labels.dtype == object:
             is_text = {isinstance(label, str) for label in pd.unique(labels)}
             if len(is_text) > 1:
-                raise DataError("y mixes text and numbers. Convert the labels to one type.")
+                raise DataError(
+                    "y mixes text and numbers. Convert the labels to one type; if -1 masks the unlabelled "
+                    "rows, leave those out."
+                )
             labels = labels if True in is_text else np.array(labels.tolist())
         check_classification_targets(labels)
     return labels
 
 
-def _classes(y: Labels, is_target: Mask) -> Labels:
+def count_masked(sample: Sample) -> int:
+    """Count the target labels that look masked: they are -1, which is out of place among the source's."""
+    y, is_target = sample.y, sample.domains.is_target
+    is_marked = y == -1 if y.dtype.kind in "if" else y == "-1" if y.dtype.kind in "OUT" else None
+    if is_marked is None or is_target.all() or is_marked[~is_target].any():
+        return 0
+    n_marked = int(is_marked.sum())
+    if sample.task == "regression" and (y[~is_marked] < 0).any():
+        # Among other negative numbers, -1 stands out only if it is frequent.
+        return n_marked if n_marked >= max(3, _MASKED_SHARE * is_target.sum()) else 0
+    return n_marked
+
+
+def _classes(y: Labels) -> Labels:
     classes = np.unique(y)
     if len(classes) < 2:
         raise DataError(
             f"y holds one class only, {classes.tolist()[0]!r}. Pass rows of at least two classes."
         )
-    if y.dtype.kind in "if" and np.array_equal(y == -1, is_target):
-        raise DataError(
-            "Every target label is -1 and no source label is, so the target labels look masked, as "
-            "skada's pipelines mask them. Pass the real target labels; if -1 is a real class, rename it."
-        )
     return classes
+
+
+def _refuse_unstacked(X: Features, y: Any) -> None:
+    """Refuse one table per domain. A list of tables with one label each, such as images, is fine."""
+    is_tables = isinstance(X, list | tuple) and all(len(getattr(item, "shape", ())) == 2 for item in X)
+    if is_tables and hasattr(y, "__len__") and (len(y) != len(X) or any(np.size(label) > 1 for label in y)):
+        raise DataError(f"X is a list of {len(X)} tables. {_HOW_TO_STACK}")

@@ -1,0 +1,66 @@
+"""Looking into a learner, copying it and seeding it, also where it bends scikit-learn's conventions."""
+
+import copy
+import inspect
+from typing import Any
+
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from weightkit.core.arrays import Learner
+
+
+def final_step(model: Learner) -> Learner:
+    """Return the estimator that ends a pipeline, or the model itself."""
+    return final_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def wrapped_estimator(model: Learner) -> Learner | None:
+    """Return the estimator that a search, or another library's transfer method, is built on."""
+    for name in ("estimator", "base_estimator", "regressor"):
+        if hasattr(inner := getattr(model, name, None), "fit"):
+            return inner
+    return None
+
+
+def learner_tags(learner: Learner) -> Any:
+    """Return the learner's scikit-learn tags, or None if it declares none."""
+    if not hasattr(final_step(learner), "__sklearn_tags__"):
+        return None
+    try:
+        return get_tags(learner)
+    except AttributeError:  # A mixin without BaseEstimator, or a wrapper around a learner that has no tags.
+        return None
+
+
+def clone_learner(learner: Learner) -> Learner:
+    """Return an unfitted copy, also of a learner whose `get_params` copies its lists, as CatBoost's does."""
+    try:
+        return clone(learner)
+    except RuntimeError:
+        if isinstance(learner, BaseEstimator):
+            return copy.deepcopy(learner)
+        return type(learner)(**copy.deepcopy(learner.get_params(deep=False)))
+
+
+def seed_learner(model: Learner, seed: int, *, overwrite: bool) -> Learner:
+    """Seed, in place, every part of the model that draws at random; with `overwrite`, also those seeded."""
+    params = model.get_params()
+    seeds = {path: value for path, value in params.items() if path.rpartition("__")[2] == "random_state"}
+    for prefix, part in [("", model), *((f"{path}__", value) for path, value in params.items())]:
+        if hasattr(part, "split") and hasattr(part, "random_state"):
+            if getattr(part, "shuffle", True) and part.random_state is None:
+                part.random_state = seed
+        elif _omits_unset_seed(part) and f"{prefix}random_state" not in params:
+            alias = f"{prefix}random_seed"
+            seeds[alias if alias in params else f"{prefix}random_state"] = params.get(alias)
+    if paths := [path for path, value in seeds.items() if overwrite or value is None]:
+        model.set_params(**dict.fromkeys(paths, seed))
+    return model
+
+
+def _omits_unset_seed(part: Any) -> bool:
+    """Say whether `get_params` may leave out a `random_state` that the constructor takes."""
+    is_foreign = hasattr(part, "set_params") and not isinstance(part, BaseEstimator | type)
+    return is_foreign and "random_state" in inspect.signature(type(part)).parameters
