@@ -83,6 +83,7 @@ class Sample:
     @property
     def source_was_missed(self) -> bool:
         """Whether anything asked for source rows although there are none."""
+        # Reads are noted because rules, released ones included, do not declare that they need a source.
         return "source" in self._asked_for and not self.domains.source_names
 
     @cached_property

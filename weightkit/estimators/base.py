@@ -81,6 +81,7 @@ class TransferEstimator(VersionedState, BaseEstimator):
             time=time,
             task=self._task,
             target_domain=target_domain,
+            known_classes=self._known_classes(),
         )
         messages = list(self.fit_sample(sample) or ())
         # Only now, so that a failed fit leaves the earlier model whole.
@@ -113,6 +114,10 @@ class TransferEstimator(VersionedState, BaseEstimator):
         if isinstance(self, RegressorMixin):
             return "regression"
         return "classification" if isinstance(self, ClassifierMixin) or is_classifier(self) else "regression"
+
+    def _known_classes(self) -> Labels | None:
+        """Return the classes that count even if `y` lacks them, such as those of a fitted source model."""
+        return None
 
     def _remember_inputs(self, sample: Sample) -> None:
         self.__dict__.pop("n_features_in_", None)

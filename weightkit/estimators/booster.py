@@ -75,9 +75,9 @@ class Booster(LearnerMixin, TransferEstimator):
         for stale in ("sample_weights_", "validation_losses_"):
             self.__dict__.pop(stale, None)
         self._ensemble, self._history = run.ensemble, run.history
-        self.scheme_, self.estimators_ = scheme, run.ensemble.members
-        self.estimator_weights_, self.estimator_errors_ = run.ensemble.votes, run.ensemble.errors
-        was_chosen = len(self.estimators_) == chosen
+        self.scheme_ = scheme
+        self._keep_ensemble(run.ensemble)
+        was_chosen = len(run.history.entries) == chosen
         self.stop_reason_ = "held-out target rows chose this many rounds" if was_chosen else run.stop_reason
         self.resampled_ = watcher.resampled
         self.row_relevance_ = sample.for_every_row(run.relevance)
@@ -91,6 +91,11 @@ class Booster(LearnerMixin, TransferEstimator):
     def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
         """Run the engine once. `options` are its `stop_after` and `on_round`."""
         return boost(scheme, self._learner(), sample, n_rounds=self.n_estimators, seed=seed, **options)
+
+    def _keep_ensemble(self, ensemble: Any) -> None:
+        """Set the fitted attributes that describe the members."""
+        self.estimators_ = ensemble.members
+        self.estimator_weights_, self.estimator_errors_ = ensemble.votes, ensemble.errors
 
     def _run_warnings(self, run: Run, sample: Sample, *, idle: bool) -> Iterable[str]:
         return run_warnings(run, sample, idle=idle)

@@ -31,9 +31,9 @@ def data_warnings(sample: Sample) -> Iterator[str]:
         return
     if n_masked := count_masked(sample):
         yield (
-            f"{n_masked} of the {len(target_labels)} target labels are -1 and no source label is, so they look "
-            "masked, as skada and scikit-learn mask unlabelled rows. They were fitted as real labels. Leave the "
-            "unlabelled rows out, or give them a sample_weight of 0."
+            f"{n_masked} of the {len(target_labels)} target labels are -1 and no source label is, so they "
+            "look masked, as skada and scikit-learn mask unlabelled rows. They were fitted as real labels. "
+            "Leave the unlabelled rows out, or give them a sample_weight of 0."
         )
     if len(target_labels) == 1:
         yield "There is one target row, which cannot show whether the source suits the target. Label more."
@@ -45,18 +45,24 @@ def data_warnings(sample: Sample) -> Iterator[str]:
 
 
 def run_warnings(run: Run, sample: Sample, *, idle: bool) -> Iterator[str]:
-    """Yield what is doubtful about the boosting. `idle` says that round 1 left the rules no error."""
-    has_source = bool(sample.domains.source_names)
-    remedy = _IF_MISLED[sample.task] if has_source else "Try a more flexible learner."
-    if not run.ensemble.votes[run.ensemble.say() > 0].any():
+    """Yield what is doubtful about a vote of members. `idle` says that round 1 left the rules no error."""
+    has_votes = run.ensemble.votes[run.ensemble.say() > 0].any()
+    if not has_votes:
+        remedy = _IF_MISLED[sample.task] if sample.domains.source_names else "Try a more flexible learner."
         yield f"No voting member was better than chance, so they vote equally. {remedy}"
-    elif has_source and _fails_on_target(run.history.entries[-1].ensemble_error, sample):
-        yield f"The model is no better than guessing on its own target rows. {remedy}"
     if idle:
         yield (
             "The first member fits every training row perfectly, so boosting had nothing to do. "
             "Use a weaker learner, such as a tree with a small max_depth or a stronger penalty."
         )
+    yield from misfit_warnings(run, sample, check_error=bool(has_votes))
+
+
+def misfit_warnings(run: Run, sample: Sample, *, check_error: bool = True) -> Iterator[str]:
+    """Yield what is doubtful about any boosted fit, however its members are joined."""
+    has_source = bool(sample.domains.source_names)
+    if check_error and has_source and _fails_on_target(run.history.entries[-1].ensemble_error, sample):
+        yield f"The model is no better than guessing on its own target rows. {_IF_MISLED[sample.task]}"
     if run.skipped and has_source:
         yield (
             f"Skipped in some rounds: {', '.join(map(repr, run.skipped))}, which asked for a learner on rows "

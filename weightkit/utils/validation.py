@@ -56,6 +56,7 @@ def read_sample(
     time: Any = None,
     task: Task,
     target_domain: Hashable = None,
+    known_classes: Labels | None = None,
 ) -> tuple[Sample, Mask]:
     """Check the arguments of `fit`, and return their `Sample` with the mask of the rows in it.
 
@@ -77,7 +78,7 @@ def read_sample(
     if not present.all():
         sample = attrs.evolve(sample.take(present), present=present)
     if task == "classification":
-        sample = attrs.evolve(sample, classes=_classes(sample.y))
+        sample = attrs.evolve(sample, classes=_classes(sample.y, known_classes))
     if count_masked(sample) == sample.domains.is_target.sum():
         raise DataError(
             "Every target label is -1 and no source label is, so the target labels look masked, as "
@@ -169,8 +170,16 @@ def count_masked(sample: Sample) -> int:
     return n_marked
 
 
-def _classes(y: Labels) -> Labels:
+def _classes(y: Labels, known: Labels | None) -> Labels:
     classes = np.unique(y)
+    if known is not None:
+        if set(classes.tolist()).isdisjoint(labels := np.asarray(known).tolist()):
+            raise DataError(
+                f"y holds the classes {classes.tolist()!r:.80} and the fitted model knows {labels!r:.80}. "
+                "Spell the labels as the model does."
+            )
+        extra = [label for label in labels if label not in set(classes.tolist())]
+        classes = np.union1d(classes, extra) if extra else classes
     if len(classes) < 2:
         raise DataError(
             f"y holds one class only, {classes.tolist()[0]!r}. Pass rows of at least two classes."
