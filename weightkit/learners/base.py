@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weightkit.core import Features, Floats, Indices, Labels, Learner, Task
+from weightkit.core import Features, Floats, Indices, Labels, Learner, Task, read_mass
 from weightkit.migrations import VersionedState
-from weightkit.utils.validation import read_labels, read_mass
+from weightkit.utils.validation import read_labels
 
 _Subset = TypeVar("_Subset")
 _SPARE_VALUES = 2**22
@@ -37,7 +37,12 @@ class PreparedLearner(Generic[_Subset]):
     def output(self, model: Learner, method: str, rows: Indices) -> Labels:
         few = 4 * len(rows) < len(self.y)  # Copying many rows out of X costs more than predicting them all.
         output: Labels = model._outputs([model], method, self.X[rows] if few else self.X)[0]
-        return output if few else output.take(rows, axis=0)
+        return output if few else self.select(output, rows)
+
+    def select(self, values: Labels, rows: Indices) -> Labels:
+        """Return ``values[rows]``, without a copy if those are all the rows in order."""
+        is_all = len(rows) == len(values) and (rows[1:] > rows[:-1]).all()
+        return values if is_all else values.take(rows, axis=0)
 
     def subset(self, rows: Indices) -> _Subset:
         """Do the work on some rows that does not depend on their weights."""

@@ -130,7 +130,7 @@ class Ridge(RegressorMixin, ReusingLearner):
         self.alpha = alpha
 
     def predict(self, X: Any) -> Floats:
-        """Return the predicted number for each row, shape (n_rows,)."""
+        """Return the prediction for each row, shape (n_rows,)."""
         return checked_outputs([self], "predict", X)[0]
 
     def prepare(self, sample: Sample) -> PreparedLearner[Any]:

@@ -17,11 +17,12 @@ _SMALL_TOLERANCE, _COLD_TOLERANCE, _WARM_TOLERANCE = 1e-9, 1e-5, 1e-3
 
 
 class _LabelledSubset(Subset):
-    def __init__(self, X: Features, rows: Indices, whole: Subset, y: Labels) -> None:
+    def __init__(self, X: Features, rows: Indices, whole: Subset, classes: Labels, codes: Indices) -> None:
         super().__init__(X, rows, whole)
-        self.classes = np.unique(y)
-        self.codes = np.searchsorted(self.classes, y)
-        self.signs = (2 * self.codes - 1).astype(np.float32)
+        is_present = np.bincount(codes, minlength=len(classes)) > 0
+        self.classes = classes[is_present]
+        self.codes = codes if is_present.all() else (np.cumsum(is_present) - 1)[codes]
+        self.signs = 2 * self.codes.astype(np.float32) - 1
 
     def class_totals(self, weights: Floats) -> Floats:
         if len(self.classes) == 2:  # Two products are several times quicker than counting.
@@ -40,8 +41,14 @@ class PreparedLogistic(PreparedLearner[_LabelledSubset]):
     def _whole(self) -> Subset:
         return Subset(self.X, np.arange(len(self.y)))
 
+    @cached_property
+    def _classes_and_codes(self) -> tuple[Labels, Indices]:
+        classes = np.unique(self.y)
+        return classes, classes.searchsorted(self.y)
+
     def subset(self, rows: Indices) -> _LabelledSubset:
-        subset = _LabelledSubset(self.X, rows, self._whole, self.y[rows])
+        classes, codes = self._classes_and_codes
+        subset = _LabelledSubset(self.X, rows, self._whole, classes, codes.take(rows))
         if len(subset.classes) < 2:
             raise DataError(
                 f"y holds one class only, {subset.classes.tolist()[0]!r}. Pass rows of at least two classes."
@@ -77,7 +84,7 @@ class PreparedLogistic(PreparedLearner[_LabelledSubset]):
         return fitted, (classes, solution)
 
     def output(self, model: Learner, method: str, rows: Indices) -> Labels:
-        matrix = vars(self._whole).get("single")
+        matrix: Any = vars(self._whole).get("single")
         # A matrix that is rotated into the span of its own rows cannot score another subset's model.
         is_usable = matrix and matrix.width > self.X.shape[1] and self.X.dtype == np.float64
         if not is_usable or method != "predict" or len(rows) < len(self.y) or len(model.coef_) > 1:
@@ -90,4 +97,4 @@ class PreparedLogistic(PreparedLearner[_LabelledSubset]):
             unsure = np.flatnonzero(~(np.abs(scores) > np.float32(rounding)))
         labels: Labels = model.classes_.take(scores > 0)
         labels[unsure] = super().output(model, method, unsure)
-        return labels.take(rows)
+        return self.select(labels, rows)

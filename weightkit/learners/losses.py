@@ -80,7 +80,7 @@ class MultinomialLoss:
         self.intercept = np.log(class_weights / class_weights.max())
 
     def move_to(self, scores: Reals) -> None:
-        shares = scores - np.maximum.reduce(scores)
+        shares = np.subtract(scores, np.maximum.reduce(scores), order="C")  # So that `flat` is a view.
         np.exp(shares, out=shares)
         shares *= 1 / np.dot(self._ones, shares)
         self._probabilities, self.slopes = shares, shares * self._weights

@@ -87,8 +87,8 @@ class DenseMatrix(_ScoreCache):
         X, rows, origin = self._source
         # `take` is much the quicker, but would first copy the whole of an X that lies column by column.
         picked = X.take(rows[some], axis=0) if X.flags.c_contiguous else X[rows[some]]
-        scaled = np.ones((len(some), self.width), self.dtype)
-        scaled[:, :-1] = np.subtract(picked, origin, out=picked)
+        scaled = np.empty((len(some), self.width), self.dtype)
+        scaled[:, :-1], scaled[:, -1] = np.subtract(picked, origin, out=picked), 1
         scaled *= roots[:, np.newaxis]
         return np.asarray(np.dot(scaled.T, scaled), dtype=np.float64)
 
@@ -102,6 +102,16 @@ class DenseMatrix(_ScoreCache):
     def largest(self) -> float:
         """The largest size of any value."""
         return float(max(self.columns.max(), -self.columns.min()))
+
+    @cached_property
+    def collinearity(self) -> float:
+        """A column's squared correlations with all others, summed, beyond chance: the mean over columns."""
+        some = self.columns[:-1, :: self.columns.shape[1] // 128 + 1].astype(np.float64)
+        some -= some.mean(axis=1, keepdims=True)
+        lengths = np.linalg.norm(some, axis=1, keepdims=True)
+        some = (some / lengths)[lengths[:, 0] > 0]
+        n_columns, n_rows = some.shape
+        return float(np.square(some.T @ some).sum() / max(n_columns, 1) - 1 - n_columns / n_rows)
 
     def product_cost(self, n_scores: int) -> float:
         return float(self.columns.nbytes) * (0.035 + 0.008 * n_scores)
@@ -125,17 +135,20 @@ class DenseMatrix(_ScoreCache):
 
 
 class Submatrix(DenseMatrix):
-    """Most rows of a `DenseMatrix`, without a copy: the other rows get a weight of 0."""
+    """Most rows of a `DenseMatrix`, without a copy: the other rows get a weight of 0.
+
+    It shares the whole's attributes, so its costs and its description of the columns are the whole's too.
+    """
 
     def __init__(self, whole: DenseMatrix, rows: Indices) -> None:
         vars(self).update(vars(whole), draws=whole.draws[rows])
         self._whole, self._rows = whole, rows
 
     def scores(self, parameters: Floats) -> Reals:
-        return self._whole.scores(parameters)[:, _as_slice(self._rows)]
+        return self._selected(self._whole.scores(parameters))
 
     def cached_scores(self, parameters: Floats) -> Reals:
-        return self._whole.cached_scores(parameters)[:, _as_slice(self._rows)]
+        return self._selected(self._whole.cached_scores(parameters))
 
     def sums(self, values: Reals) -> Floats:
         return self._whole.sums(self._padded(values))
@@ -151,6 +164,10 @@ class Submatrix(DenseMatrix):
 
     def gram_of(self, some: Indices, roots: Reals) -> Floats:
         return self._whole.gram_of(self._rows[some], roots)
+
+    def _selected(self, scores: Reals) -> Reals:
+        rows = _as_slice(self._rows)
+        return scores[:, rows] if isinstance(rows, slice) else scores.take(rows, axis=1)
 
     def _padded(self, values: Reals) -> Reals:
         return padded(values, self._rows, self.columns.shape[1])

@@ -65,9 +65,14 @@ def preconditioners(matrix: Matrix, n_scores: int, n_rows: int) -> list[Precondi
         ladder.append(Preconditioner(_sampled, sampled, sampled - free, close=binary))
         free = -10 if binary else -30
     n_heavy = min(n_rows // 4, _MOST_HEAVY_ROWS)
-    # With few columns the exact blocks cost no more, and with many rows a few of them say little.
-    suits_heavy_rows = width >= 32 and 24 <= n_rows <= 30 * width and isinstance(matrix, DenseMatrix)
-    if suits_heavy_rows and not binary and n_scores * n_heavy * width <= _MOST_VALUES:
+    if (
+        not binary
+        and isinstance(matrix, DenseMatrix)
+        and cost(n_scores) > 30  # Or Newton's own steps are cheap enough.
+        and 24 <= n_rows <= 30 * width  # Among more rows, a few say little.
+        and n_scores * n_heavy * width <= _MOST_VALUES
+        and matrix.collinearity < 1.5  # Or a diagonal cannot stand in for the other rows.
+    ):
         ladder.append(Preconditioner(partial(_heavy_rows, n_heavy), 9, 0, close=False, local=True))
         free -= 15 if matrix.dtype is np.float32 else 40
     if n_scores * width**2 <= _MOST_VALUES:

@@ -102,7 +102,7 @@ class PreparedRidge(PreparedLearner[Subset]):
             return super().output(model, method, rows)
         matrix = self._whole.double  # It lies column by column, which makes the product quicker than X's.
         parameters = matrix.encode(model.coef_[np.newaxis], np.array([model.intercept_]))
-        return matrix.cached_scores(parameters)[0].take(rows)
+        return self.select(matrix.scores(parameters)[0], rows)
 
 
 def _descend(subset: Subset, y: Floats, weights: Floats, penalty: float, warm: Solution | None) -> Solution:

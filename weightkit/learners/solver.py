@@ -22,14 +22,14 @@ _FLAT_ENOUGH = 0.1
 
 
 class _Progress:
-    """How far each iteration moved the scores, and the gain that it promised."""
+    """How far each iteration moved the scores, and its Newton decrement: twice the gain expected."""
 
     def __init__(self) -> None:
         self.moves: list[float] = []
         self.decrements: list[float] = []
 
     def left_after(self, decrement: float) -> float:
-        """Estimate the distance left after a step that promises this gain, if the steps shrink fast."""
+        """Estimate the distance left after a step with this decrement, if convergence is fast."""
         squared_rate = decrement / self.decrements[-1] if self.moves else 1.0
         if squared_rate > 0.1:
             return math.inf
@@ -103,13 +103,19 @@ class Descent:
             previous, age = newton, age + 1
             if progress.has_settled(goal, 1 if chosen.close else 3):
                 return True
-            if chosen.close:
-                slow = age > max(chosen.cost / 2, 1) and progress.iterations_to(goal) > chosen.cost + 2
-                stale = slow or (chosen.cost < 0.4 and self._matrix.dtype is np.float64)
-            else:
-                stale = age >= max(2 * chosen.cost, self.n_iterations * 0.6, 12)
-                stale = stale or (not chosen.local and self._choose(ladder, progress).local)
+            stale = self._is_stale(chosen, age, progress, goal) or (
+                not chosen.local and self._choose(ladder, progress).local
+            )
         return False
+
+    def _is_stale(self, chosen: Preconditioner, age: int, progress: _Progress, goal: float) -> bool:
+        """Say whether a fresh preconditioner would pay for itself, `age` iterations after the last."""
+        if chosen.close:
+            is_slow = age > max(chosen.cost / 2, 1) and progress.iterations_to(goal) > chosen.cost + 2
+            return is_slow or (chosen.cost < 0.4 and self._matrix.dtype is np.float64)
+        if chosen.local and age < 30 and progress.has_settled(100 * goal, 3):
+            return False  # The end is near.
+        return age >= max(2 * chosen.cost, self.n_iterations * 0.6, 12)
 
     def _choose(self, ladder: list[Preconditioner], progress: _Progress) -> Preconditioner:
         """Return the strongest preconditioner that is worth building now."""
@@ -124,7 +130,7 @@ class Descent:
         return preconditioner.build(self._matrix, self._loss, ridge)
 
     def _newton_step(self, inverse: Inverse) -> tuple[Floats, Floats, float]:
-        """Return the gradient, the step against it, and their product: twice the gain that it promises."""
+        """Return the gradient, the preconditioned gradient, and their product: the Newton decrement."""
         gradient = self._matrix.sums(self._loss.slopes)
         gradient += self._penalties * self.parameters
         step = inverse(gradient)
@@ -139,7 +145,7 @@ class Descent:
         return gradient, step, decrement
 
     def _is_lost_in_rounding(self, decrement: float, earlier: list[float], *, close: bool) -> bool:
-        """Say whether the gain still promised is rounding error, or is minute and has stopped falling."""
+        """Say whether the decrement is rounding error, or is minute and has stopped falling."""
         noise = self._rounding * self._total_curvature
         if decrement <= 10 * self._rounding * noise:
             return True
@@ -149,7 +155,10 @@ class Descent:
         return stalled
 
     def _step(self, direction: Floats, slope: float, short: float) -> float:
-        """Search along `direction`, and return the size of the move. A `short` one is checked twice."""
+        """Search along `direction`, and return the size of the move.
+
+        That is the change in the scores. If it is below `short`, the change in the coefficients counts too.
+        """
         before = self.parameters
         moved = self._search(direction, self._matrix.scores(direction), slope)
         if moved >= short:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -40,19 +40,20 @@ class Subset:
 
     def __init__(self, X: Features, rows: Indices, whole: "Subset | None" = None) -> None:
         self.X, self.rows = X, rows
-        is_all = len(rows) == X.shape[0]
-        self._whole = whole if is_all or (is_large(X) and len(rows) >= 0.8 * len(X)) else None
+        self._is_all = len(rows) == X.shape[0]
+        self._whole = whole if self._is_all or (is_large(X) and len(rows) >= 0.8 * len(X)) else None
 
     @cached_property
     def single(self) -> DenseMatrix:
         if self._whole:
-            return self._borrowed(self._whole.single)
+            return self._whole.single if self._is_all else Submatrix(self._whole.single, self.rows)
         return DenseMatrix(self.X, self.rows, np.float32)
 
     @cached_property
     def double(self) -> Matrix:
         if self._whole:
-            return self._borrowed(self._whole.double)
+            whole = self._whole.double
+            return whole if self._is_all or isinstance(whole, SparseMatrix) else Submatrix(whole, self.rows)
         if sparse.issparse(self.X):
             return SparseMatrix(self.X[self.rows])
         return DenseMatrix(self.X, self.rows, np.float64)
@@ -86,11 +87,9 @@ class Subset:
                         ConvergenceWarning,
                         stacklevel=2,
                     )
-                return Solution(*matrix.decode(descent.parameters), descent.n_iterations)
+                coef, intercept = matrix.decode(descent.parameters)
+                return Solution(coef, intercept, descent.n_iterations)
         raise DataError("X holds values too large to square. Scale its columns.")
-
-    def _borrowed(self, matrix: Any) -> Any:
-        return matrix if len(self.rows) == self.X.shape[0] else Submatrix(matrix, self.rows)
 
 
 def rescaled(weights: Floats, penalty: float) -> tuple[Floats, float]:
