@@ -31,8 +31,11 @@ from tests.studies.helpers import (
     run,
     scores_of,
 )
+from weightkit.engine.fitter import Fitter
 from weightkit.rules import ErrorUpweight, Factor
-from weightkit.studies import runner, shapley, trial
+from weightkit.studies.planning import coalitions
+from weightkit.studies.running import runner, worker
+from weightkit.studies.statistics import shapley
 
 
 def full_minus_empty(study):
@@ -68,8 +71,8 @@ def test_a_variant_scores_as_the_same_model_does_in_a_comparison():
 
 def game(n_rules, seed):
     rules = [f"rule {number}" for number in range(n_rules)]
-    orders, rng = shapley.sample_orders(rules, seed), np.random.default_rng(seed)
-    return {on: rng.normal(size=(2, 3)) for on in shapley.coalitions(rules, orders)}, rules, orders
+    orders, rng = coalitions.sample_orders(rules, seed), np.random.default_rng(seed)
+    return {on: rng.normal(size=(2, 3)) for on in coalitions.coalitions(rules, orders)}, rules, orders
 
 
 @given(st.integers(1, 11), st.integers(0, 2**30))
@@ -134,13 +137,13 @@ def test_the_order_of_the_fits_changes_no_result(monkeypatch):
     """Each worker meets its own part of the fits, so what it can share differs from run to run."""
     model, execute = wk.GapBoostClassifier(n_estimators=3), runner.execute
     forwards = run(wk.ablate, model, repeats=1, scoring=brier)
-    monkeypatch.setattr(runner, "execute", lambda bench, trials, *rest: execute(bench, trials[::-1], *rest))
+    monkeypatch.setattr(runner, "execute", lambda jobs, *rest: execute(jobs[::-1], *rest))
     assert_same(run(wk.ablate, model, repeats=1, scoring=brier), forwards)
 
 
 def test_sharing_saves_fits_and_changes_no_result(monkeypatch):
-    fits, fit = [], wk.core.fitter.Fitter._fit
-    monkeypatch.setattr(wk.core.fitter.Fitter, "_fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    fits, fit = [], Fitter._fit
+    monkeypatch.setattr(Fitter, "_fit", lambda *arguments: fits.append(1) or fit(*arguments))
     model = wk.GapBoostRegressor(n_estimators=3)
     shared, n_shared = run(wk.ablate, model, NUMBERS, repeats=1), len(fits)
     monkeypatch.setattr(wk.core.SharedFits, "active", lambda self: nullcontext())
@@ -156,7 +159,7 @@ def test_a_regression_is_scored_by_r2_and_has_a_gap():
 
 
 def test_a_gap_that_cannot_be_measured_costs_no_score(monkeypatch):
-    monkeypatch.setattr(trial, "performance_gap", Mock(side_effect=MemoryError("too wide")))
+    monkeypatch.setattr(worker, "performance_gap", Mock(side_effect=MemoryError("too wide")))
     with pytest.warns(wk.TransferWarning, match="gap could not be measured: too wide"):
         study = run(wk.ablate, booster(), repeats=1)
     assert study.failures.empty

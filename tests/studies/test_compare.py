@@ -20,8 +20,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import weightkit as wk
 from tests.data import Data, flipped, make
 from tests.studies.helpers import BASELINES, DATA, NUMBERS, booster, brier, curves_study, run, scores_of
-from weightkit.studies import scoring
-from weightkit.studies.splits import Rows, Split
+from weightkit.studies.planning import scoring
 
 NUMBERED = DATA._replace(X=np.c_[np.arange(110), DATA.X])
 
@@ -139,12 +138,13 @@ def test_the_seed_decides_everything():
     assert not scores(1).equals(scores(2))
 
 
-@pytest.mark.parametrize("name", [*scoring._QUICK, "roc_auc", "neg_log_loss"])
+@pytest.mark.parametrize("name", [*scoring.QUICK_METRICS, "roc_auc", "neg_log_loss"])
 def test_scores_without_each_group_are_the_scorers_own(name):
     data = DATA if name in ("accuracy", "roc_auc", "neg_log_loss") else NUMBERS
     model = (LogisticRegression() if data is DATA else wk.learners.Ridge()).fit(data.X, data.y)
-    rows, groups = Rows(data.X, data.y, data.domain, data.domain), np.arange(110) % 3
-    whole, left_out = scoring.score(model, name, Split(rows, rows, groups), 4)
+    groups = np.arange(110) % 3
+    scorer = scoring.read_scorer(name, np.unique(data.y) if data is DATA else None, data.y)
+    whole, left_out = scorer.score(scoring.CachedModel(model, data.X), data.y, groups, 4)
     expected = [get_scorer(name)(model, data.X[groups != out], data.y[groups != out]) for out in range(4)]
     assert left_out == pytest.approx(expected)
     assert whole == expected[3]

@@ -13,7 +13,7 @@ import weightkit as wk
 from tests.data import make
 from tests.studies.helpers import DATA, booster, curves_study, gapboost_study, run
 from weightkit.rules import ErrorUpweight
-from weightkit.studies import plots, wording
+from weightkit.studies.presenting import plots, text
 
 
 class Page(HTMLParser):
@@ -31,7 +31,7 @@ class Page(HTMLParser):
 
     def picture_texts(self):
         pictures = (base64.b64decode(address.partition(",")[2]) for address in self.addresses)
-        return {text for picture in pictures for text in ElementTree.fromstring(picture).itertext()}
+        return {each for picture in pictures for each in ElementTree.fromstring(picture).itertext()}
 
 
 @pytest.fixture
@@ -154,7 +154,7 @@ def test_a_rule_that_pays_only_beside_the_others_is_not_written_off():
         "b": ["cannot tell", -0.2, -0.3, -0.1],
         "c": ["hurts", 0.2, 0.1, 0.3],
     }
-    first, second = wording._about_partners(pd.DataFrame(rows.values(), index=rows, columns=columns))
+    first, second = text._about_partners(pd.DataFrame(rows.values(), index=rows, columns=columns))
     assert first.startswith("Yet 'a' does better beside all the other rules")
     assert second == "Yet the full scheme needs 'b': removing it gives -0.200 [-0.300, -0.100]."
 
@@ -169,4 +169,4 @@ def test_a_rule_that_pays_only_beside_the_others_is_not_written_off():
     ],
 )
 def test_numbers_keep_their_digits_at_any_scale(values, expected):
-    assert wording.numbers(values) == expected
+    assert text.numbers(values) == expected

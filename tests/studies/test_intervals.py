@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from weightkit.studies.intervals import estimate
-from weightkit.studies.splits import Data, Rows
+from weightkit.studies.planning.splits import Rows, TaskData
+from weightkit.studies.statistics.intervals import estimate
+from weightkit.utils.validation import read_sample
 
 REPEATS, RUNS = 10, 120
 
@@ -16,20 +17,23 @@ def simulate(seed, n_target, n_labelled, columns, jitter):
     y = rng.choice([-1, 1], n_target)
     X = rng.normal(size=(n_target, 10)) + 0.3 * y[:, np.newaxis]
     target = np.full(n_target, -1)
-    data = Data(Rows(X, y, target, target), "classification", None, None, seed)
+    sample, _ = read_sample(X, y, task="classification")
+    data = TaskData(sample, Rows(X, y, target, target), None, None, seed)
     values = []
     for repeat in range(REPEATS):
-        split = data.split(n_labelled, repeat, seed)
+        split = data.split(n_labelled, repeat, REPEATS, seed)
         right = []
         for own in columns:
             weights = split.train.y * np.exp(jitter * rng.normal(size=n_labelled))
             right.append(np.sign(split.test.X[:, own] @ (weights @ split.train.X[:, own])) == split.test.y)
         gain = right[0] - right[1].astype(float)
-        kept = split.test_groups != np.arange(-1, data.n_groups)[:, np.newaxis]
+        kept = split.test_blocks != np.arange(-1, data.n_blocks)[:, np.newaxis]
         values.append(kept @ gain / kept.sum(axis=1))
     values = np.array(values)
     t = values[:, 0].mean() / (values[:, 0].std(ddof=1) / np.sqrt(REPEATS) + 1e-12)
-    return estimate(values, n_labelled, n_target), abs(t) > stats.t.ppf(0.975, REPEATS - 1)
+    return estimate(values, n_labelled / n_target, n_target // n_labelled), abs(t) > stats.t.ppf(
+        0.975, REPEATS - 1
+    )
 
 
 def rates(*settings):
@@ -57,16 +61,16 @@ def test_a_real_difference_is_found():
 
 def test_with_no_shared_rows_it_is_the_paired_t_interval():
     scores = np.random.default_rng(0).normal(size=8)
-    found = estimate(np.repeat(scores[:, np.newaxis], 21, axis=1), 10, 1000)
+    found = estimate(np.repeat(scores[:, np.newaxis], 21, axis=1), 0.01, 100)
     assert found[1:3] == pytest.approx(stats.ttest_1samp(scores, 0).confidence_interval())
 
 
 def test_disagreeing_samples_of_a_shapley_value_widen_the_interval():
     samples = np.arange(8.0)
-    found = estimate(np.ones((8, 5, 21)) * samples[:, np.newaxis, np.newaxis], 10, 1000)
+    found = estimate(np.ones((8, 5, 21)) * samples[:, np.newaxis, np.newaxis], 0.01, 100)
     assert found[1:3] == pytest.approx(stats.ttest_1samp(samples, 0).confidence_interval())
 
 
 def test_failed_repeats_are_left_out_and_one_repeat_has_no_interval():
-    found = estimate(np.array([[0.5] * 4, [np.nan] * 4]), 10, 100)
+    found = estimate(np.array([[0.5] * 4, [np.nan] * 4]), 0.1, 10)
     np.testing.assert_equal(tuple(found), (0.5, np.nan, np.nan, 1))

@@ -18,8 +18,8 @@ import weightkit as wk
 from tests.studies.helpers import DATA, assert_same, booster, brier, logged_study, run
 from weightkit.core import FormatError
 from weightkit.rules import ErrorUpweight, Factor
-from weightkit.studies import trial
-from weightkit.studies.fingerprint import fingerprint
+from weightkit.studies.planning.fingerprint import fingerprint
+from weightkit.studies.running import worker
 
 
 @pytest.fixture
@@ -52,15 +52,16 @@ def test_a_killed_study_resumes_with_no_finished_fit_lost(tmp_path, log):
     with next(out.glob("fits-*")).open("a") as file:
         file.write('{"method":"cut sho')
     resumed = logged_study(log, out=out)
-    assert log.stat().st_size == 6  # The logged rule is in two variants in each of three repeats.
+    # The logged rule is in two variants in each of three repeats, and each variant is refitted as a check.
+    assert log.stat().st_size == 6 + 2
     assert_same(resumed, logged_study(log))
     assert_same(resumed, wk.Study.load(out))
 
 
 def test_an_unseeded_study_resumes_with_the_seed_that_it_drew(tmp_path, log):
-    first, again = (logged_study(log, out=tmp_path, random_state=None, repeats=1) for _ in range(2))
+    first, again = (logged_study(log, out=tmp_path, random_state=None, repeats=2) for _ in range(2))
     assert_same(first, again)
-    assert log.stat().st_size == 2
+    assert log.stat().st_size == 4 + 2
 
 
 def test_a_failed_fit_is_tried_again(tmp_path):
@@ -138,13 +139,15 @@ def test_workers_change_no_result(backend):
     with joblib.parallel_config(backend):
         parallel = run(wk.ablate, model, n_jobs=2, scoring=brier)
     assert_same(parallel, run(wk.ablate, model, scoring=brier))
-    assert not vars(trial._worker)
+    assert not vars(worker._worker)
 
 
 def test_dask_gives_the_same_study_and_is_sent_the_data_once(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    sent, getstate = [], trial.Bench.__getstate__
-    monkeypatch.setattr(trial.Bench, "__getstate__", lambda bench: sent.append(1) or getstate(bench))
+    sent, getstate = [], worker.TaskContext.__getstate__
+    monkeypatch.setattr(
+        worker.TaskContext, "__getstate__", lambda context: sent.append(1) or getstate(context)
+    )
     model = notebook_model()
     # Over TCP, so that everything is really serialised, but in this process, which starts much sooner.
     settings = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}

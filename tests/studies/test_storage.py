@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import weightkit as wk
 from tests.studies.helpers import Idle, assert_same, booster, curves_study, gapboost_study, run
 from weightkit.core import FormatError
-from weightkit.studies import storage
+from weightkit.studies.running import storage
 
 STORED = Path(__file__).parents[1] / "fixtures" / "study-v1"
 
@@ -50,12 +50,12 @@ def test_a_study_round_trips_exactly(make, tmp_path):
 
 
 def test_the_manifest_holds_schemes_seeds_and_versions(tmp_path):
-    design = manifest_of(gapboost_study().save(tmp_path))["design"]
-    assert wk.registry.scheme_from_dict(design["methods"][0]["scheme"]) == wk.schemes.gapboost()
-    assert len(design["seeds"]) == 3
-    assert design["versions"]["weightkit"] == wk.__version__
+    manifest = manifest_of(gapboost_study().save(tmp_path))
+    assert wk.registry.scheme_from_dict(manifest["methods"][0][0]["scheme"]) == wk.schemes.gapboost()
+    assert len(manifest["plan"]["tasks"][0]["seeds"]) == 3
+    assert manifest["plan"]["versions"]["weightkit"] == wk.__version__
     run(wk.ablate, booster(mine=Idle()), repeats=1).save(tmp_path)
-    assert "'mine': Idle()" in manifest_of(tmp_path)["design"]["methods"][0]["scheme"]
+    assert "'mine': Idle()" in manifest_of(tmp_path)["methods"][0][0]["scheme"]
     assert len(contents(tmp_path)) == 3
 
 
@@ -106,7 +106,7 @@ def test_a_missing_folder_and_a_file_in_its_place_are_clear_errors(stored):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("manifest.json", '"version": 1', '"version": 2', "format version 2.*Upgrade"),
+        ("manifest.json", '"version": 1', '"version": 3', "format version 3.*Upgrade"),
         ("manifest.json", '"version": 1', '"version": "one"', "format version is 'one'"),
         ("manifest.json", '"fits": "', '"fits": "../', "Cannot read"),
         ("manifest.json", '"n_groups": 20', '"n_groups": 2000000000', "groups are wrong"),

@@ -1,7 +1,17 @@
 """Studies on the same splits: which rule earns its place, which model is best, and how sure that is."""
 
-from weightkit.studies.analysis import Verdict
-from weightkit.studies.questions import ablate, compare, sweep
+from weightkit.studies.api import ablate, ablate_tasks, compare, compare_tasks, sweep
+from weightkit.studies.multi_task import MultiTaskStudy
+from weightkit.studies.statistics.analysis import Verdict
 from weightkit.studies.study import Study
 
-__all__ = ["Study", "Verdict", "ablate", "compare", "sweep"]
+__all__ = [
+    "MultiTaskStudy",
+    "Study",
+    "Verdict",
+    "ablate",
+    "ablate_tasks",
+    "compare",
+    "compare_tasks",
+    "sweep",
+]

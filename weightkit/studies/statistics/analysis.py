@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import Floats
-from weightkit.studies import shapley
-from weightkit.studies.intervals import Estimate, estimate
-from weightkit.studies.records import Design, Method, Outcome
+from weightkit.studies.planning.coalitions import Coalition
+from weightkit.studies.planning.records import Method, Outcome, TaskPlan
+from weightkit.studies.statistics import shapley
+from weightkit.studies.statistics.intervals import Estimate, estimate
 
 Answer: TypeAlias = Literal["helps", "hurts", "cannot tell"]
 
@@ -39,7 +40,7 @@ class Verdict:
     answer : {"helps", "hurts", "cannot tell"}
         ``"hurts"`` means that every model passed was worse.
     method : str
-        The model that gained most. In an ablation it is the scheme with all its rules.
+        The model with the best score. In an ablation it is the scheme with all its rules.
     gain, low, high : float
         Its mean gain over target-only, and the interval, widened for its being the best of `picked_from`.
     picked_from : int
@@ -55,64 +56,66 @@ class Verdict:
     n_labelled: int
 
 
-def reading(effect: Estimate) -> Answer:
-    """Say on which side of 0 an interval lies."""
+def answer_from(effect: Estimate) -> Answer:
+    """Return on which side of 0 an interval lies."""
     return "helps" if effect.low > 0 else "hurts" if effect.high < 0 else "cannot tell"
 
 
-def _reading_of_fits(effect: Estimate) -> str:
-    return reading(effect) if effect.repeats else "fits failed"
-
-
-def param_columns(method: Method) -> dict[str, Any]:
-    """Return a sweep's settings for one method, named as in scikit-learn's search results."""
-    return {f"param_{path}": value for path, value in method.params.items()}
+def without_rounding(scores: "pd.Series[float]") -> "pd.Series[float]":
+    """Keep twelve digits, so that means which differ only in how they were summed are ties."""
+    return scores.map(lambda score: float(f"{score:.11e}"))
 
 
 class Analysis:
-    """The results at one number of target labels."""
+    """The results on one task, at one number of target labels. `outcomes` holds the fits that succeeded."""
 
-    def __init__(self, design: Design, outcomes: Iterable[Outcome], n_labelled: int) -> None:
-        self.design, self.n_labelled = design, n_labelled
-        shape = (len(design.seeds), 1 + design.n_groups)
-        self._values = {method.name: np.full(shape, np.nan) for method in design.methods}
-        self._outcomes: dict[str, list[Outcome]] = {method.name: [] for method in design.methods}
+    def __init__(self, plan: TaskPlan, outcomes: Iterable[Outcome], n_labelled: int) -> None:
+        self.plan, self.n_labelled = plan, n_labelled
+        shape = (len(plan.seeds), 1 + plan.n_blocks)
+        self._values = {method.name: np.full(shape, np.nan) for method in plan.methods}
+        self.outcomes: dict[str, list[Outcome]] = {method.name: [] for method in plan.methods}
         for outcome in outcomes:
             if outcome.n_labelled == n_labelled and outcome.score is not None:
                 self._values[outcome.method][outcome.repeat] = (outcome.score, *outcome.left_out)
-                self._outcomes[outcome.method].append(outcome)
+                self.outcomes[outcome.method].append(outcome)
 
     def difference(self, method: str, other: str, picked_from: int = 1) -> Estimate:
         """Return how much better `method` scores than `other` on the same splits."""
         return self._estimate(self._values[method] - self._values[other], picked_from)
 
+    def gain(self, method: Method, picked_from: int = 1) -> Estimate:
+        """Return how much better `method` scores than the same learner on the target's labels alone."""
+        if method.target_only is None:
+            return Estimate(np.nan, np.nan, np.nan, 0)
+        return self.difference(method.name, method.target_only, picked_from)
+
     @cached_property
     def summary(self) -> pd.DataFrame:
         rows = {}
-        for method in self.design.methods:
-            score = self._estimate(self._values[method.name])
-            gain = self.difference(method.name, method.baselines[0])
+        for method in sorted(self.plan.methods, key=lambda method: method.complexity):
+            score, gain = self._estimate(self._values[method.name]), self.gain(method)
+            reading = self._answer(method, gain) if gain.repeats else "fits failed"
             rows[method.name] = {
                 **dict(zip(["score", "low", "high"], score, strict=False)),
                 **dict(zip(["gain", "gain_low", "gain_high"], gain, strict=False)),
-                "reading": "" if method.name == method.baselines[0] else _reading_of_fits(gain),
+                "reading": "" if method.target_only in (method.name, None) else reading,
                 "repeats": score.repeats,
                 "role": method.role,
-                **param_columns(method),
+                **method.param_columns,
             }
         table = pd.DataFrame(rows.values(), index=pd.Index(list(rows), name="method"))
-        return table.sort_values("score", ascending=False, kind="stable")
+        return table.sort_values("score", ascending=False, kind="stable", key=without_rounding)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        rules = self.design.rules
+        rules = self.plan.rules
         rows = [self._effect(rule) for rule in rules]
         columns = [*_EFFECTS, "moved", "fired", "reading", "repeats"]
         return pd.DataFrame(rows, index=pd.Index(rules, name="rule"), columns=columns)
 
     @cached_property
     def interactions(self) -> pd.DataFrame:
-        rules, orders = self.design.rules, self.design.orders
+        rules, orders = self.plan.rules, self.plan.orders
         pairs = list(combinations(rules, 2))
         rows = [self._estimate(shapley.interaction(self._game, rules, orders, *pair))[:3] for pair in pairs]
         index = pd.MultiIndex.from_tuples(pairs, names=["rule", "other"])
@@ -121,7 +124,7 @@ class Analysis:
     @cached_property
     def gaps(self) -> pd.DataFrame:
         measured = {
-            name: [each.gap for each in outcomes if each.gap] for name, outcomes in self._outcomes.items()
+            name: [each.gap for each in outcomes if each.gap] for name, outcomes in self.outcomes.items()
         }
         means = {name: np.mean(gaps, axis=0) for name, gaps in measured.items() if gaps}
         table = pd.DataFrame(list(means.values()), pd.Index(list(means), name="method"), _GAPS, dtype=float)
@@ -131,44 +134,51 @@ class Analysis:
 
     def flow(self, method: str) -> pd.DataFrame:
         """Return each domain's mean share of the weight by round. A fit that stopped early keeps its last."""
-        shares = [np.array(outcome.shares) for outcome in self._outcomes[method] if outcome.shares]
+        shares = [np.array(outcome.shares) for outcome in self.outcomes[method] if outcome.shares]
         n_rounds = max(map(len, shares), default=0)
         padded = [np.pad(each, ((0, n_rounds - len(each)), (0, 0)), mode="edge") for each in shares]
         return pd.DataFrame(
             np.mean(padded, axis=0) if padded else None,
             index=pd.RangeIndex(1, n_rounds + 1, name="round"),
-            columns=pd.Index([self.design.target, *self.design.sources], name="domain"),
+            columns=pd.Index([self.plan.target, *self.plan.sources], name="domain"),
         )
 
     @cached_property
     def verdict(self) -> Verdict:
-        models = self.design.models
-        gains = {each.name: self.difference(each.name, each.baselines[0], len(models)) for each in models}
-        # A gain that is sure goes before a larger one that is not.
-        best = max(
-            gains, key=lambda name: (gains[name].low > 0, np.nan_to_num(gains[name].mean, nan=-np.inf))
-        )
-        answer = reading(gains[best])
+        models = {method.name: method for method in self.plan.models[: 1 if self.plan.rules else None]}
+        gains = {name: self.gain(method, len(models)) for name, method in models.items()}
+        best = next(name for name in self.summary.index if name in models)
+        answer = self._answer(models[best], gains[best])
         if answer == "hurts" and any(gain.high >= 0 for gain in gains.values()):
             answer = "cannot tell"
         return Verdict(answer, best, *gains[best][:3], len(models), self.n_labelled)
 
+    def is_constant(self, baseline: str | None) -> bool:
+        """Return whether a target-only baseline learnt nothing in at least half of its fits."""
+        fits = self.outcomes.get(baseline or "", [])
+        return 2 * sum(fit.is_constant for fit in fits) >= len(fits) > 0
+
+    def _answer(self, method: Method, gain: Estimate) -> Answer:
+        answer = answer_from(gain)
+        # Anything that learns beats a constant, with or without a source.
+        return "cannot tell" if answer == "helps" and self.is_constant(method.target_only) else answer
+
     @cached_property
     def _moves(self) -> dict[str, Floats]:
         """For each rule, the weight that it moved in each fit that had it."""
-        moved = [outcome.moved for outcomes in self._outcomes.values() for outcome in outcomes]
+        moved = [outcome.moved for outcomes in self.outcomes.values() for outcome in outcomes]
         return {
             rule: np.array([each[rule] for each in moved if rule in each] or [np.nan])
-            for rule in self.design.rules
+            for rule in self.plan.rules
         }
 
     @cached_property
-    def _variants(self) -> dict[shapley.Coalition, Floats]:
+    def _variants(self) -> dict[Coalition, Floats]:
         """The scores of each set of rules, where sets that differ only in idle rules are one and the same.
 
         A rule that never fires can still put off an early stop, by keeping a state or counting the rounds.
         """
-        methods = (method for method in self.design.methods if method.rules is not None)
+        methods = (method for method in self.plan.methods if method.rules is not None)
         tried = {frozenset(method.rules or ()): self._values[method.name] for method in methods}
         idle = {rule for rule, moves in self._moves.items() if not moves.any()}
         return {
@@ -176,26 +186,26 @@ class Analysis:
         }
 
     @cached_property
-    def _game(self) -> dict[shapley.Coalition, Floats]:
+    def _game(self) -> dict[Coalition, Floats]:
         """The variants' scores on the repeats where all have one, so that the Shapley values add up."""
         failed = np.isnan(list(self._variants.values())).any(axis=(0, 2))
         return {on: np.where(failed.reshape(-1, 1), np.nan, values) for on, values in self._variants.items()}
 
     def _effect(self, rule: str) -> list[Any]:
-        variants, full, moves = self._variants, frozenset(self.design.rules), self._moves[rule]
-        value = self._estimate(shapley.shapley(self._game, self.design.rules, self.design.orders, rule))
+        variants, full, moves = self._variants, frozenset(self.plan.rules), self._moves[rule]
+        value = self._estimate(shapley.shapley(self._game, self.plan.rules, self.plan.orders, rule))
         removal = self._estimate(variants[full - {rule}] - variants[full])
         alone = self._estimate(variants[frozenset([rule])] - variants[frozenset()])
-        words = _reading_of_fits(value) if moves.any() else "never fired"
+        reading = answer_from(value) if value.repeats else "fits failed"
         return [
             *value[:3],
             *removal[:3],
             *alone[:3],
             moves.mean(),
             np.sign(moves).mean(),
-            words,
+            reading if moves.any() else "never fired",
             value.repeats,
         ]
 
     def _estimate(self, values: Floats, picked_from: int = 1) -> Estimate:
-        return estimate(values, self.n_labelled, self.design.n_target, picked_from=picked_from)
+        return estimate(values, *self.plan.label_overlap(self.n_labelled), picked_from=picked_from)

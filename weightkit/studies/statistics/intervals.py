@@ -5,13 +5,15 @@ source and on `n_labelled` new target labels. Its estimate is the mean over R re
 four parts:
 
     splits:  s² / R, where s² is the variance between the repeats. More repeats shrink only this part.
-    tested:  every repeat is scored on much the same rows. Leaving each group of target rows out of all
+    tested:  every repeat is scored on much the same rows. Leaving each block of target rows out of all
              the scores (a jackknife) shows how far the mean depends on which rows happen to be there.
     trained: labels are dealt from a shuffled deck of the N target rows, n to a repeat. Once the deck is
              reshuffled, two repeats share n/N of their labels, and so at most n/N of the variance that
              comes from the labels (Hoeffding's bound for a U-statistic).
     both:    a row that flatters a method in the test tends to in training too. So few repeats cannot
              measure that correlation, which is taken as ½, midway between none and its bound.
+
+Where rows come in groups or exact copies, blocks and decks are made of whole groups, and n and N count those.
 """
 
 from typing import NamedTuple
@@ -33,16 +35,18 @@ class Estimate(NamedTuple):
     repeats: int
 
 
-def estimate(values: Floats, n_labelled: int, n_target: int, *, picked_from: int = 1) -> Estimate:
+def estimate(values: Floats, shared: float, n_disjoint: int, *, picked_from: int = 1) -> Estimate:
     """Return the mean of a score or a contrast of scores, with its interval.
 
     Parameters
     ----------
-    values : ndarray of shape (n_repeats, 1 + n_groups) or (n_samples, n_repeats, 1 + n_groups)
-        The value on all test rows, then without each group. Repeats with NaN are left out. A first axis
+    values : ndarray of shape (n_repeats, 1 + n_blocks) or (n_samples, n_repeats, 1 + n_blocks)
+        The value on all test rows, then without each block. Repeats with NaN are left out. A first axis
         holds independent approximations, as of a sampled Shapley value, whose spread widens the interval.
-    n_labelled, n_target : int
-        n and N: the target rows that each repeat trains on, and all of them.
+    shared : float
+        n/N: the share of their labels that two repeats from different decks have in common.
+    n_disjoint : int
+        The number of repeats that are dealt from one deck.
     picked_from : int
         The number of candidates that this one is the best of; Bonferroni's correction allows for it.
     """
@@ -52,7 +56,7 @@ def estimate(values: Floats, n_labelled: int, n_target: int, *, picked_from: int
     mean = float(samples[..., 0].mean()) if n_repeats else np.nan
     if n_repeats < 2:
         return Estimate(mean, np.nan, np.nan, n_repeats)
-    parts = _variance_parts(samples.mean(axis=0), n_labelled, n_target)
+    parts = _variance_parts(samples.mean(axis=0), shared, n_disjoint)
     if len(samples) > 1:
         parts.append((samples[..., 0].mean(axis=1).var(ddof=1) / len(samples), len(samples) - 1))
     variances, freedoms = np.array(parts).T
@@ -64,20 +68,20 @@ def estimate(values: Floats, n_labelled: int, n_target: int, *, picked_from: int
     return Estimate(mean, mean - margin, mean + margin, n_repeats)
 
 
-def _variance_parts(values: Floats, n_labelled: int, n_target: int) -> list[tuple[float, int]]:
-    """Return the variance that rests on the repeats and that on the groups, each with its freedom."""
+def _variance_parts(values: Floats, shared: float, n_disjoint: int) -> list[tuple[float, int]]:
+    """Return the variance that rests on the repeats and that on the blocks, each with its freedom."""
     whole, left_out = values[:, 0], values[:, 1:]
-    n_repeats, n_groups = left_out.shape
-    influence = (n_groups - 1) * (left_out.mean(axis=1, keepdims=True) - left_out)
+    n_repeats, n_blocks = left_out.shape
+    influence = (n_blocks - 1) * (left_out.mean(axis=1, keepdims=True) - left_out)
     between_repeats = whole.var(ddof=1)
     # What one repeat's score varies by through its own test rows, beyond what all repeats have in common.
-    noise = influence.var(axis=0, ddof=1).sum() / (n_groups * (n_groups - 1))
-    tested = max(influence.mean(axis=0).var(ddof=1) / n_groups - noise / n_repeats, 0.0)
-    trained = n_labelled / n_target * max(between_repeats - noise, 0.0)
-    deck_sizes = np.bincount(np.arange(n_repeats) // (n_target // n_labelled))
+    noise = influence.var(axis=0, ddof=1).sum() / (n_blocks * (n_blocks - 1))
+    tested = max(influence.mean(axis=0).var(ddof=1) / n_blocks - noise / n_repeats, 0.0)
+    trained = shared * max(between_repeats - noise, 0.0)
+    deck_sizes = np.bincount(np.arange(n_repeats) // n_disjoint)
     pairs_from_two_decks = 1 - ((deck_sizes / n_repeats) ** 2).sum()
     both = np.sqrt(tested) * np.sqrt(trained)
     return [
         (between_repeats / n_repeats + pairs_from_two_decks * trained, n_repeats - 1),
-        (tested + both, n_groups - 1),
+        (tested + both, n_blocks - 1),
     ]

@@ -7,24 +7,27 @@ from typing import Any
 import attrs
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
 from weightkit import registry
 from weightkit.core import Learner, SchemeError, Task, WeightkitError
+from weightkit.core.seeds import derive_seed
+from weightkit.engine.adapter import clone_learner
 from weightkit.estimators import BoostingClassifier, BoostingRegressor
-from weightkit.estimators.booster import Booster
+from weightkit.estimators.protocol import final_step, with_final_step
+from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme, describe
-from weightkit.studies.models import last_step
-from weightkit.studies.records import LARGEST_NUMBER, Method, Setting
-from weightkit.studies.shapley import Orders, coalitions
+from weightkit.studies.planning.coalitions import MOST_RULES, Orders, coalitions, sample_orders
+from weightkit.studies.planning.records import LARGEST_NUMBER, Method, Setting
 
-BOOSTERS = {"classification": BoostingClassifier, "regression": BoostingRegressor}
+BOOSTERS: dict[Task, Any] = {"classification": BoostingClassifier, "regression": BoostingRegressor}
 _TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
 
 
 @attrs.frozen
-class Entrant:
-    """A method with its unfitted estimator."""
+class MethodSpec:
+    """A method's record, with its unfitted estimator."""
 
     method: Method
     estimator: Learner
@@ -48,52 +51,104 @@ def read_models(models: Any) -> dict[str, Learner]:
 
 def task_of(models: Iterable[Learner], y: Any) -> Task:
     """Return the task that the models declare. If none does, floats in `y` make it a regression."""
-    kinds = {get_tags(model).estimator_type for model in models if hasattr(model, "__sklearn_tags__")}
-    tasks = {_TASKS[kind] for kind in kinds if kind in _TASKS}
+    tasks = {task for model in models if (task := declared_task(model))}
     if len(tasks) > 1:
         raise SchemeError("The models mix classifiers and regressors. Run one study for each kind.")
     return tasks.pop() if tasks else "regression" if np.asarray(y).dtype.kind == "f" else "classification"
 
 
-def entrant(estimator: Learner, name: str, **fields: Any) -> Entrant:
+def declared_task(model: Learner) -> Task | None:
+    """Return the kind of task that an estimator's tags name."""
+    return _TASKS.get(get_tags(model).estimator_type) if hasattr(model, "__sklearn_tags__") else None
+
+
+def for_kind(value: Any, task: Task) -> Any:
+    """Return the value, or from a dict with one for each kind of task, that for `task` (None if absent)."""
+    return (
+        value.get(task) if isinstance(value, Mapping) and value and value.keys() <= BOOSTERS.keys() else value
+    )
+
+
+def estimators_by_kind(name: str, model: Any) -> dict[Task | None, Learner]:
+    """Return what a method of a multi-task study runs on each kind of task; under None, on any kind."""
+    if isinstance(model, Scheme | str):
+        scheme = resolve_scheme(model)
+        return {task: BOOSTERS[task](scheme) for task in scheme.tasks}
+    members = list(model.values()) if isinstance(model, Mapping) else model
+    members = members if isinstance(members, list | tuple) and members else [model]
+    for member in members:
+        read_models({name: member})
+    kinds = list(model) if isinstance(model, Mapping) else [declared_task(member) for member in members]
+    if len(set(kinds)) < len(kinds) or not set(kinds) <= {*BOOSTERS, None}:
+        raise SchemeError(
+            f"{name!r} must have one estimator for each kind of task, as in "
+            "{'classification': classifier, 'regression': regressor}."
+        )
+    return dict(zip(kinds, members, strict=True))
+
+
+def method_spec(estimator: Learner, name: str, **fields: Any) -> MethodSpec:
     """Describe an estimator for the manifest."""
-    final = last_step(estimator)
+    final = final_step(estimator)
     try:
-        scheme = _document(final._scheme()) if isinstance(final, Booster) else None
+        scheme = _document(final.get_scheme()) if hasattr(final, "get_scheme") else None
     except SchemeError:
         scheme = None  # An impossible corner of a grid fails in its fits, and spares the other points.
     method = Method(name, fields.pop("role", "model"), " ".join(repr(estimator).split()), scheme, **fields)
-    return Entrant(method, estimator)
+    return MethodSpec(method, estimator)
 
 
-def variants(booster: Booster, orders: Orders) -> list[Entrant]:
-    """Return the booster with each set of its rules that an ablation tries."""
-    scheme, settings = booster._scheme(), booster.get_params(deep=False)
-    general = BOOSTERS[booster._task]()
-    shared = {name: settings[name] for name in general.get_params(deep=False) if name in settings}
-    # A user's subclass of the general booster may have changed more than the scheme.
-    template = booster if "scheme" in settings else general.set_params(**shared)
-    found: dict[str, Entrant] = {}
+def variants(model: Learner, task: Task, seed: int) -> tuple[list[MethodSpec], Orders]:
+    """Return the model with each set of its rules that an ablation tries, and the orders that chose them."""
+    final = final_step(model)
+    scheme = final.get_scheme()
+    scheme.check_task(task)
+    if not 1 <= len(scheme.rules) <= MOST_RULES:
+        raise SchemeError(
+            f"ablate takes 1 to {MOST_RULES} rules, and this scheme has {len(scheme.rules)}. Use compare."
+        )
+    orders = sample_orders(list(scheme.rules), derive_seed(seed, "orders"))
+    found: dict[str, MethodSpec] = {}
     for coalition in coalitions(list(scheme.rules), orders):
         on = tuple(rule for rule in scheme.rules if rule in coalition)
         is_full = len(on) == len(scheme.rules)
         name = unused("all rules" if is_full else "+".join(on) or "no rules", found, "variant")
-        model = clone(template).set_params(scheme=scheme.without(*scheme.rules.keys() - coalition))
-        found[name] = entrant(model, name, role="model" if is_full else "variant", rules=on)
-    return list(found.values())
+        variant = with_final_step(model, final.with_scheme(scheme.without(*scheme.rules.keys() - coalition)))
+        found[name] = method_spec(variant, name, role="model" if is_full else "variant", rules=on)
+    return list(found.values()), orders
 
 
-def grid_points(models: Mapping[str, Learner], grid: Any) -> list[Entrant]:
+def check_ablatable(model: Learner) -> None:
+    """Refuse a model that cannot run another scheme."""
+    final = final_step(model)
+    if isinstance(final, type) or not (hasattr(final, "get_scheme") and hasattr(final, "with_scheme")):
+        raise SchemeError(
+            "ablate needs an estimator that runs a scheme, such as BoostingClassifier(scheme); got "
+            f"{model!r:.80}. For other estimators, use compare."
+        )
+
+
+def split_pipeline(model: Learner, preprocess: Learner | None) -> tuple[Learner | None, Learner]:
+    """Return all that comes before the final step, to be fitted once for every variant, and that step."""
+    steps = [] if preprocess is None else [preprocess]
+    n_given = len(steps)
+    while isinstance(model, Pipeline):
+        steps += [step for _, step in model.steps[:-1] if hasattr(step, "fit")]
+        model = model[-1]
+    return make_pipeline(*steps) if len(steps) > n_given else preprocess, model
+
+
+def grid_points(models: Mapping[str, Learner], grid: Any) -> list[MethodSpec]:
     """Return each model at each point of a grid over one or two parameters."""
     axes = _read_grid(grid)
-    found: dict[str, Entrant] = {}
+    found: dict[str, MethodSpec] = {}
     for (family, model), values in product(models.items(), product(*axes.values())):
         params = dict(zip(axes, values, strict=True))
         stored = {path: _setting(value) for path, value in params.items()}
         point = ", ".join(f"{path}={shown(value)}" for path, value in stored.items())
         name = unused(f"{family}: {point}" if len(models) > 1 else point, found, "again")
-        estimator = clone(model).set_params(**clone(params, safe=False))
-        found[name] = entrant(estimator, name, family=family, params=stored)
+        estimator = clone_learner(model).set_params(**clone(params, safe=False))
+        found[name] = method_spec(estimator, name, family=family, params=stored)
     return list(found.values())
 
 

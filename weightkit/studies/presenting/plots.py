@@ -1,4 +1,4 @@
-"""A study's pictures. Only this module and the report import matplotlib."""
+"""The pictures of a study of one task."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -13,18 +13,18 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from weightkit.core import WeightkitError
 from weightkit.core.errors import choices
-from weightkit.studies.analysis import Analysis
-from weightkit.studies.methods import shown
-from weightkit.studies.records import BASELINES, Method, Setting
-from weightkit.studies.wording import numbers, printable
+from weightkit.studies.planning.methods import shown
+from weightkit.studies.planning.records import BASELINES, Method, Setting
+from weightkit.studies.presenting.text import numbers, printable
+from weightkit.studies.statistics.analysis import Analysis
 
 Canvas: TypeAlias = Axes | Figure | None
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
-_GREY, _DASHES = "#6b6b6b", ("-", "--", ":")
-_BY_READING = {"helps": _COLOURS[0], "hurts": _COLOURS[1]}
-_MOST_ROWS, _MOST_CURVES, _MOST_SOURCES, _LONGEST_LABEL = 24, len(_COLOURS), 6, 48
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
+GREY, _DASHES = "#6b6b6b", ("-", "--", ":")
+_BY_READING = {"helps": COLOURS[0], "hurts": COLOURS[1]}
+_MOST_ROWS, _MOST_CURVES, _MOST_SOURCES = 24, len(COLOURS), 6
 
 
 def effects(analysis: Analysis, ax: Canvas) -> Axes:
@@ -32,7 +32,7 @@ def effects(analysis: Analysis, ax: Canvas) -> Axes:
     table = analysis.effects
     if table.empty:
         raise WeightkitError("Only an ablation has rule effects. Use plot_scores.")
-    axes = _canvas(ax, 1.5 + 0.45 * len(table))
+    axes = canvas(ax, 1.5 + 0.45 * len(table))
     rows = _bars(axes, table, "shapley", "low", "high")
     fired = (table["reading"] != "never fired").to_numpy()
     style: dict[str, Any] = {"color": "black", "linestyle": "", "markersize": 5, "markerfacecolor": "white"}
@@ -41,8 +41,8 @@ def effects(analysis: Analysis, ax: Canvas) -> Axes:
         *axes.plot(-table["removal"][fired], rows[fired] + 0.2, marker="D", **style),
     ]
     for row in rows[~fired].tolist():
-        axes.annotate("never fired", (0, row), (5, 0), textcoords="offset points", va="center", color=_GREY)
-    axes.set_xlabel(f"Gain in {_label(analysis.design.scoring)}: Shapley value and 95% interval")
+        axes.annotate("never fired", (0, row), (5, 0), textcoords="offset points", va="center", color=GREY)
+    axes.set_xlabel(f"Gain in {label(analysis.plan.scoring)}: Shapley value and 95% interval")
     place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2}
     axes.legend(marks, ["as the only rule", "added to all the others"], frameon=False, **place)
     return axes
@@ -54,12 +54,12 @@ def scores(analysis: Analysis, ax: Canvas) -> Axes:
     others = summary[summary["role"] != "baseline"].sort_values("role", kind="stable")
     table = summary.drop(others.index[_MOST_ROWS:])
     table = table[(table["reading"] != "") & table["gain"].notna()]
-    axes = _canvas(ax, 1.0 + 0.26 * len(table))
+    axes = canvas(ax, 1.0 + 0.26 * len(table))
     _bars(axes, table, "gain", "gain_low", "gain_high")
-    for label, role in zip(axes.get_yticklabels(), table["role"], strict=True):
-        label.set(fontweight="bold" if role == "model" else "normal")
-        label.set(fontstyle="italic" if role == "baseline" else "normal")
-    axes.set_xlabel(f"Gain in {_label(analysis.design.scoring)} over target only, with 95% interval")
+    for tick, role in zip(axes.get_yticklabels(), table["role"], strict=True):
+        tick.set(fontweight="bold" if role == "model" else "normal")
+        tick.set(fontstyle="italic" if role == "baseline" else "normal")
+    axes.set_xlabel(f"Gain in {label(analysis.plan.scoring)} over target only, with 95% interval")
     if len(others) > _MOST_ROWS:
         axes.set_title(f"The best {_MOST_ROWS} of {len(others)}, and the baselines", fontsize="medium")
     return axes
@@ -67,21 +67,21 @@ def scores(analysis: Analysis, ax: Canvas) -> Axes:
 
 def learning_curves(analyses: Sequence[Analysis], ax: Canvas) -> Axes:
     """Draw the best models' scores, and the baselines', against the number of labels."""
-    design = analyses[0].design
+    plan = analyses[0].plan
     sizes = [analysis.n_labelled for analysis in analyses]
     table = pd.concat([analysis.summary for analysis in analyses])
     means = table.loc[table["role"] == "model", "score"].groupby(level=0).mean()
     best = set(means.nlargest(_MOST_CURVES).index)
-    models = [method for method in design.models if method.name in best] or design.models[:1]
-    axes = _canvas(ax, 3.8)
+    models = [method for method in plan.models if method.name in best] or plan.models[:1]
+    axes = canvas(ax, 3.8)
     lines = {
         method.name: _curve(axes, sizes, table.loc[[method.name]], colour, band=len(models) <= 3)
-        for method, colour in zip(models, _COLOURS, strict=False)
+        for method, colour in zip(models, COLOURS, strict=False)
     }
-    for name, dashes in zip(models[0].baselines, _DASHES, strict=True):
-        lines[name] = axes.plot(sizes, table.loc[[name], "score"], dashes, color=_GREY, marker=".")[0]
+    for name, dashes in zip(models[0].baselines, _DASHES, strict=False):
+        lines[name] = axes.plot(sizes, table.loc[[name], "score"], dashes, color=GREY, marker=".")[0]
     _numeric_axis(axes, sizes)
-    axes.set(xlabel="Labelled target rows", ylabel=_label(design.scoring))
+    axes.set(xlabel="Labelled target rows", ylabel=label(plan.scoring))
     _legend(axes, list(lines.values()), list(lines))
     if len(means) > len(best):
         axes.set_title(f"The best {len(best)} of {len(means)}, and the baselines", fontsize="medium")
@@ -90,15 +90,15 @@ def learning_curves(analyses: Sequence[Analysis], ax: Canvas) -> Axes:
 
 def sweep(analysis: Analysis, model: str | None, ax: Canvas) -> Axes:
     """Draw a sweep over one parameter as curves, and over two as a heat map."""
-    if analysis.design.kind != "sweep":
+    if not analysis.plan.models[0].params:
         raise WeightkitError("Only a sweep has parameter curves. Use plot_scores.")
     families: dict[str, list[Method]] = {}
-    for method in analysis.design.models:
+    for method in analysis.plan.models:
         families.setdefault(method.family, []).append(method)
     if model is not None and model not in families:
         raise WeightkitError(f"The sweep has no model {model!r}. {choices(model, families)}")
-    best = next(method for method in analysis.design.models if method.name == analysis.verdict.method)
-    axes = _canvas(ax, 3.8)
+    best = next(method for method in analysis.plan.models if method.name == analysis.verdict.method)
+    axes = canvas(ax, 3.8)
     if len(best.params) == 2:
         _heat_map(axes, analysis, families[model or best.family])
     else:
@@ -118,9 +118,9 @@ def weight_flow(flow: pd.DataFrame, ax: Canvas) -> Axes:
         kept, rest = [0, *by_weight[:_MOST_SOURCES]], by_weight[_MOST_SOURCES:]
         shares = np.vstack([shares[kept], shares[rest].sum(axis=0)])
         names = [*(names[at] for at in kept), f"{len(rest)} other sources"]
-    axes = _canvas(ax, 3.0)
+    axes = canvas(ax, 3.0)
     edges, steps = np.arange(len(flow) + 1) + 0.5, np.column_stack([shares, shares[:, -1]])
-    colours = [_COLOURS[0], *mpl.colormaps["YlOrBr"](np.linspace(0.2, 0.85, len(names) - 1))]
+    colours = [COLOURS[0], *mpl.colormaps["YlOrBr"](np.linspace(0.2, 0.85, len(names) - 1))]
     areas = axes.stackplot(edges, steps, colors=colours, step="post")
     axes.set(xlabel="Round", ylabel="Share of the weight", xlim=edges[[0, -1]], ylim=(0, 1))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -134,24 +134,24 @@ def _parameter_curves(
     axes: Axes, analysis: Analysis, families: dict[str, list[Method]], best: Method
 ) -> None:
     (parameter,) = best.params
-    values: list[Any] = list(dict.fromkeys(method.params[parameter] for method in analysis.design.models))
+    values: list[Any] = list(dict.fromkeys(method.params[parameter] for method in analysis.plan.models))
     is_numeric = all(type(value) in (int, float) for value in values)
     place = {value: value if is_numeric else position for position, value in enumerate(values)}
     lines = {}
-    for (family, methods), colour in zip(families.items(), cycle(_COLOURS)):
+    for (family, methods), colour in zip(families.items(), cycle(COLOURS)):
         ordered = sorted(methods, key=lambda method: place[method.params[parameter]])
         x = [place[method.params[parameter]] for method in ordered]
         table = analysis.summary.loc[[method.name for method in ordered]]
         lines[family] = _curve(axes, x, table, colour, band=len(families) <= 3)
-    for kind, dashes in enumerate(_DASHES):
+    for kind, dashes in enumerate(_DASHES[: len(best.baselines)]):
         # The baselines follow the parameter if it is the learner's.
         levels = analysis.summary.loc[[method.baselines[kind] for method in ordered], "score"]
-        lines[f"{BASELINES[kind]} (baseline)"] = axes.plot(x, levels, dashes, color=_GREY)[0]
+        lines[f"{BASELINES[kind]} (baseline)"] = axes.plot(x, levels, dashes, color=GREY)[0]
     if is_numeric:
         _numeric_axis(axes, values)
     else:
         _value_ticks(axes, values)
-    axes.set(xlabel=_label(parameter), ylabel=_label(analysis.design.scoring))
+    axes.set(xlabel=label(parameter), ylabel=label(analysis.plan.scoring))
     _legend(axes, list(lines.values()), list(lines))
 
 
@@ -170,9 +170,9 @@ def _heat_map(axes: Axes, analysis: Analysis, methods: Sequence[Method]) -> None
             colour = "white" if abs(gains[row, column]) > 0.6 * reach else "black"
             axes.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
     _value_ticks(axes, columns)
-    axes.set_yticks(range(len(rows)), [_label(shown(value)) for value in rows])
-    axes.set(xlabel=_label(across), ylabel=_label(down))
-    axes.set_title(f"{_label(methods[0].family)}: {_label(analysis.design.scoring)}", fontsize="medium")
+    axes.set_yticks(range(len(rows)), [label(shown(value)) for value in rows])
+    axes.set(xlabel=label(across), ylabel=label(down))
+    axes.set_title(f"{label(methods[0].family)}: {label(analysis.plan.scoring)}", fontsize="medium")
     axes.figure.colorbar(image, ax=axes, label="Gain over target only")
 
 
@@ -180,8 +180,8 @@ def _bars(axes: Axes, table: pd.DataFrame, mean: str, low: str, high: str) -> An
     rows = np.arange(len(table))
     axes.barh(rows, table[mean], 0.62, color=[_BY_READING.get(each, "#bdbdbd") for each in table["reading"]])
     axes.hlines(rows, table[low], table[high], color="black", linewidth=1.2)
-    axes.axvline(0, color=_GREY, linewidth=0.8)
-    axes.set_yticks(rows, [_label(name) for name in table.index])
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.set_yticks(rows, [label(name) for name in table.index])
     axes.set_ylim(len(table) - 0.4, -0.6)
     axes.use_sticky_edges = False
     axes.locator_params(axis="x", nbins=6)
@@ -202,7 +202,7 @@ def _numeric_axis(axes: Axes, values: Sequence[float]) -> None:
 
 
 def _value_ticks(axes: Axes, values: Sequence[Setting]) -> None:
-    labels = [_label(shown(value)) for value in values]
+    labels = [label(shown(value)) for value in values]
     is_crowded = max(map(len, labels)) * len(labels) > 50
     axes.set_xticks(
         range(len(labels)), labels, rotation=30 * is_crowded, ha="right" if is_crowded else "center"
@@ -215,17 +215,17 @@ def _legend(axes: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
     )
     # Set afterwards, since a legend drops any name that begins with an underscore.
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(_label(name))
+        text.set_text(label(name))
 
 
-def _label(name: str) -> str:
+def label(name: str, longest: int = 48) -> str:
     """Shorten a user's name, and keep matplotlib from reading it as a formula."""
     text = printable(name)
-    half = _LONGEST_LABEL // 2
-    return (text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[-half:]}").replace("$", r"\$")
+    half = longest // 2
+    return (text if len(text) <= longest else f"{text[:half]}…{text[-half:]}").replace("$", r"\$")
 
 
-def _canvas(ax: Canvas, height: float) -> Axes:
+def canvas(ax: Canvas, height: float) -> Axes:
     """Return the axes to draw on: the user's, or new ones on a figure as high as the plot needs."""
     if ax is None:
         from matplotlib import pyplot

@@ -35,7 +35,7 @@ def _digest(value: Any, seen: dict[int, tuple[Any, str]]) -> str:
 def _parts(value: Any) -> Any:
     """Return the things that define `value`."""
     if isinstance(value, type):
-        return value.__name__, _own_methods(value)
+        return value.__name__, _user_methods(value)
     if isinstance(value, list | tuple | Set):
         return value
     if isinstance(value, Mapping):
@@ -59,8 +59,8 @@ def _table_parts(table: Any) -> Any:
         return table.items()
     cells = np.ascontiguousarray(table)
     # Text is hashed much sooner as one repr than cell by cell.
-    is_plain = cells.dtype == object and pd.api.types.infer_dtype(cells.ravel()) == "string"
-    content = repr(cells.tolist()) if is_plain else cells
+    is_text = cells.dtype == object and pd.api.types.infer_dtype(cells.ravel()) == "string"
+    content = repr(cells.tolist()) if is_text else cells
     return list(getattr(table, "columns", [])), joblib.hash(content)
 
 
@@ -89,7 +89,7 @@ def _settings(value: Any) -> Any:
     return getattr(value, "__dict__", slots) or repr(value).partition(" at 0x")[0]
 
 
-def _own_methods(kind: type) -> list[FunctionType]:
+def _user_methods(kind: type) -> list[FunctionType]:
     """Return the methods that the user wrote, so that editing a rule counts as changing a setting."""
     return [
         member

@@ -10,7 +10,7 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
-_heard: dict[int, list[str]] = {}
+_caught: dict[int, list[str]] = {}
 _process_wide = ExitStack()
 
 
@@ -23,24 +23,27 @@ def isolated(threadpools: ThreadpoolController) -> Iterator[list[str]]:
     """
     thread = threading.get_ident()
     with _lock:
-        if not _heard:
+        if not _caught:
             _process_wide.enter_context(threadpools.select(user_api="blas").limit(limits=1))
             _process_wide.enter_context(warnings.catch_warnings(action="always"))
-            warnings.showwarning = partial(_hear, warnings.showwarning)
-        _heard[thread] = []
+            # Before Python 3.14 this hook is the only place to catch a learner's warnings, and there is one
+            # for the whole process: `catch_warnings(record=True)` swaps it too, and would take other threads'
+            # warnings for this fit's. `_route` passes those on untouched.
+            warnings.showwarning = partial(_route, warnings.showwarning)
+        _caught[thread] = []
     try:
         with threadpools.select(user_api="openmp").limit(limits=1):
-            yield _heard[thread]
+            yield _caught[thread]
     finally:
         with _lock:
-            del _heard[thread]
-            if not _heard:
+            del _caught[thread]
+            if not _caught:
                 _process_wide.close()
 
 
-def _hear(show: Any, message: Warning | str, category: type[Warning], *where: Any) -> None:
-    heard = _heard.get(threading.get_ident())
-    if heard is None:
+def _route(show: Any, message: Warning | str, category: type[Warning], *where: Any) -> None:
+    caught = _caught.get(threading.get_ident())
+    if caught is None:
         show(message, category, *where)
     else:
-        heard.append(f"{category.__name__}: {message}")
+        caught.append(f"{category.__name__}: {message}")

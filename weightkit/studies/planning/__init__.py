@@ -1,0 +1,1 @@
+"""Deciding what a study will fit: its methods, baselines, splits and scorer."""

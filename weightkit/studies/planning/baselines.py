@@ -1,0 +1,84 @@
+"""The baselines that a study adds: target only, pooled and balanced, for each distinct learner."""
+
+from collections.abc import Sequence
+
+import attrs
+from sklearn.pipeline import Pipeline
+
+from weightkit import estimators, schemes
+from weightkit.core import Learner, SchemeError, Task
+from weightkit.estimators.protocol import final_step, metadata_takers, with_final_step, wrapped_estimator
+from weightkit.studies.planning.fingerprint import fingerprint
+from weightkit.studies.planning.methods import BOOSTERS, MethodSpec, method_spec, unused
+from weightkit.studies.planning.records import BASELINES
+from weightkit.studies.planning.splits import with_params_named
+
+
+def with_baselines(specs: Sequence[MethodSpec], task: Task) -> list[MethodSpec]:
+    """Return the methods, each linked to the baselines of its learner, and then those baselines.
+
+    The first learner's have the bare names, and stand in for methods that are the very same baselines.
+    """
+    estimators_of = _baselines_by_name(specs, task)
+    learners = {
+        name: fingerprint(with_params_named(found["pooled"], random_state=None, target_domain=None))
+        for name, found in estimators_of.items()
+    }
+    main = next(iter(learners.values()))
+    kept = [each for each in specs if not (_is_baseline(each) and learners[each.method.name] == main)]
+    kept = kept or list(specs)
+    taken = {each.method.name for each in kept}
+    trios: dict[str, tuple[str, ...]] = {}
+    baselines = []
+    for name, learner in learners.items():
+        if learner not in trios:
+            suffix = f" [{name}]" if trios else ""
+            trio = trios[learner] = tuple(unused(kind + suffix, taken, "baseline") for kind in BASELINES)
+            baselines += [
+                method_spec(estimators_of[name][kind], full_name, role="baseline", baselines=trio)
+                for kind, full_name in zip(BASELINES, trio, strict=True)
+            ]
+    linked = (attrs.evolve(each.method, baselines=trios[learners[each.method.name]]) for each in kept)
+    return [*map(MethodSpec, linked, (each.estimator for each in kept)), *baselines]
+
+
+def with_pooled_trees(specs: Sequence[MethodSpec], task: Task) -> list[MethodSpec]:
+    """Add gradient-boosted trees on the pooled rows, with each row's domain as a column."""
+    is_classification = task == "classification"
+    kind = (
+        estimators.GradientTransferClassifier if is_classification else estimators.GradientTransferRegressor
+    )
+    name = unused("pooled_trees", {each.method.name for each in specs}, "baseline")
+    first = next((each.method.baselines for each in specs if each.method.role == "baseline"), ())
+    return [*specs, method_spec(kind("gradient_pooled"), name, role="baseline", baselines=first)]
+
+
+def _baselines_by_name(specs: Sequence[MethodSpec], task: Task) -> dict[str, dict[str, Learner]]:
+    """Return each method's baselines, first those it names itself. One with none borrows the first."""
+    ordered = sorted(specs, key=lambda each: not hasattr(final_step(each.estimator), "baselines"))
+    found = {each.method.name: _baselines_of(each.estimator, task) for each in ordered}
+    first = next(filter(None, found.values()), None) or BOOSTERS[task]().baselines()
+    return {name: baselines or first for name, baselines in found.items()}
+
+
+def _baselines_of(model: Learner, task: Task) -> dict[str, Learner]:
+    """Return the baselines on the model's learner; none for a transfer method that hides its learner."""
+    if isinstance(model, Pipeline):
+        found = _baselines_of(final_step(model), task)
+        return {name: with_final_step(model, baseline) for name, baseline in found.items()}
+    if hasattr(model, "baselines"):
+        found = dict(model.baselines())
+        if not found.keys() >= set(BASELINES):
+            raise SchemeError(
+                f"{type(model).__name__}.baselines() must have the keys {BASELINES}; got {tuple(found)}."
+            )
+        return found
+    if not metadata_takers(model, "sample_domain"):
+        return {name: BOOSTERS[task](name, model) for name in BASELINES}
+    inner = wrapped_estimator(model)
+    return {} if inner is None else _baselines_of(inner, task)
+
+
+def _is_baseline(spec: MethodSpec) -> bool:
+    name, final = spec.method.name, final_step(spec.estimator)
+    return name in BASELINES and getattr(final, "scheme", None) in (name, getattr(schemes, name)())

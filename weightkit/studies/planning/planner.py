@@ -1,0 +1,163 @@
+"""From a task, its methods and the user's settings to a plan and all that its fits need."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import attrs
+import numpy as np
+
+from weightkit.core import DataError, Learner, Sample, SchemeError, Task, check_number
+from weightkit.core.folds import Split, custom_folds
+from weightkit.core.seeds import RandomState, derive_seed
+from weightkit.datasets import Dataset
+from weightkit.model_selection import count_labelled
+from weightkit.studies.planning.baselines import with_baselines, with_pooled_trees
+from weightkit.studies.planning.checks import MOST_FITS
+from weightkit.studies.planning.coalitions import Orders
+from weightkit.studies.planning.fingerprint import fingerprint
+from weightkit.studies.planning.methods import MethodSpec, for_kind
+from weightkit.studies.planning.records import TaskPlan
+from weightkit.studies.planning.scoring import Scorer, read_scorer
+from weightkit.studies.planning.splits import TaskData, exact_splits, params_named, read_rows
+
+_DEFAULT_LABELS = 30
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Settings:
+    """The arguments that all kinds of study share; see `ablate` and `compare_tasks`."""
+
+    n_labelled: float | Iterable[float] | None
+    repeats: int
+    scoring: Any
+    pos_label: Hashable
+    cv: Any
+    preprocess: Learner | None
+    random_state: RandomState | Callable[[Dataset, int], int]
+    n_jobs: int | None
+    out: str | PathLike[str] | None
+    progress: bool | None
+    client: Any
+    notes: str
+    target_domain: Hashable = None
+    baselines: bool = True
+    pooled_trees: bool = False
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Settings":
+        """Pick the shared arguments out of a call's `locals()`. An iterator is read once, for all tasks."""
+        given = {name: arguments[name] for name in attrs.fields_dict(cls) if name in arguments}
+        return cls(
+            **{name: list(each) if hasattr(each, "__next__") else each for name, each in given.items()}
+        )
+
+    def __attrs_post_init__(self) -> None:
+        check_number("repeats", self.repeats, low=1, high=MOST_FITS, whole=True)
+        if self.cv is not None and self.n_labelled is not None:
+            raise DataError("cv decides which target rows are labelled. Leave out either cv or n_labelled.")
+        methods = ("fit_transform", "transform", "get_params")
+        if self.preprocess is not None and (
+            isinstance(self.preprocess, type) or not all(hasattr(self.preprocess, name) for name in methods)
+        ):
+            raise SchemeError(
+                f"preprocess must be a transformer, such as StandardScaler(); got {self.preprocess!r:.80}."
+            )
+
+
+@attrs.frozen(eq=False)
+class PlannedTask:
+    """A task's plan, with the objects that cannot be stored: its data, scorer and methods."""
+
+    plan: TaskPlan
+    data: TaskData
+    scorer: Scorer
+    specs: list[MethodSpec]
+
+
+def plan_task(
+    dataset: Dataset,
+    task: Task,
+    specs: Sequence[MethodSpec],
+    settings: Settings,
+    seed: int,
+    orders: Orders = (),
+    name: str = "",
+) -> PlannedTask:
+    """Check one task, add the baselines to its methods, and decide its splits and seeds."""
+    target_domain = settings.target_domain
+    if target_domain is None and not name:  # Among many tasks, each marks its own target.
+        target_domain = _target_of([each.estimator for each in specs])
+    sample, rows = read_rows(dataset, task, target_domain)
+    given = _given_splits(settings.cv, dataset, sample)
+    data = TaskData(sample, rows, target_domain, settings.preprocess, seed, tuple(given))
+    sizes = _sizes(dataset.n_labelled if settings.n_labelled is None else settings.n_labelled, data)
+    data.check_size(sizes[-1])
+    target_y = rows.y[data.target]
+    scorer = read_scorer(for_kind(settings.scoring, task), sample.classes, target_y, settings.pos_label)
+    specs = with_baselines(specs, task) if settings.baselines else list(specs)
+    specs = with_pooled_trees(specs, task) if settings.pooled_trees else specs
+    optional = {"groups": sample.groups, "time": sample.time, "splits": given or None}
+    compared = {
+        "data": [rows.X, rows.y, rows.signed],
+        "models": [each.estimator for each in specs],
+        "scorer": scorer.scoring,
+        "preprocessing": settings.preprocess,
+        **{key: value for key, value in optional.items() if value is not None},
+    }
+    seed_of = settings.random_state if callable(settings.random_state) else None
+    plan = TaskPlan(
+        name=name,
+        collection=name if dataset.collection is None else str(dataset.collection),
+        task=task,
+        n_classes=0 if sample.classes is None else len(sample.classes),
+        scoring=scorer.name,
+        pos_label=None if scorer.pos_label is None else repr(np.asarray(scorer.pos_label).item()),
+        constant=scorer.best_constant(target_y),
+        seeds=tuple(
+            int(seed_of(dataset, repeat)) if seed_of else derive_seed(seed, "repeat", repeat)
+            for repeat in range(len(given) or settings.repeats)
+        ),
+        n_labelled=sizes,
+        target=str(sample.domains.target_name),
+        sources=tuple(map(str, sample.domains.source_names)),
+        n_target=len(data.target),
+        n_source=len(rows.y) - len(data.target),
+        n_blocks=data.n_blocks,
+        dependence=data.dependence(),
+        methods=tuple(each.method for each in specs),
+        rules=specs[0].method.rules or (),
+        orders=orders,
+        fingerprints={key: fingerprint(value) for key, value in compared.items()},
+    )
+    return PlannedTask(plan, data, scorer, specs)
+
+
+def _given_splits(cv: Any, dataset: Dataset, sample: Sample) -> list[Split]:
+    if callable(cv) and not hasattr(cv, "split"):
+        cv = cv(dataset)
+        if not hasattr(cv, "split"):
+            return exact_splits(sample, cv)
+    return [] if cv is None else custom_folds(sample, cv)
+
+
+def _target_of(models: Sequence[Learner]) -> Hashable:
+    named = (model.get_params()[path] for model in models for path in params_named(model, "target_domain"))
+    targets = list(dict.fromkeys(target for target in named if target is not None))
+    if len(targets) > 1:
+        raise DataError(f"The models name different targets, {targets}. Pass the study's as target_domain.")
+    return targets[0] if targets else None
+
+
+def _sizes(n_labelled: float | Iterable[float] | None, data: TaskData) -> tuple[int, ...]:
+    if data.given:
+        return (round(np.mean([np.isin(data.target, train).sum() for train, _ in data.given])),)
+    if n_labelled is None:
+        return (min(_DEFAULT_LABELS, len(data.target) // 2),)
+    sizes: Any = (
+        n_labelled if isinstance(n_labelled, Iterable) and not isinstance(n_labelled, str) else [n_labelled]
+    )
+    counts = sorted({count_labelled(size, len(data.target)) for size in sizes})
+    if not counts:
+        raise DataError("n_labelled is empty. Pass a count, a fraction, or a list of them.")
+    return tuple(counts)

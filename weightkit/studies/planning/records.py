@@ -1,0 +1,255 @@
+"""What a study planned and what each fit gave, as values that can be stored as JSON."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import attrs
+import pandas as pd
+
+from weightkit.core import Task
+
+BASELINES = ("target_only", "pooled", "balanced")
+
+LARGEST_NUMBER = 1e100  # Its square, in a variance, is still a float.
+
+Setting: TypeAlias = bool | int | float | str | None
+StudyKind: TypeAlias = Literal["ablation", "comparison", "sweep"]
+
+
+class Key(NamedTuple):
+    """Names one fit of a study."""
+
+    task: str
+    n_labelled: int
+    repeat: int
+    method: str
+
+
+@attrs.frozen
+class Method:
+    """The record of one estimator of a study.
+
+    Attributes
+    ----------
+    role : {"model", "variant", "baseline"}
+        What the user passed, that model with some of its rules removed, or a baseline that the study added.
+    description : str
+        The estimator, in words.
+    scheme : dict, str or None
+        The estimator's scheme: its document if every component is registered, else its description.
+    baselines : tuple of str
+        The names of the methods that are `BASELINES` with this method's learner; empty in a study without.
+    rules : tuple of str, optional
+        In an ablation, the rules that are on.
+    family, params
+        In a sweep, the name of the model and the values set on it.
+    """
+
+    name: str
+    role: Literal["model", "variant", "baseline"]
+    description: str = ""
+    scheme: Any = None
+    baselines: tuple[str, ...] = ()
+    rules: tuple[str, ...] | None = None
+    family: str = ""
+    params: dict[str, Setting] = attrs.field(factory=dict)
+
+    @property
+    def target_only(self) -> str | None:
+        """The name of the baseline that this method's gain is measured from."""
+        return self.baselines[0] if self.baselines else None
+
+    @property
+    def param_columns(self) -> dict[str, Setting]:
+        """A sweep's settings, named as in scikit-learn's search results."""
+        return {f"param_{path}": value for path, value in self.params.items()}
+
+    @property
+    def complexity(self) -> tuple[bool, int]:
+        """Orders methods that tie: baselines first, and then by the number of rules."""
+        listed = self.scheme.get("rules") if isinstance(self.scheme, dict) else None
+        return self.role != "baseline", len(self.rules or (listed if isinstance(listed, list) else ()))
+
+
+@attrs.frozen
+class Dependence:
+    """How a task's rows depend on each other, and how they are split.
+
+    Attributes
+    ----------
+    split : {"random", "time", "given"}
+        Random draws of labels, earlier rows against later ones, or the user's own splits.
+    has_groups : bool
+        Whether the user gave `groups`.
+    n_units : int or None
+        The independent units of the target, which are groups or sets of exact copies. None if rows are.
+    n_overlapping : int
+        The source rows that are copies of target rows, or in a group with some.
+    n_leaking : int
+        The test rows, over all of the user's own splits, that have such a relative among the training rows.
+    """
+
+    split: Literal["random", "time", "given"] = "random"
+    has_groups: bool = False
+    n_units: int | None = None
+    n_overlapping: int = 0
+    n_leaking: int = 0
+
+
+@attrs.frozen
+class Constant:
+    """The best score that one prediction for every target row reaches, and that prediction in words."""
+
+    score: float
+    prediction: str
+
+
+@attrs.frozen
+class TaskPlan:
+    """What a study does on one task.
+
+    Attributes
+    ----------
+    seeds : tuple of int
+        For each repeat, the seed of every estimator.
+    n_blocks : int
+        The number of blocks of target rows that the jackknife leaves out of the score in turn.
+    rules, orders
+        In an ablation, the scheme's rules, and the sampled orders of them if there are too many to try all.
+    fingerprints : dict
+        Of the data, models and scorer, so that a study is only ever resumed as it began.
+    pos_label : str, optional
+        The positive class as it is printed, if the scorer has one.
+    """
+
+    task: Task
+    scoring: str
+    seeds: tuple[int, ...]
+    n_labelled: tuple[int, ...]
+    target: str
+    sources: tuple[str, ...]
+    n_target: int
+    n_source: int
+    n_blocks: int
+    methods: tuple[Method, ...]
+    rules: tuple[str, ...]
+    orders: tuple[tuple[str, ...], ...]
+    fingerprints: dict[str, str]
+    name: str = ""
+    collection: str = ""
+    dependence: Dependence = Dependence()
+    n_classes: int = 0
+    pos_label: str | None = None
+    constant: Constant | None = None
+
+    @property
+    def models(self) -> list[Method]:
+        """The methods that the user asked about."""
+        return [method for method in self.methods if method.role == "model"]
+
+    def label_overlap(self, n_labelled: int) -> tuple[float, int]:
+        """Return the share of labels that two repeats have in common, and how many in a row share none."""
+        if self.dependence.split == "time":
+            return 2 * n_labelled / (self.n_target + n_labelled), 1
+        n_units = self.dependence.n_units or self.n_target
+        n_drawn = units_to_label(n_labelled, self.n_target, n_units)
+        return n_drawn / n_units, n_units // n_drawn if self.dependence.split == "random" else 1
+
+
+@attrs.frozen
+class Plan:
+    """Everything about a study but its results. A study of one task leaves that task unnamed."""
+
+    kind: StudyKind
+    seed: int
+    tasks: tuple[TaskPlan, ...]
+    versions: dict[str, str]
+
+    @property
+    def is_multi_task(self) -> bool:
+        """Whether the study came from `compare_tasks` or `ablate_tasks`."""
+        return bool(self.tasks[0].name)
+
+    @property
+    def descriptions(self) -> list[tuple[str, str]]:
+        """The name and description of each distinct model and baseline."""
+        methods = (method for task in self.tasks for method in task.methods if method.role != "variant")
+        return list(dict.fromkeys((method.name, method.description) for method in methods))
+
+    @property
+    def n_fits(self) -> int:
+        """The number of fits planned."""
+        return sum(len(task.n_labelled) * len(task.seeds) * len(task.methods) for task in self.tasks)
+
+    def fits(self) -> Iterator[Key]:
+        """Yield every fit, split by split, so that neighbours can share work."""
+        for task in self.tasks:
+            for n_labelled in task.n_labelled:
+                for repeat in range(len(task.seeds)):
+                    yield from (Key(task.name, n_labelled, repeat, method.name) for method in task.methods)
+
+
+@attrs.frozen
+class Outcome:
+    """What one fit gave: a score, or an error.
+
+    Attributes
+    ----------
+    left_out : tuple of float
+        The score with each block of target rows left out.
+    moved : dict
+        For each rule, the mean share of the weight that it moved in a round.
+    shares : tuple
+        For each round, the share of the weight held by the target and by each source.
+    gap : tuple of float
+        The source's and the target's half of the performance gap: in the first round, then in the last.
+    checksums : tuple of float
+        In the first repeat, weighted means of the test outputs, which show a change that a score hides.
+    is_constant : bool
+        Whether the fit is a target-only baseline that gave every test row the same output.
+    scored_votes : bool
+        Whether the scorer read shares of a hard vote as probabilities.
+    fit_time, score_time : float, optional
+        CPU seconds.
+    """
+
+    method: str
+    n_labelled: int
+    repeat: int
+    task: str = ""
+    score: float | None = None
+    left_out: tuple[float, ...] = ()
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+    moved: dict[str, float] = attrs.field(factory=dict)
+    shares: tuple[tuple[float, ...], ...] = ()
+    gap: tuple[float, ...] = ()
+    checksums: tuple[float, ...] = ()
+    is_constant: bool = False
+    scored_votes: bool = False
+    fit_time: float | None = None
+    score_time: float | None = None
+
+    @property
+    def key(self) -> Key:
+        """The fit's name."""
+        return Key(self.task, self.n_labelled, self.repeat, self.method)
+
+
+def fit_table(plan: Plan, outcomes: Iterable[Outcome], *fields: str) -> pd.DataFrame:
+    """Return these fields of each fit, after its task if the study has several."""
+    columns = ["task", *fields] if plan.is_multi_task else list(fields)
+    return pd.DataFrame([[getattr(each, name) for name in columns] for each in outcomes], columns=columns)
+
+
+def score_table(plan: Plan, outcomes: Iterable[Outcome]) -> pd.DataFrame:
+    """Return one row per fit, with its score and in a sweep its settings."""
+    scores = fit_table(plan, outcomes, "method", "repeat", "score", "n_labelled").astype({"score": float})
+    params = {method.name: method.param_columns for task in plan.tasks for method in task.methods}
+    return scores.join(pd.DataFrame([params[name] for name in scores["method"]]))
+
+
+def units_to_label(n_labelled: int, n_rows: int, n_units: int) -> int:
+    """Return how many independent units of the average size hold `n_labelled` rows."""
+    return math.ceil(n_labelled * n_units / n_rows)

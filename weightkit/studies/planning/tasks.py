@@ -1,0 +1,130 @@
+"""Planning a study of many tasks: their names and collections, and the methods that suit each."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import attrs
+import numpy as np
+
+from weightkit.core import DataError, Learner, SchemeError, Task, WeightkitError
+from weightkit.datasets import Dataset
+from weightkit.studies.planning.methods import (
+    check_ablatable,
+    estimators_by_kind,
+    method_spec,
+    split_pipeline,
+    unused,
+    variants,
+)
+from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
+
+_ABLATED = "model"
+
+
+def plan_comparison(models: Any, tasks: Any, settings: Settings, seed: int) -> list[PlannedTask]:
+    """Plan each task with those of the models that suit it."""
+    planned, unrun = [], None
+    for name, dataset in _named(tasks):
+        with _about(name):
+            offered = _by_kind(models(dataset) if callable(models) else models)
+            task = _kind_of(dataset, offered.values())
+            specs = [method_spec(model, method) for method, model in _suited(offered, task).items()]
+            planned.append(plan_task(dataset, task, specs, settings, seed, name=name))
+        unrun = (set(offered) if unrun is None else unrun) - {each.method.name for each in specs}
+    if unrun:
+        raise SchemeError(f"{min(unrun)!r} suits none of the tasks. Leave it out, or add a task of its kind.")
+    return _with_twins_together(planned)
+
+
+def plan_ablation(model: Any, also: Any, tasks: Any, settings: Settings, seed: int) -> list[PlannedTask]:
+    """Plan each task with the variants of the model that suits it, and with any other models."""
+    planned = []
+    for name, dataset in _named(tasks):
+        with _about(name):
+            offered = _by_kind({_ABLATED: model})
+            task = _kind_of(dataset, offered.values())
+            estimator, preprocess = _suited(offered, task)[_ABLATED], settings.preprocess
+            check_ablatable(estimator)
+            if not also:
+                preprocess, estimator = split_pipeline(estimator, preprocess)
+            specs, orders = variants(estimator, task, seed)
+            for method, other in _suited(_by_kind(also) if also else {}, task).items():
+                specs.append(method_spec(other, unused(method, {each.method.name for each in specs}, "also")))
+            own_settings = attrs.evolve(settings, preprocess=preprocess)
+            planned.append(plan_task(dataset, task, specs, own_settings, seed, orders, name=name))
+    return _with_twins_together(planned)
+
+
+def _named(tasks: Any) -> Iterator[tuple[str, Dataset]]:
+    """Yield the tasks under distinct names: a second ``shift`` becomes ``shift (2)``."""
+    is_mapping = isinstance(tasks, Mapping)
+    datasets = list(tasks.values() if is_mapping else tasks) if isinstance(tasks, Iterable) else []
+    if not datasets or not all(isinstance(each, Dataset) for each in datasets):
+        raise DataError(
+            "tasks must be a list of datasets.Dataset(X, y, sample_domain, name), such as "
+            f"datasets.each_target returns; got {tasks!r:.80}."
+        )
+    taken: set[str] = set()
+    for given, dataset in zip(
+        tasks if is_mapping else (each.name for each in datasets), datasets, strict=True
+    ):
+        name, number = str(given) or "task", 1
+        while name in taken:
+            number += 1
+            name = f"{str(given) or 'task'} ({number})"
+        taken.add(name)
+        yield name, dataset
+
+
+def _by_kind(models: Any) -> dict[str, dict[Task | None, Learner]]:
+    if not isinstance(models, Mapping) or not models:
+        raise SchemeError(
+            f"models must map names to estimators, as in {{'mine': model}}; got {models!r:.80}."
+        )
+    return {name: estimators_by_kind(name, model) for name, model in models.items()}
+
+
+def _suited(offered: Mapping[str, Mapping[Task | None, Learner]], task: Task) -> dict[str, Learner]:
+    found = {name: by_kind.get(task, by_kind.get(None)) for name, by_kind in offered.items()}
+    return {name: model for name, model in found.items() if model is not None}
+
+
+def _kind_of(dataset: Dataset, offered: Iterable[Mapping[Task | None, Learner]]) -> Task:
+    """Tell the kind of task from its labels and, where those are whole numbers, from the models."""
+    y, kinds = np.asarray(dataset.y), {kind for by_kind in offered for kind in by_kind}
+    try:
+        is_whole = y.dtype.kind not in "USb" and bool((np.nan_to_num(y.astype(float)) % 1 == 0).all())
+        is_number = y.dtype.kind not in "USb" and not isinstance(y.flat[0], str | bool)
+    except (TypeError, ValueError, IndexError):
+        is_whole = is_number = False
+    task: Task = "regression" if is_number else "classification"
+    if is_number and is_whole:
+        if kinds in ({"classification"}, {"classification", None}):
+            task = "classification"
+        elif "classification" in kinds or kinds == {None}:
+            task = "regression" if y.dtype.kind == "f" and len(np.unique(y)) > 2 else "classification"
+    if not kinds & {task, None}:
+        raise SchemeError(
+            f"its labels make it a {task}, and no model suits that. For tasks of both kinds, pass "
+            "a method as {'classification': classifier, 'regression': regressor}."
+        )
+    return task
+
+
+def _with_twins_together(planned: list[PlannedTask]) -> list[PlannedTask]:
+    """Put tasks that hold the very same data in one collection, whatever they were called."""
+    collections: dict[str, str] = {}
+    return [
+        attrs.evolve(each, plan=attrs.evolve(each.plan, collection=collection))
+        for each in planned
+        for collection in [collections.setdefault(each.plan.fingerprints["data"], each.plan.collection)]
+    ]
+
+
+@contextmanager
+def _about(task: str) -> Iterator[None]:
+    try:
+        yield
+    except WeightkitError as error:
+        raise type(error)(f"Task {task!r}: {error}") from error

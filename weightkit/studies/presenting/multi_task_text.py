@@ -1,0 +1,199 @@
+"""The findings over many tasks, in sentences and in tables of text."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from weightkit.core import Floats
+from weightkit.studies.planning.records import Plan
+from weightkit.studies.presenting import text
+from weightkit.studies.presenting.text import counted, listed, numbers
+from weightkit.studies.statistics.across_tasks import FEWEST_COLLECTIONS, AcrossTasks, collections_needed
+
+MEANING = (
+    "Ranks, gains and effects are averaged within each collection of tasks, and then over the collections, "
+    "which are what the tests count. P-values are Wilcoxon's signed-rank test, corrected by Holm's method; "
+    "brackets are uncorrected 95% t intervals. Wins, ties and losses count tasks."
+)
+_MOST_VARIANTS = 3
+_MOST_NAMES = 6
+_UNLIKE_SCALES = 20
+
+
+def setting(plan: Plan) -> str:
+    """Return what was run, in one sentence."""
+    tasks = plan.tasks
+    kinds = [
+        f"{len(alike)} {kind}, scored by {listed(dict.fromkeys(task.scoring for task in alike), 'or')}"
+        for kind in ("classification", "regression")
+        if (alike := [task for task in tasks if task.task == kind])
+    ]
+    positives = listed(dict.fromkeys(task.pos_label for task in tasks if task.pos_label), "or")
+    collections = counted(len({task.collection for task in tasks}), "collection")
+    return (
+        f"{plan.kind.capitalize()} on {counted(len(tasks), 'task')} in {collections} ({'; '.join(kinds)}). "
+        f"Splits of each: {_span(len(task.seeds) for task in tasks)}. "
+        f"Labelled target rows: {_span(size for task in tasks for size in task.n_labelled)}."
+        + (f" The positive class is {positives}." if positives else "")
+    )
+
+
+def answer(results: AcrossTasks) -> list[str]:
+    """Return the findings, the most important first."""
+    sentences = [_about_rules(results)] if len(results.effects) else []
+    best = results.ranks.index[0]
+    sentences.append(f"'{best}' has the best mean rank, {results.ranks.iloc[0]:.2f} of {len(results.ranks)}.")
+    if results.n_collections < FEWEST_COLLECTIONS:
+        return [
+            *sentences,
+            f"No test is possible: that takes {FEWEST_COLLECTIONS} independent collections of tasks, and "
+            f"there {'is' if results.n_collections == 1 else 'are'} {results.n_collections}. The ranks and "
+            "effects describe these tasks alone.",
+        ]
+    sentences += _about_tests(results, best)
+    if _has_unlike_scales(results):
+        sentences.append("The tasks' scores are on unlike scales, so trust the ranks above the mean gains.")
+    return sentences
+
+
+def main_tables(results: AcrossTasks) -> list[pd.DataFrame]:
+    """Return the rules' effects, if any, and the ranks of the models, the baselines and the best variants."""
+    ranks = ranks_table(results).loc[shown_methods(results)]
+    return [effects_table(results), ranks] if len(results.effects) else [ranks]
+
+
+def shown_methods(results: AcrossTasks) -> list[str]:
+    """Return the methods in order of rank, without the lesser variants of an ablation."""
+    variants = [name for name in results.ranks.index if results.methods[name].role == "variant"]
+    return [name for name in results.ranks.index if name not in variants[_MOST_VARIANTS:]]
+
+
+def ranks_table(results: AcrossTasks) -> pd.DataFrame:
+    """Return each method's mean rank and its gain over target-only, as text."""
+    summary = results.summary
+    table = _contrasts(summary[summary["reading"] != ""], "gain", "gain over target only")
+    table = table.reindex(summary.index, fill_value="") if len(table) else pd.DataFrame(index=summary.index)
+    table.insert(0, "mean rank", [f"{rank:.2f}" for rank in summary["rank"]])
+    return table
+
+
+def effects_table(results: AcrossTasks) -> pd.DataFrame:
+    """Return each rule's effect across the tasks, as text."""
+    return _contrasts(results.effects, "shapley", "Shapley value")
+
+
+def pairs_table(results: AcrossTasks) -> pd.DataFrame:
+    """Return the tests of the pairs of `shown_methods`, as text."""
+    shown = set(shown_methods(results))
+    pairs = results.pairwise.loc[[shown.issuperset(pair) for pair in results.pairwise.index]]
+    table = _contrasts(pairs, "difference", "difference")
+    return table.set_axis(pd.Index([" against ".join(pair) for pair in pairs.index], name="pair"))
+
+
+def scores_table(results: AcrossTasks) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the mean score of each method on each task, then its mean rank; and the best of each row."""
+    means, ranks = results.means[shown_methods(results)], results.ranks[shown_methods(results)]
+    rows = [*written(results, means.to_numpy(), sign=""), [f"{rank:.2f}" for rank in ranks]]
+    table = pd.DataFrame(rows, pd.Index([*task_names(results), "Mean rank"], name="task"), means.columns)
+    # The best as printed, so that numbers which look equal are marked alike.
+    values = table.apply(pd.to_numeric, errors="coerce")
+    values.iloc[-1] *= -1
+    return table, values.eq(values.max(axis="columns"), axis="index")
+
+
+def task_effects_table(results: AcrossTasks) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return each rule's Shapley value on each task, then across them; and which are clearly not 0."""
+    overall, clear = results.effects, ("helps", "hurts")
+    rows = written(results, np.vstack([results.task_effects, overall["shapley"]]))
+    summary = _contrasts(overall, "shapley", "")
+    rows += [summary["wins/ties/losses"].tolist(), _p_values(overall["p_value"])]
+    names = pd.Index([*task_names(results), "Mean", "Wins/ties/losses", "Corrected p"], name="task")
+    table = pd.DataFrame(rows, names, overall.index)
+    marked = pd.DataFrame(False, names, overall.index)
+    marked.iloc[:-3] = results.task_readings.isin(clear).to_numpy()
+    marked.iloc[-3] = overall["reading"].isin(clear).to_numpy()
+    return table, marked
+
+
+def written(results: AcrossTasks, values: Floats, sign: str = "+") -> list[list[str]]:
+    """Write a table with a row for each task: all with the same decimals, unless the scales are unlike."""
+    if _has_unlike_scales(results):
+        return [numbers(row, sign) for row in values]
+    return list(np.reshape(numbers(values.ravel(), sign), values.shape).tolist())
+
+
+def task_names(results: AcrossTasks) -> list[str]:
+    """Return a name for each row of the tables by task."""
+    return [each if isinstance(each, str) else f"{each[0]}, {each[1]} labels" for each in results.index]
+
+
+def _about_rules(results: AcrossTasks) -> str:
+    effects = results.effects
+    if effects["p_value"].notna().any():
+        return text.about_rules(effects)
+    values = numbers(effects["shapley"])
+    clauses = [
+        f"'{rule}' never fired" if reading == "never fired" else f"'{rule}' adds {value}"
+        for rule, reading, value in zip(effects.index, effects["reading"], values, strict=True)
+    ]
+    return f"On these tasks, {listed(clauses)}."
+
+
+def _about_tests(results: AcrossTasks, best: str) -> Iterator[str]:
+    pairs, p_value = results.pairwise, results.friedman.p_value
+    if not math.isnan(p_value):
+        found = "differ" if p_value < 0.05 else "cannot be told apart"
+        yield (
+            f"Over {results.n_collections} collections the methods' ranks {found} (Friedman's test, "
+            f"p {_relation(p_value)})."
+        )
+    beaten = [
+        f"'{other}'"
+        for (name, other), reading in pairs["reading"].items()
+        if (name, reading) == (best, "better")
+    ]
+    if beaten:
+        yield f"It is clearly better than {listed(beaten, most=_MOST_NAMES)}."
+    elif (needed := collections_needed(len(pairs))) > results.n_collections:
+        yield f"Telling any of {len(pairs)} pairs apart takes {needed} collections, or fewer methods."
+    elif len(pairs):
+        yield "It is not clearly better than any other."
+    readings = results.summary.query("role == 'model'")["reading"]
+    for reading in ("helps", "hurts"):
+        if names := [f"'{name}'" for name in readings.index[readings == reading]]:
+            yield f"Against target only, transfer by {listed(names, most=_MOST_NAMES)} {reading}."
+
+
+def _has_unlike_scales(results: AcrossTasks) -> bool:
+    has_units = any(each.plan.task == "regression" and each.plan.scoring != "r2" for each in results.analyses)
+    sizes = results.means.abs().median(axis="columns")
+    return has_units and bool(sizes.max() > _UNLIKE_SCALES * sizes.min())
+
+
+def _contrasts(table: pd.DataFrame, column: str, heading: str) -> pd.DataFrame:
+    tested = table["p_value"].notna()
+    table = table.assign(low=table["low"].where(tested), high=table["high"].where(tested))
+    counts = table[["wins", "ties", "losses"]].to_numpy(dtype=int)
+    columns = {
+        heading: text.intervals(table, column, "low", "high"),
+        "wins/ties/losses": ["/".join(map(str, row)) for row in counts],
+    }
+    tests = {"p": _p_values(table["p_value"]), "reading": table["reading"].tolist()} if tested.any() else {}
+    return pd.DataFrame(columns | tests, index=table.index)
+
+
+def _p_values(values: Iterable[float]) -> list[str]:
+    return [
+        "n/a" if math.isnan(each) else _relation(each).replace("= ", "").replace(" ", "") for each in values
+    ]
+
+
+def _relation(p_value: float) -> str:
+    return "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
+
+
+def _span(values: Iterable[int]) -> str:
+    ordered: Sequence[int] = sorted(set(values))
+    return str(ordered[0]) if len(ordered) == 1 else f"{ordered[0]} to {ordered[-1]}"

@@ -1,0 +1,106 @@
+"""Running fits on joblib or on a Dask cluster, and showing how far they have come."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import count
+from typing import Any, TypeAlias
+
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+
+from weightkit.core import WeightkitError
+from weightkit.studies.planning.methods import MethodSpec
+from weightkit.studies.planning.records import Key, Outcome
+from weightkit.studies.running.worker import TaskContext, clear_cache, run_fit
+
+Job: TypeAlias = tuple[TaskContext, MethodSpec, Key]
+
+_FITS_PER_WORKER_AND_BATCH = 4
+_MOST_FRUITLESS_ATTEMPTS = 3
+
+
+def execute(jobs: Sequence[Job], n_jobs: int | None, client: Any) -> Generator[Outcome, None, None]:
+    """Yield each outcome as soon as its fit ends, in any order."""
+    try:
+        yield from _on_joblib(jobs, n_jobs) if client is None else _on_dask(jobs, client)
+    finally:
+        clear_cache()
+
+
+def _on_joblib(jobs: Sequence[Job], n_jobs: int | None) -> Iterator[Outcome]:
+    calls = [delayed(run_fit)(*job) for job in jobs]
+    if get_active_backend()[0].supports_return_generator:
+        # Batches would hold finished fits back, for a kill to lose.
+        yield from Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(calls)
+        return
+    # This back end, such as multiprocessing, returns whole lists only, so keep them short.
+    size = _FITS_PER_WORKER_AND_BATCH * effective_n_jobs(n_jobs)
+    with Parallel(n_jobs) as parallel:
+        for start in range(0, len(calls), size):
+            yield from parallel(calls[start : start + size])
+
+
+def _on_dask(jobs: Sequence[Job], client: Any) -> Iterator[Outcome]:
+    """Run the jobs, and send the data again if it is lost with the only worker that held it."""
+    from distributed import KilledWorker
+
+    waiting, fruitless = {job[-1]: job for job in jobs}, 0
+    while waiting:
+        fruitless += 1
+        try:
+            with closing(_submit(list(waiting.values()), client)) as outcomes:
+                for outcome in outcomes:
+                    del waiting[outcome.key]
+                    fruitless = 0
+                    yield outcome
+        except (CancelledError, KilledWorker) as error:
+            if fruitless == _MOST_FRUITLESS_ATTEMPTS:
+                raise WeightkitError(
+                    f"Dask's workers keep dying, with {len(waiting)} fits to go; their logs give the cause. "
+                    "With out=, the finished fits are stored, and the same call resumes from there."
+                ) from error
+
+
+def _submit(jobs: Sequence[Job], client: Any) -> Generator[Outcome, None, None]:
+    from distributed import as_completed
+
+    contexts = {context.token: context for context, _, _ in jobs}
+    sent = dict(zip(contexts, client.scatter(list(contexts.values()), hash=False), strict=True))
+    futures = [
+        client.submit(run_fit, sent[context.token], spec, key, pure=False, priority=-position)
+        for position, (context, spec, key) in enumerate(jobs)
+    ]
+    try:
+        yield from (future.result() for future in as_completed(futures, loop=client.loop))  # type: ignore[no-untyped-call]
+    finally:
+        client.cancel([*futures, *sent.values()])
+
+
+@contextmanager
+def progress_bar(wanted: bool | None, done: int, total: int) -> Iterator[Callable[[], None]]:
+    """Yield the function to call after each fit. With None, only a terminal or a notebook shows the bar.
+
+    A log file gets a line at each tenth of the way instead.
+    """
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    if wanted is None:
+        wanted = console.is_terminal or console.is_jupyter
+    if not wanted:
+        yield lambda: None
+        return
+    if not (console.is_terminal or console.is_jupyter):
+        counter = count(done + 1)
+
+        def log() -> None:
+            if 10 * (now := next(counter)) // total > 10 * (now - 1) // total:
+                console.print(f"{now}/{total} fits done")
+
+        yield log
+        return
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
+        yield partial(bar.advance, bar.add_task("Fitting", completed=done, total=total))

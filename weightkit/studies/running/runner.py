@@ -1,0 +1,71 @@
+"""The one loop of every study: resume, run the missing fits, and store each as it ends."""
+
+import platform
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+
+from weightkit.core import WeightkitError
+from weightkit.core.seeds import run_seed
+from weightkit.studies.planning.checks import check_plan
+from weightkit.studies.planning.planner import PlannedTask, Settings
+from weightkit.studies.planning.records import Key, Outcome, Plan, StudyKind
+from weightkit.studies.running import resuming, storage
+from weightkit.studies.running.execution import execute, progress_bar
+from weightkit.studies.running.worker import TaskContext
+
+_PACKAGES = ("weightkit", "scikit-learn", "numpy", "scipy", "pandas")
+
+
+def study_seed(settings: Settings) -> int:
+    """Draw the study's seed. An unseeded study that is being resumed keeps the one that it drew."""
+    if callable(settings.random_state):
+        return 0
+    is_resumable = settings.random_state is None and settings.out
+    earlier = storage.manifest_in(Path(settings.out or "")) if is_resumable else None
+    return earlier.plan.seed if earlier else run_seed(settings.random_state)
+
+
+def run(
+    kind: StudyKind, tasks: Sequence[PlannedTask], settings: Settings, seed: int
+) -> tuple[Plan, list[Outcome], str]:
+    """Run every fit that the study's folder, if it has one, lacks. Return the plan, outcomes and notes."""
+    versions = {name: metadata.version(name) for name in _PACKAGES} | {"python": platform.python_version()}
+    plan = Plan(kind, seed, tuple(task.plan for task in tasks), versions)
+    check_plan(plan)
+    run_fits = partial(_run_fits, tasks, settings)
+    folder, notes = None if settings.out is None else Path(settings.out), settings.notes
+    outcomes: dict[Key, Outcome] = {}
+    with ExitStack() as stack:
+        if folder is not None:
+            stack.enter_context(storage.locked(folder))
+            outcomes, notes = resuming.resume(folder, plan, notes, run_fits)
+            # Writing the fits afresh drops a last line that a kill cut short.
+            journal = storage.save(folder, plan, outcomes.values(), notes, is_finished=False)
+        missing = [key for key in plan.fits() if key not in outcomes or outcomes[key].error is not None]
+        advance = stack.enter_context(
+            progress_bar(settings.progress, plan.n_fits - len(missing), plan.n_fits)
+        )
+        for outcome in stack.enter_context(closing(run_fits(missing))):
+            outcomes[outcome.key] = outcome
+            if folder is not None and outcome.error is None:
+                storage.append(journal, outcome)
+            advance()
+        ordered = [outcomes[key] for key in plan.fits()]
+        if all(outcome.error is not None for outcome in ordered):
+            raise WeightkitError(f"Every fit failed. The first said: {ordered[0].error}")
+        if folder is not None:
+            storage.save(folder, plan, ordered, notes)
+    return plan, ordered, notes
+
+
+def _run_fits(tasks: Sequence[PlannedTask], settings: Settings, keys: Sequence[Key]) -> resuming.Outcomes:
+    contexts = {
+        task.plan.name: TaskContext(task.data, task.scorer, task.plan.seeds, measures_gap=not task.plan.name)
+        for task in tasks
+    }
+    specs = {(task.plan.name, spec.method.name): spec for task in tasks for spec in task.specs}
+    jobs = [(contexts[key.task], specs[key.task, key.method], key) for key in keys]
+    return execute(jobs, settings.n_jobs, settings.client)

@@ -1,0 +1,208 @@
+"""One fit of a study, as a worker runs it."""
+
+import threading
+import time
+import warnings
+from copy import deepcopy
+from functools import partial
+from statistics import fmean
+from typing import Any
+from uuid import uuid4
+
+import attrs
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn import config_context, get_config
+from sklearn.preprocessing import MaxAbsScaler, StandardScaler
+from sklearn.utils import check_array
+from threadpoolctl import ThreadpoolController
+
+from weightkit.core import Floats, Labels, Learner, SharedFits, Task
+from weightkit.core.arrays import digest
+from weightkit.diagnostics import performance_gap
+from weightkit.estimators.booster import Booster
+from weightkit.estimators.protocol import final_features, final_step
+from weightkit.parts import WeightedVote
+from weightkit.studies.planning.fingerprint import fingerprint
+from weightkit.studies.planning.methods import MethodSpec
+from weightkit.studies.planning.records import LARGEST_NUMBER, Key, Outcome
+from weightkit.studies.planning.scoring import CachedModel, Scorer
+from weightkit.studies.planning.splits import Rows, Split, TaskData
+from weightkit.studies.running.isolation import isolated
+
+WATCHED_REPEATS = 5
+_LONGEST_MESSAGE = 2000
+_MOST_WARNINGS = 10
+_MOST_SHARED_FITS, _MOST_SHARED_PREDICTIONS = 256, 2**25
+
+
+@attrs.frozen(eq=False)
+class TaskContext:
+    """What every fit on one task needs.
+
+    `config` is the caller's scikit-learn settings, which workers do not inherit. `token` tells a worker
+    which task its cache belongs to.
+    """
+
+    data: TaskData
+    scorer: Scorer
+    seeds: tuple[int, ...]
+    measures_gap: bool
+    config: dict[str, Any] = attrs.field(factory=lambda: get_config() | {"enable_metadata_routing": False})
+    token: str = attrs.field(factory=lambda: uuid4().hex)
+
+
+@attrs.define
+class _Cache:
+    """What a worker keeps from one fit to the next on the same split."""
+
+    owner: tuple[str, int, int]
+    threadpools: ThreadpoolController
+    shared: SharedFits
+    split: Split | None = None
+
+
+# joblib and Dask hand a worker one call at a time, so what outlasts a call has to live with its thread.
+_worker = threading.local()
+
+
+def run_fit(context: TaskContext, spec: MethodSpec, key: Key) -> Outcome:
+    """Fit and score one method on one split. A failure becomes part of the outcome."""
+    cache = _cache(context, key)
+    with isolated(cache.threadpools) as caught, config_context(**context.config):
+        try:
+            results = _measure(context, spec, key, cache)
+        except Exception as error:
+            words = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]
+            results = {"error": _storable(" ".join(words))}
+    distinct = list(dict.fromkeys(map(_storable, caught)))
+    return Outcome(**key._asdict(), warnings=tuple(distinct[:_MOST_WARNINGS]), **results)
+
+
+def clear_cache() -> None:
+    """Release this thread's split and shared fits."""
+    vars(_worker).clear()
+
+
+def _storable(message: str) -> str:
+    return message[:_LONGEST_MESSAGE].encode(errors="backslashreplace").decode()
+
+
+def _cache(context: TaskContext, key: Key) -> _Cache:
+    owner = context.token, key.n_labelled, key.repeat
+    cache: _Cache | None = getattr(_worker, "cache", None)
+    if cache is None or cache.owner != owner:
+        same_task = cache is not None and cache.owner[0] == owner[0]
+        threadpools = cache.threadpools if cache and same_task else ThreadpoolController()
+        capacity = min(_MOST_SHARED_FITS, _MOST_SHARED_PREDICTIONS // len(context.data.rows.y))
+        cache = _worker.cache = _Cache(owner, threadpools, SharedFits(capacity))
+    return cache
+
+
+def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) -> dict[str, Any]:
+    data, method, seed = context.data, spec.method, context.seeds[key.repeat]
+    if cache.split is None:
+        cache.split = data.split(key.n_labelled, key.repeat, len(context.seeds), seed)
+    model = data.ready(spec.estimator, seed)
+    final = final_step(model)
+    # Any other model might write to its input.
+    split = cache.split if isinstance(model, Booster) else deepcopy(cache.split)
+    watched = method.role != "variant" and key.repeat < WATCHED_REPEATS
+    wants_gap = watched and context.measures_gap and method.name != method.target_only
+    if wants_gap and "keep_weights" in final.get_params(deep=False):
+        final.set_params(keep_weights=True)
+    began = time.thread_time()
+    with cache.shared.active():
+        # Not `fit_transfer`, which may copy X: boosters share work only on the very same rows.
+        model.fit(split.train.X, split.train.y, **split.train.fit_params(model))
+    fitted = time.thread_time()
+    cached = CachedModel(model, split.test.X)
+    score, left_out = context.scorer.score(cached, split.test.y, split.test_blocks, data.n_blocks)
+    results: dict[str, Any] = {
+        "score": score,
+        "left_out": left_out,
+        "fit_time": round(fitted - began, 6),
+        "score_time": round(time.thread_time() - fitted, 6),
+        "scored_votes": bool(cached.cached_outputs.keys() - {"predict"}) and _votes_hard(final),
+    }
+    if key.repeat == 0:
+        results["checksums"] = _checksums(_finest_output(cached))
+    if method.name == method.target_only:
+        output = _finest_output(cached)
+        results["is_constant"] = len(output) > 1 and bool((output == output[0]).all())
+    if method.rules and hasattr(final, "history_"):
+        history = final.history_
+        results["moved"] = {
+            rule: fmean(history[f"moved:{rule}"]) for rule in method.rules if f"moved:{rule}" in history
+        }
+    if watched:
+        results["shares"] = _shares(final, cache.split.train, data)
+    if wants_gap and hasattr(final, "sample_weights_"):
+        try:
+            results["gap"] = _gap(model, cache.split.train, data.sample.task, cache.shared)
+        except (ValueError, MemoryError) as error:  # A diagnostic must not cost the fit its score.
+            warnings.warn(f"The performance gap could not be measured: {error}", stacklevel=1)
+    return results
+
+
+def _finest_output(model: CachedModel) -> Labels:
+    """Return the probabilities if the model has them, or else the predictions; nothing if it has neither."""
+    for method in ("predict_proba", "decision_function", "predict"):
+        try:
+            return model.test_output(method)
+        except Exception:  # The scorer was content, so an output that it did not need must not fail the fit.
+            continue
+    return np.zeros(0)
+
+
+def _checksums(output: Labels) -> tuple[float, ...]:
+    values = output.ravel() if output.dtype.kind in "fiub" else pd.factorize(output.ravel())[0]
+    values = np.nan_to_num(values.astype(np.float64)).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+    return tuple(
+        (np.sin(np.outer([1, 2], np.arange(1, len(values) + 1))) @ values / max(len(values), 1)).tolist()
+    )
+
+
+def _votes_hard(model: Learner) -> bool:
+    model = final_step(getattr(model, "best_estimator_", model))
+    combiner = getattr(getattr(model, "scheme_", None), "combiner", None)
+    while hasattr(combiner, "of"):
+        combiner = combiner.of
+    return isinstance(combiner, WeightedVote)
+
+
+def _shares(model: Learner, train: Rows, data: TaskData) -> tuple[tuple[float, ...], ...]:
+    """Return each domain's share of the weight by round, with 0 for a source that the split left out."""
+    sources = np.unique(data.rows.signed[data.rows.signed >= 0])
+    present = np.append(True, np.isin(sources, train.signed))
+    found = np.asarray(getattr(model, "domain_shares_", ()))
+    if found.shape[1:] != (present.sum(),):
+        return ()
+    shares = np.zeros((len(found), len(present)))
+    shares[:, present] = found
+    return tuple(map(tuple, shares.round(6).tolist()))
+
+
+def _gap(model: Learner, train: Rows, task: Task, shared: SharedFits) -> tuple[float, ...]:
+    """Return both halves of the gap at the first and last round's weights, if the learner's X is numeric."""
+    try:
+        X = check_array(final_features(model, train.X), accept_sparse="csr", dtype=np.float64)
+    except (ValueError, TypeError):
+        return ()
+    X = (MaxAbsScaler() if sparse.issparse(X) else StandardScaler()).fit_transform(X)
+    y = train.y
+    if task == "regression":
+        y = StandardScaler().fit_transform(y[:, np.newaxis]).ravel()
+
+    def measure(weights: Floats) -> tuple[float, float]:
+        gap = performance_gap(X, y, sample_domain=train.signed, weights=weights, task=task)
+        return gap.source, gap.target
+
+    # Most methods of a split start from the same weights, and a baseline ends on them too.
+    features = fingerprint(X)
+    first, last = (
+        shared.recall((features, digest(weights)), partial(measure, weights))
+        for weights in final_step(model).sample_weights_[[0, -1]]
+    )
+    return *first, *last
