@@ -1,14 +1,27 @@
 import numpy as np
+import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from tests.data import fit, make
+from tests.data import booster, fit, make
 from weightkit import WeightkitError
-from weightkit.diagnostics import rank_sources, suggest_labels, trusted_rows
+from weightkit.datasets import make_shift
+from weightkit.diagnostics import (
+    ensemble_bound,
+    gap_by_round,
+    overlapping_rows,
+    rank_sources,
+    suggest_labels,
+    trusted_rows,
+)
+from weightkit.estimators.protocol import fit_transfer
+from weightkit.model_selection import TargetKFold
 
 
 @pytest.mark.parametrize("n_classes", [2, 0])
@@ -62,3 +75,67 @@ def test_rows_that_are_not_numbers_need_features():
     with pytest.raises(WeightkitError, match="same rows"):
         suggest_labels(model, texts, features=np.eye(2))
     assert len(suggest_labels(model, texts, 2, features=np.eye(3))) == 2
+
+
+def patients(seed, visits=6):
+    """A faithful source, and a target of 12 patients whose visits are nearly equal."""
+    data = make_shift(300, 12, concept_shift=0.0, random_state=seed)
+    patient = np.r_[np.arange(300), np.repeat(np.arange(300, 312), visits)]
+    noise = 0.01 * np.random.default_rng(seed).normal(size=(len(patient), data.X.shape[1]))
+    return data.X[patient] + noise, data.y[patient], data.sample_domain[patient], patient
+
+
+@pytest.mark.parametrize("name", ["groups", "time"])
+def test_repeated_visits_do_not_make_a_faithful_source_look_harmful(name):
+    X, y, domain, patient = patients(0)
+    assert rank_sources(X, y, sample_domain=domain)["low"].item() > 1
+    assert rank_sources(X, y, sample_domain=domain, **{name: patient})["loss_ratio"].item() < 1
+
+
+def test_the_interval_counts_copies_once():
+    X, y, domain = make(0, 80, 20, n_classes=0)
+    rows = np.r_[np.arange(80), np.repeat(np.arange(80, 100), 9)]
+    once, repeated = (
+        rank_sources(X[kept], y[kept], sample_domain=domain[kept], estimator=LinearRegression())
+        for kept in (np.arange(100), rows)
+    )
+    assert_allclose(repeated, once)
+
+
+def test_a_source_of_noise_gains_nothing_by_holding_the_target_rows():
+    rng = np.random.default_rng(0)
+    rows, domain = np.r_[np.arange(120), np.arange(80)], np.repeat([0, -1], [120, 80])
+    X, y = rng.normal(size=(120, 60))[rows], rng.integers(2, size=120)[rows]
+    assert overlapping_rows(X, y, sample_domain=domain).tolist() == list(range(80))
+    assert rank_sources(X, y, sample_domain=domain, cv=KFold(4))["high"].item() > 1
+
+
+@pytest.mark.parametrize("n_classes", [2, 0])
+@pytest.mark.parametrize("searched", [False, True])
+def test_every_diagnostic_sees_through_a_pipeline(n_classes, searched):
+    X, y, domain = data = make(n_classes=n_classes)
+    raw, scheme = 50 + 9 * X, "gapboost" if n_classes else "gapboost_r"
+    scaled = StandardScaler().fit_transform(raw)
+    model = make_pipeline(StandardScaler(copy=False), make_pipeline(booster(scheme, data, n_estimators=2)))
+    model = GridSearchCV(model, {}, cv=TargetKFold(domain, 2)) if searched else model
+    fit_transfer(model, raw, y, sample_domain=domain)
+    bare = fit(scheme, data._replace(X=scaled), n_estimators=2)
+    for function in (trusted_rows, gap_by_round, ensemble_bound):
+        piped, expected = (
+            function(model, raw, y, sample_domain=domain),
+            function(bare, scaled, y, sample_domain=domain),
+        )
+        pd.testing.assert_frame_equal(getattr(piped, "terms", piped), getattr(expected, "terms", expected))
+    assert suggest_labels(model, raw, 5).tolist() == suggest_labels(bare, scaled, 5).tolist()
+    assert_allclose(raw, 50 + 9 * X)
+
+
+def test_trust_needs_only_the_relevance_of_the_rows():
+    X, y, domain = make()
+    model = RidgeClassifier().fit(X, y)
+    with pytest.raises(WeightkitError, match="RidgeClassifier has no row_relevance_"):
+        trusted_rows(model, X, y, sample_domain=domain)
+    model.row_relevance_ = np.full(105, 1 / 105)
+    assert_allclose(
+        trusted_rows(model, X, y, sample_domain=domain)["trust"].sort_index(), (model.predict(X) == y)[:80]
+    )

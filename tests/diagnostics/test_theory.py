@@ -142,3 +142,32 @@ def test_a_model_must_have_kept_the_weights_of_these_rows():
         call(diagnostics.gap_by_round, make(), fit("gapboost", make(), keep_weights=False))
     with pytest.raises(WeightkitError, match="105 rows, not 55"):
         call(diagnostics.gap_by_round, make(0, 30), fit("gapboost", make()))
+
+
+@pytest.mark.parametrize(
+    ("loss", "n_classes"), [("logistic", 2), ("hinge", 2), ("squared", 0), ("absolute", 0)]
+)
+def test_corollary_2_is_stated_only_for_a_loss_that_obeys_the_triangle_inequality(loss, n_classes):
+    bounds = call(diagnostics.linear_bounds, make(n_classes=n_classes), loss=loss, discrepancy=0)
+    assert ("best possible <=" in str(bounds)) == (bounds.excess_loss.unmet is None) == (loss == "absolute")
+    assert ("triangle inequality" in str(bounds)) == (loss != "absolute")
+
+
+@pytest.mark.parametrize("given", ["groups", "groups and time", "copies"])
+def test_the_discrepancy_of_equal_domains_is_not_inflated_by_repeated_rows(given):
+    patient = np.repeat(np.arange(300), 4)
+    X, y, domain = (column[patient] for column in make(0, 150, 150, turn=0))
+    near = Data(X + 1e-4 * np.random.default_rng(0).normal(size=X.shape), y, domain)
+    metadata = {name: patient for name in ("groups", "time") if name in given}
+    tree = DecisionTreeClassifier()
+    assert call(diagnostics.y_discrepancy, near, estimator=tree) > 0.8
+    assert (
+        call(diagnostics.y_discrepancy, near if metadata else near._replace(X=X), estimator=tree, **metadata)
+        < 0.2
+    )
+
+
+def test_rows_that_are_not_numbers_are_refused_with_a_cure():
+    data = make()
+    with pytest.raises(WeightkitError, match="Encode"):
+        call(diagnostics.performance_gap, data._replace(X=np.where(data.X > 0, "up", "down")))

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from weightkit.core.arrays import Indices, Mask
+from weightkit.core.arrays import Features, Indices, Mask
 from weightkit.core.errors import DataError
 from weightkit.core.sample import Sample
 
@@ -138,7 +138,7 @@ def custom_folds(sample: Sample, cv: Any) -> list[Split]:
             rows = rows[np.argsort(sample.time[rows], kind="stable")]
         splits = [
             (np.union1d(np.flatnonzero(~is_target), rows[train]), rows[test])
-            for train, test in _split(cv, sample, rows)
+            for train, test in _split(cv, sample.features(rows), sample, rows)
         ]
     folds = [split_off(sample, np.sort(test[is_target[test]]), np.sort(train)) for train, test in splits]
     folds = [(train, test) for train, test in folds if len(test) and is_target[train].any()]
@@ -202,8 +202,10 @@ def _unit_order(sample: Sample, rng: np.random.Generator | None, *, stratify: bo
 def _splits_of_all_rows(sample: Sample, cv: Any) -> Iterator[Split]:
     """Yield the splits of the rows as the user numbered them, rows of weight 0 included, as sample rows."""
     present = np.ones(sample.n_rows, dtype=bool) if sample.present is None else sample.present
-    position = np.maximum(present.cumsum() - 1, 0)  # A neighbour stands in for each absent row.
-    for split in _split(cv, sample, position) if hasattr(cv, "split") else cv:
+    # An absent row borrows its neighbour's label and group, but not its features, lest it seem a copy.
+    position = np.maximum(present.cumsum() - 1, 0)
+    X = sample.X if present.all() else np.arange(len(present))[:, np.newaxis]
+    for split in _split(cv, X, sample, position) if hasattr(cv, "split") else cv:
         try:
             train, test = (np.arange(len(present))[np.asarray(rows)] for rows in split)
         except (IndexError, TypeError, ValueError) as error:
@@ -213,7 +215,7 @@ def _splits_of_all_rows(sample: Sample, cv: Any) -> Iterator[Split]:
         yield position[train[present[train]]], position[test[present[test]]]
 
 
-def _split(cv: Any, sample: Sample, rows: Indices) -> Iterable[Split]:
+def _split(cv: Any, X: Features, sample: Sample, rows: Indices) -> Iterable[Split]:
     groups = {"groups": sample.groups[rows]} if sample.groups is not None and takes_groups(cv) else {}
-    splits: Iterable[Split] = cv.split(sample.features(rows), sample.y[rows], **groups)
+    splits: Iterable[Split] = cv.split(X, sample.y[rows], **groups)
     return splits

@@ -86,7 +86,7 @@ class LinearProblem:
                 "The theory is about linear models, so X must be finite numbers. Encode and impute it "
                 "first, as weightkit.tables.TableEncoder does."
             )
-        ones = np.ones((sample.n_rows, 1))
+        X, ones = X.astype(np.float64, copy=False), np.ones((sample.n_rows, 1))
         X = sparse.csr_matrix(sparse.hstack([X, ones])) if sparse.issparse(X) else np.hstack([X, ones])
         return cls(sample, X, loss, penalty, eta)
 

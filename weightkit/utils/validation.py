@@ -99,6 +99,8 @@ def read_time(time: Any, is_target: Mask) -> Floats | None:
     """Return the rank of each row's time: numbers, dates or ISO 8601 text. Only source rows may lack one."""
     if time is None:
         return None
+    if getattr(getattr(time, "dtype", None), "ordered", False):
+        time = pd.Series(time).cat.codes.replace(-1, np.nan)
     values = pd.Series(_one_per_row("time", time, len(is_target))).infer_objects()
     if values[is_target].isna().any():
         raise DataError(

@@ -78,8 +78,9 @@ class LearnerAdapter:
 
     def _check_outputs(self, model: Learner, rows: Indices) -> None:
         """Catch a classifier that was told the number of classes, and fitted on fewer without complaint."""
-        method = "predict_proba" if hasattr(model, "predict_proba") else None
-        if method and self.output(model, method, rows).shape[1:] != (len(model.classes_),):
+        if not hasattr(model, "predict_proba"):
+            return
+        if output_of(model, self.sample.features(rows), "predict_proba").shape[1:] != (len(model.classes_),):
             raise ValueError(f"{type(model).__name__} predicts other classes than its rows hold.")
 
     def _fit_relabelled(self, seeded: Learner, rows: Indices, weights: Floats) -> Learner | None:

@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+from weightkit.core.copies import find_copies
+
+N_ROWS = 300
+DOMAIN = np.repeat([0, -1], [240, 60])
+ORIGINAL = np.r_[np.arange(240), np.repeat(np.arange(240, 260), 3)]
+ORIGINAL[:5] = np.arange(240, 245)
+
+
+def same_partition(first, second):
+    return np.array_equal(pd.factorize(first)[0], pd.factorize(second)[0])
+
+
+def with_gaps(X):
+    return np.where(X > 1, np.nan, X)
+
+
+def mixed_frame(X):
+    return pd.DataFrame(
+        {
+            "kind": pd.Categorical(np.where(X[:, 0] > 0, "a", None)),
+            "day": pd.to_datetime((X[:, 1] > 0).astype(int), unit="D"),
+            "tags": [[int(value > 0)] for value in X[:, 2]],
+            "size": pd.array(X[:, 3], dtype="Float64"),
+        }
+    )
+
+
+CONTAINERS = {
+    "array": np.asarray,
+    "one column": lambda X: X[:, :1],
+    "gaps": with_gaps,
+    "images": lambda X: X.reshape(-1, 4, 5),
+    "binary": lambda X: X > 0,
+    "csr": lambda X: sparse.csr_array(X * (X > 0)),
+    "csc": lambda X: sparse.csc_matrix(X * (X > 0)),
+    "pandas": mixed_frame,
+    "polars": lambda X: pl.DataFrame({"kind": np.where(X[:, 0] > 0, "a", "b"), "size": X[:, 1]}),
+    "lists": lambda X: with_gaps(X).tolist(),
+    "texts": lambda X: [f"order {row[0]:.9f}" for row in X],
+    "series": lambda X: pd.Series([f"order {row[0]:.9f}" for row in X]),
+    "dicts": lambda X: [{"size": row[0]} for row in X.tolist()],
+    "ragged": lambda X: [row[: 1 + (row[0] > 0)] for row in X],
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+def test_copies_are_found_in_every_container(container):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(N_ROWS, 20)), rng.integers(2, size=N_ROWS)
+    assert same_partition(find_copies(container(X[ORIGINAL]), y[ORIGINAL], DOMAIN), ORIGINAL)
+    assert same_partition(find_copies(container(X), y, DOMAIN), np.arange(N_ROWS))
+
+
+def test_a_stored_zero_and_a_negative_zero_are_zero():
+    X = np.random.default_rng(0).normal(size=(N_ROWS, 4))[ORIGINAL]
+    X[-3:, -1] = 0.0, 0.0, 1.0
+    stored = sparse.csr_array(X)
+    X[-1, -1] = -0.0
+    stored.data[-1] = 0.0
+    for rows in (X, stored):
+        assert same_partition(find_copies(rows, np.zeros(N_ROWS), DOMAIN), ORIGINAL)
+
+
+def one_hot(codes):
+    return np.hstack([np.eye(column.max() + 1)[column] for column in codes.T])
+
+
+@pytest.mark.parametrize("encode", [np.asarray, one_hot, lambda codes: sparse.csr_array(one_hot(codes))])
+@pytest.mark.parametrize(
+    "levels", [[2], [8], [60], [2, 2, 2], [4, 3, 5], [50, 2], [3] * 6, [3] * 8, [2] * 12]
+)
+@pytest.mark.parametrize("labels", ["noisy", "continuous"])
+def test_rows_that_tie_by_chance_are_not_copies(levels, encode, labels):
+    rng = np.random.default_rng(1)
+    codes = rng.integers(levels, size=(N_ROWS, len(levels)))
+    y = codes[:, 0] / levels[0] + rng.normal(size=N_ROWS)
+    copies = find_copies(encode(codes), y > 0.5 if labels == "noisy" else y, DOMAIN)
+    assert same_partition(copies, np.arange(N_ROWS))
+
+
+def test_a_few_categories_are_not_copies_even_if_they_fix_the_label_and_every_column():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(12, size=N_ROWS)
+    assert same_partition(find_copies(rng.normal(size=(12, 6))[kind], kind % 2, DOMAIN), np.arange(N_ROWS))
+
+
+def test_a_continuous_label_gives_away_copies_in_a_table_of_categories():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(N_ROWS, 2)), rng.normal(size=N_ROWS)
+    assert same_partition(find_copies(X[ORIGINAL], y[ORIGINAL], DOMAIN), ORIGINAL)
+
+
+def test_a_row_that_the_source_labels_differently_is_still_a_copy():
+    X = np.random.default_rng(0).normal(size=(N_ROWS, 4))
+    assert same_partition(find_copies(X[ORIGINAL], DOMAIN < 0, DOMAIN), ORIGINAL)
+
+
+def test_empty_rows_tie_while_the_other_rows_are_copied():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(N_ROWS, 6))[ORIGINAL], rng.integers(2, size=N_ROWS)[ORIGINAL]
+    X[100:140] = 0
+    assert same_partition(find_copies(sparse.csr_array(X), y, DOMAIN), ORIGINAL)
