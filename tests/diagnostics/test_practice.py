@@ -79,7 +79,7 @@ def test_rows_that_are_not_numbers_need_features():
 
 def patients(seed, visits=6):
     """A faithful source, and a target of 12 patients whose visits are nearly equal."""
-    data = make_shift(300, 12, concept_shift=0.0, random_state=seed)
+    data = make_shift(300, 12, n_features=20, concept_shift=0.0, random_state=seed)
     patient = np.r_[np.arange(300), np.repeat(np.arange(300, 312), visits)]
     noise = 0.01 * np.random.default_rng(seed).normal(size=(len(patient), data.X.shape[1]))
     return data.X[patient] + noise, data.y[patient], data.sample_domain[patient], patient

@@ -219,7 +219,7 @@ def _attributes(case: _Case) -> None:
             isinstance(shares, pd.DataFrame)
             and shares.columns.tolist() == [-1, 0, 1]
             and np.allclose(shares.sum(axis=1), 1),
-            "domain_shares_ must be a frame with a column for each domain, the target first, whose rows sum to 1.",
+            "domain_shares_ must be a frame of one column per domain, target first, whose rows sum to 1.",
         )
     _require(isinstance(getattr(model, "scheme_", Scheme()), Scheme), "scheme_ must be a Scheme.")
     _require(
