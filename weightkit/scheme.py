@@ -126,6 +126,11 @@ class Scheme:
         """The kinds of task that all of its rules and parts suit."""
         return ANY_TASK.intersection(*map(tasks_of, [*self.rules.values(), *self.slots.values()]))
 
+    @property
+    def is_stagewise(self) -> bool:
+        """Whether it is a gradient scheme: one whose combiner is `StagewiseSum`, so that no vote can run it."""
+        return isinstance(self.combiner, parts.StagewiseSum)
+
     def without(self, *names: str) -> "Scheme":
         """Return the scheme without the named rules."""
         self._require(names)
@@ -157,6 +162,38 @@ class Scheme:
                 f"This scheme does not suit {task}. {cure} {' and '.join(unsuited)}. "
                 "NaturalLoss and WeightedMean, in weightkit.parts, suit both kinds of task."
             )
+
+    def as_stagewise(self) -> "Scheme":
+        """Return the same rules as a gradient scheme, or raise a `SchemeError` that names what cannot be.
+
+        A sum has one member and no ballot, so `member`, `vote` and `combiner` must be the defaults (or the
+        combiner `WeightedMean`). Any other part is accepted unless its class sets ``suits_sums = False``.
+        The default loss becomes `NaturalLoss`, which suits regression too.
+
+        Examples
+        --------
+        >>> Scheme().as_stagewise()
+        Scheme(rules={}, loss=NaturalLoss(), combiner=StagewiseSum())
+        """
+        usual = Scheme()
+        allowed = {
+            "member": [usual.member],
+            "vote": [usual.vote],
+            "combiner": [usual.combiner, parts.WeightedMean(), parts.StagewiseSum()],
+        }
+        unsuited = [
+            f"{slot}={describe(part)}"
+            for slot, part in self.slots.items()
+            if not (part in allowed[slot] if slot in allowed else getattr(part, "suits_sums", True))
+        ]
+        if unsuited:
+            raise SchemeError(
+                f"This scheme cannot run as a stagewise sum, where {' and '.join(unsuited)} would mean nothing. "
+                "Keep its rules alone, as Scheme(scheme.rules); or use BoostingClassifier or BoostingRegressor. "
+                "The plain gradient schemes are 'gradient_pooled' and 'gradient_fine_tuning'."
+            )
+        loss = parts.NaturalLoss() if self.loss == usual.loss else self.loss
+        return attrs.evolve(self, loss=loss, combiner=parts.StagewiseSum())
 
     def __repr__(self) -> str:
         rules = ", ".join(f"{name!r}: {describe(rule)}" for name, rule in self.rules.items())

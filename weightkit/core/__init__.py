@@ -4,6 +4,7 @@ from weightkit.core.arrays import Features, Floats, Indices, Labels, Learner, Ma
 from weightkit.core.domains import Domains, read_domains
 from weightkit.core.errors import (
     DataError,
+    DependencyError,
     EmptyFitError,
     FormatError,
     RegistryError,
@@ -15,7 +16,7 @@ from weightkit.core.errors import (
 from weightkit.core.fit import Fit
 from weightkit.core.logweights import effective_size, log_total, normalise, to_log, to_weights, with_share
 from weightkit.core.outputs import MemberOutputs
-from weightkit.core.prepared import Preparable, Prepared
+from weightkit.core.prepared import Grower, Preparable, Prepared, Steps
 from weightkit.core.round import Round
 from weightkit.core.rule import PRINCIPLES, Constraint, Factor, Principle, Rule, tasks_of
 from weightkit.core.sample import ANY_TASK, CLASSIFICATION, REGRESSION, RowName, Rows, Sample, Task, read_mass
@@ -33,6 +34,7 @@ __all__ = [
     "Combiner",
     "Constraint",
     "DataError",
+    "DependencyError",
     "Domains",
     "EmptyFitError",
     "Error",
@@ -42,6 +44,7 @@ __all__ = [
     "FitRequest",
     "Floats",
     "FormatError",
+    "Grower",
     "Halt",
     "Indices",
     "Initial",
@@ -63,6 +66,7 @@ __all__ = [
     "Sample",
     "SchemeError",
     "SharedFits",
+    "Steps",
     "Stop",
     "Task",
     "Trained",

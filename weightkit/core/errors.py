@@ -28,6 +28,10 @@ class FormatError(WeightkitError):
     """A stored file cannot be read or written."""
 
 
+class DependencyError(WeightkitError):
+    """A library that this feature needs cannot be loaded. Everything else still works."""
+
+
 class EmptyFitError(WeightkitError):
     """A learner was asked for on rows that hold no weight. The engine skips the rule that asked."""
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol, runtime_checkable
 
-from weightkit.core.arrays import Floats, Indices, Labels, Learner
+from weightkit.core.arrays import Features, Floats, Indices, Labels, Learner
 from weightkit.core.sample import Sample
 
 
@@ -11,6 +11,9 @@ class Prepared(Protocol):
 
     A result may depend on the arguments of the call alone, since studies share one `Prepared` between
     many boosted fits. Whatever one fit hands to the next travels in `warm`.
+
+    For gradient boosting it may also define ``grower(rows, n_outputs, seed)``, which returns a `Grower`.
+    Without that, the learner is fitted anew to each Newton step.
     """
 
     def fit(self, rows: Indices, weights: Floats, *, warm: Any, seed: int) -> tuple[Learner, Any]:
@@ -33,6 +36,29 @@ class Prepared(Protocol):
         """Return what the model's `method`, such as ``"predict"``, gives on these rows of the sample."""
 
 
+class Steps(Protocol):
+    """The fitted terms of a stagewise sum, one per round, before the learning rate."""
+
+    def total(self, X: Features, start: int, stop: int) -> Floats:
+        """Return the sum of the steps from `start` to before `stop`, shape (n_rows, n_outputs)."""
+
+    def importances(self) -> Floats | None:
+        """Return how much each column of X contributed, on any scale; None if that is not known."""
+
+
+class Grower(Steps, Protocol):
+    """A stagewise sum in the making, on fixed rows of a prepared sample."""
+
+    def grow(self, gradients: Floats, curvatures: Floats) -> Floats:
+        """Add a step near ``−gradients / curvatures``, and return the total of all steps on the rows.
+
+        All three have shape (n_rows, n_outputs). The arguments are already multiplied by the rows' weights.
+        """
+
+    def finish(self) -> Steps:
+        """Return the steps alone, with no reference to the sample."""
+
+
 @runtime_checkable
 class Preparable(Protocol):
     """A learner that prepares once per boosted fit: it may validate, cast or bin the sample.
@@ -46,7 +72,10 @@ class Preparable(Protocol):
 
 
 def stands_in_for(learner: Learner, shortcut: str, *methods: str) -> bool:
-    """Say whether the learner has `shortcut`, and no subclass has since overridden one of `methods`."""
+    """Return whether the learner has the method `shortcut`, defined no earlier than any of `methods`.
+
+    A subclass that overrides ``fit`` or ``predict`` must not be bypassed by its parent's fast path.
+    """
     for ancestor in type(learner).__mro__:
         if shortcut in vars(ancestor):
             return True

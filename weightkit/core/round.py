@@ -10,12 +10,15 @@ import numpy as np
 from weightkit.core.arrays import Floats, Indices, Mask, read_only
 from weightkit.core.errors import EmptyFitError, SchemeError, WeightError
 from weightkit.core.fit import Fit
+from weightkit.core.folds import held_out_folds
 from weightkit.core.logweights import checked, to_weights
 from weightkit.core.rule import Factor
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.seeds import derive_seed
 from weightkit.core.slots import Composition
 from weightkit.core.training import FitRequest, Fitter
+
+_FROM_THE_WEIGHTS = ("log_weights", "weights", "active", "_scaled")
 
 
 class Round:
@@ -44,6 +47,7 @@ class Round:
     _terms: dict[int, tuple[Factor, Floats]]
     _evaluating: list[Factor]
     _clock_reads: set[str]
+    _scaled: dict[bytes, tuple[Indices, Floats]]
 
     def __init__(
         self,
@@ -54,10 +58,13 @@ class Round:
         index: int,
         n_rounds: int,
         seed: int,
+        previous: "Round | None" = None,
     ) -> None:
         vars(self).update(sample=fitter.sample, n_rounds=n_rounds, log_weights=read_only(log_weights))
         vars(self).update(_scheme=scheme, _fitter=fitter, _index=index, _seed=seed)
-        vars(self).update(_fits={}, _terms={}, _evaluating=[], _clock_reads=set())
+        vars(self).update(_fits={}, _terms={}, _evaluating=[], _clock_reads=set(), _scaled={})
+        if previous is not None and previous.log_weights is log_weights:
+            vars(self).update({name: getattr(previous, name) for name in _FROM_THE_WEIGHTS})
         fitter.begin_round()
 
     def __setattr__(self, name: str, value: Any) -> NoReturn:
@@ -66,13 +73,15 @@ class Round:
     @property
     def index(self) -> int:
         """The number of the round, from 0."""
+        # Noted, not declared: released rules read the index without saying so, and a round that depends on
+        # it must not be taken for one that the next would repeat.
         self._clock_reads.add("index")
         return self._index
 
     @property
     def repeatable(self) -> bool:
         """Whether the same weights would give the same round: nothing drew at random or read `index`."""
-        return not (self._clock_reads or self._fitter.drew_at_random)
+        return self._fitter.repeats and not self._clock_reads
 
     @cached_property
     def weights(self) -> Floats:
@@ -86,7 +95,7 @@ class Round:
 
     @cached_property
     def member(self) -> Fit:
-        """The fit that joins the ensemble."""
+        """The fit that joins the ensemble. In gradient boosting: the whole sum, up to this round's step."""
         return self._scheme.member.choose(self)
 
     @cached_property
@@ -99,16 +108,19 @@ class Round:
 
     @cached_property
     def vote(self) -> float:
-        """The member's vote."""
+        """The member's vote. In gradient boosting it is multiplied by the learning rate."""
         vote = float(self._scheme.vote.cast(self))
         if not 0 <= vote < math.inf:
             raise WeightError(
                 f"{self.blame(self._scheme.vote)} cast {vote}. Return a finite vote of 0 or more."
             )
-        return vote
+        return vote * self._fitter.shrinkage
 
     def fit(self, rows: Rows = "all", *, plain: bool = False) -> Fit:
         """Return the learner fitted on `rows` with the round-start weights, once for all who ask.
+
+        In gradient boosting this is still a whole model of the labels. On all rows it is the running sum; on
+        fewer it is a short sum of its own, fitted once on those rows' `sample_weight`.
 
         Parameters
         ----------
@@ -118,11 +130,11 @@ class Round:
         """
         indices, key = self.sample.identify(rows)
         if (key, plain) not in self._fits:
-            active = self._active_among(indices)
-            picked = slice(None) if len(active) == self.sample.n_rows else active
-            weights = to_weights(self.log_weights[picked], self.sample.mass[picked].sum())
+            active, weights = self._scaled.get(key) or self._scale(indices)
+            if len(indices) == self.sample.n_rows:
+                self._scaled[key] = active, weights
             seed = derive_seed(self._seed, self._index, key)
-            request = FitRequest(active, read_only(weights), seed, self._fitter, (key, plain))
+            request = FitRequest(active, weights, seed, self._fitter, (key, plain))
             trained = request.learn(request.weights) if plain else self._scheme.trainer.train(request)
             self._fits[key, plain] = Fit(self.sample, active, self.active, trained, self._scheme.loss)
         return self._fits[key, plain]
@@ -138,15 +150,16 @@ class Round:
     def held_out(self, rows: Rows, n_folds: int) -> Iterator[tuple[Indices, Fit]]:
         """Yield folds of the target rows, each with the learner fitted on the rest of `rows`.
 
-        The folds are the same in every round. A lone target row cannot be held out, and is scored in-sample.
+        The folds are the same in every round, and keep groups and copies together. With ``sample.time``
+        each is predicted from earlier rows, and the earliest are in none. If nothing can be held out, as
+        with one row or one group, the target is scored in-sample.
         """
         target = self._active_among(self.sample.indices("target"))
-        if len(target) == 1:
+        splits = held_out_folds(self.sample, target, n_folds, derive_seed(self._seed, "folds"))
+        if not splits:
             yield target, self.fit(rows)
-            return
-        shuffled = np.random.default_rng(derive_seed(self._seed, "folds")).permutation(target)
-        for fold in np.array_split(shuffled, min(n_folds, len(target))):
-            yield fold, self.fit(np.setdiff1d(self.sample.indices(rows), fold))
+        for train, test in splits:
+            yield test, self.fit(np.intersect1d(self.sample.indices(rows), train))
 
     def random(self, purpose: str) -> np.random.Generator:
         """Return a generator seeded by the run, the round and `purpose`, which shifts no other."""
@@ -190,6 +203,12 @@ class Round:
         if factor.on != "all":
             term = np.where(self.sample.rows(factor.on), term, 0.0)
         return term if factor.strength == 1 else factor.strength * term
+
+    def _scale(self, indices: Indices) -> tuple[Indices, Floats]:
+        """Return those of the rows that hold weight, and their weights scaled to sum to their mass."""
+        active = self._active_among(indices)
+        picked = slice(None) if len(active) == self.sample.n_rows else active
+        return active, read_only(to_weights(self.log_weights[picked], self.sample.mass[picked].sum()))
 
     def _active_among(self, indices: Indices) -> Indices:
         active = indices if self.active.all() else indices[self.active[indices]]

@@ -30,7 +30,10 @@ class Fitter(Protocol):
 
     learner: Learner
     sample: Sample
-    drew_at_random: bool
+    shrinkage: float
+    """Multiplies every vote."""
+    repeats: bool
+    """Whether the same weights would give this round's fits again."""
 
     def begin_round(self) -> None: ...
     def learn(

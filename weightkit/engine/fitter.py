@@ -17,6 +17,24 @@ from weightkit.core.training import Trained
 from weightkit.engine.adapter import LearnerAdapter, OneClass
 
 
+def resampled(
+    rows: Indices, weights: Floats, seed: int, *, takes_weights: bool, always: bool = False
+) -> tuple[Indices, Floats, bool]:
+    """Return the rows and positive weights to fit on, and whether they were drawn at random.
+
+    A learner that takes no weights gets a count for each row, drawn by the weights unless those are equal.
+    """
+    draws = bool(always or (not takes_weights and np.ptp(weights) > 1e-12 * weights.max()))
+    if draws:
+        counts = np.random.default_rng(seed).multinomial(len(rows), weights / weights.sum())
+        weights = counts * (weights.sum() / len(rows) if takes_weights else 1.0)
+    elif not takes_weights:
+        weights = np.ones(len(rows))
+    if not weights.all():
+        rows, weights = rows[weights > 0], weights[weights > 0]
+    return rows, weights, draws
+
+
 @attrs.frozen(eq=False)
 class _Link:
     """One fit in a role's chain of warm starts."""
@@ -29,12 +47,14 @@ class _Link:
 class Fitter:
     """The base learner bound to a sample, for the length of one boosted fit."""
 
+    shrinkage = 1.0
+
     def __init__(self, learner: Learner, sample: Sample) -> None:
         self.learner, self.sample = learner, sample
         self._shared = sharing.ACTIVE.get()
         self._earlier: dict[Hashable, _Link] = {}
         self._current: dict[Hashable, _Link] = {}
-        self.drew_at_random = False
+        self.repeats = True
         if self._shared is None:
             self._prepared, self._identity, _ = self._prepare()
         else:
@@ -43,19 +63,13 @@ class Fitter:
     def begin_round(self) -> None:
         """Forget the warm starts that the last round did not use."""
         self._earlier, self._current = self._current, {}
-        self.drew_at_random = False
+        self.repeats = True
 
     def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
         """Fit on `rows`. A learner that takes no weights gets a count for each row instead."""
-        takes_weights = not isinstance(self._prepared, LearnerAdapter) or self._prepared.weight_keyword
-        if resample or (not takes_weights and np.ptp(weights) > 1e-12 * weights.max()):
-            self.drew_at_random = True
-            counts = np.random.default_rng(seed).multinomial(len(rows), weights / weights.sum())
-            weights = counts * (weights.sum() / len(rows) if takes_weights else 1.0)
-        elif not takes_weights:
-            weights = np.ones(len(rows))
-        if not weights.all():
-            rows, weights = rows[weights > 0], weights[weights > 0]
+        takes_weights = not isinstance(self._prepared, LearnerAdapter) or bool(self._prepared.weight_keyword)
+        rows, weights, drew = resampled(rows, weights, seed, takes_weights=takes_weights, always=resample)
+        self.repeats &= not drew
         if self.sample.classes is not None and self._is_one_class(rows):
             return self.adopt(OneClass(self.sample.y[rows[:1]]))
         previous = self._earlier.get(role)

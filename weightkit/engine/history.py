@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from weightkit.core import Combiner, Floats, Labels, Learner, MemberOutputs, Round, Sample, effective_size
+from weightkit.core import Floats, Indices, Learner, MemberOutputs, Round, Sample, effective_size
 from weightkit.core.outputs import class_probabilities, output_of
 from weightkit.engine.ensemble import decide
 from weightkit.engine.step import Step
@@ -60,56 +60,40 @@ class History:
         return pd.DataFrame([entry.shares for entry in self.entries], index=rounds, columns=names)
 
 
-class Recorder:
-    """Writes the entries, and follows the growing ensemble's error on the labelled target rows."""
+def watched_rows(sample: Sample) -> Indices:
+    """Return the target rows on which the history follows the ensemble's error."""
+    target = sample.indices("target")
+    return target[np.linspace(0, len(target) - 1, min(len(target), WATCHED_ROWS)).round().astype(np.intp)]
 
-    def __init__(self, sample: Sample, combiner: Combiner) -> None:
-        self._sample, self._combiner = sample, combiner
+
+class Recorder:
+    """Writes the history's entries."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._sample = sample
         # A domain's rows mostly lie together, and adding up each run is far quicker than counting by row.
         self._run_starts = np.flatnonzero(np.diff(sample.domains.codes, prepend=-2))
         self._run_slots = sample.domains.codes[self._run_starts] + 1
-        target = sample.indices("target")
-        spread = np.linspace(0, len(target) - 1, min(len(target), WATCHED_ROWS)).round().astype(np.intp)
-        self._watched = target[spread]
-        self._predictions: list[Labels] = []
-        self._probabilities: dict[int, Floats] = {}
-        self._outputs = MemberOutputs(sample.classes, partial(map, self._predictions.__getitem__), self._soft)
-        self.members: list[Learner] = []
-        self.votes, self.errors = np.zeros(0), np.zeros(0)
+        watched = watched_rows(sample)
+        self._y, self._mass = sample.y[watched], sample.mass[watched]
+        self._last: tuple[Floats, tuple[Floats, float, float]] | None = None
         self.history = History([], (sample.domains.target_name, *sample.domains.source_names))
 
-    def record(self, round: Round, step: Step) -> Entry:
-        """Add the round's member to the ensemble, and return its entry."""
-        self.members.append(round.member.model)
-        self.votes, self.errors = np.append(self.votes, round.vote), np.append(self.errors, round.error)
-        self._predictions.append(round.member.predictions_on(self._watched))
-        weights = round.weights
-        entry = Entry(
-            error=round.error,
-            vote=round.vote,
-            ensemble_error=self._ensemble_error(),
-            shares=np.bincount(
-                self._run_slots, np.add.reduceat(weights, self._run_starts), len(self.history.domain_names)
-            ).astype(float),
-            max_weight=float(weights.max()),
-            effective_size=effective_size(weights, self._sample.mass),
-            moved=step.moved,
-        )
+    def record(self, round: Round, step: Step, combined: Floats) -> Entry:
+        """Add and return the round's entry. `combined` is the ensemble's output on the `watched_rows`."""
+        if self._last is None or self._last[0] is not round.weights:
+            self._last = round.weights, self._summary(round.weights)
+        entry = Entry(round.error, round.vote, self._ensemble_error(combined), *self._last[1], step.moved)
         self.history.entries.append(entry)
         return entry
 
-    def _ensemble_error(self) -> float:
-        combined = self._combiner.combine(self._outputs, self._combiner.weigh(self.votes, self.errors))
-        predicted, y = decide(combined, self._sample.classes), self._sample.y[self._watched]
-        mass = self._sample.mass[self._watched]
-        if self._sample.task == "classification":
-            return float(mass @ (predicted != y) / mass.sum())
-        return float(np.hypot.reduce((predicted - y) * np.sqrt(mass / mass.sum()), initial=0))
+    def _summary(self, weights: Floats) -> tuple[Floats, float, float]:
+        by_run = np.add.reduceat(weights, self._run_starts)
+        shares = np.bincount(self._run_slots, by_run, len(self.history.domain_names)).astype(float)
+        return shares, float(weights.max()), effective_size(weights, self._sample.mass)
 
-    def _soft(self, members: Sequence[int]) -> list[Floats]:
-        assert self._sample.classes is not None
-        for member in set(members) - self._probabilities.keys():
-            model = self.members[member]
-            output = partial(output_of, model, self._sample.features(self._watched))
-            self._probabilities[member] = class_probabilities(model, output, self._sample.classes)
-        return [self._probabilities[member] for member in members]
+    def _ensemble_error(self, combined: Floats) -> float:
+        predicted, mass = decide(combined, self._sample.classes), self._mass
+        if self._sample.task == "classification":
+            return float(mass @ (predicted != self._y) / mass.sum())
+        return float(np.hypot.reduce((predicted - self._y) * np.sqrt(mass / mass.sum()), initial=0))

@@ -1,6 +1,7 @@
 """The boosting loop. It normalises, validates, seeds and records, and knows no algorithm."""
 
 from collections.abc import Callable
+from typing import Any, Protocol
 
 import attrs
 import numpy as np
@@ -8,11 +9,25 @@ import numpy as np
 from weightkit.core import Floats, Learner, Round, Sample, normalise
 from weightkit.core.logweights import checked
 from weightkit.core.seeds import derive_seed
-from weightkit.engine.ensemble import Ensemble
-from weightkit.engine.fitter import Fitter
+from weightkit.core.training import Fitter
+from weightkit.engine.voting import VoteBuilder
 from weightkit.engine.history import Entry, History, Recorder
 from weightkit.engine.step import apply_rules
 from weightkit.scheme import Scheme
+
+
+class Builder(Protocol):
+    """Turns one run's members into a model: a vote, or a stagewise sum."""
+
+    @property
+    def fitter(self) -> Fitter:
+        """Fits what the rounds ask for."""
+
+    def add(self, round: Round) -> Floats:
+        """Keep the round's member, and return the model's outputs so far on the history's watched rows."""
+
+    def finish(self) -> Any:
+        """Return the model, which has the methods ``combine(X)`` and ``staged(X)``."""
 
 
 @attrs.frozen(eq=False)
@@ -27,7 +42,7 @@ class Run:
         The rules that, in some round, asked for a learner on rows that held no weight.
     """
 
-    ensemble: Ensemble
+    ensemble: Any
     history: History
     stop_reason: str
     relevance: Floats
@@ -50,6 +65,7 @@ def boost(
     start: Floats | None = None,
     stop_after: int | None = None,
     on_round: Callable[[Round, Entry], None] | None = None,
+    builder: Callable[[Scheme, Learner, Sample, int], Builder] = VoteBuilder,
 ) -> Run:
     """Run a scheme on a sample.
 
@@ -63,20 +79,22 @@ def boost(
         Stop after this many of the planned rounds.
     on_round : callable, optional
         Called with each round whose member is kept, and its entry in the history.
+    builder : callable
+        Returns the run's `Builder`, given the scheme, the learner, the sample and the seed.
     """
-    fitter, recorder = Fitter(learner, sample), Recorder(sample, scheme.combiner)
+    model, recorder = builder(scheme, learner, sample, seed), Recorder(sample)
     log_weights = normalise(starting_weights(scheme, sample, seed) if start is None else start)
     states = {name: rule.start(sample) for name, rule in scheme.rules.items()}
     voted, unvoted = np.zeros(sample.n_rows), np.zeros(sample.n_rows)
     skipped: set[str] = set()
-    halt = None
+    halt = round = None
     for index in range(stop_after or n_rounds):
-        round = Round(scheme, fitter, log_weights, index=index, n_rounds=n_rounds, seed=seed)
+        round = Round(scheme, model.fitter, log_weights, index=index, n_rounds=n_rounds, seed=seed, previous=round)
         vote = round.vote
         step = apply_rules(scheme.rules, round, states)
         halt = scheme.stop.check(round, round.repeatable and not step.changed)
         if halt is None or halt.keep_member or index == 0:
-            entry = recorder.record(round, step)
+            entry = recorder.record(round, step, model.add(round))
             if vote:
                 voted += vote * round.weights
             else:
@@ -89,7 +107,7 @@ def boost(
             break
     relevance = voted if voted.any() else unvoted
     return Run(
-        Ensemble(recorder.members, recorder.votes, recorder.errors, scheme.combiner, sample.classes),
+        model.finish(),
         recorder.history,
         halt.reason if halt else "every round ran",
         relevance / relevance.sum(),

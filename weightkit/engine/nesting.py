@@ -1,5 +1,7 @@
 """One scheme inside another."""
 
+from typing import ClassVar
+
 import attrs
 import numpy as np
 
@@ -19,6 +21,8 @@ class Boosted:
     n_rounds : int, at least 1
         The inner rounds.
     """
+
+    suits_sums: ClassVar[bool] = False
 
     scheme: Scheme = attrs.field(validator=attrs.validators.instance_of(Scheme))
     n_rounds: int = attrs.field(default=10, validator=number(low=1, whole=True))

@@ -2,5 +2,6 @@
 
 from weightkit.learners.linear import Logistic, Ridge
 from weightkit.learners.stump import Stump
+from weightkit.learners.tree import Tree
 
-__all__ = ["Logistic", "Ridge", "Stump"]
+__all__ = ["Logistic", "Ridge", "Stump", "Tree"]

@@ -8,12 +8,13 @@ from weightkit.parts.combiner import (
     LastMember,
     LowestError,
     SoftVote,
+    StagewiseSum,
     WeightedMean,
     WeightedMedian,
     WeightedVote,
 )
 from weightkit.parts.error import CrossValidatedError, OverallError, TargetError
-from weightkit.parts.initial import TargetShare, Uniform
+from weightkit.parts.initial import TargetShare, TargetWeight, Uniform
 from weightkit.parts.loss import NaturalLoss, ProbabilityLoss, ScaledResidual, ZeroOneLoss
 from weightkit.parts.matching import MatchedSource
 from weightkit.parts.member import BestSource, JointFit
@@ -39,8 +40,10 @@ __all__ = [
     "Resampled",
     "ScaledResidual",
     "SoftVote",
+    "StagewiseSum",
     "TargetError",
     "TargetShare",
+    "TargetWeight",
     "Uniform",
     "Weighted",
     "WeightedMean",

@@ -118,3 +118,17 @@ class LastMember(_Selection):
 
     def weigh(self, votes: Floats, errors: Floats) -> Floats:
         return np.append(np.zeros(len(votes) - 1), 1.0)
+
+
+@attrs.frozen
+class StagewiseSum:
+    """Mark a gradient scheme: each round adds a step to one running sum, and the last sum predicts.
+
+    `GradientTransferClassifier` and `GradientTransferRegressor` run such a scheme.
+    """
+
+    def weigh(self, votes: Floats, errors: Floats) -> Floats:
+        return LastMember().weigh(votes, errors)
+
+    def combine(self, outputs: MemberOutputs, say: Floats) -> Floats:
+        return outputs.mean(say)

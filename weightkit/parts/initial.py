@@ -28,3 +28,19 @@ class TargetShare:
 
     def log_weights(self, sample: Sample, seed: int) -> Floats:
         return with_share(np.log(sample.mass), ~sample.rows("source"), self.share)
+
+
+@attrs.frozen
+class TargetWeight:
+    """Start each target row at a multiple of a source row's weight.
+
+    Parameters
+    ----------
+    weight : float above 0
+        How many source rows one target row counts as.
+    """
+
+    weight: float = attrs.field(default=2.0, validator=number(above=0))
+
+    def log_weights(self, sample: Sample, seed: int) -> Floats:
+        return np.log(sample.mass) + np.where(sample.rows("target"), np.log(self.weight), 0.0)

@@ -1,5 +1,7 @@
 """Parts for the `stop` slot: when to stop before the last round."""
 
+from typing import ClassVar
+
 import attrs
 
 from weightkit.core import Halt, Round, number
@@ -17,6 +19,8 @@ class WhenSettled:
 @attrs.frozen
 class WhenPerfectOrChance:
     """Stop as scikit-learn does: after a perfect member, or before one that is no better than chance."""
+
+    suits_sums: ClassVar[bool] = False
 
     def check(self, round: Round, settled: bool) -> Halt | None:
         if round.error <= 0:

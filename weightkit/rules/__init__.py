@@ -4,7 +4,9 @@ from weightkit.core import Constraint, Factor, Rule
 from weightkit.rules.balance import Clip
 from weightkit.rules.error import ErrorUpweight
 from weightkit.rules.gap import AgreementBonus, GapPenalty, SourceTrust, disagreement
+from weightkit.rules.gated import GatedGapPenalty
 from weightkit.rules.target import (
+    FineTune,
     HoldShares,
     SourceCorrection,
     SourceDecay,
@@ -20,7 +22,9 @@ __all__ = [
     "Constraint",
     "ErrorUpweight",
     "Factor",
+    "FineTune",
     "GapPenalty",
+    "GatedGapPenalty",
     "HoldShares",
     "Rule",
     "SourceCorrection",

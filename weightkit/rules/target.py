@@ -182,3 +182,27 @@ class HoldShares(Constraint):
             if (total := log_total(log_weights[rows])) > -np.inf:
                 held[rows] += log_total(round.log_weights[rows]) - total
         return held
+
+
+@attrs.frozen
+class FineTune(Constraint):
+    """Hand the target a larger share of the weight for the last rounds. It is ours, from no paper.
+
+    Parameters
+    ----------
+    after : float between 0 and 1
+        The fraction of the rounds that pass first. The first round always does.
+    share : float between 0 and 1
+        The least share that the target then holds. 1 leaves the source out.
+    """
+
+    principle: ClassVar[Principle] = "target"
+
+    after: float = attrs.field(default=0.75, validator=number(0, 1))
+    share: float = attrs.field(default=1.0, validator=number(0, 1))
+
+    def project(self, log_weights: Floats, round: Round) -> Floats:
+        target = ~round.sample.rows("source")
+        if round.index + 1 < self.after * round.n_rounds or math.exp(log_total(log_weights[target])) > self.share:
+            return log_weights
+        return with_share(log_weights, target, self.share)

@@ -11,6 +11,7 @@ from weightkit.schemes.classification import (
     tradaboost,
     transferboost,
 )
+from weightkit.schemes.gradient import gradient_fine_tuning, gradient_gapboost, gradient_pooled
 from weightkit.schemes.regression import adaboost_r2, gapboost_r, tradaboost_r2, two_stage_tradaboost_r2
 
 __all__ = [
@@ -22,6 +23,9 @@ __all__ = [
     "gapboost",
     "gapboost_agreement",
     "gapboost_r",
+    "gradient_fine_tuning",
+    "gradient_gapboost",
+    "gradient_pooled",
     "multisource_tradaboost",
     "pooled",
     "target_only",

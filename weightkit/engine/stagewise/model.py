@@ -1,0 +1,66 @@
+"""A fitted stagewise sum."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import attrs
+import numpy as np
+
+from weightkit.core import Features, Floats, Labels, Learner, Steps, count_rows
+from weightkit.core.outputs import class_probabilities, output_of
+from weightkit.engine.stagewise.inputs import Inputs
+from weightkit.engine.stagewise.objectives import Objective, predictions
+
+
+@attrs.frozen(eq=False)
+class Sum:
+    """Scores a row, as one of the target, at ``start + rate · Σ steps``.
+
+    Attributes
+    ----------
+    start : ndarray of shape (n_outputs,), or fitted model
+        Constant scores, or a model of the labels whose outputs give them.
+    rate : float
+        The learning rate, times the unit in which the steps were fitted.
+    """
+
+    objective: Objective
+    inputs: Inputs
+    start: Floats | Learner
+    steps: Steps
+    n_steps: int
+    rate: float
+
+    @property
+    def classes_(self) -> Labels | None:
+        return self.objective.classes
+
+    def scores(self, X: Features) -> Floats:
+        """Return the raw scores, shape (n_rows, n_outputs)."""
+        return self.starting_scores(X) + self.rate * self.steps.total(self.inputs(X), 0, self.n_steps)
+
+    def combine(self, X: Features) -> Floats:
+        """Return class probabilities, or in a regression the predicted numbers."""
+        return self.objective.outputs(self.scores(X))
+
+    def staged(self, X: Features) -> Iterator[Floats]:
+        """Yield what `combine` would give had boosting stopped after each round."""
+        scores, features = self.starting_scores(X), self.inputs(X)
+        for step in range(self.n_steps):
+            scores = scores + self.rate * self.steps.total(features, step, step + 1)
+            yield self.objective.outputs(scores)
+
+    def predict(self, X: Features) -> Labels:
+        return predictions(self.objective, self.scores(X))
+
+    def predict_proba(self, X: Features) -> Floats:
+        return self.combine(X)
+
+    def starting_scores(self, X: Features) -> Floats:
+        """Return the scores before any step."""
+        if isinstance(self.start, np.ndarray):
+            return np.broadcast_to(self.start, (count_rows(X), len(self.start)))
+        output = partial(output_of, self.start, X)
+        if self.classes_ is None:
+            return self.objective.scores(output("predict"))
+        return self.objective.scores(class_probabilities(self.start, output, self.classes_))

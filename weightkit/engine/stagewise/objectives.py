@@ -1,0 +1,126 @@
+"""The losses that a stagewise sum descends. Labels and scores have shape (n_rows, n_outputs)."""
+
+import math
+from typing import ClassVar, TypeAlias
+
+import attrs
+import numpy as np
+from scipy.special import expit, softmax
+
+from weightkit.core import Floats, Labels
+from weightkit.core.outputs import one_hot
+
+_LEAST_PROBABILITY = 1e-12
+
+
+@attrs.frozen
+class SquaredError:
+    """Half the squared residual, whose minimiser is the mean."""
+
+    classes: ClassVar[None] = None
+    largest_step: ClassVar[float] = math.inf
+
+    def encode(self, y: Labels) -> Floats:
+        """Return the labels in the shape of the scores."""
+        return y[:, np.newaxis]
+
+    def unit(self, labels: Floats) -> float:
+        """Return a power of two near the labels' spread, since learners may work in single precision."""
+        return 2.0 ** math.frexp(np.abs(labels - np.median(labels)).mean())[1]
+
+    def intercept(self, labels: Floats, weights: Floats) -> Floats:
+        """Return the best constant scores."""
+        return np.asarray(labels[0] + np.average(labels - labels[0], axis=0, weights=weights))
+
+    def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Return the weighted loss's gradient and curvature in each score. `weights` is a column."""
+        return (scores - labels) * weights, weights
+
+    def losses(self, labels: Floats, scores: Floats) -> Floats:
+        """Return each row's loss, up to a constant factor."""
+        return np.asarray((scores - labels)[:, 0] ** 2)
+
+    def outputs(self, scores: Floats) -> Floats:
+        """Return the predicted numbers or the class probabilities."""
+        return scores[:, 0]
+
+    def scores(self, outputs: Floats) -> Floats:
+        """Return the scores that give these outputs."""
+        return outputs.reshape(-1, 1).astype(np.float64)
+
+
+@attrs.frozen
+class PinballLoss(SquaredError):
+    """The loss whose minimiser is a quantile; at ½ it is the absolute error.
+
+    It has no curvature. The density of the residuals at that quantile takes its place, estimated as
+    ``sqrt(q·(1 − q)) / (2·median |residual|)``, so that the steps shrink as the fit improves.
+    """
+
+    quantile: float = 0.5
+
+    def intercept(self, labels: Floats, weights: Floats) -> Floats:
+        return np.array([_quantile(labels[:, 0], weights, self.quantile)])
+
+    def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        residuals, missed = scores - labels, (scores != labels) & (weights > 0)
+        spread = _quantile(np.abs(residuals[missed]), weights[missed], 0.5) if missed.any() else 0.0
+        slopes = (residuals > 0) * (1 - self.quantile) - (residuals < 0) * self.quantile
+        return slopes * weights * (2 * spread / math.sqrt(self.quantile * (1 - self.quantile))), weights
+
+    def losses(self, labels: Floats, scores: Floats) -> Floats:
+        residuals = (labels - scores)[:, 0]
+        return np.asarray(np.maximum(self.quantile * residuals, (self.quantile - 1) * residuals))
+
+
+@attrs.frozen(eq=False)
+class LogLoss:
+    """The negative log-likelihood of the classes: one score for two classes, else one for each."""
+
+    # A learner with no penalty would follow a confidently wrong row's Newton step to infinity.
+    largest_step: ClassVar[float] = 30.0
+
+    classes: Labels
+
+    def encode(self, y: Labels) -> Floats:
+        return np.asfortranarray(one_hot(y, self.classes[1:] if len(self.classes) == 2 else self.classes))
+
+    def unit(self, labels: Floats) -> float:
+        return 1.0
+
+    def intercept(self, labels: Floats, weights: Floats) -> Floats:
+        shares = np.average(labels, axis=0, weights=weights)
+        return np.asarray(self.scores(np.array([[1 - shares[0], *shares] if len(shares) == 1 else shares]))[0])
+
+    def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        n_outputs = scores.shape[1]
+        probabilities = expit(scores) if n_outputs == 1 else softmax(scores, axis=1)
+        curvatures = probabilities * (1 - probabilities) * weights
+        if n_outputs > 1:  # Friedman's factor, for the one score that is redundant.
+            curvatures *= n_outputs / (n_outputs - 1)
+        return (probabilities - labels) * weights, curvatures
+
+    def losses(self, labels: Floats, scores: Floats) -> Floats:
+        log_total = np.logaddexp(0, scores[:, 0]) if scores.shape[1] == 1 else np.logaddexp.reduce(scores, 1)
+        return np.asarray(log_total - (labels * scores).sum(axis=1))
+
+    def outputs(self, scores: Floats) -> Floats:
+        return np.asarray(expit(scores * [-1, 1]) if scores.shape[1] == 1 else softmax(scores, axis=1))
+
+    def scores(self, outputs: Floats) -> Floats:
+        logs = np.log(outputs.clip(min=_LEAST_PROBABILITY))
+        return np.asarray(logs[:, 1:] - logs[:, :1] if len(self.classes) == 2 else logs)
+
+
+Objective: TypeAlias = SquaredError | LogLoss
+
+
+def predictions(objective: Objective, scores: Floats) -> Labels:
+    """Return the likeliest classes, or the predicted numbers."""
+    if objective.classes is None:
+        return objective.outputs(scores)
+    return objective.classes.take(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1))
+
+
+def _quantile(values: Floats, weights: Floats, quantile: float) -> float:
+    return float(np.quantile(values, quantile, weights=weights, method="inverted_cdf"))

@@ -1,0 +1,183 @@
+"""Running a scheme as a stagewise sum, from a raw table."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from weightkit import learners, parts, schemes
+from weightkit.core import DataError, Floats, Labels, Learner, Sample, SchemeError, check_number
+from weightkit.core.folds import target_folds
+from weightkit.core.seeds import derive_seed
+from weightkit.engine import Run, boost
+from weightkit.engine.fitter import Fitter
+from weightkit.engine.stagewise import Inputs, Objective, Stagewise
+from weightkit.estimators.booster import Booster
+from weightkit.estimators.fit_warnings import misfit_warnings
+from weightkit.estimators.gradient.stopping import EarlyStopping
+from weightkit.estimators.grid import SchemeMixin
+from weightkit.estimators.resolve import resolve_learner, resolve_scheme
+from weightkit.scheme import Scheme
+from weightkit.tables import TableEncoder
+from weightkit.utils.validation import numeric
+
+_EARLY_STOPPING_FOLDS = 5
+
+
+class GradientBooster(SchemeMixin, Booster):
+    """Everything about a gradient estimator but its loss and its default tree."""
+
+    learning_rate: float
+    init: Learner
+    n_iter_no_change: int | None
+
+    def get_scheme(self) -> Scheme:
+        """Return the scheme that `fit` would run, as a gradient scheme."""
+        return resolve_scheme(self.scheme).as_stagewise()
+
+    def baselines(self) -> dict[str, Learner]:
+        """Return the same trees with no rules, unfitted: on the target only, pooled, and balanced."""
+        pooled = schemes.gradient_pooled()
+        plain = {
+            "target_only": attrs.evolve(pooled, initial=parts.TargetShare(1.0)),
+            "pooled": pooled,
+            "balanced": attrs.evolve(pooled, initial=parts.TargetShare(0.5)),
+        }
+        return {name: self.with_scheme(scheme).set_params(keep_weights=False) for name, scheme in plain.items()}
+
+    def fit_sample(self, sample: Sample) -> list[str]:
+        """Boost on the checked rows, and return the reasons not to trust the result."""
+        check_number("learning_rate", self.learning_rate, above=0)
+        return super().fit_sample(attrs.evolve(sample, classes=self._classes(sample)))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the fall in the training loss, for the columns of X as it came."""
+        check_is_fitted(self)
+        encoder, gains = self._ensemble.inputs.encoder, self._ensemble.steps.importances()
+        if gains is None or encoder is None:
+            raise AttributeError(
+                "This learner does not tell which columns it used. Use sklearn.inspection.permutation_importance."
+            )
+        origins = encoder.feature_origins_
+        by_column = np.bincount(origins, gains[: len(origins)], encoder.n_features_in_)
+        return np.asarray(by_column / (by_column.sum() or 1.0))
+
+    def __sklearn_clone__(self) -> Self:
+        copy: Self = super().__sklearn_clone__()
+        if _is_fitted(self.init):  # A plain clone would forget the model, and refit it in silence.
+            copy.init = self.init
+        return copy
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _objective(self, sample: Sample) -> Objective:
+        raise NotImplementedError
+
+    def _default_tree(self) -> learners.Tree:
+        raise NotImplementedError
+
+    def _resolve_learner(self, estimator: Learner | str | None) -> Learner:
+        return self._default_tree() if estimator is None else resolve_learner(estimator, "regression")
+
+    def _learner(self) -> Learner:
+        learner = self._resolve_learner(self.estimator)
+        if isinstance(learner, BaseEstimator) and is_classifier(learner):
+            raise SchemeError(
+                f"{type(learner).__name__} is a classifier, but gradient boosting fits a regressor to each step, "
+                "whatever the task. Try learners.Tree(), or give the classifier to BoostingClassifier."
+            )
+        return learner
+
+    def _classes(self, sample: Sample) -> Labels | None:
+        known = getattr(self.init, "classes_", None) if _is_fitted(self.init) else None
+        if known is None or sample.classes is None:
+            return sample.classes
+        if not np.isin(sample.classes, known).any():
+            raise DataError(
+                f"init knows the classes {np.asarray(known).tolist()}, and y holds {sample.classes.tolist()}. "
+                "Write the labels as that model does."
+            )
+        return np.union1d(sample.classes, known)
+
+    def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
+        learner = self._learner()
+        encoder = _fitted_encoder(learner, sample)
+        auxiliary = None
+        if isinstance(learner, learners.Tree):
+            if learner.categorical_features is None and encoder.is_categorical_.any():
+                categorical = np.flatnonzero(encoder.is_categorical_).tolist()
+                learner = clone(learner).set_params(categorical_features=categorical)
+        plan = Stagewise(
+            self._objective(sample),
+            Inputs.of(encoder, sample.domains),
+            self.learning_rate,
+            self._starting_model(sample, seed),
+            auxiliary,
+        )
+        return boost(scheme, learner, sample, n_rounds=self.n_estimators, seed=seed, builder=plan, **options)
+
+    def _starting_model(self, sample: Sample, seed: int) -> Learner:
+        if self.init is None:
+            return None
+        kind = get_tags(self.init).estimator_type if isinstance(self.init, BaseEstimator) else None
+        if not hasattr(self.init, "predict") or kind == ("classifier" if sample.classes is None else "regressor"):
+            raise SchemeError(f"init must be a model for {sample.task}; got {self.init!r:.80}.")
+        if _is_fitted(self.init):
+            return self.init
+        return Fitter(self.init, sample).learn("init", sample.indices("all"), sample.mass, derive_seed(seed, "init"), resample=False).model
+
+    def _validation_losses(self, scheme: Scheme, sample: Sample, seed: int) -> Floats | None:
+        """Return the sum's own mean loss on held-out target rows after each round, if they are to choose."""
+        if self.select_rounds is None and self.cv is None and self.n_iter_no_change is None:
+            return None
+        n_folds = _EARLY_STOPPING_FOLDS if self.select_rounds is None else self.select_rounds
+        check_number("select_rounds, the number of folds,", n_folds, low=2, whole=True)
+        if self.n_iter_no_change is not None:
+            check_number("n_iter_no_change", self.n_iter_no_change, low=1, whole=True)
+        curves, mass = [], 0.0
+        for train, test in target_folds(sample, n_folds, derive_seed(seed, "rounds"), self.cv):
+            watcher = EarlyStopping(scheme.stop, sample.take(test), self.n_iter_no_change)
+            self._boost(attrs.evolve(scheme, stop=watcher), sample.take(train), seed)
+            curves.append(watcher.losses)
+            mass += sample.mass[test].sum()
+        if not curves:
+            raise DataError(
+                "Early stopping needs at least two target rows that differ in their group and their time. "
+                "Label more, or leave select_rounds and n_iter_no_change off."
+            )
+        longest = max(map(len, curves))
+        return np.asarray(sum(np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves) / mass)
+
+    def _keep_ensemble(self, ensemble: Any) -> None:
+        self.n_estimators_ = ensemble.n_steps
+
+    def _run_warnings(self, run: Run, sample: Sample, *, idle: bool) -> Iterable[str]:
+        return misfit_warnings(run, sample)
+
+
+def _is_fitted(model: Learner) -> bool:
+    if not hasattr(model, "fit"):
+        return model is not None
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
+def _fitted_encoder(learner: Learner, sample: Sample) -> Any:
+    """Return the encoder that suits the learner, or None for one that picks a frame's columns itself."""
+    if hasattr(sample.X, "columns") and any(isinstance(part, ColumnTransformer) for part in learner.get_params().values()):
+        return None
+    as_it_is = isinstance(learner, learners.Tree) or numeric(sample.X) is not None
+    return TableEncoder("tree" if as_it_is else "linear").fit(sample.X)

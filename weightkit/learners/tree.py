@@ -1,0 +1,164 @@
+"""A regression tree, grown by LightGBM."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import joblib
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weightkit.core import Features, Floats, Indices, Labels, RandomState, Sample, check_number, read_mass, run_seed
+from weightkit.learners.tree_growing import BinnedRows, TreeGrower, load_lightgbm
+from weightkit.migrations import VersionedState
+
+_ACCEPTED: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+
+
+class Tree(RegressorMixin, VersionedState, BaseEstimator):
+    """A regression tree that LightGBM grows leaf by leaf, on rows that are binned once for all rounds.
+
+    It is the default learner of gradient boosting. A leaf's value is ``−Σ gradient / (Σ curvature + l2)``.
+    Under squared loss a row's curvature is its weight; under log loss it is at most a quarter of that.
+    It takes missing values, and needs the system's OpenMP library.
+
+    Parameters
+    ----------
+    max_leaves : int, at least 2
+        LightGBM's ``num_leaves``.
+    min_leaf_weight : float above 0
+        The least total curvature of a leaf: ``min_sum_hessian_in_leaf``. There is no limit on rows.
+    l2 : float, at least 0
+        ``lambda_l2``.
+    max_bins : int, at least 2
+        ``max_bin``.
+    max_features : float above 0, at most 1
+        The share of the columns that each split chooses from: ``feature_fraction_bynode``.
+    extra_trees : bool
+        Try one random threshold per column, which gives smoother sums.
+    categorical_features : list of int, optional
+        The columns that hold category codes. The gradient estimators set it for a raw frame.
+    n_jobs : int, optional
+        LightGBM's threads; one by default.
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the gain.
+
+    Examples
+    --------
+    >>> Tree(min_leaf_weight=1).fit([[0], [1], [2], [3]], [1, 1, 5, 5]).predict([[0.2], [2.8]]).round(6).tolist()
+    [1.0, 5.0]
+    """
+
+    def __init__(
+        self,
+        max_leaves: int = 15,
+        *,
+        min_leaf_weight: float = 5.0,
+        l2: float = 0.0,
+        max_bins: int = 63,
+        max_features: float = 1.0,
+        extra_trees: bool = False,
+        categorical_features: Sequence[int] | None = None,
+        n_jobs: int | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.max_leaves, self.min_leaf_weight, self.l2, self.max_bins = max_leaves, min_leaf_weight, l2, max_bins
+        self.max_features, self.extra_trees = max_features, extra_trees
+        self.categorical_features, self.n_jobs, self.random_state = categorical_features, n_jobs, random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow one tree on the weighted squared error."""
+        X, y = validate_data(self, X, y, y_numeric=True, **_ACCEPTED)
+        weights = read_mass(sample_weight, len(y))
+        rows = np.flatnonzero(weights)
+        prepared = _PreparedTree(self, X[rows], y[rows].astype(np.float64))
+        prepared.grow_into(self, np.arange(len(rows)), weights[rows], run_seed(self.random_state))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return the value of each row's leaf, shape (n_rows,)."""
+        check_is_fitted(self)
+        return _leaf_values(self, validate_data(self, X, reset=False, **_ACCEPTED))
+
+    def prepare(self, sample: Sample) -> "_PreparedTree":
+        """Check the sample and bin it once, for all the fits of a boosted run."""
+        blank = clone(self)
+        return _PreparedTree(blank, validate_data(blank, sample.X, **_ACCEPTED), sample.y)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self)
+        gains = self.forest_.importances()
+        return np.zeros(self.n_features_in_) if gains is None else gains / (gains.sum() or 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+class _PreparedTree:
+    def __init__(self, blank: Tree, X: Features, y: Floats) -> None:
+        load_lightgbm()
+        self._blank, self._y, self._settings = blank, y, _settings(blank)
+        self._X = sparse.csr_matrix(X) if sparse.issparse(X) else X
+        categorical = [] if blank.categorical_features is None else list(map(int, blank.categorical_features))
+        self._binned = BinnedRows(self._X, self._settings, categorical)
+
+    def grower(self, rows: Indices, n_outputs: int, seed: int) -> TreeGrower:
+        return TreeGrower(self._binned.of(rows), self._settings, n_outputs, seed)
+
+    def fit(self, rows: Indices, weights: Floats, *, warm: Any, seed: int) -> tuple[Tree, Any]:
+        model, own_seed = copy.copy(self._blank), self._blank.random_state
+        self.grow_into(model, rows, weights, seed if warm or own_seed is None else run_seed(own_seed))
+        return model, True
+
+    def output(self, model: Tree, method: str, rows: Indices) -> Labels:
+        return _leaf_values(model, self._X[rows])
+
+    def grow_into(self, model: Tree, rows: Indices, weights: Floats, seed: int) -> None:
+        mean = float(np.average(self._y[rows], weights=weights))
+        residuals = self._y[rows] - mean
+        scale = float(np.abs(residuals).max()) or 1.0  # LightGBM's gradients have single precision.
+        grower = self.grower(rows, 1, seed)
+        grower.grow((-weights * residuals / scale)[:, np.newaxis], weights[:, np.newaxis])
+        model.intercept_, model.scale_, model.forest_ = mean, scale, grower.finish()
+
+
+def _leaf_values(model: Tree, X: Features) -> Floats:
+    X = sparse.csr_matrix(X) if sparse.issparse(X) else X
+    return np.asarray(model.intercept_ + model.scale_ * model.forest_.total(X, 0, 1)[:, 0])
+
+
+def _settings(tree: Tree) -> dict[str, Any]:
+    check_number("Tree's max_leaves", tree.max_leaves, low=2, high=131072, whole=True)
+    check_number("Tree's min_leaf_weight", tree.min_leaf_weight, above=0)
+    check_number("Tree's l2", tree.l2, low=0)
+    check_number("Tree's max_bins", tree.max_bins, low=2, whole=True)
+    check_number("Tree's max_features", tree.max_features, above=0, high=1)
+    return {
+        "num_leaves": tree.max_leaves,
+        "min_sum_hessian_in_leaf": tree.min_leaf_weight,
+        "lambda_l2": tree.l2,
+        "max_bin": tree.max_bins,
+        "feature_fraction_bynode": tree.max_features,
+        "extra_trees": bool(tree.extra_trees),
+        "num_threads": joblib.effective_n_jobs(tree.n_jobs or 1),
+        # LightGBM infers rows from curvatures, so its limits on rows would bar a small, heavy target.
+        "min_data_in_leaf": 0,
+        "min_data_in_bin": 1,
+        "min_data_per_group": 10,
+        "feature_pre_filter": False,
+        "objective": "none",
+        "metric": "none",
+        "learning_rate": 1.0,
+        "force_row_wise": True,  # Otherwise the layout is chosen by a timing, and the last bits with it.
+        "deterministic": True,
+        "verbose": -1,
+    }

@@ -1,0 +1,42 @@
+"""Gradient boosting under the same rules. These compositions are ours, from no paper."""
+
+import attrs
+
+from weightkit import parts
+from weightkit.rules import Clip, FineTune, GatedGapPenalty, TargetRelief
+from weightkit.scheme import Scheme
+
+
+def gradient_pooled(target_weight: float = 1.0) -> Scheme:
+    """Ours, from no paper: plain gradient boosting on all rows, with each row's domain as a column.
+
+    Parameters
+    ----------
+    target_weight : float above 0
+        How many source rows one target row counts as.
+
+    Examples
+    --------
+    >>> gradient_pooled(2.0).initial
+    TargetWeight(weight=2.0)
+    """
+    return Scheme(initial=parts.TargetWeight(target_weight), trainer=parts.Weighted(effective_size=True)).as_stagewise()
+
+
+def gradient_fine_tuning(after: float = 0.75, share: float = 1.0) -> Scheme:
+    """Ours, from no paper: gradient boosting on all rows, then on the target for the last rounds.
+
+    Parameters
+    ----------
+    after : float between 0 and 1
+        The fraction of the rounds that are pooled.
+    share : float between 0 and 1
+        The target's share of the weight in the others.
+    """
+    return gradient_pooled().with_rule("target", FineTune(after, share))
+
+
+def gradient_gapboost(rho: float = -10.0, target_weight: float = 2.0, gamma_max: float | None = None) -> Scheme:
+    """Ours, from no paper: gapBoost's rules in gradient boosting, with the gap penalty gated on evidence."""
+    rules = {"gap": GatedGapPenalty(rho), "target": TargetRelief(), "clip": Clip(gamma_max)}
+    return attrs.evolve(gradient_pooled(target_weight), rules=rules)
