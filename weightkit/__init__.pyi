@@ -9,6 +9,7 @@ from . import registry as registry
 from . import rules as rules
 from . import schemes as schemes
 from . import studies as studies
+from . import tables as tables
 from . import testing as testing
 from .core import TransferWarning as TransferWarning
 from .core import WeightkitError as WeightkitError
@@ -19,6 +20,8 @@ from .estimators import BoostingClassifier as BoostingClassifier
 from .estimators import BoostingRegressor as BoostingRegressor
 from .estimators import GapBoostClassifier as GapBoostClassifier
 from .estimators import GapBoostRegressor as GapBoostRegressor
+from .estimators import GradientTransferClassifier as GradientTransferClassifier
+from .estimators import GradientTransferRegressor as GradientTransferRegressor
 from .estimators import TrAdaBoostClassifier as TrAdaBoostClassifier
 from .estimators import TransferBoostClassifier as TransferBoostClassifier
 from .registry import Registry as Registry

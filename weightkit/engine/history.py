@@ -1,14 +1,12 @@
 """The record of a boosted fit, one entry per member."""
 
-from collections.abc import Hashable, Sequence
-from functools import partial
+from collections.abc import Hashable
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from weightkit.core import Floats, Indices, Learner, MemberOutputs, Round, Sample, effective_size
-from weightkit.core.outputs import class_probabilities, output_of
+from weightkit.core import Floats, Indices, Round, Sample, effective_size
 from weightkit.engine.ensemble import decide
 from weightkit.engine.step import Step
 

@@ -10,9 +10,9 @@ from weightkit.core import Floats, Learner, Round, Sample, normalise
 from weightkit.core.logweights import checked
 from weightkit.core.seeds import derive_seed
 from weightkit.core.training import Fitter
-from weightkit.engine.voting import VoteBuilder
 from weightkit.engine.history import Entry, History, Recorder
 from weightkit.engine.step import apply_rules
+from weightkit.engine.voting import VoteBuilder
 from weightkit.scheme import Scheme
 
 
@@ -89,7 +89,9 @@ def boost(
     skipped: set[str] = set()
     halt = round = None
     for index in range(stop_after or n_rounds):
-        round = Round(scheme, model.fitter, log_weights, index=index, n_rounds=n_rounds, seed=seed, previous=round)
+        round = Round(
+            scheme, model.fitter, log_weights, index=index, n_rounds=n_rounds, seed=seed, previous=round
+        )
         vote = round.vote
         step = apply_rules(scheme.rules, round, states)
         halt = scheme.stop.check(round, round.repeatable and not step.changed)

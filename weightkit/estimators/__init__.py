@@ -5,6 +5,7 @@ from weightkit.estimators.auto.report import TransferReport
 from weightkit.estimators.auto.verdict import LossRatio
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
 from weightkit.estimators.boosting import BoostingClassifier, BoostingRegressor
+from weightkit.estimators.gradient.estimators import GradientTransferClassifier, GradientTransferRegressor
 from weightkit.estimators.named import (
     GapBoostClassifier,
     GapBoostRegressor,
@@ -20,6 +21,8 @@ __all__ = [
     "BoostingRegressor",
     "GapBoostClassifier",
     "GapBoostRegressor",
+    "GradientTransferClassifier",
+    "GradientTransferRegressor",
     "LossRatio",
     "SupportsTransfer",
     "TrAdaBoostClassifier",

@@ -10,11 +10,25 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weightkit.core import Features, Floats, Indices, Labels, RandomState, Sample, check_number, read_mass, run_seed
+from weightkit.core import (
+    Features,
+    Floats,
+    Indices,
+    Labels,
+    RandomState,
+    Sample,
+    check_number,
+    read_mass,
+    run_seed,
+)
 from weightkit.learners.tree_growing import BinnedRows, TreeGrower, load_lightgbm
 from weightkit.migrations import VersionedState
 
-_ACCEPTED: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+_ACCEPTED: dict[str, Any] = {
+    "accept_sparse": "csr",
+    "dtype": [np.float64, np.float32],
+    "ensure_all_finite": "allow-nan",
+}
 
 
 class Tree(RegressorMixin, VersionedState, BaseEstimator):
@@ -68,7 +82,12 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
         n_jobs: int | None = None,
         random_state: RandomState = None,
     ) -> None:
-        self.max_leaves, self.min_leaf_weight, self.l2, self.max_bins = max_leaves, min_leaf_weight, l2, max_bins
+        self.max_leaves, self.min_leaf_weight, self.l2, self.max_bins = (
+            max_leaves,
+            min_leaf_weight,
+            l2,
+            max_bins,
+        )
         self.max_features, self.extra_trees = max_features, extra_trees
         self.categorical_features, self.n_jobs, self.random_state = categorical_features, n_jobs, random_state
 
@@ -112,7 +131,8 @@ class _PreparedTree:
         self._binned = BinnedRows(self._X, self._settings, categorical)
 
     def grower(self, rows: Indices, n_outputs: int, seed: int) -> TreeGrower:
-        return TreeGrower(self._binned.of(rows), self._settings, n_outputs, seed)
+        own_seed = self._blank.random_state
+        return self._grower(rows, n_outputs, seed if own_seed is None else run_seed(own_seed))
 
     def fit(self, rows: Indices, weights: Floats, *, warm: Any, seed: int) -> tuple[Tree, Any]:
         model, own_seed = copy.copy(self._blank), self._blank.random_state
@@ -126,9 +146,12 @@ class _PreparedTree:
         mean = float(np.average(self._y[rows], weights=weights))
         residuals = self._y[rows] - mean
         scale = float(np.abs(residuals).max()) or 1.0  # LightGBM's gradients have single precision.
-        grower = self.grower(rows, 1, seed)
+        grower = self._grower(rows, 1, seed)
         grower.grow((-weights * residuals / scale)[:, np.newaxis], weights[:, np.newaxis])
         model.intercept_, model.scale_, model.forest_ = mean, scale, grower.finish()
+
+    def _grower(self, rows: Indices, n_outputs: int, seed: int) -> TreeGrower:
+        return TreeGrower(self._binned.of(rows), self._settings, n_outputs, seed)
 
 
 def _leaf_values(model: Tree, X: Features) -> Floats:

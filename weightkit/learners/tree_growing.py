@@ -101,6 +101,10 @@ class BinnedRows:
         return self._binned(self._X)
 
     def _binned(self, X: Features) -> Any:
-        return load_lightgbm().Dataset(
-            X, np.zeros(count_rows(X)), params=dict(self._settings), categorical_feature=self._categorical
-        ).construct()
+        return (
+            load_lightgbm()
+            .Dataset(
+                X, np.zeros(count_rows(X)), params=dict(self._settings), categorical_feature=self._categorical
+            )
+            .construct()
+        )

@@ -6,21 +6,100 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from weightkit.core import Factor, Fit, Floats, Principle, Round, Rows, number
+from weightkit.core import Factor, Fit, Floats, Principle, Round, Rows, Sample, number
 from weightkit.utils.metrics import as_outputs, squared_loss
+
+_LARGEST_DISTANCE = 1.5
 
 
 @attrs.frozen
 class GatedGapPenalty(Factor):
-    """Lower the rows on which the domains' own models differ, as far as the source is shown to be wrong."""
+    """Lower the rows on which the domains' own models differ, as far as the source is shown to be wrong.
+
+    It is ours, from no paper. In the first round, and no other, the term is ``rho · gate · min(d, 1.5)²``.
+
+    - d is the distance between the source's model and the target's: for classification, the summed absolute
+      difference of their probabilities; for regression, their difference over the target labels' deviation.
+    - ``gate = clip((t − opens_at) / width, 0, 1)``. Here t is the paired t-statistic by which the source's
+      model, once its mean error is taken off, has a higher squared loss on the target rows than the target's
+      model has out-of-fold. It counts groups and copies once.
+
+    Parameters
+    ----------
+    rho : float, at most 0
+        The term of a row at distance 1, when the gate is fully open.
+    opens_at : float
+        Up to this t the rule does nothing.
+    width : float above 0
+        How much more t opens the gate fully.
+    n_folds : int, at least 2
+        The folds that score the target's model.
+
+    Examples
+    --------
+    >>> import weightkit as wk
+    >>> def weight_moved(flip):
+    ...     data = wk.datasets.make_shift(400, 60, flip=flip, random_state=0)
+    ...     model = wk.GradientTransferClassifier(wk.Scheme([GatedGapPenalty()]), n_estimators=30, random_state=0)
+    ...     return model.fit(data.X, data.y, sample_domain=data.sample_domain).history_["moved:gap"].sum()
+    >>> bool(weight_moved(flip=0.0) < 0.1 < weight_moved(flip=1.0))
+    True
+    """
 
     principle: ClassVar[Principle] = "gap"
-    waiver: ClassVar[str] = "it compares probabilities, which can lie further apart within a class than across two"
+    waiver: ClassVar[str] = "models that agree at 0.99 and 0.6 are further apart than two at 0.51 and 0.49"
     default_name: ClassVar[str] = "gap"
 
     rho: float = attrs.field(default=-10.0, validator=number(high=0))
     opens_at: float = attrs.field(default=0.5, validator=number())
+    width: float = attrs.field(default=2.5, validator=number(above=0))
     n_folds: int = attrs.field(default=5, validator=number(low=2, whole=True))
 
     def log_factor(self, round: Round) -> Floats:
-        return np.zeros(round.sample.n_rows)
+        sample = round.sample
+        if round.index or not self.rho or not sample.sources:
+            return np.zeros(sample.n_rows)
+        gate = min((_evidence_against_source(round, self.n_folds) - self.opens_at) / self.width, 1.0)
+        if gate <= 0:
+            return np.zeros(sample.n_rows)
+        difference = _outputs(round.fit("source"), "all") - _outputs(round.fit("target"), "all")
+        distance = np.abs(difference).sum(axis=1) / _scale(sample)
+        return np.asarray(self.rho * gate * distance.clip(max=_LARGEST_DISTANCE) ** 2)
+
+
+def _outputs(fit: Fit, rows: Rows) -> Floats:
+    """Return the probabilities, or the predicted numbers as one column."""
+    return (
+        fit.predictions_on(rows)[:, np.newaxis] if fit.sample.classes is None else fit.probabilities_on(rows)
+    )
+
+
+def _evidence_against_source(round: Round, n_folds: int) -> float:
+    """Return the t-statistic of the source model's excess loss; -inf if there is nothing to test on."""
+    sample, source = round.sample, round.fit("source")
+    folds = list(round.held_out("target", n_folds))
+    rows = np.concatenate([fold for fold, _ in folds])
+    units = np.unique(sample.units[rows], return_inverse=True)[1]
+    if not units.any():
+        return -math.inf
+    shares = sample.mass[rows] / sample.mass[rows].sum()
+    truth, scale = as_outputs(sample)[rows].reshape(len(rows), -1), _scale(sample)
+    source_errors = (_outputs(source, rows) - truth) / scale
+    target_errors = (np.concatenate([_outputs(fit, fold) for fold, fit in folds]) - truth) / scale
+    excess = squared_loss(source_errors - shares @ source_errors) - squared_loss(target_errors)
+    mean, by_unit = shares @ excess, np.bincount(units, shares * (excess - shares @ excess))
+    deviation = math.sqrt(by_unit @ by_unit * len(by_unit) / (len(by_unit) - 1))
+    return float(mean / max(deviation, 1e-12))
+
+
+def _scale(sample: Sample) -> float:
+    """Return 1 for probabilities, else the deviation of the target's labels, or failing that of all."""
+    if sample.classes is None:
+        for rows in map(sample.indices, ("target", "all")):
+            y, mass = sample.y[rows], sample.mass[rows]
+            deviation = np.hypot.reduce(
+                (y - np.average(y, weights=mass)) * np.sqrt(mass / mass.sum()), initial=0
+            )
+            if deviation > sample.resolution:
+                return float(deviation)
+    return 1.0

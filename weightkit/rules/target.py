@@ -203,6 +203,9 @@ class FineTune(Constraint):
 
     def project(self, log_weights: Floats, round: Round) -> Floats:
         target = ~round.sample.rows("source")
-        if round.index + 1 < self.after * round.n_rounds or math.exp(log_total(log_weights[target])) > self.share:
+        if (
+            round.index + 1 < self.after * round.n_rounds
+            or math.exp(log_total(log_weights[target])) > self.share
+        ):
             return log_weights
         return with_share(log_weights, target, self.share)

@@ -20,7 +20,9 @@ def gradient_pooled(target_weight: float = 1.0) -> Scheme:
     >>> gradient_pooled(2.0).initial
     TargetWeight(weight=2.0)
     """
-    return Scheme(initial=parts.TargetWeight(target_weight), trainer=parts.Weighted(effective_size=True)).as_stagewise()
+    return Scheme(
+        initial=parts.TargetWeight(target_weight), trainer=parts.Weighted(effective_size=True)
+    ).as_stagewise()
 
 
 def gradient_fine_tuning(after: float = 0.75, share: float = 1.0) -> Scheme:
@@ -36,7 +38,29 @@ def gradient_fine_tuning(after: float = 0.75, share: float = 1.0) -> Scheme:
     return gradient_pooled().with_rule("target", FineTune(after, share))
 
 
-def gradient_gapboost(rho: float = -10.0, target_weight: float = 2.0, gamma_max: float | None = None) -> Scheme:
-    """Ours, from no paper: gapBoost's rules in gradient boosting, with the gap penalty gated on evidence."""
+def gradient_gapboost(
+    rho: float = -10.0, target_weight: float = 4.0, gamma_max: float | None = None
+) -> Scheme:
+    """Ours, from no paper: gapBoost's rules in gradient boosting, with the gap penalty gated on evidence.
+
+    The paper's first rule, to minimise the weighted loss, is the gradient step itself. ``gap`` lowers the
+    rows on which the source's model and the target's differ, but only as far as the target rows show the
+    source to be wrong, so it costs little on a good source. ``target`` spares the target rows that penalty,
+    and ``clip`` caps the weights.
+
+    Parameters
+    ----------
+    rho : float, at most 0
+        The strength of the `GatedGapPenalty`.
+    target_weight : float above 0
+        How many source rows one target row counts as at the start.
+    gamma_max : float, optional
+        The cap on a row's weight. The default is ``1/sqrt(n_T)``.
+
+    Examples
+    --------
+    >>> list(gradient_gapboost().rules)
+    ['gap', 'target', 'clip']
+    """
     rules = {"gap": GatedGapPenalty(rho), "target": TargetRelief(), "clip": Clip(gamma_max)}
     return attrs.evolve(gradient_pooled(target_weight), rules=rules)

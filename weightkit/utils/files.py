@@ -3,12 +3,13 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from weightkit.core.errors import FormatError
 
 
-def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+def write_atomically(path: str | os.PathLike[str], content: str | bytes | Iterable[str]) -> None:
     """Replace the file at `path` in one step, or raise a `FormatError` and leave it as it was.
 
     Text is written as UTF-8. An earlier file keeps its permissions, and a symbolic link is followed.
@@ -19,7 +20,8 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
         with tempfile.TemporaryDirectory(prefix=".weightkit-", dir=target.parent) as folder:
             draft = Path(folder, "draft")
             with draft.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
+                for piece in [content] if isinstance(content, str | bytes) else content:
+                    file.write(piece.encode() if isinstance(piece, str) else piece)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():

@@ -29,6 +29,10 @@ from weightkit.engine.stagewise.objectives import LogLoss, Objective, SquaredErr
 from weightkit.engine.stagewise.regressors import RegressorGrower
 from weightkit.scheme import Scheme, describe
 
+_AUXILIARY_ROUNDS = 35
+_AUXILIARY_RATE = 0.18
+_FEW_ROWS = 1000
+
 
 @attrs.frozen(eq=False)
 class Stagewise:
@@ -38,17 +42,15 @@ class Stagewise:
     ----------
     init : fitted model or None
         The sum starts from its outputs, or else from the best constant.
-    auxiliary : regressor or None
-        The learner of the models that rules ask for on some of the rows; by default the sum's own.
+    small_learner : regressor or None
+        Replaces the sum's learner in an auxiliary model of few rows, where a smoother one does better.
     """
 
     objective: Objective
     inputs: Inputs
     learning_rate: float
     init: Learner = None
-    auxiliary: Learner = None
-    auxiliary_rounds: int = 30
-    auxiliary_rate: float = 0.2
+    small_learner: Learner = None
 
     def __call__(self, scheme: Scheme, learner: Learner, sample: Sample, seed: int) -> "SumBuilder":
         return SumBuilder(self, scheme, learner, sample, seed)
@@ -137,7 +139,9 @@ class SumBuilder:
         if self._sum is None:
             # Rows that start at 0 stay there, so leaving them out makes a target-only sum exactly that.
             kept = self.sample.indices("all") if resample else rows
-            self._sum = self._begin(self.learner, plan.objective, kept, everywhere[kept], plan.learning_rate, plan.init)
+            self._sum = self._begin(
+                self.learner, plan.objective, kept, everywhere[kept], plan.learning_rate, plan.init
+            )
             self._others = np.setdiff1d(self.sample.indices("all"), kept, assume_unique=True)
             self._other_scores = self._sum.model.starting_scores(self.sample.X)[self._others]
         growing = self._sum
@@ -159,11 +163,11 @@ class SumBuilder:
     def _auxiliary(self, rows: Indices) -> Trained:
         plan, mass = self._plan, self.sample.mass[rows]
         objective = SquaredError() if self.sample.classes is None else LogLoss(self.sample.classes)
-        learner = self.learner if plan.auxiliary is None else plan.auxiliary
-        growing = self._begin(learner, objective, rows, mass, plan.auxiliary_rate, None)
-        for _ in range(plan.auxiliary_rounds):
+        learner = self.learner if plan.small_learner is None or len(rows) > _FEW_ROWS else plan.small_learner
+        growing = self._begin(learner, objective, rows, mass, _AUXILIARY_RATE, None)
+        for _ in range(_AUXILIARY_ROUNDS):
             growing.step(mass)
-        model = growing.finished(plan.auxiliary_rounds)
+        model = growing.finished(_AUXILIARY_ROUNDS)
         scores = np.full((self.sample.n_rows, growing.scores.shape[1]), np.nan)
         scores[rows] = growing.scores
 
@@ -178,7 +182,13 @@ class SumBuilder:
         return Trained(model, output, self.sample)
 
     def _begin(
-        self, learner: Learner, objective: Objective, rows: Indices, weights: Floats, rate: float, init: Learner
+        self,
+        learner: Learner,
+        objective: Objective,
+        rows: Indices,
+        weights: Floats,
+        rate: float,
+        init: Learner,
     ) -> _GrowingSum:
         labels = objective.encode(self.sample.y[rows])
         seed, unit = derive_seed(self._seed, "sum", self.sample.identify(rows)[1]), objective.unit(labels)
@@ -188,9 +198,13 @@ class SumBuilder:
         if start_growing := getattr(self._prepared[id(learner)], "grower", None):
             grower = start_growing(rows, labels.shape[1], seed)
         else:
-            grower = RegressorGrower(learner, self._encoded, rows, labels.shape[1], seed, objective.largest_step)
+            grower = RegressorGrower(
+                learner, self._encoded, rows, labels.shape[1], seed, objective.largest_step
+            )
         start = objective.intercept(labels, weights) if init is None else init
-        return _GrowingSum(Sum(objective, self._plan.inputs, start, grower, 0, rate * unit), grower, self.sample, rows, unit)
+        return _GrowingSum(
+            Sum(objective, self._plan.inputs, start, grower, 0, rate * unit), grower, self.sample, rows, unit
+        )
 
 
 def _output(objective: Objective, scores: Floats, sample: Sample, method: str, rows: Indices) -> Labels:

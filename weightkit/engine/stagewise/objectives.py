@@ -90,7 +90,9 @@ class LogLoss:
 
     def intercept(self, labels: Floats, weights: Floats) -> Floats:
         shares = np.average(labels, axis=0, weights=weights)
-        return np.asarray(self.scores(np.array([[1 - shares[0], *shares] if len(shares) == 1 else shares]))[0])
+        return np.asarray(
+            self.scores(np.array([[1 - shares[0], *shares] if len(shares) == 1 else shares]))[0]
+        )
 
     def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
         n_outputs = scores.shape[1]

@@ -28,6 +28,11 @@ from weightkit.tables import TableEncoder
 from weightkit.utils.validation import numeric
 
 _EARLY_STOPPING_FOLDS = 5
+_RANDOMISED = {"max_leaves": 8, "max_features": 1.0, "extra_trees": True}
+_SMALL_TREE = {
+    "classification": {**_RANDOMISED, "min_leaf_weight": 0.3, "l2": 2.0},
+    "regression": {**_RANDOMISED, "min_leaf_weight": 2.0, "l2": 3.0},
+}
 
 
 class GradientBooster(SchemeMixin, Booster):
@@ -49,7 +54,9 @@ class GradientBooster(SchemeMixin, Booster):
             "pooled": pooled,
             "balanced": attrs.evolve(pooled, initial=parts.TargetShare(0.5)),
         }
-        return {name: self.with_scheme(scheme).set_params(keep_weights=False) for name, scheme in plain.items()}
+        return {
+            name: self.with_scheme(scheme).set_params(keep_weights=False) for name, scheme in plain.items()
+        }
 
     def fit_sample(self, sample: Sample) -> list[str]:
         """Boost on the checked rows, and return the reasons not to trust the result."""
@@ -112,17 +119,18 @@ class GradientBooster(SchemeMixin, Booster):
     def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
         learner = self._learner()
         encoder = _fitted_encoder(learner, sample)
-        auxiliary = None
+        small_learner = None
         if isinstance(learner, learners.Tree):
-            if learner.categorical_features is None and encoder.is_categorical_.any():
+            if learner.categorical_features is None and encoder is not None:
                 categorical = np.flatnonzero(encoder.is_categorical_).tolist()
                 learner = clone(learner).set_params(categorical_features=categorical)
+            small_learner = clone(learner).set_params(**_SMALL_TREE[sample.task])
         plan = Stagewise(
             self._objective(sample),
             Inputs.of(encoder, sample.domains),
             self.learning_rate,
             self._starting_model(sample, seed),
-            auxiliary,
+            small_learner,
         )
         return boost(scheme, learner, sample, n_rounds=self.n_estimators, seed=seed, builder=plan, **options)
 
@@ -130,11 +138,17 @@ class GradientBooster(SchemeMixin, Booster):
         if self.init is None:
             return None
         kind = get_tags(self.init).estimator_type if isinstance(self.init, BaseEstimator) else None
-        if not hasattr(self.init, "predict") or kind == ("classifier" if sample.classes is None else "regressor"):
+        if not hasattr(self.init, "predict") or kind == (
+            "classifier" if sample.classes is None else "regressor"
+        ):
             raise SchemeError(f"init must be a model for {sample.task}; got {self.init!r:.80}.")
         if _is_fitted(self.init):
             return self.init
-        return Fitter(self.init, sample).learn("init", sample.indices("all"), sample.mass, derive_seed(seed, "init"), resample=False).model
+        return (
+            Fitter(self.init, sample)
+            .learn("init", sample.indices("all"), sample.mass, derive_seed(seed, "init"), resample=False)
+            .model
+        )
 
     def _validation_losses(self, scheme: Scheme, sample: Sample, seed: int) -> Floats | None:
         """Return the sum's own mean loss on held-out target rows after each round, if they are to choose."""
@@ -156,7 +170,9 @@ class GradientBooster(SchemeMixin, Booster):
                 "Label more, or leave select_rounds and n_iter_no_change off."
             )
         longest = max(map(len, curves))
-        return np.asarray(sum(np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves) / mass)
+        return np.asarray(
+            sum(np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves) / mass
+        )
 
     def _keep_ensemble(self, ensemble: Any) -> None:
         self.n_estimators_ = ensemble.n_steps
@@ -177,7 +193,9 @@ def _is_fitted(model: Learner) -> bool:
 
 def _fitted_encoder(learner: Learner, sample: Sample) -> Any:
     """Return the encoder that suits the learner, or None for one that picks a frame's columns itself."""
-    if hasattr(sample.X, "columns") and any(isinstance(part, ColumnTransformer) for part in learner.get_params().values()):
+    if hasattr(sample.X, "columns") and any(
+        isinstance(part, ColumnTransformer) for part in learner.get_params().values()
+    ):
         return None
     as_it_is = isinstance(learner, learners.Tree) or numeric(sample.X) is not None
     return TableEncoder("tree" if as_it_is else "linear").fit(sample.X)

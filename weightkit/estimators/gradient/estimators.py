@@ -95,7 +95,7 @@ class GradientTransferClassifier(GradientBooster, ClassifierBooster):
         return LogLoss(sample.classes)
 
     def _default_tree(self) -> learners.Tree:
-        return learners.Tree(min_leaf_weight=1.0)
+        return learners.Tree(10, min_leaf_weight=1.0, l2=10.0, max_features=0.3)
 
 
 class GradientTransferRegressor(GradientBooster, RegressorBooster):
@@ -147,8 +147,10 @@ class GradientTransferRegressor(GradientBooster, RegressorBooster):
             check_number("quantile", self.quantile, above=0, high=1 - 1e-9)
             return PinballLoss(float(self.quantile))
         if self.quantile != 0.5:
-            raise SchemeError(f"quantile={self.quantile!r} means nothing under {self.loss!r}. Pass loss='quantile'.")
+            raise SchemeError(
+                f"quantile={self.quantile!r} means nothing under {self.loss!r}. Pass loss='quantile'."
+            )
         return SquaredError() if self.loss == "squared_error" else PinballLoss()
 
     def _default_tree(self) -> learners.Tree:
-        return learners.Tree()
+        return learners.Tree(15, min_leaf_weight=5.0, l2=5.0, max_features=0.5)

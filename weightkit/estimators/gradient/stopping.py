@@ -26,7 +26,9 @@ class EarlyStopping:
             self._features, self._scores = model.inputs(held_out.X), model.starting_scores(held_out.X)
         step = model.steps.total(self._features, model.n_steps - 1, model.n_steps)
         self._scores = self._scores + model.rate * step
-        self.losses.append(held_out.mass @ model.objective.losses(model.objective.encode(held_out.y), self._scores))
+        self.losses.append(
+            held_out.mass @ model.objective.losses(model.objective.encode(held_out.y), self._scores)
+        )
         if self._patience is not None and len(self.losses) - np.argmin(self.losses) > self._patience:
             return Halt("the held-out loss stopped falling")
         return self._stop.check(round, settled)
