@@ -46,8 +46,22 @@ def fit(scheme, data, estimator=None, sample_weight=None, **settings):
     return booster(scheme, data, estimator, **settings).fit(data.X, data.y, sample_weight, data.domain)
 
 
+def gradient(scheme, data, estimator=None, **settings):
+    kind = wk.GradientTransferRegressor if data.y.dtype.kind == "f" else wk.GradientTransferClassifier
+    return kind(scheme, estimator, **{"n_estimators": 8, "keep_weights": True, "random_state": 0, **settings})
+
+
+def fit_gradient(scheme, data, estimator=None, sample_weight=None, **settings):
+    return gradient(scheme, data, estimator, **settings).fit(data.X, data.y, sample_weight, data.domain)
+
+
+_BUILT_IN = {name: getattr(wk.schemes, name)() for name in wk.schemes.__all__}
+GRADIENT_SCHEMES = [name for name, scheme in _BUILT_IN.items() if scheme.is_stagewise]
+
+
 def schemes_for(task):
-    return [name for name in wk.schemes.__all__ if task in getattr(wk.schemes, name)().tasks]
+    """The names of the built-in schemes whose members vote."""
+    return [name for name, scheme in _BUILT_IN.items() if task in scheme.tasks and not scheme.is_stagewise]
 
 
 CLASS_SCHEMES = schemes_for("classification")

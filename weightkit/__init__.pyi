@@ -24,6 +24,7 @@ from .estimators import GradientTransferClassifier as GradientTransferClassifier
 from .estimators import GradientTransferRegressor as GradientTransferRegressor
 from .estimators import TrAdaBoostClassifier as TrAdaBoostClassifier
 from .estimators import TransferBoostClassifier as TransferBoostClassifier
+from .registry import Candidate as Candidate
 from .registry import Registry as Registry
 from .registry import hookimpl as hookimpl
 from .registry import load_scheme as load_scheme

@@ -128,7 +128,7 @@ class Scheme:
 
     @property
     def is_stagewise(self) -> bool:
-        """Whether it is a gradient scheme: one whose combiner is `StagewiseSum`, so that no vote can run it."""
+        """Whether it is a gradient scheme: one whose combiner is `StagewiseSum`."""
         return isinstance(self.combiner, parts.StagewiseSum)
 
     def without(self, *names: str) -> "Scheme":
@@ -188,9 +188,10 @@ class Scheme:
         ]
         if unsuited:
             raise SchemeError(
-                f"This scheme cannot run as a stagewise sum, where {' and '.join(unsuited)} would mean nothing. "
-                "Keep its rules alone, as Scheme(scheme.rules); or use BoostingClassifier or BoostingRegressor. "
-                "The plain gradient schemes are 'gradient_pooled' and 'gradient_fine_tuning'."
+                f"This scheme cannot run as a stagewise sum, where {' and '.join(unsuited)} would mean "
+                "nothing. Keep its rules alone, as Scheme(scheme.rules), or use BoostingClassifier or "
+                "BoostingRegressor. The plain gradient schemes are 'gradient_pooled' and "
+                "'gradient_fine_tuning'."
             )
         loss = parts.NaturalLoss() if self.loss == usual.loss else self.loss
         return attrs.evolve(self, loss=loss, combiner=parts.StagewiseSum())

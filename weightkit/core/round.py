@@ -1,7 +1,7 @@
 """One round of boosting, as rules and parts see it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -11,7 +11,7 @@ from weightkit.core.arrays import Floats, Indices, Mask, read_only
 from weightkit.core.errors import EmptyFitError, SchemeError, WeightError
 from weightkit.core.fit import Fit
 from weightkit.core.folds import held_out_folds
-from weightkit.core.logweights import checked, to_weights
+from weightkit.core.logweights import checked, to_weights, with_share
 from weightkit.core.rule import Factor
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.seeds import derive_seed
@@ -19,6 +19,11 @@ from weightkit.core.slots import Composition
 from weightkit.core.training import FitRequest, Fitter
 
 _FROM_THE_WEIGHTS = ("log_weights", "weights", "active", "_scaled")
+
+
+def member_role(sample: Sample) -> Hashable:
+    """Return the role under which a fitter is asked for ``round.fit("all")``."""
+    return sample.identify("all")[1], False, False
 
 
 class Round:
@@ -43,7 +48,7 @@ class Round:
     _fitter: Fitter
     _index: int
     _seed: int
-    _fits: dict[tuple[bytes, bool], Fit]
+    _fits: dict[object, Fit]
     _terms: dict[int, tuple[Factor, Floats]]
     _evaluating: list[Factor]
     _clock_reads: set[str]
@@ -128,16 +133,7 @@ class Round:
         plain : bool
             Fit the base learner on the weights directly, whatever the scheme's trainer.
         """
-        indices, key = self.sample.identify(rows)
-        if (key, plain) not in self._fits:
-            active, weights = self._scaled.get(key) or self._scale(indices)
-            if len(indices) == self.sample.n_rows:
-                self._scaled[key] = active, weights
-            seed = derive_seed(self._seed, self._index, key)
-            request = FitRequest(active, weights, seed, self._fitter, (key, plain))
-            trained = request.learn(request.weights) if plain else self._scheme.trainer.train(request)
-            self._fits[key, plain] = Fit(self.sample, active, self.active, trained, self._scheme.loss)
-        return self._fits[key, plain]
+        return self._fit(rows, plain)
 
     def mean(self, values: Floats, rows: Rows = "all") -> float:
         """Return the mean of `values`, one for each of `rows`, by the round-start weights within them."""
@@ -150,6 +146,7 @@ class Round:
     def held_out(self, rows: Rows, n_folds: int) -> Iterator[tuple[Indices, Fit]]:
         """Yield folds of the target rows, each with the learner fitted on the rest of `rows`.
 
+        The target's other rows make up for the fold's weight, so that the target keeps its share.
         The folds are the same in every round, and keep groups and copies together. With ``sample.time``
         each is predicted from earlier rows, and the earliest are in none. If nothing can be held out, as
         with one row or one group, the target is scored in-sample.
@@ -158,8 +155,12 @@ class Round:
         splits = held_out_folds(self.sample, target, n_folds, derive_seed(self._seed, "folds"))
         if not splits:
             yield target, self.fit(rows)
+            return
+        indices = self._active_among(self.sample.indices(rows))
+        is_target = self.sample.domains.is_target[indices]
+        share = None if is_target.all() else min(self.mean(is_target * 1.0, indices), 1.0)
         for train, test in splits:
-            yield test, self.fit(np.intersect1d(self.sample.indices(rows), train))
+            yield test, self._fit(np.intersect1d(self.sample.indices(rows), train), False, share)
 
     def random(self, purpose: str) -> np.random.Generator:
         """Return a generator seeded by the run, the round and `purpose`, which shifts no other."""
@@ -204,11 +205,28 @@ class Round:
             term = np.where(self.sample.rows(factor.on), term, 0.0)
         return term if factor.strength == 1 else factor.strength * term
 
-    def _scale(self, indices: Indices) -> tuple[Indices, Floats]:
+    def _fit(self, rows: Rows, plain: bool, target_share: float | None = None) -> Fit:
+        indices, key = self.sample.identify(rows)
+        role = key, plain, target_share is not None
+        if (role, target_share) not in self._fits:
+            active, weights = self._scaled.get(key) or self._scale(indices, target_share)
+            if len(indices) == self.sample.n_rows:
+                self._scaled[key] = active, weights
+            request = FitRequest(
+                active, weights, derive_seed(self._seed, self._index, key), self._fitter, role
+            )
+            trained = request.learn(weights) if plain else self._scheme.trainer.train(request)
+            self._fits[role, target_share] = Fit(self.sample, active, self.active, trained, self._scheme.loss)
+        return self._fits[role, target_share]
+
+    def _scale(self, indices: Indices, target_share: float | None) -> tuple[Indices, Floats]:
         """Return those of the rows that hold weight, and their weights scaled to sum to their mass."""
         active = self._active_among(indices)
         picked = slice(None) if len(active) == self.sample.n_rows else active
-        return active, read_only(to_weights(self.log_weights[picked], self.sample.mass[picked].sum()))
+        log_weights = self.log_weights[picked]
+        if target_share is not None:
+            log_weights = with_share(log_weights, self.sample.domains.is_target[picked], target_share)
+        return active, read_only(to_weights(log_weights, self.sample.mass[picked].sum()))
 
     def _active_among(self, indices: Indices) -> Indices:
         active = indices if self.active.all() else indices[self.active[indices]]

@@ -12,7 +12,7 @@ _Value = TypeVar("_Value")
 class SharedFits:
     """Remembers prepared samples and recent fits, so that identical ones are computed once.
 
-    Fits share work only if they get the very same `X` object, which must not change meanwhile.
+    Fits share work if they get equal rows and an equal learner. No `X` may be overwritten meanwhile.
     Use one instance in one thread at a time.
 
     Parameters
@@ -49,6 +49,7 @@ class SharedFits:
         return result
 
 
+# Not an argument, since it has to reach fits inside pipelines and searches, which pass on no such thing.
 ACTIVE: ContextVar[SharedFits | None] = ContextVar("shared_fits", default=None)
 
 

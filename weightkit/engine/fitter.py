@@ -56,9 +56,9 @@ class Fitter:
         self._current: dict[Hashable, _Link] = {}
         self.repeats = True
         if self._shared is None:
-            self._prepared, self._identity, _ = self._prepare()
+            self._prepared, self._identity = self._prepare()
         else:
-            self._prepared, self._identity, _ = self._shared.recall(self._sample_key(), self._prepare)
+            self._prepared, self._identity = self._shared.recall(self._sample_key(), self._prepare)
 
     def begin_round(self) -> None:
         """Forget the warm starts that the last round did not use."""
@@ -67,7 +67,7 @@ class Fitter:
 
     def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
         """Fit on `rows`. A learner that takes no weights gets a count for each row instead."""
-        takes_weights = not isinstance(self._prepared, LearnerAdapter) or bool(self._prepared.weight_keyword)
+        takes_weights = not isinstance(self._prepared, LearnerAdapter) or self._prepared.takes_weights
         rows, weights, drew = resampled(rows, weights, seed, takes_weights=takes_weights, always=resample)
         self.repeats &= not drew
         if self.sample.classes is not None and self._is_one_class(rows):
@@ -94,17 +94,19 @@ class Fitter:
         model, warm = self._prepared.fit(rows, weights, warm=warm, seed=seed)
         return _Link(Trained(model, partial(self._prepared.output, model), self.sample), warm)
 
-    def _prepare(self) -> tuple[Prepared, object, Sample]:
-        """The sample comes along to keep X alive, so that no other object can take its address."""
+    def _prepare(self) -> tuple[Prepared, object]:
+        """Return the learner bound to the sample, and a token that stands for it in the keys of its fits."""
         if stands_in_for(self.learner, "prepare", "fit", "predict", "predict_proba", "decision_function"):
-            return self.learner.prepare(self.sample), object(), self.sample
-        return LearnerAdapter(self.learner, self.sample), object(), self.sample
+            return self.learner.prepare(self.sample), object()
+        return LearnerAdapter(self.learner, self.sample), object()
 
     def _sample_key(self) -> Hashable:
-        X = self.sample.X
-        place: Hashable = (X.ctypes.data, X.shape, X.strides, X.dtype) if isinstance(X, np.ndarray) else id(X)
-        rest = (self.sample.y, self.sample.mass, self.sample.domains.signed(), self.learner.get_params())
+        """Return a key that is equal for equal rows and an equal learner."""
+        sample, X = self.sample, self.sample.X
+        if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+            X = digest(X), X.shape, X.dtype.str, X.flags.f_contiguous  # Quicker than joblib's hash.
+        rows = X, sample.y, sample.mass, sample.domains.signed(), sample.groups, sample.time
         try:
-            return place, id(type(self.learner)), joblib.hash(rest)
+            return type(self.learner), joblib.hash((rows, self.learner.get_params()))
         except (PicklingError, TypeError):
             return object()  # A learner that holds a lambda cannot be compared, so it shares nothing.

@@ -11,7 +11,7 @@ from weightkit.core.logweights import checked
 from weightkit.core.seeds import derive_seed
 from weightkit.core.training import Fitter
 from weightkit.engine.history import Entry, History, Recorder
-from weightkit.engine.step import apply_rules
+from weightkit.engine.step import apply_rules, only_fades
 from weightkit.engine.voting import VoteBuilder
 from weightkit.scheme import Scheme
 
@@ -94,7 +94,8 @@ def boost(
         )
         vote = round.vote
         step = apply_rules(scheme.rules, round, states)
-        halt = scheme.stop.check(round, round.repeatable and not step.changed)
+        settled = round.repeatable and (not step.changed or (not vote and only_fades(round, step)))
+        halt = scheme.stop.check(round, settled)
         if halt is None or halt.keep_member or index == 0:
             entry = recorder.record(round, step, model.add(round))
             if vote:

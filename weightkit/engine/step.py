@@ -11,6 +11,7 @@ from weightkit.core.arrays import read_only
 from weightkit.core.logweights import checked, normalise_both
 
 _ROUNDING = 1e-13
+_NEGLIGIBLE_SHARE = 1e-14
 
 
 @attrs.frozen(eq=False)
@@ -67,8 +68,17 @@ def apply_rules(rules: Mapping[str, Rule], round: Round, states: Mapping[str, An
     )
 
 
+def only_fades(round: Round, step: Step) -> bool:
+    """Return whether the rules did nothing but lower rows whose weight is already lost in rounding."""
+    if sum(step.moved.values()) > _NEGLIGIBLE_SHARE or any(
+        state is not None for state in step.states.values()
+    ):
+        return False
+    return bool((step.log_weights <= round.log_weights + _ROUNDING).all())
+
+
 def _same_weights(first: Floats, second: Floats) -> bool:
-    """Say whether two sets of log-weights differ by a constant only."""
+    """Return whether two sets of log-weights differ by a constant only."""
     ahead, behind = first[:: len(first) // 64 + 1], second[:: len(first) // 64 + 1]
     if len(first) > 2000 and not _same_weights(ahead, behind) and np.isfinite(ahead).any():
         return False  # A spread of a few rows nearly always settles it.

@@ -65,7 +65,8 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
 
     Examples
     --------
-    >>> Tree(min_leaf_weight=1).fit([[0], [1], [2], [3]], [1, 1, 5, 5]).predict([[0.2], [2.8]]).round(6).tolist()
+    >>> tree = Tree(min_leaf_weight=1).fit([[0], [1], [2], [3]], [1, 1, 5, 5])
+    >>> tree.predict([[0.2], [2.8]]).round(6).tolist()
     [1.0, 5.0]
     """
 

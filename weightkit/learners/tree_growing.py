@@ -16,8 +16,8 @@ def load_lightgbm() -> Any:
     except (OSError, ImportError) as error:
         raise DependencyError(
             f"Trees are grown by LightGBM, which could not be loaded ({error}). It needs the system's OpenMP "
-            "library: run `apt-get install libgomp1` on Debian or Ubuntu, `dnf install libgomp` on Fedora, or "
-            "`brew install libomp` on macOS. If the package itself is missing, `pip install lightgbm`."
+            "library: run `apt-get install libgomp1` on Debian or Ubuntu, `dnf install libgomp` on Fedora, "
+            "or `brew install libomp` on macOS. If the package itself is missing, `pip install lightgbm`."
         ) from error
     return lightgbm
 

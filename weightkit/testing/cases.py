@@ -1,14 +1,20 @@
 """The small data sets on which the kit tries a component. They are fixed, so a verdict never changes."""
 
+from collections.abc import Callable
 from functools import cache
 
 import attrs
 import numpy as np
+from sklearn.preprocessing import FunctionTransformer
 
 from weightkit import learners, parts
 from weightkit.core import Floats, Indices, Labels, Learner, Round, Sample, Task, normalise, read_domains
 from weightkit.engine.fitter import Fitter
+from weightkit.engine.loop import Builder
+from weightkit.engine.stagewise import Inputs, LogLoss, SquaredError, Stagewise
+from weightkit.engine.voting import VoteBuilder
 from weightkit.scheme import Scheme
+from weightkit.testing.ridge import QuickRidge
 
 N_FEATURES = 4
 N_ROUNDS = 5
@@ -24,6 +30,8 @@ class Case:
         No two rows have the same mass or weight, so no tie can make the order of the rows matter.
     origin : ndarray of shape (n_rows,)
         Each row's number before any shuffling.
+    is_sum : bool
+        The members add up, as in gradient boosting, and do not vote.
     """
 
     description: str
@@ -36,6 +44,7 @@ class Case:
     uneven: bool
     origin: Indices
     seed: int = 0
+    is_sum: bool = False
 
     def sample(self) -> Sample:
         """Return the rows as a new sample, which shares no memory with any other."""
@@ -49,6 +58,17 @@ class Case:
         fitter = Fitter(default_learner(self.task) if learner is None else learner, sample)
         return Round(scheme, fitter, self.log_weights.copy(), index=0, n_rounds=N_ROUNDS, seed=self.seed)
 
+    def learner(self) -> Learner:
+        """Return the base learner. A sum's is linear too, so that the kit needs no LightGBM."""
+        return QuickRidge() if self.is_sum else default_learner(self.task)
+
+    def builder(self, sample: Sample) -> Callable[[Scheme, Learner, Sample, int], Builder]:
+        """Return what turns the members into a model."""
+        if not self.is_sum:
+            return VoteBuilder
+        objective = SquaredError() if sample.classes is None else LogLoss(sample.classes)
+        return Stagewise(objective, Inputs.of(FunctionTransformer(), sample.domains), learning_rate=0.5)
+
     def shuffled(self) -> "Case":
         """Return the same rows in another order."""
         order = np.random.default_rng(1).permutation(len(self.y))
@@ -60,12 +80,18 @@ class Case:
         return values[np.argsort(self.origin)]
 
 
+@cache
+def as_sum(case: Case) -> Case:
+    """Return the same case for gradient boosting."""
+    return attrs.evolve(case, description=f"{case.description}, in gradient boosting", is_sum=True)
+
+
 def default_learner(task: Task) -> Learner:
     """Return the learner that the estimators use unless they are given another."""
     return learners.Logistic() if task == "classification" else learners.Ridge()
 
 
-def plain_scheme(task: Task) -> Scheme:
+def empty_scheme(task: Task) -> Scheme:
     """Return a scheme of no rules whose parts suit `task`."""
     if task == "classification":
         return Scheme()

@@ -1,4 +1,4 @@
-"""The checks: each puts one component before its laws."""
+"""The public conformance checks, one for each kind of component."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias, TypeVar
@@ -10,20 +10,20 @@ from weightkit.core.errors import choices
 from weightkit.registry import default_registry
 from weightkit.registry.component import Kind, cause_of, kind_of_class
 from weightkit.scheme import Scheme, describe
-from weightkit.testing.learner_trial import LearnerTrial
-from weightkit.testing.part_trial import PartTrial
-from weightkit.testing.rule_trial import RuleTrial
-from weightkit.testing.scheme_trial import SchemeTrial
-from weightkit.testing.trial import LAWS, Breach, Trial
+from weightkit.testing.laws import LAWS, Checker, LawViolation
+from weightkit.testing.learner_laws import LearnerChecker
+from weightkit.testing.part_laws import PartChecker
+from weightkit.testing.rule_laws import RuleChecker
+from weightkit.testing.scheme_laws import SchemeChecker
 
 Skip: TypeAlias = Mapping[str, str] | None
 _Test = TypeVar("_Test", bound=Callable[..., Any])
 
-_TRIALS: dict[Kind, Callable[[Any], Trial]] = {
-    "rule": RuleTrial,
-    "part": PartTrial,
-    "learner": LearnerTrial,
-    "scheme": SchemeTrial,
+_CHECKERS: dict[Kind, Callable[[Any], Checker]] = {
+    "rule": RuleChecker,
+    "part": PartChecker,
+    "learner": LearnerChecker,
+    "scheme": SchemeChecker,
 }
 # Once one of these is broken, the laws after it would fail for that reason alone.
 _FOUNDATIONS = ("valid_output", "deterministic")
@@ -32,6 +32,7 @@ _FOUNDATIONS = ("valid_output", "deterministic")
 def check_rule(rule: Rule, *, beside: Mapping[str, Rule] | None = None, skip: Skip = None) -> None:
     """Run a rule on small data sets of each task it suits, and assert that it obeys every law.
 
+    It runs in both kinds of boosting: with members that vote, and in a stagewise sum.
     The laws are ``valid_output``, ``untouched``, ``deterministic``, ``row_order``, ``pickle``,
     ``scheme_file``, ``zero_stays_zero``, ``inert`` and ``principle``. The rule need not be registered.
 
@@ -63,7 +64,7 @@ def check_rule(rule: Rule, *, beside: Mapping[str, Rule] | None = None, skip: Sk
     AssertionError: Floor() breaks the law 'zero_stays_zero' (a weight of zero stays zero). ...
     """
     _require_kind(rule, "rule")
-    _judge([RuleTrial(rule, beside)], skip)
+    _judge([RuleChecker(rule, beside)], skip)
 
 
 def check_part(part: object, *, skip: Skip = None) -> None:
@@ -77,7 +78,7 @@ def check_part(part: object, *, skip: Skip = None) -> None:
     >>> from weightkit.parts import TargetShare
     >>> check_part(TargetShare(0.8))
     """
-    _judge(_trials(part, "part"), skip)
+    _judge(_checkers(part, "part"), skip)
 
 
 def check_learner(learner: Learner, *, skip: Skip = None) -> None:
@@ -92,7 +93,7 @@ def check_learner(learner: Learner, *, skip: Skip = None) -> None:
     >>> from sklearn.naive_bayes import GaussianNB
     >>> check_learner(GaussianNB())
     """
-    _judge(_trials(learner, "learner"), skip)
+    _judge(_checkers(learner, "learner"), skip)
 
 
 def check_scheme(scheme: Scheme, *, skip: Skip = None) -> None:
@@ -106,12 +107,12 @@ def check_scheme(scheme: Scheme, *, skip: Skip = None) -> None:
     >>> from weightkit.schemes import pooled
     >>> check_scheme(pooled())
     """
-    _judge(_trials(scheme, "scheme"), skip)
+    _judge(_checkers(scheme, "scheme"), skip)
 
 
 def check_component(component: object) -> None:
     """Run the check for whichever kind of component this is."""
-    _judge(_trials(component), None)
+    _judge(_checkers(component), None)
 
 
 def parametrize_with_checks(
@@ -140,43 +141,45 @@ def parametrize_with_checks(
         components = _installed(components)
     checks = [
         pytest.param(
-            _Check(trial, law),
-            id=f"{_brief(trial.subject)}-{law}",
+            _Check(checker, law),
+            id=f"{_brief(checker.subject)}-{law}",
             marks=[pytest.mark.skip(reason=reasons[law])] if law in reasons else [],
         )
         for component in components
-        for trial in _trials(component)
-        for law in trial.laws
+        for checker in _checkers(component)
+        for law in checker.laws
     ]
     return pytest.mark.parametrize("check", checks)
 
 
 @attrs.frozen
 class _Check:
-    trial: Trial
+    checker: Checker
     law: str
 
     def __call__(self) -> None:
         __tracebackhide__ = True
         try:
-            getattr(self.trial, self.law)()
-        except Breach as breach:
-            raise self._failure(breach.law or self.law, str(breach)) from breach.__cause__
+            getattr(self.checker, self.law)()
+        except LawViolation as violation:
+            raise self._failure(violation.law or self.law, str(violation)) from violation.__cause__
         except Exception as error:
             raise self._failure(self.law, cause_of(error)) from error
 
     def _failure(self, law: str, detail: str) -> AssertionError:
-        return AssertionError(f"{_brief(self.trial.subject)} breaks the law {law!r} ({LAWS[law]}). {detail}")
+        return AssertionError(
+            f"{_brief(self.checker.subject)} breaks the law {law!r} ({LAWS[law]}). {detail}"
+        )
 
 
-def _judge(trials: Iterable[Trial], skip: Skip) -> None:
+def _judge(checkers: Iterable[Checker], skip: Skip) -> None:
     __tracebackhide__ = True
     reasons = _reasons(skip)
-    for trial in trials:
+    for checker in checkers:
         failures = []
-        for law in (law for law in trial.laws if law not in reasons):
+        for law in (law for law in checker.laws if law not in reasons):
             try:
-                _Check(trial, law)()
+                _Check(checker, law)()
             except AssertionError as failure:
                 failures.append(failure)
                 if law in _FOUNDATIONS:
@@ -185,9 +188,9 @@ def _judge(trials: Iterable[Trial], skip: Skip) -> None:
             raise AssertionError("\n".join(map(str, failures))) from failures[0].__cause__
 
 
-def _trials(component: object, wanted: Kind | None = None) -> list[Trial]:
-    trial = _TRIALS[_require_kind(component, wanted)](component)
-    return [*trial.inner_trials(), trial] if isinstance(trial, SchemeTrial) else [trial]
+def _checkers(component: object, wanted: Kind | None = None) -> list[Checker]:
+    checker = _CHECKERS[_require_kind(component, wanted)](component)
+    return [*checker.inner_checkers(), checker] if isinstance(checker, SchemeChecker) else [checker]
 
 
 def _require_kind(component: object, wanted: Kind | None) -> Kind:

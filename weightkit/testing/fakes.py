@@ -30,7 +30,7 @@ from weightkit.core.errors import choices
 from weightkit.core.outputs import one_hot
 from weightkit.engine import apply_rules
 from weightkit.engine.fitter import Fitter
-from weightkit.testing.cases import N_FEATURES, default_learner, plain_scheme
+from weightkit.testing.cases import N_FEATURES, default_learner, empty_scheme
 from weightkit.utils.validation import read_mass, read_sample
 
 _DEFAULT_ROWS = 12
@@ -110,7 +110,7 @@ def fake_round(
         slot: Fixed(value) for slot, value in (("error", error), ("vote", vote)) if value is not None
     }
     trainer = _Scripted(scripts, log_weights)
-    scheme = attrs.evolve(plain_scheme(task), rules=rules or {}, trainer=trainer, **fixed)
+    scheme = attrs.evolve(empty_scheme(task), rules=rules or {}, trainer=trainer, **fixed)
     fitter = Fitter(default_learner(task) if learner is None else learner, sample)
     return Round(scheme, fitter, log_weights, index=index, n_rounds=n_rounds, seed=seed)
 

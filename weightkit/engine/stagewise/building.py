@@ -20,6 +20,7 @@ from weightkit.core import (
 )
 from weightkit.core.arrays import read_only
 from weightkit.core.prepared import stands_in_for
+from weightkit.core.round import member_role
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.fitter import resampled
 from weightkit.engine.history import watched_rows
@@ -90,7 +91,7 @@ class SumBuilder:
         features = plan.inputs(sample.X, sample.domains)
         self._encoded = attrs.evolve(sample, X=features, y=np.zeros(sample.n_rows), classes=None)
         self._prepared: dict[int, object] = {}
-        self._member_role, self._watched = (sample.identify("all")[1], False), watched_rows(sample)
+        self._member_role, self._watched = member_role(sample), watched_rows(sample)
         self._sum: _GrowingSum | None = None
         self._others, self._other_scores = np.zeros(0, dtype=np.intp), np.zeros(0)
         self._n_rounds = self._n_kept = 0
@@ -116,8 +117,8 @@ class SumBuilder:
 
     def adopt(self, model: Learner) -> NoReturn:
         raise SchemeError(
-            f"trainer={self._trainer} cannot run in a stagewise sum, where a trainer calls request.learn once "
-            "and adopts no model. Use Weighted or Resampled."
+            f"trainer={self._trainer} cannot run in a stagewise sum, where a trainer calls request.learn "
+            "once and adopts no model. Use Weighted or Resampled."
         )
 
     def add(self, round: Round) -> Floats:

@@ -65,7 +65,7 @@ class RegressorGrower:
             return None
         adapter = LearnerAdapter(self._learner, attrs.evolve(self._sample, y=steps))
         seed = derive_seed(self._seed, len(self._models), output)
-        rows, weights, _ = resampled(rows, weights[rows], seed, takes_weights=bool(adapter.weight_keyword))
+        rows, weights, _ = resampled(rows, weights[rows], seed, takes_weights=adapter.takes_weights)
         return adapter.fit(rows, weights, warm=bool(self._models) or None, seed=seed)[0]
 
 

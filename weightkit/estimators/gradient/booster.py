@@ -5,10 +5,9 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from weightkit import learners, parts, schemes
@@ -16,13 +15,14 @@ from weightkit.core import DataError, Floats, Labels, Learner, Sample, SchemeErr
 from weightkit.core.folds import target_folds
 from weightkit.core.seeds import derive_seed
 from weightkit.engine import Run, boost
+from weightkit.engine.adapter import learner_tags
 from weightkit.engine.fitter import Fitter
 from weightkit.engine.stagewise import Inputs, Objective, Stagewise
 from weightkit.estimators.booster import Booster
 from weightkit.estimators.fit_warnings import misfit_warnings
 from weightkit.estimators.gradient.stopping import EarlyStopping
 from weightkit.estimators.grid import SchemeMixin
-from weightkit.estimators.resolve import resolve_learner, resolve_scheme
+from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
 from weightkit.scheme import Scheme
 from weightkit.tables import TableEncoder
 from weightkit.utils.validation import numeric
@@ -61,7 +61,7 @@ class GradientBooster(SchemeMixin, Booster):
     def fit_sample(self, sample: Sample) -> list[str]:
         """Boost on the checked rows, and return the reasons not to trust the result."""
         check_number("learning_rate", self.learning_rate, above=0)
-        return super().fit_sample(attrs.evolve(sample, classes=self._classes(sample)))
+        return super().fit_sample(sample)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -70,7 +70,7 @@ class GradientBooster(SchemeMixin, Booster):
         encoder, gains = self._ensemble.inputs.encoder, self._ensemble.steps.importances()
         if gains is None or encoder is None:
             raise AttributeError(
-                "This learner does not tell which columns it used. Use sklearn.inspection.permutation_importance."
+                "The learner does not tell which columns it used. Use scikit-learn's permutation_importance."
             )
         origins = encoder.feature_origins_
         by_column = np.bincount(origins, gains[: len(origins)], encoder.n_features_in_)
@@ -98,23 +98,15 @@ class GradientBooster(SchemeMixin, Booster):
 
     def _learner(self) -> Learner:
         learner = self._resolve_learner(self.estimator)
-        if isinstance(learner, BaseEstimator) and is_classifier(learner):
+        if getattr(learner_tags(learner), "estimator_type", None) == "classifier":
             raise SchemeError(
-                f"{type(learner).__name__} is a classifier, but gradient boosting fits a regressor to each step, "
-                "whatever the task. Try learners.Tree(), or give the classifier to BoostingClassifier."
+                f"{type(learner).__name__} is a classifier, but gradient boosting fits a regressor to each "
+                "step, whatever the task. Try learners.Tree(), or give the classifier to BoostingClassifier."
             )
         return learner
 
-    def _classes(self, sample: Sample) -> Labels | None:
-        known = getattr(self.init, "classes_", None) if _is_fitted(self.init) else None
-        if known is None or sample.classes is None:
-            return sample.classes
-        if not np.isin(sample.classes, known).any():
-            raise DataError(
-                f"init knows the classes {np.asarray(known).tolist()}, and y holds {sample.classes.tolist()}. "
-                "Write the labels as that model does."
-            )
-        return np.union1d(sample.classes, known)
+    def _known_classes(self) -> Labels | None:
+        return getattr(self.init, "classes_", None)
 
     def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
         learner = self._learner()
@@ -137,18 +129,18 @@ class GradientBooster(SchemeMixin, Booster):
     def _starting_model(self, sample: Sample, seed: int) -> Learner:
         if self.init is None:
             return None
-        kind = get_tags(self.init).estimator_type if isinstance(self.init, BaseEstimator) else None
-        if not hasattr(self.init, "predict") or kind == (
-            "classifier" if sample.classes is None else "regressor"
-        ):
-            raise SchemeError(f"init must be a model for {sample.task}; got {self.init!r:.80}.")
-        if _is_fitted(self.init):
-            return self.init
-        return (
-            Fitter(self.init, sample)
-            .learn("init", sample.indices("all"), sample.mass, derive_seed(seed, "init"), resample=False)
-            .model
-        )
+        if not hasattr(self.init, "predict"):
+            raise SchemeError(f"init must be a model with a predict method; got {self.init!r:.80}.")
+        check_learner_task(self.init, sample.task)
+        if not _is_fitted(self.init):
+            fitter, rows = Fitter(self.init, sample), sample.indices("all")
+            return fitter.learn("init", rows, sample.mass, derive_seed(seed, "init"), resample=False).model
+        if sample.classes is not None and not np.isin(sample.y, getattr(self.init, "classes_", [])).any():
+            raise DataError(
+                f"init's classes_ must include labels of y, such as {sample.y.tolist()[0]!r}; "
+                f"it has {getattr(self.init, 'classes_', 'none')}. Write the labels as that model does."
+            )
+        return self.init
 
     def _validation_losses(self, scheme: Scheme, sample: Sample, seed: int) -> Floats | None:
         """Return the sum's own mean loss on held-out target rows after each round, if they are to choose."""

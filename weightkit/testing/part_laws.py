@@ -13,23 +13,23 @@ from weightkit.engine import Ensemble
 from weightkit.engine.loop import starting_weights
 from weightkit.registry.component import slots_of
 from weightkit.scheme import Scheme
-from weightkit.testing.cases import Case, plain_scheme, unseen_rows
+from weightkit.testing.cases import Case, empty_scheme, unseen_rows
 from weightkit.testing.copies import through_file
 from weightkit.testing.fakes import Fixed
-from weightkit.testing.trial import Outcome, Trial, agree, require, unchanged
+from weightkit.testing.laws import Checker, Outcome, agree, require, unchanged
 
 _Probe = Callable[[Scheme, Round, Case], Outcome]
 
 
-class PartTrial(Trial):
+class PartChecker(Checker):
     """Calls a part within one round."""
 
-    laws = (*Trial.laws, "weights_count")
+    laws = (*Checker.laws, "weights_count")
 
     def observe(self, subject: Any, case: Case, sample: Sample) -> Outcome:
         outcome = []
         for slot in slots_of(type(subject)):
-            scheme = attrs.evolve(plain_scheme(case.task), **{slot: subject})
+            scheme = attrs.evolve(empty_scheme(case.task), **{slot: subject})
             round = case.round(scheme, sample)
             with unchanged("the round", round.log_weights, round.weights):
                 outcome += _PROBES[slot](scheme, round, case)
@@ -49,7 +49,7 @@ class PartTrial(Trial):
 
 
 def check_combined(combined: Any, n_rows: int, sample: Sample) -> Floats:
-    """Return a model's class probabilities or predicted numbers, or raise a `Breach`."""
+    """Return a model's class probabilities or predicted numbers, or raise a `LawViolation`."""
     values = np.asarray(combined, dtype=np.float64)
     shape = (n_rows,) if sample.classes is None else (n_rows, len(sample.classes))
     require(values.shape == shape, f"its output has shape {values.shape}, and not {shape}.")

@@ -21,16 +21,16 @@ from weightkit.core.arrays import read_only
 from weightkit.core.outputs import output_of
 from weightkit.core.sample import ROW_NAMES
 from weightkit.engine.adapter import LearnerAdapter, fit_keyword
-from weightkit.testing.cases import Case, plain_scheme, unseen_rows
+from weightkit.testing.cases import Case, empty_scheme, unseen_rows
 from weightkit.testing.copies import held_by, snapshot, through_pickle
-from weightkit.testing.part_trial import fitted_outputs
-from weightkit.testing.trial import Outcome, Trial, agree, require
+from weightkit.testing.laws import Checker, Outcome, agree, require
+from weightkit.testing.part_laws import fitted_outputs
 
 _METHODS = ("predict", "predict_proba", "decision_function")
 _SOLVER_TOLERANCE = 1e-2
 
 
-class LearnerTrial(Trial):
+class LearnerChecker(Checker):
     """Fits a learner as a member and as both auxiliary learners."""
 
     laws = ("valid_output", "untouched", "deterministic", "pickle", "weights_count", "prepared")
@@ -43,14 +43,14 @@ class LearnerTrial(Trial):
         return {"classifier": CLASSIFICATION, "regressor": REGRESSION}.get(kind or "", super().tasks)
 
     def observe(self, subject: Learner, case: Case, sample: Sample) -> Outcome:
-        round = case.round(plain_scheme(case.task), sample, subject)
+        round = case.round(empty_scheme(case.task), sample, subject)
         return [output for rows in ROW_NAMES for output in fitted_outputs(round.fit(rows), case)]
 
     def pickle(self) -> None:
         super().pickle()
         case = self.cases[0]
         with self.trying(case) as sample:
-            model = case.round(plain_scheme(case.task), sample, self.subject).member.model
+            model = case.round(empty_scheme(case.task), sample, self.subject).member.model
             same = agree(_outputs(through_pickle(model), unseen_rows()), _outputs(model, unseen_rows()))
             require(same, "the fitted model predicts differently once it is unpickled.")
 

@@ -36,7 +36,7 @@ LAWS = {
 _OTHER_SEEDS = range(1, 6)
 
 
-class Breach(Exception):
+class LawViolation(Exception):
     """Says how a law is broken. `law` is set when it is another than the one being checked."""
 
     def __init__(self, detail: str, law: str | None = None) -> None:
@@ -45,9 +45,9 @@ class Breach(Exception):
 
 
 def require(condition: object, detail: str) -> None:
-    """Raise a `Breach` unless `condition` holds."""
+    """Raise a `LawViolation` unless `condition` holds."""
     if not condition:
-        raise Breach(detail)
+        raise LawViolation(detail)
 
 
 def agree(first: Outcome, second: Outcome, tolerance: float = 1e-9) -> bool:
@@ -65,15 +65,15 @@ def agree(first: Outcome, second: Outcome, tolerance: float = 1e-9) -> bool:
 
 @contextmanager
 def unchanged(what: str, *values: Any) -> Iterator[None]:
-    """Raise a `Breach` if the block changes any of `values`."""
+    """Raise a `LawViolation` if the block changes any of `values`."""
     before = list(map(snapshot, values))
     yield
     if list(map(snapshot, values)) != before:
-        raise Breach(f"it changed {what}. Work on a copy.", "untouched")
+        raise LawViolation(f"it changed {what}. Work on a copy.", "untouched")
 
 
-class Trial:
-    """One component before the laws. Each law is the method of its name, and raises a `Breach`."""
+class Checker:
+    """Runs the conformance checks on one component: each law is a method that raises a `LawViolation`."""
 
     laws: ClassVar[tuple[str, ...]] = (
         "valid_output",
@@ -115,23 +115,25 @@ class Trial:
 
     @contextmanager
     def trying(self, case: Case) -> Iterator[Sample]:
-        """Lend the case's sample, and word whatever goes wrong in the block as a `Breach` on that case."""
+        """Yield the case's sample, and turn any error in the block into a `LawViolation` on that case."""
         sample, random_state = case.sample(), _global_random_state()
         try:
             # Outputs are checked, so NumPy's warnings would only make the verdict depend on the filters.
             arrays = (sample.X, sample.y, sample.mass, sample.domains.codes)
             with np.errstate(all="ignore"), unchanged("the sample", *arrays):
                 yield sample
-        except Breach as breach:
-            raise Breach(f"On {case.description}, {breach}", breach.law) from breach.__cause__
+        except LawViolation as violation:
+            raise LawViolation(f"On {case.description}, {violation}", violation.law) from violation.__cause__
         except Exception as error:
             detail = f"On {case.description}: {cause_of(error)}"
             frozen = attrs.exceptions.FrozenError | dataclasses.FrozenInstanceError
             if isinstance(error, frozen) or "read-only" in str(error):
-                raise Breach(f"{detail}. Work on a copy, and keep state outside.", "untouched") from error
+                raise LawViolation(
+                    f"{detail}. Work on a copy, and keep state outside.", "untouched"
+                ) from error
             if case.task == "regression" and self.tasks == ANY_TASK:
                 detail += "\nIf it is for classes only, declare tasks = weightkit.core.CLASSIFICATION."
-            raise Breach(detail) from error
+            raise LawViolation(detail) from error
         self._used_global_random |= _global_random_state() != random_state
 
     def run(self, subject: Any, case: Case) -> Outcome:

@@ -12,13 +12,12 @@ from weightkit.core.arrays import read_only
 from weightkit.core.errors import EmptyFitError, choices
 from weightkit.core.logweights import checked
 from weightkit.core.sample import ROW_NAMES
-from weightkit.engine.fitter import Fitter
 from weightkit.registry.settings import parameters, settings_of
 from weightkit.rules import ErrorUpweight, GapPenalty, disagreement
 from weightkit.scheme import Scheme
-from weightkit.testing.cases import N_ROUNDS, Case, default_learner, plain_scheme
+from weightkit.testing.cases import N_ROUNDS, Case, as_sum, empty_scheme
 from weightkit.testing.copies import through_file
-from weightkit.testing.trial import Breach, Outcome, Trial, require, unchanged
+from weightkit.testing.laws import Checker, LawViolation, Outcome, require, unchanged
 
 _ROUNDING = 1e-9
 
@@ -37,10 +36,10 @@ class Move:
         return self.before is self.round.log_weights
 
 
-class RuleTrial(Trial):
-    """Runs a rule for a few rounds. `beside` holds the other rules that `round.term` can name."""
+class RuleChecker(Checker):
+    """Runs a rule in each kind of boosting. `beside` holds the other rules that `round.term` can name."""
 
-    laws = (*Trial.laws, "zero_stays_zero", "inert", "principle")
+    laws = (*Checker.laws, "zero_stays_zero", "inert", "principle")
 
     def __init__(self, subject: Rule, beside: Mapping[str, Rule] | None = None) -> None:
         super().__init__(subject)
@@ -54,6 +53,12 @@ class RuleTrial(Trial):
 
     def stored_copy(self) -> Rule:
         return through_file(Scheme({"rule": self.subject})).rules["rule"]
+
+    @property
+    def cases(self) -> list[Case]:
+        """Every case in a vote, then those with uneven weights or a flipped source in a stagewise sum."""
+        cases = super().cases
+        return [*cases, *(as_sum(case) for case in cases if case.uneven or "flipped" in case.description)]
 
     @cached_property
     def outcomes(self) -> dict[Case, Outcome]:
@@ -96,7 +101,7 @@ class RuleTrial(Trial):
         for case, move in self._moves:
             acted_on = move.round.sample.rows(getattr(self.subject, "on", "all")) & (move.before > -np.inf)
             if move.came_first and acted_on.any() and (fault := _FAULTS[claimed](move, acted_on)):
-                raise Breach(
+                raise LawViolation(
                     f"It claims the {claimed!r} principle, but on {case.description} it {fault}. Mend it, "
                     "claim no principle, or give the reason in the class attribute `waiver`."
                 )
@@ -113,12 +118,9 @@ class RuleTrial(Trial):
         return moves
 
     def _play(self, rule: Rule, case: Case, sample: Sample) -> Iterator[Move]:
-        scheme = attrs.evolve(plain_scheme(case.task), rules={**self._beside, self._name: rule})
-        fitter, start, state = (
-            Fitter(default_learner(case.task), sample),
-            case.log_weights,
-            rule.start(sample),
-        )
+        scheme = attrs.evolve(empty_scheme(case.task), rules={**self._beside, self._name: rule})
+        fitter = case.builder(sample)(scheme, case.learner(), sample, case.seed).fitter
+        start, state = case.log_weights, rule.start(sample)
         for index in range(N_ROUNDS):
             round = Round(scheme, fitter, start.copy(), index=index, n_rounds=N_ROUNDS, seed=case.seed)
             before = _as_left_by_others(round, case) if case.uneven and index % 2 else round.log_weights
@@ -138,7 +140,7 @@ class RuleTrial(Trial):
 def _shared(round: Round, case: Case) -> list[Any]:
     """Return what the round's other rules would read too. The auxiliary fits cost time, so once will do."""
     shared = [round.weights, round.member.loss]
-    if case.uneven and round.index == 0:
+    if case.uneven and round.index == 0 and not case.is_sum:
         for fit in map(round.fit, ROW_NAMES):
             shared += [fit.loss, fit.predictions, fit.model]
     return shared
