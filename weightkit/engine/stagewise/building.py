@@ -1,7 +1,6 @@
 """Building a stagewise sum, while the rules see whole models of the labels."""
 
 from collections.abc import Hashable
-from functools import cached_property, partial
 from typing import NoReturn
 
 import attrs
@@ -9,24 +8,23 @@ import numpy as np
 
 from weightkit.core import (
     Floats,
-    Grower,
     Indices,
-    Labels,
     Learner,
     Round,
     Sample,
     SchemeError,
     Trained,
+    WeightError,
 )
-from weightkit.core.arrays import read_only
 from weightkit.core.prepared import stands_in_for
 from weightkit.core.round import member_role
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.fitter import resampled
 from weightkit.engine.history import watched_rows
+from weightkit.engine.stagewise.growing import GrowingSum
 from weightkit.engine.stagewise.inputs import Inputs
 from weightkit.engine.stagewise.model import Sum
-from weightkit.engine.stagewise.objectives import LogLoss, Objective, SquaredError, predictions
+from weightkit.engine.stagewise.objectives import LogLoss, Objective, SquaredError
 from weightkit.engine.stagewise.regressors import RegressorGrower
 from weightkit.scheme import Scheme, describe
 
@@ -57,26 +55,6 @@ class Stagewise:
         return SumBuilder(self, scheme, learner, sample, seed)
 
 
-class _GrowingSum:
-    """One sum on fixed rows, with its current scores on them."""
-
-    def __init__(self, model: Sum, grower: Grower, sample: Sample, rows: Indices, unit: float) -> None:
-        self.model, self.rows, self._grower, self._unit = model, rows, grower, unit
-        self._labels = model.objective.encode(sample.y[rows])
-        self._start = model.starting_scores(sample.X)[rows]
-        self.scores = self._start
-
-    def step(self, weights: Floats) -> None:
-        model = self.model
-        gradients, curvatures = model.objective.derivatives(self._labels, self.scores, weights[:, np.newaxis])
-        gradients /= self._unit
-        self.scores = self._start + model.rate * self._grower.grow(gradients, curvatures)
-        self.model = attrs.evolve(model, n_steps=model.n_steps + 1)
-
-    def finished(self, n_steps: int) -> Sum:
-        return attrs.evolve(self.model, steps=self._grower.finish(), n_steps=n_steps)
-
-
 class SumBuilder:
     """Answers a round's request for the member with one more step, and any other with a short sum.
 
@@ -92,8 +70,8 @@ class SumBuilder:
         self._encoded = attrs.evolve(sample, X=features, y=np.zeros(sample.n_rows), classes=None)
         self._prepared: dict[int, object] = {}
         self._member_role, self._watched = member_role(sample), watched_rows(sample)
-        self._sum: _GrowingSum | None = None
-        self._others, self._other_scores = np.zeros(0, dtype=np.intp), np.zeros(0)
+        self._sum: GrowingSum | None = None
+        self._last_weights = np.zeros(0)
         self._n_rounds = self._n_kept = 0
         self._earlier: dict[Hashable, Trained] = {}
         self._current: dict[Hashable, Trained] = {}
@@ -108,9 +86,7 @@ class SumBuilder:
 
     def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
         if role == self._member_role:
-            if resample:
-                rows, weights, _ = resampled(rows, weights, seed, takes_weights=True, always=True)
-            return self._step(rows, weights, resample)
+            return self._step(rows, weights, seed, resample)
         key = role, len(rows)  # A role's rows change only by losing those whose weight fell to 0.
         self._current[key] = self._current.get(key) or self._earlier.get(key) or self._auxiliary(rows)
         return self._current[key]
@@ -131,56 +107,42 @@ class SumBuilder:
         assert self._sum is not None
         return self._sum.finished(self._n_kept)
 
-    def _step(self, rows: Indices, weights: Floats, resample: bool) -> Trained:
-        plan, n_rows = self._plan, self.sample.n_rows
-        everywhere = weights
-        if len(rows) < n_rows:
-            everywhere = np.zeros(n_rows)
-            everywhere[rows] = weights
+    def _step(self, rows: Indices, weights: Floats, seed: int, resample: bool) -> Trained:
+        plan = self._plan
         if self._sum is None:
             # Rows that start at 0 stay there, so leaving them out makes a target-only sum exactly that.
-            kept = self.sample.indices("all") if resample else rows
             self._sum = self._begin(
-                self.learner, plan.objective, kept, everywhere[kept], plan.learning_rate, plan.init
+                self.learner, plan.objective, rows, weights, plan.learning_rate, plan.init
             )
-            self._others = np.setdiff1d(self.sample.indices("all"), kept, assume_unique=True)
-            self._other_scores = self._sum.model.starting_scores(self.sample.X)[self._others]
-        growing = self._sum
-        if growing.model.n_steps == self._n_rounds:
+        elif self._sum.model.n_steps == self._n_rounds:
             self.adopt(None)
-        growing.step(everywhere[growing.rows] if len(self._others) else everywhere)
-        model, scores = growing.model, growing.scores
-        if len(self._others):
-            step = model.steps.total(self._other_features, model.n_steps - 1, model.n_steps)
-            self._other_scores = self._other_scores + model.rate * step
-            scores = np.empty((n_rows, scores.shape[1]))
-            scores[growing.rows], scores[self._others] = growing.scores, self._other_scores
-        return Trained(model, partial(_output, model.objective, read_only(scores), self.sample), self.sample)
+        elif not np.array_equal(weights, self._last_weights):
+            # Trees correct an intercept slowly, and not at all once too little weight is left to split.
+            self._sum.refit_intercept(self._spread(rows, weights))
+        self._last_weights = weights
+        if resample:
+            rows, weights, _ = resampled(rows, weights, seed, takes_weights=True, always=True)
+        self._sum.step(self._spread(rows, weights))
+        return self._sum.follow()
 
-    @cached_property
-    def _other_features(self) -> object:
-        return self._encoded.features(self._others)
+    def _spread(self, rows: Indices, weights: Floats) -> Floats:
+        """Return a weight for each row of the sum, with 0 for those that are not among `rows`."""
+        assert self._sum is not None
+        if len(rows) == self.sample.n_rows == len(self._sum.rows):
+            return weights
+        if not np.isin(rows, self._sum.rows, kind="table").all():
+            raise WeightError("A rule gave weight to a row that started with none. Leave -inf as it is.")
+        return np.bincount(rows, weights, self.sample.n_rows)[self._sum.rows].astype(np.float64, copy=False)
 
     def _auxiliary(self, rows: Indices) -> Trained:
         plan, mass = self._plan, self.sample.mass[rows]
         objective = SquaredError() if self.sample.classes is None else LogLoss(self.sample.classes)
-        learner = self.learner if plan.small_learner is None or len(rows) > _FEW_ROWS else plan.small_learner
+        is_small = plan.small_learner is not None and mass.sum() <= _FEW_ROWS
+        learner = plan.small_learner if is_small else self.learner
         growing = self._begin(learner, objective, rows, mass, _AUXILIARY_RATE, None)
         for _ in range(_AUXILIARY_ROUNDS):
             growing.step(mass)
-        model = growing.finished(_AUXILIARY_ROUNDS)
-        scores = np.full((self.sample.n_rows, growing.scores.shape[1]), np.nan)
-        scores[rows] = growing.scores
-
-        def output(method: str, wanted: Indices) -> Labels:
-            if len(unknown := wanted[np.isnan(scores[wanted, 0])]):
-                # All rows need no copy of the features, which matters when nearly all are unknown.
-                unknown = self.sample.indices("all") if 2 * len(unknown) > len(scores) else unknown
-                total = model.steps.total(self._encoded.features(unknown), 0, model.n_steps)
-                scores[unknown] = model.start + model.rate * total
-            return _output(objective, scores, self.sample, method, wanted)
-
-        return Trained(model, output, self.sample)
+        return growing.freeze()
 
     def _begin(
         self,
@@ -190,24 +152,17 @@ class SumBuilder:
         weights: Floats,
         rate: float,
         init: Learner,
-    ) -> _GrowingSum:
+    ) -> GrowingSum:
         labels = objective.encode(self.sample.y[rows])
-        seed, unit = derive_seed(self._seed, "sum", self.sample.identify(rows)[1]), objective.unit(labels)
+        n_outputs, unit = labels.shape[1], objective.unit(labels)
+        seed = derive_seed(self._seed, "sum")
         if id(learner) not in self._prepared:
             prepares = stands_in_for(learner, "prepare", "fit", "predict")
             self._prepared[id(learner)] = learner.prepare(self._encoded) if prepares else None
         if start_growing := getattr(self._prepared[id(learner)], "grower", None):
-            grower = start_growing(rows, labels.shape[1], seed)
+            grower = start_growing(rows, n_outputs, seed)
         else:
-            grower = RegressorGrower(
-                learner, self._encoded, rows, labels.shape[1], seed, objective.largest_step
-            )
+            grower = RegressorGrower(learner, self._encoded, rows, n_outputs, seed, objective.largest_step)
         start = objective.intercept(labels, weights) if init is None else init
-        return _GrowingSum(
-            Sum(objective, self._plan.inputs, start, grower, 0, rate * unit), grower, self.sample, rows, unit
-        )
-
-
-def _output(objective: Objective, scores: Floats, sample: Sample, method: str, rows: Indices) -> Labels:
-    picked = scores if rows is sample.indices("all") else scores[rows]
-    return predictions(objective, picked) if method == "predict" else objective.outputs(picked)
+        model = Sum(objective, self._plan.inputs, start, grower, [], 0, rate * unit)
+        return GrowingSum(model, grower, self.sample, self._encoded, rows, unit)

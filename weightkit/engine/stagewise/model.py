@@ -1,6 +1,6 @@
 """A fitted stagewise sum."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import attrs
@@ -14,12 +14,14 @@ from weightkit.engine.stagewise.objectives import Objective, predictions
 
 @attrs.frozen(eq=False)
 class Sum:
-    """Scores a row, as one of the target, at ``start + rate · Σ steps``.
+    """Scores a row, as one of the target, at ``start + Σ (shift + rate · step)``.
 
     Attributes
     ----------
     start : ndarray of shape (n_outputs,), or fitted model
         Constant scores, or a model of the labels whose outputs give them.
+    shifts : sequence of ndarray of shape (n_outputs,)
+        For each round, the constant that refitted the intercept; 0 unless the weights had moved.
     rate : float
         The learning rate, times the unit in which the steps were fitted.
     """
@@ -28,6 +30,7 @@ class Sum:
     inputs: Inputs
     start: Floats | Learner
     steps: Steps
+    shifts: Sequence[Floats] | Floats
     n_steps: int
     rate: float
 
@@ -37,7 +40,7 @@ class Sum:
 
     def scores(self, X: Features) -> Floats:
         """Return the raw scores, shape (n_rows, n_outputs)."""
-        return self.starting_scores(X) + self.rate * self.steps.total(self.inputs(X), 0, self.n_steps)
+        return self.starting_scores(X) + self.added(self.inputs(X), 0, self.n_steps)
 
     def combine(self, X: Features) -> Floats:
         """Return class probabilities, or in a regression the predicted numbers."""
@@ -47,7 +50,7 @@ class Sum:
         """Yield what `combine` would give had boosting stopped after each round."""
         scores, features = self.starting_scores(X), self.inputs(X)
         for step in range(self.n_steps):
-            scores = scores + self.rate * self.steps.total(features, step, step + 1)
+            scores = scores + self.added(features, step, step + 1)
             yield self.objective.outputs(scores)
 
     def predict(self, X: Features) -> Labels:
@@ -55,6 +58,11 @@ class Sum:
 
     def predict_proba(self, X: Features) -> Floats:
         return self.combine(X)
+
+    def added(self, features: Features, start: int, stop: int) -> Floats:
+        """Return what the rounds from `start` to before `stop` add to the scores, given the `inputs`."""
+        shift = np.sum(self.shifts[start:stop], axis=0)
+        return np.asarray(shift + self.rate * self.steps.total(features, start, stop))
 
     def starting_scores(self, X: Features) -> Floats:
         """Return the scores before any step."""

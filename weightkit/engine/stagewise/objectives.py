@@ -11,6 +11,8 @@ from weightkit.core import Floats, Labels
 from weightkit.core.outputs import one_hot
 
 _LEAST_PROBABILITY = 1e-12
+_MOST_NEWTON_STEPS = 30
+_RIDGE = 0.05
 
 
 @attrs.frozen
@@ -31,6 +33,10 @@ class SquaredError:
     def intercept(self, labels: Floats, weights: Floats) -> Floats:
         """Return the best constant scores."""
         return np.asarray(labels[0] + np.average(labels - labels[0], axis=0, weights=weights))
+
+    def shift(self, labels: Floats, scores: Floats, weights: Floats) -> Floats:
+        """Return the best constant to add to the scores."""
+        return self.intercept(labels - scores, weights)
 
     def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Return the weighted loss's gradient and curvature in each score. `weights` is a column."""
@@ -93,6 +99,19 @@ class LogLoss:
         return np.asarray(
             self.scores(np.array([[1 - shares[0], *shares] if len(shares) == 1 else shares]))[0]
         )
+
+    def shift(self, labels: Floats, scores: Floats, weights: Floats) -> Floats:
+        """Take bounded Newton steps, with a slight ridge for a class that holds no weight."""
+        shift, column = np.zeros(scores.shape[1]), (weights / weights.max())[:, np.newaxis]
+        for _ in range(_MOST_NEWTON_STEPS):
+            gradient, curvature = (
+                each.sum(axis=0) for each in self.derivatives(labels, scores + shift, column)
+            )
+            step = ((gradient + _RIDGE * shift) / (curvature + _RIDGE)).clip(-1, 1)
+            shift -= step
+            if np.abs(step).max() < 0.05:
+                break
+        return shift
 
     def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
         n_outputs = scores.shape[1]

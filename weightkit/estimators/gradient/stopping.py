@@ -24,8 +24,7 @@ class EarlyStopping:
         model, held_out = round.member.model, self._held_out
         if not self.losses:
             self._features, self._scores = model.inputs(held_out.X), model.starting_scores(held_out.X)
-        step = model.steps.total(self._features, model.n_steps - 1, model.n_steps)
-        self._scores = self._scores + model.rate * step
+        self._scores = self._scores + model.added(self._features, model.n_steps - 1, model.n_steps)
         self.losses.append(
             held_out.mass @ model.objective.losses(model.objective.encode(held_out.y), self._scores)
         )

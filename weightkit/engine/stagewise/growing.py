@@ -1,0 +1,84 @@
+"""One stagewise sum while it grows, with its scores on the training rows."""
+
+from functools import cached_property, partial
+
+import attrs
+import numpy as np
+
+from weightkit.core import Features, Floats, Grower, Indices, Labels, Sample, Trained
+from weightkit.core.arrays import read_only
+from weightkit.engine.stagewise.model import Sum
+from weightkit.engine.stagewise.objectives import Objective, predictions
+
+
+class GrowingSum:
+    """Adds steps to `model` on fixed rows. `encoded` is the sample as the learner sees it."""
+
+    def __init__(
+        self, model: Sum, grower: Grower, sample: Sample, encoded: Sample, rows: Indices, unit: float
+    ) -> None:
+        self.model, self.rows = model, rows
+        self._grower, self._sample, self._encoded, self._unit = grower, sample, encoded, unit
+        self._labels = model.objective.encode(sample.y[rows])
+        self._others = np.flatnonzero(~sample.rows(rows))
+        start = model.starting_scores(sample.X)
+        self._offsets, self._other_scores = start[rows], start[self._others]
+        self._scores, self._shifts = self._offsets, [np.zeros(start.shape[1])]
+
+    def refit_intercept(self, weights: Floats) -> None:
+        """Add the constant that fits these weights best, as part of the next step."""
+        self._shifts[-1] = shift = self.model.objective.shift(self._labels, self._scores, weights)
+        self._offsets, self._scores = self._offsets + shift, self._scores + shift
+
+    def step(self, weights: Floats) -> None:
+        """Add one step, given a weight for each of `rows`."""
+        model = self.model
+        gradients, curvatures = model.objective.derivatives(
+            self._labels, self._scores, weights[:, np.newaxis]
+        )
+        if self._unit != 1:
+            gradients /= self._unit
+        self._scores = model.rate * self._grower.grow(gradients, curvatures)
+        self._scores += self._offsets
+        self._shifts.append(np.zeros(gradients.shape[1]))
+        self.model = attrs.evolve(model, shifts=self._shifts, n_steps=model.n_steps + 1)
+
+    def follow(self) -> Trained:
+        """Return the sum so far, with its outputs on every row. Call it once after each step."""
+        model, scores = self.model, self._scores
+        if len(self._others):
+            self._other_scores += model.added(self._other_features, model.n_steps - 1, model.n_steps)
+            scores = np.empty((self._sample.n_rows, scores.shape[1]))
+            scores[self.rows], scores[self._others] = self._scores, self._other_scores
+        return Trained(
+            model, partial(_output, model.objective, read_only(scores), self._sample), self._sample
+        )
+
+    def freeze(self) -> Trained:
+        """Return the finished sum, whose outputs on other rows are computed when first asked for."""
+        model, sample, encoded = self.finished(self.model.n_steps), self._sample, self._encoded
+        scores = np.full((sample.n_rows, self._scores.shape[1]), np.nan)
+        scores[self.rows] = self._scores
+
+        def output(method: str, rows: Indices) -> Labels:
+            if len(unknown := rows[np.isnan(scores[rows, 0])]):
+                # All rows need no copy of the features, which matters when nearly all are unknown.
+                unknown = sample.indices("all") if 2 * len(unknown) > len(scores) else unknown
+                scores[unknown] = model.start + model.added(encoded.features(unknown), 0, model.n_steps)
+            return _output(model.objective, scores, sample, method, rows)
+
+        return Trained(model, output, sample)
+
+    def finished(self, n_steps: int) -> Sum:
+        """Return the first `n_steps` steps as a model that holds no training row."""
+        shifts = np.array(self._shifts[:n_steps])
+        return attrs.evolve(self.model, steps=self._grower.finish(), shifts=shifts, n_steps=n_steps)
+
+    @cached_property
+    def _other_features(self) -> Features:
+        return self._encoded.features(self._others)
+
+
+def _output(objective: Objective, scores: Floats, sample: Sample, method: str, rows: Indices) -> Labels:
+    picked = scores if rows is sample.indices("all") else scores[rows]
+    return predictions(objective, picked) if method == "predict" else objective.outputs(picked)
