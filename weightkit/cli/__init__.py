@@ -2,15 +2,15 @@
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from weightkit import __version__
-from weightkit.cli import demo, plugins, reproduce, studies
-from weightkit.core import WeightkitError
-from weightkit.studies.wording import printable
+from weightkit.cli import demo, deployment, plugins, reproduce, studies
+from weightkit.cli.printing import echo
 
 __all__ = ["app"]
 
@@ -21,8 +21,12 @@ class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
-        except WeightkitError as error:
-            typer.echo("\n".join(map(printable, f"Error: {error}".split("\n"))), err=True)
+        except ValueError as error:
+            from weightkit.core import WeightkitError  # Not at the top, where --help would wait for NumPy.
+
+            if not isinstance(error, WeightkitError):
+                raise
+            echo(f"Error: {error}", err=True)
             raise typer.Exit(1) from error
 
 
@@ -47,7 +51,12 @@ def _main(
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-app.command()(demo.demo)
-studies.register(app)
-plugins.register(app)
-app.add_typer(reproduce.app, name="reproduce")
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "From a table to predictions": [deployment.fit, deployment.predict, plugins.show],
+    "Studies": [demo.demo, studies.compare, studies.ablate],
+    "Plugins": [plugins.plugins, plugins.check, plugins.new_plugin],
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.add_typer(reproduce.app, name="reproduce", rich_help_panel="Studies")

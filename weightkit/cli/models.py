@@ -1,28 +1,31 @@
 """From the words after ``--scheme`` and ``--learner`` to estimators."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.base import is_classifier
+from sklearn.ensemble import (
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from weightkit import schemes
 from weightkit.core import Learner, RegistryError, SchemeError, Task
-from weightkit.estimators import (
-    AutoTransferClassifier,
-    AutoTransferRegressor,
-    BoostingClassifier,
-    BoostingRegressor,
-)
-from weightkit.estimators.base import check_learner_task
+from weightkit.deployment.model import AUTOMATIC
+from weightkit.estimators import BoostingClassifier, BoostingRegressor
+from weightkit.estimators.resolve import check_learner_task
 from weightkit.registry import default_registry, load_scheme
+from weightkit.registry.component import BUILT_IN
 from weightkit.scheme import Scheme
+from weightkit.tables import TableEncoder
 
-BOOSTERS = {"classification": BoostingClassifier, "regression": BoostingRegressor}
-AUTOMATIC = {"classification": AutoTransferClassifier, "regression": AutoTransferRegressor}
-
+_BOOSTERS = {"classification": BoostingClassifier, "regression": BoostingRegressor}
+_BOOSTED_TREES = "boosted_trees"
 _COMMON_LEARNERS = {
     "tree": (DecisionTreeClassifier, DecisionTreeRegressor, {"max_depth": 3}),
     "forest": (RandomForestClassifier, RandomForestRegressor, {"n_estimators": 30, "max_depth": 5}),
@@ -42,35 +45,85 @@ def named_schemes(names: Sequence[str]) -> dict[str, Scheme]:
     }
 
 
-def built_in_schemes(task: Task) -> dict[str, Scheme]:
-    """Return every built-in scheme that suits the task; of equal ones, the first."""
+def default_schemes(task: Task, *, only_one: bool) -> dict[str, Scheme]:
+    """Return gapBoost, or every built-in scheme that suits the task; of equal ones, the first."""
+    if only_one:
+        return named_schemes(["gapboost" if task == "classification" else "gapboost_r"])
     first_names = {scheme: name for name, scheme in reversed(named_schemes(schemes.__all__).items())}
     return {name: scheme for scheme, name in reversed(first_names.items()) if task in scheme.tasks}
 
 
-def check_suits(name: str, scheme: Scheme, task: Task) -> None:
-    """Refuse a scheme for the other kind of task, in the command line's terms."""
+def task_for(chosen: Mapping[str, Scheme]) -> Task | None:
+    """Return regression if one of the schemes can do nothing else."""
+    return "regression" if any("classification" not in each.tasks for each in chosen.values()) else None
+
+
+def task_of(model: Learner) -> Task:
+    """Return the task of a fitted model."""
+    return "classification" if is_classifier(model) else "regression"
+
+
+def booster(name: str, scheme: Scheme, learner: Learner | None, task: Task, rounds: int | None) -> Learner:
+    """Return the estimator that runs a scheme."""
     if task not in scheme.tasks:
         other = f"--scheme {scheme.counterpart}" if scheme.counterpart else "another --scheme"
         raise SchemeError(
             f"The scheme {name!r} does not suit {task}. Pass {other}, or read the label otherwise with "
             "--task."
         )
+    return _BOOSTERS[task](scheme, learner, **_n_estimators(rounds))
+
+
+def for_raw_table(
+    chosen: Mapping[str, Scheme],
+    learner_name: str | None,
+    task: Task,
+    rounds: int | None,
+    seed: int,
+    jobs: int,
+    source_model: Learner | None,
+) -> Learner:
+    """Return the estimator of ``weightkit fit``, which takes the table's frame as it is."""
+    learner = named_learner(learner_name, task)
+    model: Any
+    if chosen:
+        [(name, scheme)] = chosen.items()
+        model = booster(name, scheme, learner, task, rounds)
+    else:
+        model = AUTOMATIC[task](estimator=learner, n_jobs=jobs, **_n_estimators(rounds))
+    model.set_params(random_state=seed, **{"source_model": source_model} if source_model else {})
+    return make_pipeline(TableEncoder(), model) if chosen or learner is not None else model
+
+
+def _n_estimators(rounds: int | None) -> dict[str, Any]:
+    return {} if rounds is None else {"n_estimators": rounds}
 
 
 def named_learner(name: str | None, task: Task) -> Learner | None:
-    """Return the registered learner of this name, or else one of scikit-learn's common ones."""
+    """Return a plugin's learner of this name, or else a common one, or else a built-in one."""
     if name is None:
         return None
     registry = default_registry()
-    if name in _COMMON_LEARNERS and all(name != each.name for each in registry.components("learner")):
+    from_plugins = {each.name for each in registry.components("learner") if each.plugin != BUILT_IN}
+    if name in _COMMON_LEARNERS and name not in from_plugins:
         classifier, regressor, settings = _COMMON_LEARNERS[name]
         return (classifier if task == "classification" else regressor)(**settings)
+    if name == _BOOSTED_TREES and name not in from_plugins:
+        return _boosted_trees(task)
     try:
         learner = registry.learner(name)
         check_learner_task(learner, task)
     except RegistryError as error:
-        raise RegistryError(f"{error}\n--learner also takes: {', '.join(_COMMON_LEARNERS)}.") from error
+        raise RegistryError(
+            f"{error}\n--learner also takes: {', '.join(_COMMON_LEARNERS)}, {_BOOSTED_TREES}."
+        ) from error
     except SchemeError as error:
         raise SchemeError(f"The learner {name!r} does not suit {task}. Pass another --learner.") from error
     return learner
+
+
+def _boosted_trees(task: Task) -> Learner:
+    import lightgbm
+
+    kind = lightgbm.LGBMClassifier if task == "classification" else lightgbm.LGBMRegressor
+    return kind(learning_rate=0.05, num_leaves=15, min_child_samples=5, n_jobs=1, verbose=-1)

@@ -19,3 +19,18 @@ Jobs = Annotated[
         callback=_some_jobs, metavar="N", help="Processes; -1 uses every core. It changes no score."
     ),
 ]
+Learner = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The base learner: a registered one, or boosted_trees, tree, forest, svm or knn.",
+    ),
+]
+Rounds = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="The rounds of boosting. Default: 20; more for a gradient scheme."),
+]
+Trust = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TYPE", help="Accept a type in the model file that weightkit does not know."),
+]

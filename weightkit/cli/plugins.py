@@ -1,73 +1,53 @@
-"""The commands about components and plugins: ``plugins``, ``show``, ``check`` and ``new-plugin``."""
+"""``weightkit plugins``, ``show``, ``check`` and ``new-plugin``."""
 
-import inspect
-import pickle
-import textwrap
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from weightkit.cli.scaffold import names_for, write_plugin
-from weightkit.core import PRINCIPLES, WeightkitError
-from weightkit.core.rule import tasks_of
-from weightkit.registry import Component, default_registry, load_scheme, scheme_to_dict
-from weightkit.registry.component import KINDS, slots_of
-from weightkit.registry.files import SUFFIXES
-from weightkit.registry.settings import declared_type, parameters
-from weightkit.registry.typed import type_name
-from weightkit.scheme import Scheme, describe
-from weightkit.testing.checks import check_component
-from weightkit.testing.copies import components_in
-
-
-def register(app: typer.Typer) -> None:
-    """Add the four commands to `app`."""
-    for command in (plugins, show, check, new_plugin):
-        app.command()(command)
+from weightkit.cli.deployment import show_model
+from weightkit.cli.options import Trust
 
 
 def plugins() -> None:
     """List every scheme, rule, part and learner, and the plugins that failed to load."""
-    registry = default_registry()
-    for kind in KINDS:
-        rows = [(one.full_name, _origin(one), one.summary) for one in registry.components(kind)]
-        _section(f"{kind.capitalize()}s", rows)
-    _section("Failures", [(failure.plugin, failure.cause) for failure in registry.failures])
+    from weightkit.cli.components import list_components
+
+    list_components()
 
 
-def show(name: Annotated[str, typer.Argument(help="A registered name, or a scheme file.")]) -> None:
-    """Print a scheme's composition and which of the four rules it follows, or a component's parameters."""
-    if Path(name).suffix.lower() in SUFFIXES:
-        _show_scheme(load_scheme(name))
-        return
-    component = default_registry().get(name)
-    typer.echo(f"{component.full_name}: a {component.kind} from {_origin(component)}\n")
-    factory = component.factory
-    typer.echo(f"{inspect.cleandoc(factory.__doc__ or component.summary)}\n")
-    _section("Settings", list(_settings(component)))
-    if component.kind == "scheme":
-        _show_scheme(component.build())
-    elif component.kind == "rule":
-        _section("Claims", [("principle", _claim(factory)), ("tasks", _tasks(factory))])
-    elif isinstance(factory, type) and (slots := slots_of(factory)):
-        _section("Fills", [("slot", " or ".join(slots))])
+def show(
+    name: Annotated[str, typer.Argument(help="A model file, a scheme file, or a registered name.")],
+    trust: Trust = None,
+) -> None:
+    """Describe a saved model, a scheme's rules and slots, or a component's parameters."""
+    from weightkit.registry import default_registry
+    from weightkit.registry.files import SUFFIXES
+
+    path = Path(name)
+    # A registered name wins over a file that happens to share it.
+    is_path = (bool(path.suffix) and ":" not in name) or path.name != name
+    if not is_path and path.is_file():
+        is_path = all(name not in (one.name, one.full_name) for one in default_registry().components())
+    if is_path and path.suffix.lower() not in SUFFIXES:
+        show_model(path, trust or ())
+    else:
+        from weightkit.cli.components import show_component
+
+        show_component(name)
 
 
 def check(name: Annotated[str, typer.Argument(help="An installed plugin, or its package.")]) -> None:
-    """Run the conformance kit on each component of an installed plugin, with its default settings."""
-    components, failures = default_registry().of_plugin(name)
-    verdicts = [_report("FAILED", f"plugin {failure.plugin}", failure.cause) for failure in failures]
-    verdicts += [_check_one(component) for component in components]
-    passed, skipped, failed = map(verdicts.count, ("ok", "skipped", "FAILED"))
-    typer.echo(f"{passed} passed, {failed} failed, {skipped} skipped.")
-    if failed or not passed:
-        raise typer.Exit(1)
+    """Run the conformance checks on each component of an installed plugin, with its default settings."""
+    from weightkit.cli.components import check_plugin
+
+    check_plugin(name)
 
 
 def new_plugin(name: Annotated[str, typer.Argument(help="The new folder, such as my-rules.")]) -> None:
     """Write a plugin package into ./NAME, with a working rule, a scheme and tests."""
+    from weightkit.cli.scaffold import names_for, write_plugin
+
     names = names_for(name)
     write_plugin(names)
     typer.echo(
@@ -77,88 +57,3 @@ def new_plugin(name: Annotated[str, typer.Argument(help="The new folder, such as
         f"  pytest {name}\n"
         f"  weightkit check {names.plugin}"
     )
-
-
-def _check_one(component: Component) -> str:
-    label = f"{component.kind} {component.full_name}"
-    required = [name for name, one in parameters(component.factory).items() if one.default is one.empty]
-    if required:
-        return _report("skipped", label, f"It has no default for {', '.join(required)}.")
-    try:
-        built = component.build()
-        check_component(built)
-        # The kit excuses what a notebook cannot give, and a published plugin must: importable, named classes.
-        _check_importable(built)
-        if isinstance(built, Scheme):
-            scheme_to_dict(built)
-    except (AssertionError, WeightkitError) as error:
-        return _report("FAILED", label, str(error))
-    return _report("ok", label)
-
-
-def _check_importable(built: object) -> None:
-    for kind in map(type, components_in(built)):
-        try:
-            pickle.dumps(kind)
-        except (pickle.PicklingError, AttributeError) as error:
-            raise AssertionError(
-                f"{kind.__name__} cannot be pickled. Define it at the top level of a module."
-            ) from error
-
-
-def _report(verdict: str, label: str, detail: str = "") -> str:
-    colour = {"ok": "green", "skipped": "yellow", "FAILED": "red"}[verdict]
-    typer.echo(f"{typer.style(verdict.ljust(7), fg=colour)} {label}")
-    if detail:
-        typer.echo(textwrap.indent(detail, " " * 8))
-    return verdict
-
-
-def _show_scheme(scheme: Scheme) -> None:
-    _section("Rules, in order", [(name, describe(rule)) for name, rule in scheme.rules.items()])
-    _section("Slots", [(slot, describe(part)) for slot, part in scheme.slots.items()])
-    followed = []
-    for number, (principle, aim) in enumerate(PRINCIPLES.items(), start=1):
-        serving = [one for one in components_in(scheme) if getattr(one, "principle", None) == principle]
-        names = [type(one).__name__ + _waived(one) for one in serving]
-        followed.append((f"{number}. {aim}", f"yes: {', '.join(names)}" if names else "no"))
-    _section("The four rules of Wang et al. (2019)", followed)
-    typer.echo(f"Suits {_tasks(scheme)}.")
-
-
-def _settings(component: Component) -> Iterator[tuple[str, str, str]]:
-    for name, parameter in parameters(component.factory).items():
-        default = "(required)" if parameter.default is parameter.empty else describe(parameter.default)
-        yield name, default, type_name(declared_type(component.factory, name))
-
-
-def _claim(rule: object) -> str:
-    for number, (principle, aim) in enumerate(PRINCIPLES.items(), start=1):
-        if getattr(rule, "principle", None) == principle:
-            return f"{principle}: rule {number} of Wang et al. (2019), {aim}{_waived(rule)}"
-    return "none"
-
-
-def _waived(rule: object) -> str:
-    waiver = getattr(rule, "waiver", None)
-    return f" (its law is waived: {waiver})" if waiver else ""
-
-
-def _tasks(component: object) -> str:
-    if isinstance(getattr(component, "tasks", None), property):
-        return "depend on its settings"
-    return " and ".join(sorted(tasks_of(component))) or "no task"
-
-
-def _origin(component: Component) -> str:
-    return f"{component.package or component.plugin} {component.version}".strip()
-
-
-def _section(title: str, rows: Sequence[tuple[str, ...]]) -> None:
-    """Print aligned columns as plain text: one line a row, and nothing in it taken for markup."""
-    if rows:
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        typer.secho(title, bold=True)
-        for row in rows:
-            typer.echo("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
-        typer.echo()

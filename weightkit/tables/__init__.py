@@ -1,5 +1,8 @@
 """Tables: reading them from files, a fitted schema, and encoding them as numbers."""
 
+from weightkit.tables.cells import Column
 from weightkit.tables.encoding import TableEncoder
+from weightkit.tables.schema import Schema
+from weightkit.tables.training import Table, read_table
 
-__all__ = ["TableEncoder"]
+__all__ = ["Column", "Schema", "Table", "TableEncoder", "read_table"]

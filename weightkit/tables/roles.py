@@ -1,17 +1,22 @@
 """What the user's files and columns stand for: the label, the domains and the target."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import attrs
 import pandas as pd
 
-from weightkit.cli.tables.table import match, where
-from weightkit.cli.tables.values import Spelling, read_categories
 from weightkit.core import DataError, Task
 from weightkit.core.errors import choices
+from weightkit.tables.messages import where
+from weightkit.tables.names import as_strings, match
 
 _MOST_INFERRED_CLASSES = 10
+
+
+def _as_paths(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> tuple[Path, ...]:
+    return (Path(given),) if isinstance(given, str | os.PathLike) else tuple(map(Path, given))
 
 
 @attrs.frozen
@@ -19,30 +24,39 @@ class Roles:
     """What the files and columns stand for. Each field is the flag of the same name."""
 
     label: str
-    tables: Sequence[Path] = ()
+    tables: tuple[Path, ...] = attrs.field(default=(), converter=_as_paths)
     domain: str | None = None
-    target: str | None = None
-    source: Sequence[Path] = ()
-    target_file: Path | None = None
-    task: Task | None = None
+    target: str | None = attrs.field(default=None, converter=attrs.converters.optional(str))
+    source: tuple[Path, ...] = attrs.field(default=(), converter=_as_paths)
+    target_file: Path | None = attrs.field(default=None, converter=attrs.converters.optional(Path))
+    each_target: bool = False
+    group: str | None = None
+    time: str | None = None
+    task: Task | None = attrs.field(default=None, converter=attrs.converters.optional(str))
     above: float | None = None
-    drop: Sequence[str] = ()
-    categorical: Sequence[str] = ()
+    drop: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
+    categorical: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
+    numeric: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
     skip_incomplete: bool = False
 
-    def files(self) -> list[Path]:
+    def files(self, *, needs_source: bool) -> list[Path]:
         """Return the files to read, with the target's last if it has its own."""
-        if self.target_file is None:
-            if self.source or len(self.tables) != 1 or self.domain is None:
+        files = [*self.source, *self.tables, *filter(None, [self.target_file])]
+        if self.each_target and (self.target is not None or self.target_file is not None):
+            raise DataError(
+                "--each-target makes every domain the target, so leave out --target and --target-file."
+            )
+        is_one_table = len(files) == len(self.tables) == 1
+        is_target_alone = is_one_table and not needs_source and self.target is None
+        if self.target_file is None and not (self.each_target and len(files) > 1):
+            if not (is_target_alone or (is_one_table and self.domain is not None)):
                 raise DataError(
                     "Give one TABLE with --domain COLUMN and --target NAME, or one file for each domain "
                     "with --source FILE ... and --target-file FILE."
                 )
-            return list(self.tables)
-        if self.domain is not None or self.target is not None:
-            raise DataError("With --target-file each file is a domain, so leave out --domain and --target.")
-        files = [*self.source, *self.tables, self.target_file]
-        if len(files) == 1:
+        elif self.domain is not None or self.target is not None:
+            raise DataError("Each of these files is a domain, so leave out --domain and --target.")
+        elif len(files) == 1 and needs_source:
             raise DataError("--target-file needs something to transfer from. Add --source FILE.")
         if len({file.resolve() for file in files}) < len(files):
             raise DataError(
@@ -51,8 +65,10 @@ class Roles:
         return files
 
 
-def read_label(y: pd.Series, roles: Roles, prefer_numbers: bool, notes: list[str]) -> tuple[pd.Series, Task]:
-    """Return the label as classes or as numbers, and which of the two it is."""
+def read_label(
+    y: pd.Series, cells: pd.Series, roles: Roles, default_task: Task | None, notes: list[str]
+) -> tuple[pd.Series, Task]:
+    """Return the labels and the task. `default_task` settles a label of a few whole numbers."""
     is_text = y.dtype == object
     if is_text and (roles.task == "regression" or roles.above is not None):
         flag = "--task regression" if roles.above is None else "--above"
@@ -64,8 +80,9 @@ def read_label(y: pd.Series, roles: Roles, prefer_numbers: bool, notes: list[str
     if count == 1:
         raise DataError(f"The label {y.name!r} is the same in every row. Check --label and --above.")
     is_whole = not is_text and bool(((y % 1 == 0) & (y.abs() < 2**53)).all())
-    few = is_whole and count <= _MOST_INFERRED_CLASSES and not prefer_numbers
-    task: Task = roles.task or ("classification" if is_text or count == 2 or few else "regression")
+    few = is_whole and count <= _MOST_INFERRED_CLASSES and default_task != "regression"
+    is_classes = is_text or count == 2 or few or (is_whole and default_task == "classification")
+    task: Task = roles.task or ("classification" if is_classes else "regression")
     if roles.task is None and is_whole and count > 2:
         other = "regression" if task == "classification" else "classification"
         notes.append(
@@ -74,8 +91,11 @@ def read_label(y: pd.Series, roles: Roles, prefer_numbers: bool, notes: list[str
         )
     if task == "regression" or is_text:
         return y, task
-    names = read_categories(y.map(str).astype(object), Spelling())
-    return y.astype(int) if is_whole else names, task
+    if roles.above is None and cells.str.fullmatch(r"0\d+").any():
+        return cells.groupby(y).transform("first").astype(object), task  # The class 007 is predicted as 007.
+    return y.astype(int) if is_whole else y.map(lambda value: str(value).removesuffix(".0")).astype(
+        object
+    ), task
 
 
 def domains_by_file(y: pd.Series, files: list[Path]) -> tuple[pd.Series, str]:
@@ -89,26 +109,27 @@ def domains_by_file(y: pd.Series, files: list[Path]) -> tuple[pd.Series, str]:
     return domains, names[str(files[-1])]
 
 
-def find_target(domains: pd.Series, wanted: str | None, notes: list[str]) -> str:
-    """Return the target's name as the table spells it."""
+def find_target(domains: pd.Series, roles: Roles, notes: list[str], *, needs_source: bool) -> str | None:
+    """Return the target's name as the table spells it; None if every domain is the target in turn."""
+    wanted = roles.target
     sizes = domains.value_counts().sort_index()
     names = list(sizes.index)
     if wanted is None:
         target = match("target", names) or match("-1", names)
     else:
         target = match(wanted, names) or match(wanted.removesuffix(".0"), names)
-    if target is None:
+    if target is None and not roles.each_target:
         problem = (
             "Name the target with --target." if wanted is None else f"--target {wanted!r} is not a domain."
         )
         raise DataError(f"{problem} {choices(wanted, names)}")
-    if len(names) == 1:
+    if len(names) == 1 and needs_source:
         raise DataError(
-            f"Every row has {target!r} in column {domains.name!r}, so there is no source. Check --domain."
+            f"Every row has {names[0]!r} in column {domains.name!r}, so there is no source. Check --domain."
         )
     if lone := list(sizes.index[sizes == 1]):
         place = where(domains, domains.isin(lone))
         notes.append(
-            f"Domains of one row may be slips of the pen. There are {len(lone)}; the first is at {place}."
+            f"Domains of one row may be typing errors. There are {len(lone)}; the first is at {place}."
         )
-    return target
+    return None if roles.each_target else target

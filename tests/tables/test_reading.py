@@ -1,55 +1,16 @@
 import csv
 import re
 import unicodedata
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.cli.sample_table import sample_table
+from tests.tables.helpers import CLEAN, FRAME, assert_as_clean, read, with_cell, write
 from weightkit import WeightkitError
-from weightkit.cli.tables import Layout, Roles, Spelling, read_problem
+from weightkit.tables.preprocessing import study_inputs
 
-FRAME = sample_table()
-CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
 SEMICOLONS = CLEAN.replace(",", ";")
-
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def write(content, name="t.csv"):
-    if isinstance(content, pd.DataFrame):
-        content = content.to_csv(index=False)
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return Path(name)
-
-
-def read(content=None, *, path=None, **flags):
-    def among(kind):
-        return {name: flags.pop(name) for name in kind.__annotations__ if name in flags}
-
-    layout, spelling = Layout(**among(Layout)), Spelling(**among(Spelling))
-    if "target_file" not in flags:
-        flags = {"tables": [path or write(content)], "domain": "site", "target": "new"} | flags
-    return read_problem(Roles(**{"label": "ill"} | flags), layout, spelling)
-
-
-def with_cell(row, column, value):
-    """The table with one cell changed; `row` is the row's number in a spreadsheet."""
-    frame = FRAME.astype(object)
-    frame.loc[row - 2, column] = value
-    return frame
-
-
-def assert_as_clean(problem):
-    expected = FRAME[["age", "income", "job"]].fillna({"job": ""}).astype({"age": float, "job": object})
-    pd.testing.assert_frame_equal(problem.X.set_axis(expected.columns, axis="columns"), expected)
-    assert problem.y.tolist() == FRAME["ill"].tolist()
-    assert (problem.sample_domain == problem.target).tolist() == [False] * 30 + [True] * 30
 
 
 SAME = {
@@ -170,8 +131,10 @@ def test_a_workbook_and_its_sheets():
         with_cell(2, "income", str(FRAME["income"][0]).replace(".", ",")).to_excel(book, sheet_name="comma")
     assert_as_clean(read(path=path))
     assert_as_clean(read(path=path, sheet="comma", decimal=","))
-    with pytest.raises(WeightkitError, match="row 5, column 'income' holds '#ERROR!'"):
+    with pytest.raises(WeightkitError, match="row 5, column 'income' holds '#DIV/0!'"):
         read(path=path, sheet="error")
+    for mark in ("#DIV/0!", "#ERROR!"):
+        assert_as_clean(read(path=path, sheet="error", na=mark))
     with pytest.raises(WeightkitError, match="good, error, comma"):
         read(path=path, sheet="data")
 
@@ -200,9 +163,9 @@ class TestOneFileForEachDomain:
         return read(source=[write(old, "old.csv")], target_file=write(new, "new.csv"), **flags)
 
     def test_columns_are_matched_by_name(self):
-        problem = self.read(self.old, self.new.iloc[:, ::-1].rename(columns=str.upper).to_csv(sep=";"))
-        assert_as_clean(problem)
-        assert set(problem.sample_domain) == {"old", "new"}
+        table = self.read(self.old, self.new.iloc[:, ::-1].rename(columns=str.upper).to_csv(sep=";"))
+        assert_as_clean(table)
+        assert set(table.sample_domain) == {"old", "new"}
 
     def test_a_file_with_no_header_takes_the_others(self):
         bare = self.old.to_csv(index=False, header=False)
@@ -211,8 +174,8 @@ class TestOneFileForEachDomain:
 
     def test_columns_go_by_number_when_no_file_has_a_header(self):
         old, new = (frame.to_csv(index=False, header=False) for frame in (self.old, self.new))
-        problem = self.read(old, new, no_header=True, label="4")
-        assert problem.X["1"].tolist() == FRAME["age"].tolist()
+        table = self.read(old, new, no_header=True, label="4")
+        assert table.X["1"].tolist() == FRAME["age"].tolist()
 
     def test_a_column_that_one_file_lacks_must_be_dropped(self):
         with pytest.raises(WeightkitError, match=r"old\.csv has no column 'extra'.*--drop 'extra'"):
@@ -225,8 +188,8 @@ class TestOneFileForEachDomain:
         assert len(self.read(self.old, self.new, drop_row=["new.csv:2"]).y) == 59
 
     def test_files_of_one_name_stay_two_domains(self):
-        problem = read(source=[write(self.old, "t.csv")], target_file=write(self.new, "t.txt"))
-        assert_as_clean(problem)
+        table = read(source=[write(self.old, "t.csv")], target_file=write(self.new, "t.txt"))
+        assert_as_clean(table)
 
     def test_roles_that_make_no_sense_are_refused(self):
         path = write(CLEAN)
@@ -256,13 +219,13 @@ class TestOneFileForEachDomain:
     ],
 )
 def test_the_task_follows_the_label(values, flags, task, first):
-    problem = read(FRAME.assign(ill=np.resize(values, 60)), **flags)
-    assert (problem.task, repr(problem.y.tolist()[0])) == (task, repr(first))
+    table = read(FRAME.assign(ill=np.resize(values, 60)), **flags)
+    assert (table.task, repr(table.y.tolist()[0])) == (task, repr(first))
 
 
 def test_a_code_for_missing_can_be_given_for_one_column():
-    problem = read(FRAME.assign(age=["0.0", "1"] * 30, income=[0, 1, 2] * 20), na=["AGE=0"])
-    assert problem.X.isna().sum().tolist() == [30, 0, 0]
+    table = read(FRAME.assign(age=["0.0", "1"] * 30, income=[0, 1, 2] * 20), na=["AGE=0"])
+    assert table.X.isna().sum().tolist() == [30, 0, 1]
 
 
 def test_na_can_be_a_name():
@@ -288,7 +251,24 @@ def test_the_target_is_found_in_any_usual_form(domains, target):
         ({"treated": FRAME["ill"].str.upper()}, {}, "'treated' alone gives the label away"),
         ({"dose": FRAME["ill"].eq("yes") + np.arange(60) / 100}, {}, "'dose' alone gives"),
         ({"months": FRAME["age"] * 12}, {"label": "age"}, "'months' alone gives"),
-        ({"seen": ["2024-01-05", "2024-02-05"] * 30}, {}, "dates"),
+        (
+            {"seen": ["01/05/2024", "02/05/2024"] * 30},
+            {"strict_dates": False},
+            "--day-first or --month-first",
+        ),
+        (
+            {"seen": ["2024-01-05"] * 59 + ["soon"]},
+            {"strict_dates": False},
+            "row 61, column 'seen' holds 'soon'",
+        ),
+        ({"seen": ["13/05/24", "02/05/24"] * 30}, {}, "two digits"),
+        ({"dose": [-9999, *(100 + np.arange(59) % 9)]}, {}, "row 2, column 'dose' holds -9999 (1 of 60"),
+        ({"dose": [*(np.arange(58) % 9), 99, 99]}, {}, "--na dose=99."),
+        ({"dose": [-1, *(100 + np.arange(59) % 9)]}, {}, "--na dose=-1."),
+        ({"cost": [9999.9, *(np.arange(59) % 20 + 0.5)]}, {"label": "cost"}, "--na cost=9999.9."),
+        ({"zip": ["02134", "10001", "94110"] * 20}, {}, "leading zeros"),
+        ({"version": ["1.1", "1.10", "1.2"] * 20}, {}, "'1.1' and '1.10', which are read as one"),
+        ({"town": ["Ely"] * 59 + ['"']}, {}, "row 61, column 'town' holds a ditto mark"),
         ({"grade": ["a", "b", "c", "1"] * 15}, {}, "some numbers"),
         ({"town": ["Ely"] * 59 + ["ely"]}, {}, "row 61, column 'town' holds 'ely'"),
         ({"site": ["odl"] + ["old"] * 29 + ["new"] * 30}, {}, "row 2, column 'site'"),
@@ -306,9 +286,9 @@ def test_ordinary_columns_get_no_note():
 
 
 def test_preprocessing_learns_from_the_rows_it_is_fitted_on():
-    problem = read(with_cell(61, "job", "unheard of"))
-    fitted = problem.preprocess().fit(problem.X[:30])
-    prepared = fitted.transform(problem.X)
+    table = read(with_cell(61, "job", "unheard of"))
+    X, preprocess = study_inputs(table, None)
+    prepared = preprocess.fit(X[:30]).transform(X)
     np.testing.assert_allclose(prepared[:30, :2].mean(axis=0), 0, atol=1e-12)
     assert prepared[:, 2:].sum(axis=1).tolist() == [1] * 59 + [0]
 

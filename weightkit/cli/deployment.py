@@ -1,0 +1,167 @@
+"""``weightkit fit`` and ``weightkit predict``: from a table to a model file, and on to predictions."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from weightkit.cli.flags import FileFlags, TableFlags, grouped, option, switch
+from weightkit.cli.options import Jobs, Learner, Rounds, Seed, Trust
+from weightkit.cli.printing import echo, printing_warnings, section
+
+if TYPE_CHECKING:
+    from weightkit.deployment import TableModel
+
+_MOST_IMPORTANCES = 10
+
+
+@grouped
+def fit(
+    flags: TableFlags,
+    out: Annotated[Path, option("MODEL", "The model file to write.")],
+    scheme: Annotated[
+        str | None, option("NAME_OR_FILE", "Fit this scheme, and not the automatic estimator.")
+    ] = None,
+    learner: Learner = None,
+    rounds: Rounds = None,
+    source_model: Annotated[
+        Path | None,
+        option("MODEL", "Transfer from this model or skops file. TABLE may then be the target alone."),
+    ] = None,
+    trust: Trust = None,
+    evaluate: Annotated[
+        bool, switch("--evaluate", "Estimate the error on held-out target rows, by five more fits.")
+    ] = False,
+    report: Annotated[Path | None, option("HTML", "Also write a report.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+) -> None:
+    """Fit a model for the target on a table, say whether the source helped, and save the model."""
+    from weightkit.cli import models
+    from weightkit.core import SchemeError
+    from weightkit.deployment import TableModel, evaluation, save_model, source
+    from weightkit.deployment.report import figure, html_report
+    from weightkit.utils.files import write_atomically
+
+    _check_output("--out", out, flags.files())
+    if report:
+        _check_output("--report", report, [*flags.files(), out, *filter(None, [source_model])])
+    chosen = models.named_schemes([scheme] if scheme else [])
+    if len(chosen) > 1 or (chosen and source_model):
+        raise SchemeError(
+            "fit takes one --scheme, or else --source-model. To score several schemes, use compare."
+        )
+    with printing_warnings() as warnings:
+        stored, schema = source.load_source(source_model, trust or ()) if source_model else (None, None)
+        task = models.task_of(stored) if source_model else models.task_for(chosen)
+        table = flags.read(default_task=task, source_schema=schema)
+        frozen = source.freeze_source(stored, table) if source_model else None
+        estimator = models.for_raw_table(chosen, learner, table.task, rounds, seed, jobs, frozen)
+        model = TableModel(estimator).fit(table)
+        save_model(model, out)
+    _print_findings(model)
+    echo(f"Model: {out}")
+    scores = evaluation.evaluate(estimator, table, seed) if evaluate else None
+    if scores:
+        rows = [
+            (
+                str(name),
+                figure(row["model"]),
+                f"{figure(row['low'])} to {figure(row['high'])}",
+                figure(row["constant"]),
+            )
+            for name, row in scores.scores.iterrows()
+        ]
+        section("\nThe error on held-out rows", [("", "model", "90% interval", "constant"), *rows])
+        echo(scores.method)
+    if report:
+        write_atomically(report, html_report(model, table, scores, warnings))
+        echo(f"Report: {report}")
+
+
+def _a_share(coverage: float | None) -> float | None:
+    if coverage is not None and not 0 < coverage < 1:
+        raise typer.BadParameter("Pass a share between 0 and 1, such as 0.9.")
+    return coverage
+
+
+@grouped
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `weightkit fit` wrote.")],
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, .xlsx or .parquet.")],
+    out: Annotated[Path, option("CSV", "The file of predictions to write.")],
+    flags: FileFlags,
+    keep: Annotated[list[str] | None, option("COL", "Copy a column of TABLE into the output.")] = None,
+    coverage: Annotated[
+        float | None, option("P", "Of a regression's intervals. Default: 0.9.", callback=_a_share)
+    ] = None,
+    trust: Trust = None,
+) -> None:
+    """Predict each row of a table with a saved model, reading its columns as they were read in fitting."""
+    from weightkit.core import FormatError
+    from weightkit.deployment import load_model
+    from weightkit.deployment.predictions import write_predictions
+
+    _check_output("--out", out, [model, table])
+    if out.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".parquet", ".pq"):
+        raise FormatError(f"The predictions are written as CSV. Pass --out {out.with_suffix('.csv')}.")
+    with printing_warnings():
+        loaded = load_model(model, trusted=trust or ())
+        if coverage and not hasattr(loaded, "predict_interval"):
+            raise FormatError(
+                f"{model} gives no intervals: only an automatic regression does. Leave out --coverage."
+            )
+        n_rows, notes = write_predictions(
+            loaded, table, out, keep=keep or (), coverage=coverage or 0.9, **flags.options()
+        )
+    echo(*(f"Note: {note}" for note in notes), f"Wrote {n_rows:,} predictions of {loaded.label_!r} to {out}.")
+
+
+def show_model(path: Path, trust: Sequence[str]) -> None:
+    """Describe a model file."""
+    from weightkit.deployment import load_model
+    from weightkit.deployment.report import describe_column, headline
+    from weightkit.deployment.storage import read_manifest
+
+    with printing_warnings():
+        model, manifest = load_model(path, trusted=trust), read_manifest(path)
+    classes = [f"Classes: {', '.join(map(str, model.classes_))}."] if model.task_ == "classification" else []
+    echo(headline(model), *classes, "")
+    _print_findings(model)
+    schema = model.schema_
+    section(
+        "The columns that predict needs",
+        [(column.name, describe_column(column)) for column in schema.columns],
+    )
+    packages = ", ".join(f"{name} {version}" for name, version in manifest["packages"].items())
+    echo(
+        f"Numbers are written as in 1{schema.thousands}234{schema.decimal}5.",
+        f"A model file of version {manifest['version']}, written with {packages}.",
+    )
+
+
+def _print_findings(model: "TableModel") -> None:
+    from weightkit.deployment.report import verdict
+
+    echo(verdict(model), "")
+    ranked = list(model.importances_.items())[:_MOST_IMPORTANCES]
+    section("The columns that matter", [(name, f"{share:4.0%}") for name, share in ranked if share >= 0.005])
+
+
+def _check_output(flag: str, path: Path, inputs: Sequence[Path]) -> None:
+    """Refuse, before the work is done, a path that cannot be written or whose file is still needed."""
+    from weightkit.core import FormatError
+
+    for each in inputs:
+        if os.path.realpath(path) == os.path.realpath(each):
+            raise FormatError(
+                f"{flag} {path} would overwrite {each}, which this command needs. Pass another path."
+            )
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 - Path.exists raises on too long a name.
+        raise FormatError(f"{flag} {path} is not a file. Pass a file's path.")
+    if not path.parent.is_dir():
+        raise FormatError(
+            f"Cannot write {path}: there is no folder {path.parent}. Make it, or pass another {flag}."
+        )

@@ -1,0 +1,146 @@
+"""The flags that describe a table, in groups that several commands share.
+
+A command takes a group as one parameter, and `grouped` spreads it out for Typer. Like every module that
+``--help`` loads, this one imports the library only when a command runs.
+"""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from weightkit.tables import Table
+
+_ROLES, _COLUMNS, _CELLS, _FILE = (
+    "Label and domains",
+    "Choosing columns",
+    "Reading the cells",
+    "Reading the file",
+)
+
+
+def option(metavar: str | None, text: str, panel: str | None = None, **settings: Any) -> Any:
+    """Declare a flag that takes a value."""
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, **settings)
+
+
+def switch(flag: str, text: str, panel: str | None = None) -> Any:
+    """Declare a flag that takes none."""
+    return typer.Option(flag, help=text, rich_help_panel=panel)
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace each parameter of a command whose type is a dataclass with that class's fields."""
+    parameters = inspect.signature(command).parameters
+    groups = {
+        name: each.annotation
+        for name, each in parameters.items()
+        if isinstance(each.annotation, type) and dataclasses.is_dataclass(each.annotation)
+    }
+
+    @functools.wraps(command)
+    def spread(**flags: Any) -> None:
+        for name, group in groups.items():
+            flags[name] = group(**{field.name: flags.pop(field.name) for field in dataclasses.fields(group)})
+        command(**flags)
+
+    flat = [
+        one.replace(kind=one.KEYWORD_ONLY)
+        for name, each in parameters.items()
+        for one in (inspect.signature(groups[name]).parameters.values() if name in groups else [each])
+    ]
+    vars(spread)["__signature__"] = inspect.Signature(flat)
+    spread.__annotations__ = {one.name: one.annotation for one in flat}
+    return spread
+
+
+class TaskName(StrEnum):
+    """The values of ``--task``."""
+
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
+@dataclasses.dataclass(kw_only=True)
+class FileFlags:
+    """How any file is read."""
+
+    na: Annotated[list[str] | None, option("TEXT", "Also means missing; or COL=TEXT.", _CELLS)] = None
+    decimal: Annotated[
+        str | None, option("CHAR", "The decimal mark. Default: a point, or the model's.", _CELLS)
+    ] = None
+    thousands: Annotated[str | None, option("CHAR", "The mark between thousands.", _CELLS)] = None
+    day_first: Annotated[bool, switch("--day-first", "01/02/2024 is the 1st of February.", _CELLS)] = False
+    month_first: Annotated[bool, switch("--month-first", "01/02/2024 is the 2nd of January.", _CELLS)] = False
+    sep: Annotated[str | None, option("CHAR", "Or 'tab' or 'space'. Default: the header's.", _FILE)] = None
+    encoding: Annotated[str, option("NAME", "Of a text file.", _FILE)] = "utf-8"
+    sheet: Annotated[str | None, option("NAME", "Of a workbook. Default: the first visible one.", _FILE)] = (
+        None
+    )
+    skip_rows: Annotated[int, option("N", "Rows above the header.", _FILE, min=0)] = 0
+    drop_row: Annotated[list[str] | None, option("[FILE:]N", "Leave out a row.", _FILE)] = None
+    no_header: Annotated[
+        bool, switch("--no-header", "A file with no header takes another's, or 1, 2, 3, ...", _FILE)
+    ] = False
+    names: Annotated[str | None, option("A,B,C", "The columns of a file with no header.", _FILE)] = None
+
+    def options(self) -> dict[str, Any]:
+        """Return the flags that have a value, as the keywords of `weightkit.tables`."""
+        if self.day_first and self.month_first:
+            raise typer.BadParameter("Pass --day-first or --month-first, not both.")
+        flags = vars(self) | {"day_first": self.day_first if self.day_first or self.month_first else None}
+        return {name: value for name, value in flags.items() if value is not None and name != "month_first"}
+
+
+@dataclasses.dataclass(kw_only=True)
+class _RoleFlags:
+    tables: Annotated[list[Path] | None, typer.Argument(metavar="TABLE", help="CSV, .xlsx or .parquet.")] = (
+        None
+    )
+    label: Annotated[str, option("COL", "The column to predict.", _ROLES)]
+    domain: Annotated[str | None, option("COL", "The column that says where a row is from.", _ROLES)] = None
+    target: Annotated[str | None, option("NAME", "The domain to do well on.", _ROLES)] = None
+    source: Annotated[list[Path] | None, option("FILE...", "One file for each source.", _ROLES)] = None
+    target_file: Annotated[Path | None, option("FILE", "The target's own file.", _ROLES)] = None
+    task: Annotated[
+        TaskName | None, option("TASK", "classification or regression. Default: told from the label.", _ROLES)
+    ] = None
+    above: Annotated[float | None, option("X", "Predict whether the label is above X.", _ROLES)] = None
+    skip_incomplete: Annotated[
+        bool, switch("--skip-incomplete", "Leave out rows with no label, domain, group or time.", _ROLES)
+    ] = False
+    group: Annotated[
+        str | None, option("COL", "Rows with one value here are held out together.", _COLUMNS)
+    ] = None
+    time: Annotated[
+        str | None, option("COL", "Test on target rows later than those trained on.", _COLUMNS)
+    ] = None
+    drop: Annotated[list[str] | None, option("COL", "Leave out a column.", _COLUMNS)] = None
+    categorical: Annotated[list[str] | None, option("COL", "Read a column as categories.", _COLUMNS)] = None
+    numeric: Annotated[list[str] | None, option("COL", "Read a column as numbers.", _COLUMNS)] = None
+    not_na: Annotated[list[str] | None, option("TEXT", "Is a value, as NA may be.", _CELLS)] = None
+
+
+@dataclasses.dataclass(kw_only=True)
+class TableFlags(FileFlags, _RoleFlags):
+    """How labelled rows are read."""
+
+    def read(self, **settings: Any) -> "Table":
+        """Read the table, and print how. The `settings` are further keywords of `read_table`."""
+        from weightkit.cli.printing import echo
+        from weightkit.tables import read_table
+
+        options = self.options()
+        table = read_table(*options.pop("tables", ()), **options, **settings)
+        echo(*table.summary(), "")
+        return table
+
+    def files(self) -> list[Path]:
+        """Return the files that are read."""
+        return [*(self.tables or []), *(self.source or []), *filter(None, [self.target_file])]

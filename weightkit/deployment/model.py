@@ -1,0 +1,137 @@
+"""A fitted estimator together with the schema of its table."""
+
+import os
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from weightkit.core import DataError, Floats, Labels, Learner
+from weightkit.estimators import AutoTransferClassifier, AutoTransferRegressor
+from weightkit.estimators.protocol import final_features, final_step, fit_transfer
+from weightkit.migrations import VersionedState
+from weightkit.tables import Table, TableEncoder
+
+AUTOMATIC = {"classification": AutoTransferClassifier, "regression": AutoTransferRegressor}
+_ROWS_FOR_IMPORTANCES = 500
+
+
+def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
+    return lambda model: hasattr(final_step(getattr(model, "estimator_", model.estimator)), method)
+
+
+class TableModel(VersionedState, BaseEstimator):
+    """An estimator that reads later tables as its training table was read. ``weightkit fit`` saves one.
+
+    Each predicting method takes a file's path, or a pandas or polars frame. See `weightkit.tables.Schema`.
+
+    Parameters
+    ----------
+    estimator : estimator, optional
+        A transfer estimator or a pipeline that ends in one, which takes a raw frame. Its `target_domain` is
+        set from the table. The default is the automatic estimator with ``random_state=0``.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+    schema_ : Schema
+    label_, target_ : str
+        The label's column, and the target's name.
+    task_ : {"classification", "regression"}
+    n_target_, n_source_ : int
+        The rows that it was fitted on.
+    importances_ : dict from column name to float
+        How much the predictions rest on each column, the largest first. Empty if the estimator cannot tell.
+
+    Examples
+    --------
+    >>> table = read_table("heart.csv", label="ill", domain="hospital", target="va")  # doctest: +SKIP
+    >>> save_model(TableModel().fit(table), "heart.skops")  # doctest: +SKIP
+    >>> load_model("heart.skops").predict("tomorrow.csv")  # doctest: +SKIP
+    """
+
+    def __init__(self, estimator: Learner | None = None) -> None:
+        self.estimator = estimator
+
+    def fit(self, table: Table) -> Self:
+        """Fit on what `weightkit.tables.read_table` returned."""
+        if not isinstance(table, Table) or table.target is None:
+            raise DataError("TableModel.fit takes what weightkit.tables.read_table returns, with one target.")
+        is_target = table.sample_domain == table.target
+        self.estimator_ = fit_rows(self.estimator, table, np.arange(len(table.y)))
+        self.schema_, self.label_, self.target_, self.task_ = (
+            table.schema,
+            table.label,
+            table.target,
+            table.task,
+        )
+        self.n_target_, self.n_source_ = int(is_target.sum()), int((~is_target).sum())
+        importances = _importances(self.estimator_, table.X[is_target][:_ROWS_FOR_IMPORTANCES])
+        ranked = sorted(zip(table.X.columns, importances.tolist(), strict=False), key=lambda pair: -pair[1])
+        self.importances_ = dict(ranked)
+        return self
+
+    @property
+    def classes_(self) -> Labels:
+        """The classes, in the order of the columns of `predict_proba`."""
+        return np.asarray(self.estimator_.classes_)
+
+    def predict(self, X: Any) -> Labels:
+        """Return one prediction for each row."""
+        features = self._features(X)
+        return np.asarray(self.estimator_.predict(features))
+
+    @available_if(_estimator_has("predict_proba"))
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's probability of each class."""
+        features = self._features(X)
+        return np.asarray(self.estimator_.predict_proba(features))
+
+    @available_if(_estimator_has("predict_interval"))
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Return the lower and the upper end of each row's interval."""
+        features = self._features(X)
+        return intervals(self.estimator_, features, coverage)
+
+    def _features(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return self.schema_.read(X) if isinstance(X, str | os.PathLike) else self.schema_.transform(X)
+
+
+def fit_rows(estimator: Learner | None, table: Table, rows: Any) -> Any:
+    """Return a copy of the estimator that is fitted on some of a table's rows."""
+    model = AUTOMATIC[table.task](random_state=0) if estimator is None else clone(estimator)
+    step, domain = final_step(model), table.sample_domain[rows]
+    if "target_domain" in step.get_params(deep=False):
+        step.set_params(target_domain=table.target)
+    else:
+        domain = np.where(domain == table.target, -1, pd.factorize(domain)[0])
+    groups, time = (None if values is None else values[rows] for values in (table.groups, table.time))
+    return fit_transfer(
+        model, table.X.iloc[rows], table.y[rows], sample_domain=domain, groups=groups, time=time
+    )
+
+
+def intervals(estimator: Any, X: pd.DataFrame, coverage: float) -> Floats:
+    """Call `predict_interval`, which a pipeline does not pass on."""
+    step: Any = final_step(estimator)
+    return np.asarray(step.predict_interval(final_features(estimator, X), coverage))
+
+
+def _importances(estimator: Any, X: pd.DataFrame) -> Floats:
+    """Return the estimator's own importances, or else how far shuffling each column moves its output."""
+    if not (isinstance(estimator, Pipeline) and isinstance(estimator[0], TableEncoder)):
+        return np.asarray(getattr(estimator, "feature_importances_", []), dtype=np.float64)
+    encoded, rest = estimator[0].transform(X), estimator[1:]
+    output = rest.predict_proba if hasattr(rest, "predict_proba") else rest.predict
+    before, shuffled = output(encoded), np.random.default_rng(0).permutation(encoded)
+    moves = np.zeros(X.shape[1])
+    for position in range(X.shape[1]):
+        after = output(np.where(estimator[0].feature_origins_ == position, shuffled, encoded))
+        moves[position] = np.mean(np.abs(after - before) if before.dtype.kind == "f" else after != before)
+    return np.asarray(moves / (moves.sum() or 1.0))

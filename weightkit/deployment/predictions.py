@@ -1,0 +1,61 @@
+"""Writing a model's predictions for a file of any size."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from weightkit.deployment.model import TableModel, intervals
+from weightkit.utils.files import write_atomically
+
+_FORMULA = re.compile(r"\s*[-+=@＝＋－＠]|[\t\r]")
+_NUMBER = re.compile(r"[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def write_predictions(
+    model: TableModel,
+    table: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    keep: Sequence[str] = (),
+    coverage: float = 0.9,
+    **options: Any,
+) -> tuple[int, list[str]]:
+    """Write a CSV file with one row for each of the table's, and return their count and the notes.
+
+    If any cell cannot be read, nothing is written. The `options` are those of `Schema.read`.
+    """
+    notes: list[str] = []
+    sizes: list[int] = []
+
+    def pieces() -> Iterator[str]:
+        for X, kept in model.schema_.read_chunks(table, keep=keep, notes=notes, **options):
+            predicted = _predict(model, X, coverage)
+            kept.columns = pd.Index(
+                [f"{name} (input)" if name in predicted else name for name in kept.columns]
+            )
+            rows = pd.concat([kept, predicted], axis="columns").rename(columns=_as_text)
+            for name in rows.columns[[dtype.kind == "O" for dtype in rows.dtypes]]:
+                rows[name] = [_as_text(str(cell)) for cell in rows[name].tolist()]
+            yield rows.to_csv(index=False, header=not sizes, float_format="%.12g", lineterminator="\n")
+            sizes.append(len(rows))
+
+    write_atomically(out, "".join(pieces()))
+    return sum(sizes), notes
+
+
+def _predict(model: TableModel, X: pd.DataFrame, coverage: float) -> pd.DataFrame:
+    columns = {"prediction": model.estimator_.predict(X)}
+    if hasattr(model, "predict_proba"):
+        names = (f"probability_{name}" for name in model.classes_)
+        columns |= dict(zip(names, model.estimator_.predict_proba(X).T, strict=True))
+    elif hasattr(model, "predict_interval"):
+        columns["lower"], columns["upper"] = intervals(model.estimator_, X, coverage).T
+    return pd.DataFrame(columns)
+
+
+def _as_text(cell: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

@@ -1,0 +1,84 @@
+"""A stored model as the source of a new fit."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+
+from weightkit.core import DataError, FormatError
+from weightkit.deployment.model import TableModel
+from weightkit.deployment.storage import load_skops
+from weightkit.tables import Schema, Table
+from weightkit.tables.names import match
+
+
+class OnColumns(BaseEstimator):
+    """Gives a fitted model its columns of a wider frame. `columns` maps the frame's names to its own."""
+
+    def __init__(self, model: Any, columns: dict[str, str]) -> None:
+        self.model, self.columns = model, columns
+
+    def fit(self, X: Any, y: Any) -> Any:
+        """Do nothing, since the model is fitted."""
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        return get_tags(self.model)
+
+    @property
+    def classes_(self) -> Any:
+        """The model's classes."""
+        return self.model.classes_
+
+    def predict(self, X: pd.DataFrame) -> Any:
+        return self.model.predict(self._select(X))
+
+    @available_if(lambda self: hasattr(self.model, "predict_proba"))
+    def predict_proba(self, X: pd.DataFrame) -> Any:
+        return self.model.predict_proba(self._select(X))
+
+    def _select(self, X: pd.DataFrame) -> Any:
+        selected = X[list(self.columns)].rename(columns=self.columns)
+        return selected if hasattr(self.model, "feature_names_in_") else selected.to_numpy()
+
+
+def load_source(path: str | os.PathLike[str], trusted: Iterable[str]) -> tuple[Any, Schema]:
+    """Return the estimator in a model file or a plain skops file, and what is known of its columns."""
+    model = load_skops(path, trusted)
+    if isinstance(model, TableModel):
+        return model.estimator_, model.schema_
+    if not (hasattr(model, "predict") and hasattr(model, "n_features_in_")):
+        raise FormatError(f"{path} holds a {type(model).__name__}, which is not a fitted estimator.")
+    return model, Schema(())
+
+
+def freeze_source(model: Any, table: Table) -> FrozenEstimator:
+    """Return the model as the `source_model` of a fit on `table`, if it predicts the same kind of label."""
+    if is_classifier(model) != (table.task == "classification"):
+        raise DataError(
+            f"The source model does not suit {table.task} of {table.label!r}. Check --label and --task."
+        )
+    if is_classifier(model) and not set(np.asarray(model.classes_).tolist()) & set(table.y.tolist()):
+        raise DataError(
+            f"The source model's classes, {np.asarray(model.classes_).tolist()[:5]}, are not those of "
+            f"{table.label!r}, {np.unique(table.y).tolist()[:5]}. Check --label and --above."
+        )
+    in_file_order = [name for name in table.descriptions if name in table.X]
+    names = list(getattr(model, "feature_names_in_", in_file_order))
+    if len(names) != model.n_features_in_:
+        raise DataError(
+            f"The source model takes {model.n_features_in_} columns by position, and the table has "
+            f"{len(names)} features. Leave the others out with --drop."
+        )
+    if absent := [name for name in names if match(name, table.X.columns) is None]:
+        raise DataError(f"The source model needs these columns as features: {', '.join(absent)}. Add them.")
+    return FrozenEstimator(OnColumns(model, {str(match(name, table.X.columns)): name for name in names}))

@@ -1,0 +1,204 @@
+"""Reading a file as rows of text, one at a time, numbered as a spreadsheet shows them."""
+
+import csv
+import itertools
+import re
+import warnings
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import attrs
+
+from weightkit.core import FormatError, WeightkitError
+from weightkit.core.errors import choices
+from weightkit.tables.messages import Messages
+from weightkit.tables.names import as_strings
+
+Row: TypeAlias = tuple[int, list[str]]
+
+FORMULA = "#FORMULA!"
+"""Stands for a workbook's formula whose value was never computed."""
+
+
+@attrs.frozen
+class Layout:
+    """Where the table is in a file. Each field is the flag of the same name."""
+
+    sep: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    skip_rows: int = 0
+    drop_row: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
+    no_header: bool = False
+    names: str | None = None
+
+
+def read_rows(path: Path, layout: Layout, decimal: str, messages: Messages) -> Generator[Row, None, None]:
+    """Yield each row's number and cells, without holding the file in memory.
+
+    A number that the file stores as one is written with the `decimal` mark, like those stored as text.
+    """
+    if not path.exists() or path.is_dir():
+        raise FormatError(f"There is no file {path}. Check the path.")
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise FormatError(f"Cannot read {path}. Save it as an .xlsx workbook, or as CSV.")
+    if suffix in (".xlsx", ".xlsm"):
+        rows, cure = _workbook_rows(path, layout, messages), "Save it again as an .xlsx workbook, or as CSV."
+    elif suffix in (".parquet", ".pq"):
+        rows, cure = _parquet_rows(path), "Check the file, and that weightkit has its 'parquet' extra."
+    else:
+        yield from _text_rows(path, layout, messages)
+        return
+    try:
+        with closing(rows):
+            for number, cells in rows:
+                yield number, [as_text(cell, decimal) for cell in cells]
+    except WeightkitError:
+        raise
+    except Exception as error:  # The readers have no common error for a damaged file.
+        raise FormatError(f"Cannot read {path}: {error}. {cure}") from error
+
+
+def as_text(cell: Any, decimal: str) -> str:
+    """Return a stored value as a text file would have it."""
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0").replace(".", decimal)
+    return "" if cell is None else str(cell)
+
+
+def _text_rows(path: Path, layout: Layout, messages: Messages) -> Iterator[Row]:
+    try:
+        with path.open(encoding=layout.encoding) as file:
+            lines = itertools.chain([file.readline().removeprefix("\ufeff")], file)
+            yield from _parse(path, itertools.islice(lines, layout.skip_rows, None), layout, messages)
+    except (UnicodeError, LookupError) as error:
+        raise FormatError(
+            f"{path} is not {layout.encoding} text ({error}). Name its encoding, as in --encoding cp1252 or "
+            "--encoding utf-16, or save it as UTF-8 CSV, .xlsx or .parquet."
+        ) from error
+    except OSError as error:
+        raise FormatError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _parse(path: Path, lines: Iterator[str], layout: Layout, messages: Messages) -> Iterator[Row]:
+    number, first = layout.skip_rows, ""
+    for first in lines:
+        if first.strip():
+            break
+        number += 1
+    sep = _separator(layout.sep, first)
+    lines_of_row: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in itertools.chain([first], lines):
+            lines_of_row.append(line)
+            yield line
+
+    try:
+        for cells in csv.reader(remembered(), delimiter=sep, skipinitialspace=True, strict=True):
+            number += 1
+            if len(lines_of_row) > 1 and _are_rows(lines_of_row, sep, first):
+                last = number + len(lines_of_row) - 1
+                messages.fault(
+                    f"{path}, row {number}, has a quotation mark that is closed only in row {last}, which "
+                    "would make one cell of the rows between. If these are ditto marks, write the values "
+                    "out. If the cell does hold those lines, save the table as .xlsx or .parquet."
+                )
+                number = last
+            else:
+                yield number, cells
+            lines_of_row.clear()
+    except csv.Error as error:
+        raise FormatError(
+            f"Cannot read {path}, row {number + 1}: {error}. Check its quotation marks (a ditto mark opens a "
+            "quotation), or name its separator with --sep."
+        ) from error
+
+
+def _separator(given: str | None, first_line: str) -> str:
+    if given is None:
+        return max(";\t,|", key=_unquoted(first_line).count)
+    sep = {"tab": "\t", r"\t": "\t", "space": " "}.get(given, given)
+    if len(sep) != 1 or sep in '"\r\n':
+        raise FormatError(f"--sep must be one character, 'tab' or 'space'; got {given!r}.")
+    return sep
+
+
+def _unquoted(line: str) -> str:
+    return re.sub(r'"[^"]*"', "", line)
+
+
+def _are_rows(lines: list[str], sep: str, header: str) -> bool:
+    """Return whether the lines that a quotation spans are rows of the table, and not one cell's text."""
+    # In prose a space follows a comma. Between cells it does so only if it does in the header.
+    between_cells = re.compile(re.escape(sep) + ("" if f"{sep} " in _unquoted(header) else "(?! )"))
+    expected = len(between_cells.findall(_unquoted(header).rstrip(f"{sep}\n")))
+    is_full = [len(between_cells.findall(line)) >= expected for line in lines if line.strip()]
+    has_ditto = '"' in (cell.strip() for cell in lines[0].split(sep))
+    return (expected > 0 or has_ditto) and is_full[0] and 2 * sum(is_full[1:]) > len(is_full[1:])
+
+
+def _workbook_rows(
+    path: Path, layout: Layout, messages: Messages
+) -> Generator[tuple[int, list[Any]], None, None]:
+    import openpyxl
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # About styles, which are not read.
+        # One view has the formulas' stored values, and only the other shows which cells are formulas.
+        books = [openpyxl.load_workbook(path, read_only=True, data_only=only) for only in (True, False)]
+    with closing(books[0]), closing(books[1]):
+        name = _choose_sheet(path, books[0].worksheets, layout.sheet, messages)
+        for book in books:
+            book[name].reset_dimensions()  # Some programs state them wrongly.
+        width = 0
+        for number, (values, written) in enumerate(
+            _quietly(zip(*(b[name].rows for b in books), strict=True)), 1
+        ):
+            cells = [
+                FORMULA if (cell.value, cell.data_type, source.data_type) == (None, "n", "f") else cell.value
+                for cell, source in zip(values, written, strict=True)
+            ]
+            if number > layout.skip_rows:
+                width = max(width, len(cells))
+                yield number, cells + [None] * (width - len(cells))
+
+
+def _quietly(rows: Iterator[Any]) -> Iterator[Any]:
+    """Yield rows without openpyxl's warnings about the parts of a sheet that it does not read."""
+    while True:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")
+            batch = list(itertools.islice(rows, 1000))
+        if not batch:
+            return
+        yield from batch
+
+
+def _choose_sheet(path: Path, sheets: Iterable[Any], wanted: str | None, messages: Messages) -> str:
+    is_hidden: dict[str, bool] = {sheet.title: sheet.sheet_state != "visible" for sheet in sheets}
+    if wanted is not None and wanted not in is_hidden:
+        raise FormatError(f"{path} has no sheet named {wanted!r}. {choices(wanted, is_hidden)}")
+    name = wanted or min(is_hidden, key=is_hidden.__getitem__)
+    if others := [f"{other!r}{' (hidden)' * is_hidden[other]}" for other in is_hidden if other != name]:
+        messages.notes.append(
+            f"Read the sheet {name!r} of {path}. --sheet picks another: {', '.join(others)}."
+        )
+    return name
+
+
+def _parquet_rows(path: Path) -> Generator[tuple[int, list[Any]], None, None]:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        n_read = 0
+        for batch in file.iter_batches(batch_size=20_000):
+            frame = batch.to_pandas(integer_object_nulls=True)
+            frame = frame.reset_index(drop=not any(frame.index.names)).astype(object)
+            if not n_read:
+                yield 0, list(frame.columns)
+            yield from enumerate(frame.where(frame.notna(), "").to_numpy().tolist(), start=n_read + 1)
+            n_read += len(frame)

@@ -1,0 +1,63 @@
+"""Matching the names of columns and categories, however they are spelt."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from weightkit.core import DataError
+from weightkit.core.errors import choices
+
+
+def tidy(text: str) -> str:
+    """Remove the differences that nobody can see: kinds and runs of space, and how accents are stored."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").replace("\ufeff", "").split())
+
+
+def tidy_cells(cells: pd.Series) -> pd.Series:
+    """Apply `tidy` to a column of strings."""
+    joined = "".join(cells.tolist())
+    if joined.isascii() and joined.isprintable() and " " not in joined:
+        return cells
+    return rewrite(cells, {text: tidy(text) for text in cells.unique()})
+
+
+def rewrite(cells: pd.Series, replacements: dict[str, str]) -> pd.Series:
+    """Return a column of strings with each one replaced."""
+    return pd.Series([replacements[text] for text in cells.tolist()], cells.index, object, cells.name)
+
+
+def fold(text: str) -> str:
+    """Return what a name has in common with its other spellings: any letter case, width or full stop."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold().rstrip(".:")
+
+
+def match(wanted: str, names: Iterable[str]) -> str | None:
+    """Return the name as it is written, or else its only other spelling."""
+    names, exact = list(names), tidy(wanted)
+    if exact in names:
+        return exact
+    folded = fold(wanted)
+    found = [name for name in names if fold(name) == folded]
+    return found[0] if len(found) == 1 else None
+
+
+def find_column(wanted: str, columns: Iterable[str], flag: str) -> str:
+    """Return the column that a flag names."""
+    columns = list(columns)
+    found = match(wanted, columns)
+    if found is None:
+        raise DataError(f"{flag} {wanted!r} is not a column. {choices(wanted, columns, most=40)}")
+    return found
+
+
+def find_columns(wanted: Sequence[str], columns: Iterable[str], flag: str) -> list[str]:
+    """Return the columns that a repeated flag names. Each use may list several, with commas."""
+    columns = list(columns)
+    names = (name for use in wanted for name in ([use] if match(use, columns) else use.split(",")))
+    return [find_column(name, columns, flag) for name in names]
+
+
+def as_strings(given: str | Iterable[object]) -> tuple[str, ...]:
+    """Convert a repeatable option, for which Python callers may pass one string."""
+    return (given,) if isinstance(given, str) else tuple(map(str, given))

@@ -1,0 +1,121 @@
+"""Notes on columns that can be used, but that may not hold what the user thinks."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from weightkit.tables.cells import Column
+from weightkit.tables.messages import where
+from weightkit.tables.names import fold
+
+_ENOUGH_ROWS = 20
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key))$|[a-z]I[dD]$")
+_MISSING_CODE = re.compile(
+    r"-?(9{2,}[6-9]?|9{2,}0+|8{3,}|7{3,})(\.9+)?|-9|-1|-1000+|-?3276[78]|65535|-?214748364[78]"
+)
+_PADDED = re.compile(r"0\d+")
+_DITTO_MARKS = ['"', "''", "〃", "”", "„"]
+
+
+def notes_on_feature(
+    cells: pd.Series, values: pd.Series, column: Column, y: pd.Series, *, is_classification: bool
+) -> Iterator[str]:
+    """Yield a note for each reason to drop or mend a feature, given its `cells` and their `values`."""
+    if column.type in ("date", "text"):
+        return
+    is_category, is_known = column.type == "category", values.notna()
+    values, y = values[is_known].astype(object if is_category else float), y[is_known]
+    name, cure = f"Column {column.name!r}", f"If so, pass --drop {column.name!r}."
+    if is_category:
+        if spelling := second_spelling(values):
+            yield f"{spelling} They count as two categories."
+        if 0 < pd.to_numeric(values, errors="coerce").count() < len(values):
+            yield f"{name} holds some numbers among its words, and each counts as a category."
+        if (is_ditto := values.isin(_DITTO_MARKS)).any():
+            yield (
+                f"{where(values, is_ditto)} holds a ditto mark, which counts as a category. Write the "
+                "value out."
+            )
+    else:
+        yield from notes_on_numbers(cells[is_known], values)
+    if len(values) < _ENOUGH_ROWS:
+        return
+    if _identifies_rows(values):
+        yield f"{name} differs in nearly every row, so it may be an identifier. {cure}"
+    if y.nunique() > 1 and values.nunique() > 1 and _gives_away(values, y, is_classification):
+        yield f"{name} alone gives the label away, so it may have been derived from it. {cure}"
+
+
+def notes_on_numbers(cells: pd.Series, values: pd.Series) -> Iterator[str]:
+    """Yield a note on numbers that may be codes: for a missing value, or of which the spelling matters."""
+    distinct = np.unique(values)
+    ends = {*distinct[:3].tolist(), *distinct[-3:].tolist()}
+    codes = sorted(value for value in ends if _looks_like_code(value))
+    usual = distinct[~np.isin(distinct, codes)]
+    for code in codes:
+        if len(usual) > 1 and is_far_from(pd.Series([code]), usual[0], usual[-1]).all():
+            is_code = values == code
+            yield (
+                f"{where(values, is_code)} holds {code:.15g} ({is_code.sum():,} of {len(values):,} rows), "
+                f"far from the other values, {usual[0]:g} to {usual[-1]:g}. If it means missing, pass --na "
+                f"{shlex.quote(f'{values.name}={cells[is_code].iloc[0]}')}."
+            )
+    spellings = cells[~cells.duplicated()]
+    cure = f"If the spelling matters, pass --categorical {shlex.quote(str(values.name))}."
+    if padded := next(filter(_PADDED.fullmatch, spellings), None):
+        yield f"Column {values.name!r} has leading zeros, as in {padded!r}, and is read as numbers. {cure}"
+    elif len(spellings) > len(distinct):
+        # Two files may each have their own number of decimals, and 3.0 is always 3.
+        table = pd.DataFrame({"file": cells.index.get_level_values(0), "value": values, "text": cells})
+        table = table[values % 1 != 0].drop_duplicates()
+        if (again := table.duplicated(["file", "value"])).any():
+            first, second = table["text"][table["value"] == table["value"][again].iloc[0]].unique()[:2]
+            yield (
+                f"Column {values.name!r} holds {first!r} and {second!r}, which are read as one number. {cure}"
+            )
+
+
+def _looks_like_code(value: float) -> bool:
+    return abs(value) >= 1e30 or bool(_MISSING_CODE.fullmatch(f"{value:.15g}"))
+
+
+def is_far_from(values: pd.Series, low: float, high: float) -> pd.Series:
+    """Return which values lie outside a range by 10 times its width; by half, for the likes of -999."""
+    distance = np.maximum(low - values, values - high)
+    is_far: pd.Series = distance > 10 * (high - low)
+    # -1 among values of 0 and 1 is more likely a value than a code.
+    codes = filter(_looks_like_code, values[distance > max((high - low) / 2, 2)].unique())
+    return (is_far & (high > low) & (values != -1)) | values.isin(list(codes))
+
+
+def second_spelling(names: pd.Series) -> str | None:
+    """Describe the first cell that seems to be another spelling of a commoner name."""
+    commonest: dict[str, str] = {}
+    for name in names.astype(object).value_counts().index:
+        usual = commonest.setdefault(fold(name), name)
+        if usual != name:
+            return f"{where(names, names == name)} holds {name!r}, where other rows hold {usual!r}."
+    return None
+
+
+def _identifies_rows(values: pd.Series) -> bool:
+    if values.nunique() < 0.9 * len(values):
+        return False
+    if values.dtype == object or _ID_NAME.search(str(values.name)):
+        return True
+    return bool((values.sort_values().diff() == 1).mean() > 0.9)
+
+
+def _gives_away(values: pd.Series, y: pd.Series, is_classification: bool) -> bool:
+    values, y = values.reset_index(drop=True), y.reset_index(drop=True)
+    if 5 * values.nunique() <= len(values) and (y.groupby(values).nunique() == 1).all():
+        return True
+    if values.dtype == object:
+        return False
+    if not is_classification:
+        return bool(abs(values.rank().corr(y.rank())) > 0.99)
+    ranges = values.groupby(y).agg(["min", "max"]).sort_values("min")
+    return bool((ranges["max"].to_numpy()[:-1] < ranges["min"].to_numpy()[1:]).all())

@@ -1,0 +1,301 @@
+"""From a user's files to features, labels and domains."""
+
+import os
+import shlex
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from weightkit.core import DataError, Labels, Task
+from weightkit.tables.cells import Column, adapt
+from weightkit.tables.files import Layout
+from weightkit.tables.headers import read_cells
+from weightkit.tables.inference import MAX_NAMES, Inference
+from weightkit.tables.messages import Messages
+from weightkit.tables.names import find_column, find_columns, fold, match
+from weightkit.tables.notation import Notation
+from weightkit.tables.roles import Roles, domains_by_file, find_target, read_label
+from weightkit.tables.schema import Schema
+from weightkit.tables.suspects import notes_on_feature, notes_on_numbers, second_spelling
+
+_MOST_COLUMNS_SHOWN = 60
+
+
+@attrs.frozen(eq=False, repr=False)
+class Table:
+    """Labelled rows as `read_table` read them. Print it to see how each column was read.
+
+    Attributes
+    ----------
+    X : DataFrame
+        The features, sorted by name: floats, categories, dates and text.
+    y, sample_domain : ndarray of shape (n_rows,)
+    target : str or None
+        The target's value in `sample_domain`; None with ``each_target``.
+    groups, time : ndarray of shape (n_rows,) or None
+    label : str
+        The name of the label's column.
+    task : {"classification", "regression"}
+    schema : Schema
+        Reads later tables in the same way.
+    descriptions : dict from column name to str
+    notes : list of str
+        What may not be as the user meant it.
+    """
+
+    X: pd.DataFrame
+    y: Labels
+    sample_domain: Labels
+    target: str | None
+    groups: Labels | None
+    time: Labels | None
+    label: str
+    task: Task
+    schema: Schema
+    descriptions: dict[str, str]
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary())
+
+    def summary(self) -> list[str]:
+        """Return the lines that say how the table was read."""
+        listed = self.descriptions
+        width = min(max(map(len, listed)), 30)
+        if len(listed) > _MOST_COLUMNS_SHOWN:
+            listed = {
+                name: text
+                for name, text in listed.items()
+                if not text.startswith("numbers") or "missing" in text
+            }
+            listed[f"{len(self.descriptions) - len(listed)} others"] = "numbers"
+        if self.target is None:
+            rows = f"{len(self.y)} rows of {len(set(self.sample_domain))} domains"
+        else:
+            n_target = int((self.sample_domain == self.target).sum())
+            rows = f"{n_target} target rows ({self.target}) and {len(self.y) - n_target} source rows"
+        return [
+            f"Read {rows}. The columns:",
+            *(f"  {name:{width}}  {text}" for name, text in listed.items()),
+            f"The task is {self.task} of {self.label!r}; --task changes that.",
+            *(f"Note: {note}" for note in self.notes),
+        ]
+
+
+def read_table(
+    *tables: str | os.PathLike[str],
+    label: str,
+    default_task: Task | None = None,
+    source_schema: Schema | None = None,
+    strict_dates: bool = True,
+    **options: Any,
+) -> Table:
+    """Read labelled rows from text files, workbooks or Parquet files, as ``weightkit fit`` does.
+
+    Parameters
+    ----------
+    *tables : path
+        One table with a column for the domain. For one file per domain, use `source` and `target_file`.
+    label : str
+        The column to predict.
+    default_task : {"classification", "regression"}, optional
+        The task for a label of whole numbers, which could be either. `task` overrides it.
+    source_schema : Schema, optional
+        That of a source model. Its columns are read as it read them, and no source rows are needed.
+    strict_dates : bool, default=True
+        Whether to refuse dates that could have the day or the month first. If not, they are categories.
+    **options
+        The table flags of ``weightkit fit``, such as ``domain="site"``, ``target="Leeds"``, ``drop=["id"]``,
+        ``na=["chol=0"]``, ``decimal=","`` or ``day_first=True``.
+
+    Raises
+    ------
+    DataError
+        Names every cell and column that cannot be read, and the option that mends it.
+    """
+    layout = Layout(**{name: options.pop(name) for name in attrs.fields_dict(Layout) if name in options})
+    notation = Notation(
+        **{name: options.pop(name) for name in attrs.fields_dict(Notation) if name in options}
+    )
+    roles, messages = Roles(label, tables, **options), Messages()
+    files = roles.files(needs_source=source_schema is None)
+    written, names = read_cells(files, layout, notation.decimal, label, roles.drop, messages)
+    role_of = _find_roles(written, roles, messages)
+    given = _given_columns(written, roles, notation, role_of, source_schema, messages)
+    cells = pd.DataFrame({name: notation.blank_missing(each) for name, each in written.items()}, dtype=object)
+    for name in role_of:
+        cells = _rows_with(name, cells, written, roles.skip_incomplete, messages)
+
+    columns, values = {}, {}
+    for name in cells.columns:
+        inference = Inference(
+            notation, messages, strict_dates or role_of.get(name) == "time", role_of.get(name) == "label"
+        )
+        if source_schema and given.get(name) in source_schema.columns:
+            cells[name], given[name] = adapt(cells[name], given[name], notation)
+        columns[name], values[name] = inference.read(cells[name], given.get(name))
+        _check_column(values[name], columns[name], role_of.get(name), roles, messages)
+    special = {role: values[name] for name, role in role_of.items()}
+    special |= {role: each.astype(object) for role, each in special.items() if each.dtype == "category"}
+
+    target, domains = None, special.get("domain")
+    if domains is not None and domains.notna().all():
+        with messages.collecting():
+            target = find_target(domains, roles, messages.notes, needs_source=source_schema is None)
+    messages.raise_faults()
+    label = str(special["label"].name)
+    y, task = read_label(special["label"], cells[label], roles, default_task, messages.notes)
+    if domains is None:
+        domains, last = domains_by_file(y, files)
+        target = None if roles.each_target else last
+
+    # Sorted, so that the order and the letter case of the columns change no result.
+    needed = {column.name for column in source_schema.columns} if source_schema else set()
+    features = [
+        name
+        for name in sorted(columns, key=fold)
+        if name not in role_of and (values[name].notna().any() or columns[name].name in needed)
+    ]
+    if not features:
+        raise DataError("No column is left to learn from. Check --drop, --sep and the file.")
+    if y.dtype != object and roles.above is None:
+        messages.notes += notes_on_numbers(cells[label], special["label"])
+    for name in features:
+        if values[name].notna().any():
+            messages.notes += notes_on_feature(
+                cells[name], values[name], columns[name], y, is_classification=task == "classification"
+            )
+    descriptions = {name: _describe(values[name], columns[name], role_of.get(name)) for name in columns}
+    descriptions[label] = "the label: " + (_listed(y, "classes") if task == "classification" else _range(y))
+    return Table(
+        X=pd.DataFrame({columns[name].name: values[name].reset_index(drop=True) for name in features}),
+        y=y.to_numpy(),
+        sample_domain=domains.to_numpy(dtype=object),
+        target=target,
+        groups=special["group"].to_numpy() if "group" in special else None,
+        time=special["time"].to_numpy() if "time" in special else None,
+        label=label,
+        task=task,
+        schema=Schema(
+            tuple(columns[name] for name in features), notation.decimal, notation.thousands, tuple(names)
+        ),
+        descriptions=descriptions,
+        notes=messages.notes,
+    )
+
+
+def _find_roles(written: pd.DataFrame, roles: Roles, messages: Messages) -> dict[str, str]:
+    """Return the role of each column that is not a feature."""
+    role_of: dict[str, str] = {}
+    for role in ("domain", "label", "group", "time"):
+        if (wanted := getattr(roles, role)) is not None:
+            with messages.collecting():
+                name = find_column(wanted, written.columns, f"--{role}")
+                if role_of.setdefault(name, role) != role:
+                    raise DataError(
+                        f"--{role} and --{role_of[name]} both name {name!r}. They must be different columns."
+                    )
+    return role_of
+
+
+def _given_columns(
+    written: pd.DataFrame,
+    roles: Roles,
+    notation: Notation,
+    role_of: dict[str, str],
+    source_schema: Schema | None,
+    messages: Messages,
+) -> dict[str, Column]:
+    """Return the columns whose type is settled by a flag, by their role, or by the source model."""
+    given = {name: Column(name, "category") for name, role in role_of.items() if role in ("domain", "group")}
+    with messages.collecting():
+        given |= {
+            name: Column(name, "number") for name in find_columns(roles.numeric, written.columns, "--numeric")
+        }
+    with messages.collecting():
+        names = find_columns(roles.categorical, written.columns, "--categorical")
+        given |= {name: Column(name, "category") for name in names}
+    for name in filter(None, (use.rpartition("=")[0] for use in notation.na)):
+        with messages.collecting():
+            find_column(name, written.columns, "--na")
+    for column in source_schema.columns if source_schema else ():
+        if found := match(column.name, (name for name in written.columns if name not in role_of)):
+            given[found] = column
+        else:
+            messages.fault(
+                f"The source model needs the column {column.name!r} as a feature. Add it, or do not drop it."
+            )
+    return given
+
+
+def _rows_with(
+    name: str, cells: pd.DataFrame, written: pd.DataFrame, skip: bool, messages: Messages
+) -> pd.DataFrame:
+    """Return the rows that have a value in a column that no row can do without."""
+    missing = cells[name] == ""
+    if not missing.any():
+        return cells
+    (file, row), count = cells.index[missing][0], f"{missing.sum()} of {len(cells)} rows"
+    if skip and not missing.all():
+        messages.notes.append(
+            f"Left out {count} for having no {name!r}; the first is {file}, row {row}, column {name!r}."
+        )
+        return cells[~missing]
+    mark = written[name][file, row]
+    problem = f" has no value ({count}). Fill it in, or pass --skip-incomplete to leave such rows out."
+    hint = f" If {mark!r} is a value, pass --not-na {mark!r}." if mark else ""
+    messages.fault_in(cells[name], missing, "empty", problem + hint)
+    return cells
+
+
+def _check_column(
+    values: pd.Series, column: Column, role: str | None, roles: Roles, messages: Messages
+) -> None:
+    name = str(values.name)
+    if role == "time" and column.type not in ("number", "date"):
+        messages.fault(
+            f"--time needs numbers or dates, and {name!r} holds values such as {values.iloc[0]!r:.60}."
+        )
+    if column.type != "category":
+        return
+    n_names = len(values.cat.categories)
+    if role in (None, "label") and n_names > max(MAX_NAMES, len(values) / 2):
+        messages.fault(
+            f"Column {name!r} has {n_names:,} different values in {len(values):,} rows, such as "
+            f"{values.dropna().iloc[0]!r:.60}, which is too many to learn from. Group them, or pass "
+            f"--drop {shlex.quote(name)}."
+        )
+    is_kept_apart = any(match(each, [name]) for use in roles.categorical for each in (use, *use.split(",")))
+    if role in ("label", "domain", "group") and not is_kept_apart and (spelling := second_spelling(values)):
+        messages.fault(f"{spelling} Correct it, or pass --categorical {name!r} to keep the two apart.")
+
+
+def _describe(values: pd.Series, column: Column, role: str | None) -> str:
+    known = values.dropna()
+    if known.empty:
+        return "empty, so left out"
+    if column.type == "category":
+        text = _listed(known, "names" if role else "categories" if known.nunique() > 1 else "category")
+    elif column.type == "date":
+        formats = f" ({', '.join(column.date_formats)})" if column.date_formats else ""
+        text = f"dates from {known.min():%Y-%m-%d} to {known.max():%Y-%m-%d}{formats}"
+    elif column.type == "text":
+        text = f"text of about {np.median([len(each.split()) for each in known]):.0f} words"
+    else:
+        text = _range(known)
+    missing = f", {len(values) - len(known)} missing" if len(known) < len(values) else ""
+    return f"{f'the {role}: ' if role else ''}{text}{missing}"
+
+
+def _range(numbers: pd.Series) -> str:
+    return f"numbers from {numbers.min():g} to {numbers.max():g}"
+
+
+def _listed(values: pd.Series, kind: str) -> str:
+    names = sorted(values.unique())
+    return (
+        f"{len(names)} {kind} "
+        f"({', '.join(f'{name!s:.24}' for name in names[:5])}{', ...' * (len(names) > 5)})"
+    )
