@@ -106,3 +106,17 @@ def test_empty_rows_tie_while_the_other_rows_are_copied():
     X, y = rng.normal(size=(N_ROWS, 6))[ORIGINAL], rng.integers(2, size=N_ROWS)[ORIGINAL]
     X[100:140] = 0
     assert same_partition(find_copies(sparse.csr_array(X), y, DOMAIN), ORIGINAL)
+
+
+@pytest.mark.parametrize("copies_in", [0, -1], ids=["source", "target"])
+def test_copies_of_target_rows_stand_out_among_chance_ties(copies_in):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(2080, 10)), rng.integers(2, size=2080)
+    domain, rows = (
+        np.repeat([0, -1, copies_in], [2000, 80, 80]),
+        np.r_[np.arange(2080), np.arange(2000, 2080)],
+    )
+    assert same_partition(find_copies(X, y, domain[:2080]), np.arange(2080))
+    copies = find_copies(X[rows], y[rows], domain)
+    # A row that also ties with one of another label counts as a tie.
+    assert (copies[2000:2080] == copies[2080:]).sum() >= 76

@@ -33,7 +33,12 @@ def test_masked_target_labels_give_a_warning_or_if_all_are_masked_a_refusal(y):
     "y", [2 * CLASSES - 1, np.round(3 * AROUND_ZERO), np.r_[AROUND_ZERO[:-1], -1], np.full(140, -1.0)]
 )
 def test_a_real_label_of_minus_one_is_let_be(y):
-    assert count_masked(read_sample(X, y, None, DOMAIN, task="regression" if y.dtype.kind == "f" else "classification")[0]) == 0
+    assert (
+        count_masked(
+            read_sample(X, y, None, DOMAIN, task="regression" if y.dtype.kind == "f" else "classification")[0]
+        )
+        == 0
+    )
 
 
 @pytest.mark.parametrize("table", [pd.DataFrame, np.asarray, sparse.csr_array])

@@ -3,7 +3,8 @@
 Equal rows are not always copies: in a table of a few categories, independent rows tie all the time. The
 two are told apart by how likely the match is to be chance, which is estimated by cutting the columns in two.
 If a row's left half is shared by `a` of the `d` distinct rows and its right half by `b`, then about
-``a·b/d`` rows equal it by chance.
+``a·b/d`` rows equal it by chance. Where chance ties are common enough to hide the copies from that
+estimate, the target's rate of matches is compared with the rate at which source rows tie with each other.
 """
 
 from typing import Any, TypeAlias
@@ -31,7 +32,9 @@ def find_copies(X: Features, y: Labels, domain_codes: Indices) -> Indices:
         return np.arange(n_rows)
     left, right = _hash_halves(X, n_rows)
     by_features, labels = _pair_codes(left, right), _codes(y)
-    is_copy = _beyond_chance(by_features, left, right, _conflicts(by_features, labels, domain_codes))
+    conflicts = _conflicts(by_features, labels, domain_codes)
+    is_copy = _beyond_chance(by_features, left, right, conflicts)
+    is_copy |= _beyond_source_rate(by_features, domain_codes < 0, conflicts)
     # Continuous labels identify a row when its features cannot.
     by_both = _pair_codes(by_features, labels)
     is_labelled_copy = _beyond_chance(by_both, labels, np.zeros_like(labels), np.zeros(n_rows, dtype=bool))
@@ -50,11 +53,29 @@ def _beyond_chance(codes: Indices, left: Indices, right: Indices, conflicts: Mas
     repeats = is_rare & (sizes > 1)
     consistent = repeats & ~conflicts[one_row]
     are_ties = (
-        n_distinct < 2 * np.sqrt(len(codes))  # These few rows are the levels of a category.
-        or repeats.sum() <= _MIN_EXCESS_OVER_CHANCE * chance[is_rare].sum()
+        _are_levels(n_distinct, len(codes))
+        or repeats.sum() <= _MIN_EXCESS_OVER_CHANCE * (chance[is_rare].sum() + min(chance.sum(), 1))
         or consistent.sum() < (1 - _MAX_CONFLICTING_SHARE) * repeats.sum()
     )
     return np.asarray(consistent[codes] & (not are_ties))
+
+
+def _beyond_source_rate(codes: Indices, is_target: Mask, conflicts: Mask) -> Mask:
+    """Return the mask of the rows that equal a target row, if far more do than the source's ties explain."""
+    in_source, in_target = (np.bincount(codes, weights=rows) for rows in (~is_target, is_target))
+    n_source, n_target, n_distinct = in_source.sum(), in_target.sum(), np.count_nonzero(in_target)
+    # Rows tie more often in a larger set, so the source's rate says nothing of repeats in a larger target.
+    matches = (in_target > 0) & ((in_source > 0) | ((in_target > 1) & (n_target <= n_source)))
+    source_rate = (in_source[in_source > 1].sum() + 1) / (n_source + 1)
+    is_copy = matches[codes] & ~conflicts
+    expected = source_rate * n_distinct + 1
+    is_excess = len(np.unique(codes[is_copy])) > _MIN_EXCESS_OVER_CHANCE * expected
+    return np.asarray(is_copy & (is_excess and not _are_levels(n_distinct, n_target)))
+
+
+def _are_levels(n_distinct: int, n_rows: int) -> bool:
+    """Say whether the distinct rows are so few that they must be the levels of a category."""
+    return bool(n_distinct < 2 * np.sqrt(n_rows))
 
 
 def _sharing(codes: Indices) -> Floats:

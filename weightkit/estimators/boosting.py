@@ -36,7 +36,7 @@ class BoostingClassifier(SchemeMixin, ClassifierBooster, VotingBooster):
         The algorithm, or its registered name. Grids reach into it, as in ``scheme__clip__cap``.
     estimator : classifier or str, optional
         The base learner, or its registered name. The default is L2 logistic regression with C = 1.
-        One that takes no `sample_weight` is fitted on seeded resamples.
+        One that takes no `sample_weight` is fitted on seeded resamples; see `resampled_`.
     n_estimators : int
         The number of rounds, unless the scheme stops sooner.
     target_domain : hashable, optional
