@@ -7,13 +7,19 @@ import pytest
 
 from tests.cli.sample_table import run
 from tests.datasets.published_files import write_published
-from weightkit import parts, schemes
+from weightkit import BoostingClassifier, WeightkitError, parts, rules, schemes
 from weightkit.datasets import make_shift
-from weightkit.studies.paper import experiments, figures, protocol
-from weightkit.studies.paper.protocol import METHODS, PLAIN, Trial, average, run_trials
+from weightkit.studies.paper import experiments, figures, outputs, protocol
+from weightkit.studies.paper.protocol import BASELINES, METHODS, Condition, average, measure
 from weightkit.studies.paper.published import PUBLISHED
 
 ONCE = ["--repeats", 1, "--jobs", 1]
+
+
+@attrs.frozen
+class Broken(rules.Factor):
+    def log_factor(self, round):
+        return np.full(round.sample.n_rows, np.nan)
 
 
 @pytest.fixture
@@ -22,8 +28,8 @@ def data(tmp_path, monkeypatch):
     return write_published(tmp_path)
 
 
-def scores_of(*trials, repeats=2):
-    return run_trials(trials, repeats, 0, 1, lambda: None)
+def scores_of(*conditions, repeats=2):
+    return measure(conditions, repeats, 0)
 
 
 def test_the_published_means_are_the_papers():
@@ -33,24 +39,24 @@ def test_the_published_means_are_the_papers():
 
 def test_errors_are_on_the_unlabelled_target_rows():
     task = make_shift(50, 41, random_state=0)
-    errors = scores_of(Trial(task, 40, PLAIN), repeats=6)["error"]
+    errors = scores_of(Condition(task, 40, BASELINES), repeats=6)["error"]
     assert set(errors) <= {0, 100}
 
 
 def test_the_target_only_methods_never_see_the_source():
     methods = {
         "boosted": METHODS["AdaBoost T"],
-        "plain": PLAIN["plain, target only"],
+        "plain": BASELINES["plain, target only"],
         "all": schemes.pooled(),
     }
-    good, bad = (scores_of(Trial(make_shift(flip=flip, random_state=0), 20, methods)) for flip in (0, 1))
+    good, bad = (scores_of(Condition(make_shift(flip=flip, random_state=0), 20, methods)) for flip in (0, 1))
     assert (good["error"] == bad["error"]).tolist() == [True, True, False] * 2
 
 
 def test_a_score_does_not_depend_on_what_else_runs(data):
     first, second = (attrs.evolve(make_shift(60, 60, random_state=n), name=str(n)) for n in (0, 1))
-    together = scores_of(Trial(first, 10, PLAIN), Trial(second, 10, METHODS))
-    alone = scores_of(Trial(second, 10, {"gapBoost": METHODS["gapBoost"]}))
+    together = scores_of(Condition(first, 10, BASELINES), Condition(second, 10, METHODS))
+    alone = scores_of(Condition(second, 10, {"gapBoost": METHODS["gapBoost"]}))
     assert together.query("method == 'gapBoost'")["error"].tolist() == alone["error"].tolist()
 
 
@@ -60,10 +66,14 @@ def test_the_standard_error_is_over_repeats_of_the_mean_of_the_tasks():
 
 
 def test_office_has_five_pairs_of_classes_for_each_published_task(data):
-    trials = [trial for trial in experiments.office_table(data) if "gapBoost" in trial.methods]
-    assert [trial.data.name for trial in trials] == list(PUBLISHED.index[6:].repeat(5))
-    assert [np.unique(trial.data.y).tolist() for trial in trials[:5]] == np.arange(10).reshape(5, 2).tolist()
-    assert {trial.n_labelled for trial in trials} == {10}
+    conditions = [
+        condition for condition in experiments.office_table(data) if "gapBoost" in condition.methods
+    ]
+    assert [condition.data.name for condition in conditions] == list(PUBLISHED.index[6:].repeat(5))
+    assert [np.unique(condition.data.y).tolist() for condition in conditions[:5]] == np.arange(10).reshape(
+        5, 2
+    ).tolist()
+    assert {condition.n_labelled for condition in conditions} == {10}
 
 
 def test_the_grid_holds_the_penalties_that_its_names_say(data):
@@ -79,14 +89,14 @@ def test_table2_prints_ours_beside_the_published(data):
     mean = next(line for line in output.splitlines() if line.startswith("gapBoost  "))
     assert mean.split()[1:] == [f"{scores['gapBoost'].mean():.2f}", "7.26"]
     assert all(name in output for name in ["gapBoost, agreement", "plain, pooled, unwhitened"])
-    assert "12 of 12 splits done" in output
+    assert "66/66 fits done" in output
 
 
 def test_table2_finds_a_missing_file_before_it_fits(data):
     (data / "dslr_SURF_L10.mat").unlink()
     output = run("reproduce", "table2", "--data", data, code=1)
     assert "dslr_SURF_L10.mat" in output
-    assert "splits done" not in output
+    assert "fits done" not in output
 
 
 def drawn(data, name, *flags):
@@ -122,3 +132,29 @@ def test_a_bad_grid_is_refused(data, flags):
 
 def test_a_folder_that_cannot_be_made_is_refused_before_fitting(data):
     assert "--out" in run("reproduce", "figure1", "--data", data, "--out", data / "20Newsgroups.mat", code=1)
+
+
+def test_an_interrupted_run_resumes_to_the_same_scores(tmp_path, monkeypatch):
+    conditions, file = [Condition(make_shift(40, 40, random_state=0), 10, BASELINES)], tmp_path / "scores.csv"
+    fit, fits = BoostingClassifier.fit_sample, []
+
+    def counted(model, sample):
+        fits.append(model)
+        if len(fits) == 9:
+            raise KeyboardInterrupt
+        return fit(model, sample)
+
+    expected = scores_of(*conditions, repeats=5)
+    monkeypatch.setattr(BoostingClassifier, "fit_sample", counted)
+    with pytest.raises(KeyboardInterrupt):
+        outputs.run(conditions, 5, 0, 1, file)
+    pd.testing.assert_frame_equal(outputs.run(conditions, 5, 0, 1, file), expected)
+    # The two that were missing, and one of each method again, to see that its code is unchanged.
+    assert len(fits) == 9 + 2 + 2
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_a_failed_fit_is_not_averaged_away():
+    methods = {**BASELINES, "broken": attrs.evolve(schemes.adaboost(), rules=[Broken()])}
+    with pytest.raises(WeightkitError, match="2 fits failed"):
+        scores_of(Condition(make_shift(40, 40, random_state=0), 10, methods))

@@ -7,9 +7,6 @@ import typer
 
 from weightkit.cli.options import Repeats, Seed
 from weightkit.cli.results import troubles_told_once, write_report
-from weightkit.datasets import load_demo
-from weightkit.estimators import BoostingClassifier
-from weightkit.studies import ablate, compare
 
 _SCHEMES = ("adaboost", "tradaboost", "transferboost", "gapboost", "gapboost_agreement")
 _LABELLED = 50
@@ -27,6 +24,10 @@ def demo(
     seed: Seed = 0,
 ) -> None:
     """Compare five schemes with the plain baselines on a bundled task, then ablate gapBoost."""
+    from weightkit.datasets import load_demo
+    from weightkit.estimators import BoostingClassifier
+    from weightkit.studies import ablate, compare
+
     data = load_demo()
     shared: dict[str, Any] = {
         "sample_domain": data.sample_domain,

@@ -1,27 +1,13 @@
 """``weightkit reproduce``: the experiments of the gapBoost paper."""
 
-import io
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from enum import StrEnum
-from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import pandas as pd
 import typer
 
 from weightkit.cli.options import Jobs, Repeats, Seed
-from weightkit.core import DataError, FormatError
-from weightkit.studies.execution import progress_bar
-from weightkit.studies.paper import experiments
-from weightkit.studies.paper.protocol import Trial, average, run_trials
-from weightkit.studies.paper.published import PUBLISHED
-from weightkit.utils.files import write_atomically
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 app = typer.Typer(no_args_is_help=True, help="Run the experiments of the gapBoost paper (Wang et al., 2019).")
 
@@ -40,12 +26,6 @@ class Benchmark(StrEnum):
     OFFICE = "office"
 
 
-_BENCHMARKS = {
-    Benchmark.NEWSGROUPS: ("20 Newsgroups", experiments.newsgroups_table),
-    Benchmark.OFFICE: ("Office-Caltech", experiments.office_table),
-}
-
-
 @app.command()
 def table2(
     data: Data,
@@ -58,14 +38,17 @@ def table2(
     ] = None,
 ) -> None:
     """Error rates on 20 Newsgroups and Office-Caltech, beside the published ones."""
+    from weightkit.studies.paper import experiments, outputs
+
+    halves = {
+        Benchmark.NEWSGROUPS: ("20 Newsgroups", experiments.newsgroups_table),
+        Benchmark.OFFICE: ("Office-Caltech", experiments.office_table),
+    }
     # Both are loaded first, so that a missing file is found before minutes of fitting.
-    halves = {key: (title, load(data)) for key, (title, load) in _BENCHMARKS.items() if only in (None, key)}
-    for key, (title, trials) in halves.items():
-        scores = _run(trials, repeats, seed, jobs, out and out / f"table2-{key}.csv")
-        typer.echo(f"{title}: test error in % over {repeats} splits, ours (published)\n")
-        typer.echo(f"{_beside_published(scores).to_string()}\n")
-        typer.echo(f"{title}: mean over the tasks\n")
-        typer.echo(f"{_means(scores).to_string(float_format='{:.2f}'.format, na_rep='')}\n")
+    loaded = {key: (title, load(data)) for key, (title, load) in halves.items() if only in (None, key)}
+    for key, (title, conditions) in loaded.items():
+        scores = outputs.run(conditions, repeats, seed, jobs, out and out / f"table2-{key}.csv")
+        typer.echo(outputs.describe_table(scores, title))
 
 
 @app.command()
@@ -78,12 +61,11 @@ def figure1(
     out: Out = Path(),
 ) -> None:
     """Error against the number of target labels, on 20 Newsgroups."""
-    from weightkit.studies.paper.figures import draw_target_sizes
+    from weightkit.studies.paper import experiments, figures, outputs
 
-    scores = _run(
-        experiments.target_sizes(data, _fractions(percents)), repeats, seed, jobs, out / "figure1.csv"
-    )
-    _show(scores, draw_target_sizes(scores), out / "figure1.png")
+    conditions = experiments.target_sizes(data, _fractions(percents))
+    scores = outputs.run(conditions, repeats, seed, jobs, out / "figure1.csv")
+    typer.echo(outputs.save_figure(scores, figures.draw_target_sizes(scores), out / "figure1.png"))
 
 
 @app.command()
@@ -97,11 +79,11 @@ def figure2(
     out: Out = Path(),
 ) -> None:
     """Error against gapBoost's penalty on the source, rho_S."""
-    from weightkit.studies.paper.figures import draw_source_penalties
+    from weightkit.studies.paper import experiments, figures, outputs
 
-    trials = experiments.source_penalties(data, _fractions(percents), _factors(factors))
-    scores = _run(trials, repeats, seed, jobs, out / "figure2.csv")
-    _show(scores, draw_source_penalties(scores), out / "figure2.png")
+    conditions = experiments.source_penalties(data, _fractions(percents), _factors(factors))
+    scores = outputs.run(conditions, repeats, seed, jobs, out / "figure2.csv")
+    typer.echo(outputs.save_figure(scores, figures.draw_source_penalties(scores), out / "figure2.png"))
 
 
 @app.command()
@@ -116,12 +98,12 @@ def figure3(
     out: Out = Path(),
 ) -> None:
     """Error against rho_S and the agreement bonus on the target, rho_T."""
-    from weightkit.studies.paper.figures import draw_penalties_and_bonuses
+    from weightkit.studies.paper import experiments, figures, outputs
 
     rewards = _numbers("--bonuses", bonuses, "from 1 up", lambda value: value >= 1)
-    trials = experiments.penalties_and_bonuses(data, _fractions(percents), _factors(factors), rewards)
-    scores = _run(trials, repeats, seed, jobs, out / "figure3.csv")
-    _show(scores, draw_penalties_and_bonuses(scores), out / "figure3.png")
+    conditions = experiments.penalties_and_bonuses(data, _fractions(percents), _factors(factors), rewards)
+    scores = outputs.run(conditions, repeats, seed, jobs, out / "figure3.csv")
+    typer.echo(outputs.save_figure(scores, figures.draw_penalties_and_bonuses(scores), out / "figure3.png"))
 
 
 def _fractions(percents: str) -> list[float]:
@@ -134,67 +116,11 @@ def _factors(factors: str) -> list[float]:
 
 
 def _numbers(flag: str, text: str, bounds: str, is_valid: Callable[[float], bool]) -> list[float]:
+    import pandas as pd
+
+    from weightkit.core import DataError
+
     values = pd.to_numeric(pd.Series(text.split(",")), errors="coerce").tolist()
     if not all(map(is_valid, values)):
         raise DataError(f"{flag} must be numbers {bounds}, with commas between them; got {text!r}.")
     return values
-
-
-def _run(trials: Sequence[Trial], repeats: int, seed: int, jobs: int, file: Path | None) -> pd.DataFrame:
-    if file:
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise FormatError(
-                f"Cannot make {file.parent}: {error.strerror}. Choose another --out."
-            ) from error
-    with _progress(len(trials) * repeats) as advance:
-        scores = run_trials(trials, repeats, seed, jobs, advance)
-    if file:
-        write_atomically(file, scores.to_csv(index=False, lineterminator="\n"))
-    if scores["warned"].any():
-        typer.echo(f"{scores['warned'].sum()} of {len(scores)} fits warned. They count like the others.\n")
-    return scores
-
-
-@contextmanager
-def _progress(total: int) -> Iterator[Callable[[], None]]:
-    """Show a bar in a terminal. These runs are long, so a log gets a line for each tenth."""
-    splits = count(1)
-
-    def log() -> None:
-        done = next(splits)
-        if 10 * done // total > 10 * (done - 1) // total:
-            typer.echo(f"{done} of {total} splits done", err=True)
-
-    with progress_bar(sys.stderr.isatty(), 0, total) as advance:
-        yield advance if sys.stderr.isatty() else log
-
-
-def _beside_published(scores: pd.DataFrame) -> pd.DataFrame:
-    ours = scores.pivot_table("error", index="task", columns="method", sort=False)[PUBLISHED.columns]
-    published = PUBLISHED.loc[ours.index]
-    return (ours.map("{:.2f}".format) + published.map(" ({:5.2f})".format)).rename_axis(
-        index=None, columns=None
-    )
-
-
-def _means(scores: pd.DataFrame) -> pd.DataFrame:
-    means = average(scores, "method").set_axis(["ours", "std. error"], axis="columns").rename_axis(None)
-    return means.assign(published=PUBLISHED.loc[scores["task"].unique()].mean().round(2))
-
-
-def _show(scores: pd.DataFrame, figure: "Figure", file: Path) -> None:
-    errors = scores.pivot_table("error", index="method", columns="labelled", sort=False)
-    errors = errors.rename(columns=lambda size: f"{100 * size:g}%").rename_axis(
-        index=None, columns="labelled"
-    )
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=100)
-    write_atomically(file, picture.getvalue())
-    typer.echo(
-        "Test error in %, the mean of the six tasks. gapBoost(a, b) has exp(rho_S) = a, exp(rho_T) = b.\n"
-    )
-    typer.echo(
-        f"{errors.to_string(float_format='{:.2f}'.format)}\n\nWrote {file} and {file.with_suffix('.csv')}"
-    )

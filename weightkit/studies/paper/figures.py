@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from weightkit.studies.paper.experiments import with_settings
-from weightkit.studies.paper.protocol import METHODS, PLAIN, average
+from weightkit.studies.paper.protocol import BASELINES, METHODS, average
 
 _COLOURS = dict(zip(METHODS, ["#0072B2", "#56B4E9", "#E69F00", "#009E73", "#D55E00"], strict=True))
 _STYLES: dict[str, dict[str, Any]] = {
     **{name: {"color": colour} for name, colour in _COLOURS.items()},
-    **{name: {"color": "0.3", "linestyle": line} for name, line in zip(PLAIN, ["--", ":"], strict=True)},
+    **{name: {"color": "0.3", "linestyle": line} for name, line in zip(BASELINES, ["--", ":"], strict=True)},
 }
 _ERROR = "Test error (%)"
 

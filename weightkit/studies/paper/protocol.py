@@ -1,21 +1,20 @@
 """The paper's methods, and its way of scoring them."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
-import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from weightkit import parts, schemes
-from weightkit.core import TransferWarning
+from weightkit.core import Indices, TransferWarning, WeightkitError
 from weightkit.core.seeds import derive_seed
 from weightkit.datasets import Dataset
 from weightkit.estimators import BoostingClassifier
 from weightkit.model_selection import TargetShuffleSplit
 from weightkit.scheme import Scheme
+from weightkit.studies.api import compare_tasks
 
 ROUNDS = 20
 
@@ -32,11 +31,11 @@ METHODS = {
     "TransferBoost": resampled(schemes.transferboost()),
     "gapBoost": resampled(schemes.gapboost()),
 }
-PLAIN = {"plain, target only": schemes.target_only(), "plain, pooled": schemes.pooled()}
+BASELINES = {"plain, target only": schemes.target_only(), "plain, pooled": schemes.pooled()}
 
 
 @attrs.frozen
-class Trial:
+class Condition:
     """Some methods on one task, with a number or a fraction of its target rows labelled.
 
     `part` tells apart the problems that are averaged into one task.
@@ -47,38 +46,50 @@ class Trial:
     methods: Mapping[str, Scheme]
     part: int = 0
 
+    def seed(self, study_seed: int, repeat: int) -> int:
+        """Return the seed of a split and of its fits, which depends on nothing else that runs."""
+        return derive_seed(study_seed, self.data.name, self.part, repeat)
 
-def run_trials(
-    trials: Sequence[Trial], repeats: int, seed: int, n_jobs: int, advance: Callable[[], None]
-) -> pd.DataFrame:
-    """Return each fit's test error in percent, and whether it warned. `advance` is called after each split.
-
-    A split and its seeds depend on the task and the repeat, and on nothing else that runs.
-    """
-    jobs = (delayed(_score)(trial, repeat, seed) for trial in trials for repeat in range(repeats))
-    rows = []
-    for scores in Parallel(n_jobs, return_as="generator")(jobs):
-        rows += scores
-        advance()
-    return pd.DataFrame(rows)
+    def split(self, seed: int) -> tuple[Indices, Indices]:
+        """Return the training rows and the test rows."""
+        domains = self.data.sample_domain
+        return next(TargetShuffleSplit(domains, 1, n_labelled=self.n_labelled, random_state=seed).split())
 
 
-def _score(trial: Trial, repeat: int, seed: int) -> list[dict[str, Any]]:
-    data = trial.data
-    seed = derive_seed(seed, data.name, trial.part, repeat)
-    splitter = TargetShuffleSplit(data.sample_domain, 1, n_labelled=trial.n_labelled, random_state=seed)
-    train, test = next(splitter.split())
-    X, y, sample_domain = data.X[train], data.y[train], data.sample_domain[train]
-    split = {"task": data.name, "part": trial.part, "labelled": trial.n_labelled, "repeat": repeat}
-    rows = []
-    for method, scheme in trial.methods.items():
-        model = BoostingClassifier(scheme, n_estimators=ROUNDS, random_state=seed)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", TransferWarning)
-            model.fit(X, y, sample_domain=sample_domain)
-        error = 100 * np.mean(model.predict(data.X[test]) != data.y[test])
-        rows.append({**split, "method": method, "error": error, "warned": bool(caught)})
-    return rows
+def measure(conditions: Sequence[Condition], repeats: int, seed: int, **running: Any) -> pd.DataFrame:
+    """Return each fit's test error in percent, and whether it warned. `running` goes to `compare_tasks`."""
+    named = {f"{each.data.name} #{number}": each for number, each in enumerate(conditions)}
+
+    def models(task: Dataset) -> dict[str, BoostingClassifier]:
+        methods = named[task.name].methods
+        return {name: BoostingClassifier(scheme, n_estimators=ROUNDS) for name, scheme in methods.items()}
+
+    def splits(task: Dataset) -> list[tuple[Indices, Indices]]:
+        return [named[task.name].split(seed_of(task, repeat)) for repeat in range(repeats)]
+
+    def seed_of(task: Dataset, repeat: int) -> int:
+        return named[task.name].seed(seed, repeat)
+
+    tasks = [attrs.evolve(each.data, name=name) for name, each in named.items()]
+    with warnings.catch_warnings(action="ignore", category=TransferWarning):  # The result counts them.
+        study = compare_tasks(models, tasks, cv=splits, random_state=seed_of, baselines=False, **running)
+    if not study.failures.empty:
+        raise WeightkitError(
+            f"{len(study.failures)} fits failed. The first: {study.failures['error'].iloc[0]}"
+        )
+    fits = study.fits
+    fitted = [named[name] for name in fits["task"]]
+    return pd.DataFrame(
+        {
+            "task": [each.data.name for each in fitted],
+            "part": [each.part for each in fitted],
+            "labelled": [each.n_labelled for each in fitted],
+            "repeat": fits["repeat"],
+            "method": fits["method"],
+            "error": 100 * (1 - fits["score"]),
+            "warned": fits["warnings"].map(bool),
+        }
+    )
 
 
 def average(scores: pd.DataFrame, *by: str) -> pd.DataFrame:
