@@ -151,6 +151,12 @@ def frozen_source_r2(learner, X, y, T, w, n_rounds):
     return lambda X_new: weighted_median(members, votes, X_new)
 
 
+def without(row, w, T):
+    """Hand a target row's weight to the other target rows, in proportion."""
+    rest = w * (np.arange(len(w)) != row)
+    return np.where(T, rest * w[T].sum() / rest[T].sum(), w)
+
+
 def two_stage(learner, X, y, domain, n_stages, inner_rounds):
     """Returns each stage's weights, leave-one-out error on the target, and prediction function."""
     T, n = domain < 0, len(y)
@@ -159,7 +165,7 @@ def two_stage(learner, X, y, domain, n_stages, inner_rounds):
         weights.append(w)
         members.append(frozen_source_r2(learner, X, y, T, w, inner_rounds))
         held_out = [
-            frozen_source_r2(learner, X, y, T, w * (np.arange(n) != row), inner_rounds)(X[[row]])[0] - y[row]
+            frozen_source_r2(learner, X, y, T, without(row, w, T), inner_rounds)(X[[row]])[0] - y[row]
             for row in np.flatnonzero(T)
         ]
         errors.append(np.average(np.square(held_out), weights=w[T]))

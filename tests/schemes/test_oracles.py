@@ -47,12 +47,11 @@ def test_classifier_matches_its_naive_loop(name, learner, n_classes, n_sources):
     weights, votes, members = oracle(LOGISTIC, *data, K)
     kept = len(model.estimators_)
     assert kept >= 3
-    assert_allclose(model.sample_weights_, weights[:kept], rtol=1e-5)
-    assert_allclose(model.estimator_weights_, votes[:kept], atol=1e-5)
-    if kept == K:
-        assert_array_equal(
-            model.predict(data.X), naive.majority(members[voters], votes[voters], data.X, n_classes)
-        )
+    # A fit may stop early only if the naive loop's later members have no vote.
+    assert_allclose(model.sample_weights_, weights[:kept], rtol=1e-7)
+    assert_allclose(np.pad(model.estimator_weights_, (0, K - kept)), votes, atol=1e-7)
+    expected = naive.majority(members[voters], votes[voters], data.X, n_classes)
+    assert_array_equal(model.predict(data.X), expected)
 
 
 @pytest.mark.parametrize("loss", ["linear", "square", "exponential"])
@@ -71,7 +70,7 @@ def test_regressor_matches_its_naive_loop(scheme, oracle, voters, loss):
     kept = len(model.estimators_)
     assert kept >= 3
     assert_allclose(model.sample_weights_, weights[:kept], rtol=1e-7)
-    members, votes = members[:kept], votes[:kept]
+    assert_allclose(np.pad(model.estimator_weights_, (0, K - kept)), votes, atol=1e-7)
     if voters is None:
         expected = np.average([member.predict(data.X) for member in members], axis=0, weights=votes)
     else:
