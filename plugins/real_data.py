@@ -1,6 +1,7 @@
 """The real tasks, splits and tables that the plugins' `measure.py` scripts share."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -107,12 +108,12 @@ def all_tasks(data: Path) -> Iterator[Task]:
 
 
 def print_table(
-    title: str, tasks: Iterable[Task], trial: Callable[[Task, int], Mapping[str, float]], repeats: int
+    title: str, tasks: Iterable[Task], measure: Callable[[Task, int], Mapping[str, float]], repeats: int
 ) -> None:
     """Print each method's mean over the seeds in Markdown, and the row's largest standard error."""
     print(f"\n{title}\n")
     for index, task in enumerate(tasks):
-        scores = pd.DataFrame([trial(task, seed) for seed in range(repeats)])
+        scores = pd.DataFrame([measure(task, seed) for seed in range(repeats)])
         if index == 0:
             print(f"| Task | {' | '.join(scores.columns)} | ± |\n|---|{'--:|' * (scores.shape[1] + 1)}")
         digits = 2 if task.regression else 1
@@ -123,7 +124,14 @@ def print_table(
 def arguments(description: str | None, repeats: int) -> argparse.Namespace:
     """Read `--data` and `--repeats` from the command line."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds the data sets")
+    folder = os.environ.get("WEIGHTKIT_DATA")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=folder,
+        required=not folder,
+        help="the folder that holds the data sets; by default, the environment's WEIGHTKIT_DATA",
+    )
     parser.add_argument("--repeats", type=int, default=repeats, help="random splits of each task")
     return parser.parse_args()
 

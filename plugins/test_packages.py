@@ -33,22 +33,22 @@ def is_public(dotted):
 
 def private_names(source):
     """Return what the code imports from weightkit, or reaches through an import, that is not public."""
-    nodes, bound, used = list(ast.walk(ast.parse(source))), {}, set()
+    nodes, imported, used = list(ast.walk(ast.parse(source))), {}, set()
     for node in nodes:
         if isinstance(node, ast.Import):
             used |= {alias.name for alias in node.names}
             for alias in node.names:
                 root = alias.name.partition(".")[0]
-                bound[alias.asname or root] = alias.name if alias.asname else root
+                imported[alias.asname or root] = alias.name if alias.asname else root
         elif isinstance(node, ast.ImportFrom):
             names = {alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names}
             used |= set(names.values())
-            bound |= names
+            imported |= names
     for node in nodes:
         if isinstance(node, ast.Attribute):
             root, _, rest = ast.unparse(node).partition(".")
-            if root in bound and re.fullmatch(r"[\w.]+", rest):
-                used.add(f"{bound[root]}.{rest}")
+            if root in imported and re.fullmatch(r"[\w.]+", rest):
+                used.add(f"{imported[root]}.{rest}")
     return {name for name in used if name.split(".")[0] == "weightkit" and not is_public(name)}
 
 

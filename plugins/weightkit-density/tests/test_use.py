@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from weightkit_density import KLIEP, KMM, Discriminator, RuLSIF, importance_weighted
+from weightkit_density.rows import distinct
 
 import weightkit as wk
 from weightkit.core import DataError, SchemeError
@@ -23,7 +24,7 @@ each_ratio = pytest.mark.parametrize(
 )
 
 
-@parametrize_with_checks([Discriminator(), KLIEP(), RuLSIF(), importance_weighted(KMM())])
+@parametrize_with_checks([Discriminator(), KMM(), KLIEP(), RuLSIF(), importance_weighted(KMM())])
 def test_laws(check):
     check()
 
@@ -42,15 +43,34 @@ def test_a_row_of_weight_three_is_three_rows_and_one_of_weight_zero_is_absent(ra
 def test_the_columns_units_do_not_matter(ratio):
     units = np.array([1e-3, 1, 1e4])
     assert_allclose(
-        ratio.weights(SOURCE * units + 7, TARGET * units + 7), ratio.weights(SOURCE, TARGET), atol=0.02
+        ratio.weights(SOURCE * units + 7, TARGET * units + 7), ratio.weights(SOURCE, TARGET), atol=1e-9
     )
 
 
 @each_ratio
-def test_sparse_rows(ratio):
-    source, target = SOURCE.clip(min=0), TARGET.clip(min=0)
-    weights = ratio.weights(sparse.csc_matrix(source), target)
-    assert np.corrcoef(weights, ratio.weights(source, target))[0, 1] > 0.8
+@pytest.mark.parametrize("standardise", [True, False])
+def test_sparse_rows_get_the_weights_of_dense_ones(ratio, standardise):
+    # More rows than centres, so that the draws matter; both signs, repeats, and a row of zeros.
+    X = make_shift(150, 120, n_features=3, covariate_shift=1.5, random_state=1).X.round(1)
+    X[np.abs(X) < 0.6], X[0], X[1] = 0, 0, X[2]
+    X[150:] *= 0.5
+    ratio = attrs.evolve(ratio, standardise=standardise)
+    dense = ratio.weights(X[:150], X[150:])
+    assert dense.std() > 0.2
+    assert_allclose(ratio.weights(sparse.csc_matrix(X[:150]), X[150:]), dense, atol=1e-7)
+
+
+@each_ratio
+def test_a_sparse_column_far_from_zero_loses_no_precision(ratio):
+    source, target = (np.c_[X.clip(min=0), X[:, 0] + 1e7, np.full(len(X), 1.7e12)] for X in (SOURCE, TARGET))
+    weights = ratio.weights(sparse.csr_array(source), sparse.csr_array(target))
+    assert_allclose(weights, ratio.weights(source, target), atol=1e-6)
+
+
+def test_stored_zeros_and_repeated_entries_do_not_tell_sparse_rows_apart():
+    values, columns = [1.0, 0.0, 0.5, 0.5, 1.0, -2.0], [0, 1, 0, 0, 0, 1]
+    _, mass, place = distinct(sparse.csr_array((values, columns, [0, 2, 4, 5, 6]), shape=(4, 2)), np.ones(4))
+    assert (mass.tolist(), place.tolist()) == ([1, 3], [1, 1, 1, 0])
 
 
 def test_weights_correct_a_misspecified_model():
@@ -60,7 +80,7 @@ def test_weights_correct_a_misspecified_model():
         LinearRegression().fit(source, source[:, 0] ** 2, weights).score(target, target[:, 0] ** 2)
         for weights in (None, KMM().weights(source, target))
     ]
-    assert scores[0] < 0 < 0.5 < scores[1]
+    assert scores[0] < 0 < 0.6 < scores[1]
 
 
 def test_sample_weight_uses_labelled_and_unlabelled_target_rows():
@@ -76,7 +96,7 @@ def test_the_target_share_is_the_same_alone_and_in_a_scheme():
     model.fit(DATA.X, DATA.y, sample_domain=DATA.sample_domain)
     assert alone.mean() == pytest.approx(1)
     assert alone[60:].sum() == pytest.approx(0.7 * 90)
-    assert_allclose(model.sample_weights_[0] * 90, alone, atol=1e-5)
+    assert_allclose(model.sample_weights_[0] * 90, alone, atol=1e-12)
 
 
 def test_with_no_source_the_start_is_uniform():

@@ -86,7 +86,7 @@ def test_the_balanced_start_keeps_the_shares_of_the_start_it_wraps():
     assert_allclose(to_weights(start), [0.05, 0.05, 0.1, 0.4, 0.4])
 
 
-def doubted(p, **arguments):
+def with_target_probabilities(p, **arguments):
     """Source rows of class 1, to which the target's learner gives `p`, and two target rows that it misses."""
     y, domain = [1] * len(p) + [0, 1], [0] * len(p) + [-1, -1]
     return fake_round(y=y, sample_domain=domain, probabilities={"target": binary([*p, 1, 0])}, **arguments)
@@ -103,36 +103,45 @@ def doubted(p, **arguments):
     ],
 )
 def test_the_most_confidently_wrong_source_rows_go(rule, kept):
-    assert_allclose(weights_after(rule, doubted([0.4, 0.1, 0.9, 0.2, 0.3])), shares([*kept, 1, 1]))
+    assert_allclose(
+        weights_after(rule, with_target_probabilities([0.4, 0.1, 0.9, 0.2, 0.3])), shares([*kept, 1, 1])
+    )
 
 
 def test_rows_tied_at_the_cut_share_the_loss():
-    after = weights_after(DropMisleading(1.0, k=2), doubted([0.1, 0.3, 0.3]))
+    after = weights_after(DropMisleading(1.0, k=2), with_target_probabilities([0.1, 0.3, 0.3]))
     assert_allclose(after, shares([0, 0.5, 0.5, 1, 1]))
 
 
 def test_a_heavy_row_counts_as_several_towards_k():
-    after = weights_after(DropMisleading(1.0, k=2), doubted([0.1, 0.3], sample_weight=[3, 1, 1, 1]))
+    after = weights_after(
+        DropMisleading(1.0, k=2), with_target_probabilities([0.1, 0.3], sample_weight=[3, 1, 1, 1])
+    )
     assert_allclose(after, shares([1, 1, 1, 1]))
 
 
 def test_rows_already_at_zero_do_not_count_towards_k():
-    after = weights_after(DropMisleading(1.0, k=1), doubted([0.1, 0.2, 0.3], weights=[0, 1, 1, 1, 1]))
+    after = weights_after(
+        DropMisleading(1.0, k=1), with_target_probabilities([0.1, 0.2, 0.3], weights=[0, 1, 1, 1, 1])
+    )
     assert_allclose(after, shares([0, 0, 1, 1, 1]))
 
 
 def test_nothing_goes_if_nothing_is_wrong():
-    assert_allclose(weights_after(DropMisleading(1.0), doubted([0.8, 0.9])), 0.25)
+    assert_allclose(weights_after(DropMisleading(1.0), with_target_probabilities([0.8, 0.9])), 0.25)
 
 
-def test_a_class_that_the_target_lacks_stays():
-    round = fake_round(y=[0, 1, 1, 0, 0], sample_domain=[0, 0, 0, -1, -1])
-    assert_allclose(weights_after(DropMisleading(1.0), round), 0.2)
+def test_a_class_that_the_target_lacks_stays_while_a_wrong_row_of_another_goes():
+    predicts_0, predicts_1 = [0.9, 0.1, 0], [0.1, 0.9, 0]
+    probabilities = {"target": [predicts_0, predicts_0, predicts_0, predicts_0, predicts_1]}
+    round = fake_round(y=[0, 1, 2, 0, 1], sample_domain=[0, 0, 0, -1, -1], probabilities=probabilities)
+    assert_allclose(weights_after(DropMisleading(1.0), round), shares([1, 0, 1, 1, 1]))
 
 
 def test_rows_are_dropped_only_once():
-    rule, round = DropMisleading(), doubted([0.1, 0.2])
+    rule, round = DropMisleading(), with_target_probabilities([0.1, 0.2])
     once, state = rule.update(round.log_weights, round, rule.start(round.sample))
+    assert np.isneginf(once).tolist() == [True, False, False, False]
     assert np.array_equal(rule.update(once, round, state)[0], once)
 
 
@@ -157,6 +166,6 @@ def test_skip_first_suits_what_its_combiner_suits():
         (SkipFirst(), "of", wk.parts.Uniform()),
     ],
 )
-def test_a_bad_setting_is_refused(component, setting, value):
-    with pytest.raises(SchemeError):
+def test_a_bad_setting_is_refused_by_name(component, setting, value):
+    with pytest.raises(SchemeError, match="cannot fill the" if setting == "of" else rf"\b{setting}\b"):
         attrs.evolve(component, **{setting: value})

@@ -32,7 +32,7 @@ def test_jiang_zhai_is_one_fit_without_the_k_rows():
     belief = wk.learners.Logistic().fit(X[target], y[target]).predict_proba(X)[np.arange(len(y)), y]
     kept = np.argsort(np.where(target, 1, belief))[25:]
     expected = wk.learners.Logistic().fit(X[kept], y[kept]).predict_proba(X)
-    assert_allclose(fitted(jiang_zhai(1.0, k=25), data).predict_proba(X), expected, atol=1e-6)
+    assert_allclose(fitted(jiang_zhai(1.0, k=25), data).predict_proba(X), expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("scheme", ["robust:jiang_zhai", "robust:robust_boost"])
@@ -42,6 +42,20 @@ def test_a_source_with_many_wrong_labels_does_less_harm(scheme):
         fitted(s, data, slice(440)).score(data.X[440:], data.y[440:]) for s in ("pooled", scheme)
     )
     assert robust > pooled + 0.05
+
+
+@pytest.mark.parametrize(
+    "scheme", [jiang_zhai(), robust_boost(balance_classes=False)], ids=["one", "boosted"]
+)
+def test_half_of_the_wrong_source_rows_go_in_round_one_and_no_others_ever(scheme):
+    data = make_shift(400, 40, concept_shift=0, flip=0.3, random_state=0)
+    X, y, target = data.X, data.y, data.is_target
+    wrong = ~target & (wk.learners.Logistic().fit(X[target], y[target]).predict(X) != y)
+    first, *later = fitted(scheme, data).sample_weights_ == 0
+    assert not first.any()
+    assert later[0].sum() == wrong.sum() // 2 > 50
+    assert wrong[later[0]].all()
+    assert (later[0] == later).all()
 
 
 def test_class_balance_finds_a_rare_class():
@@ -61,7 +75,7 @@ def test_a_row_of_weight_three_is_three_rows():
     counts = np.random.default_rng(0).integers(0, 4, len(data.y))
     weighted = fitted(robust_boost(), data, sample_weight=counts)
     repeated = fitted(robust_boost(), data, np.repeat(np.arange(len(counts)), counts))
-    assert_allclose(weighted.predict_proba(data.X), repeated.predict_proba(data.X), atol=1e-6)
+    assert_allclose(weighted.predict_proba(data.X), repeated.predict_proba(data.X), atol=1e-8)
 
 
 def test_the_floor_holds_in_every_round():

@@ -11,8 +11,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from weightkit.core import Floats, Learner, Mask, SchemeError, TransferWarning, number
 from weightkit.learners import Logistic
-from weightkit_density.cloud import Cloud, shared_folds, stack
 from weightkit_density.ratio import DensityRatio
+from weightkit_density.rows import FoldedRows, shared_folds, stack
 from weightkit_density.selection import simplest_good
 
 _INVERSE_PENALTIES = (1e-3, 1e-2, 1e-1, 1.0, 10.0, 100.0)
@@ -56,19 +56,19 @@ class Discriminator(DensityRatio):
                 f"sample_weight, such as HistGradientBoostingClassifier(); got {estimator!r:.80}."
             )
 
-    def _ratio(self, source: Cloud, target: Cloud, rng: np.random.Generator) -> Floats:
+    def _ratio(self, source: FoldedRows, target: FoldedRows, rng: np.random.Generator) -> Floats:
         n_source = len(source.folds)
         scored = shared_folds(source, target)
         if not scored:
             message = "A domain has one row only, too few to hold out, so Discriminator's weights are equal."
             warnings.warn(message, TransferWarning, stacklevel=4)
             return np.ones(n_source)
-        both = Cloud(stack([source.X, target.X]), np.vstack([source.folds, target.folds]))
+        both = FoldedRows(stack([source.X, target.X]), np.vstack([source.folds, target.folds]))
         is_target = np.arange(len(both.folds)) >= n_source
         if self.estimator is None:
             candidates = [
                 *_logistic_path(both, is_target, scored),
-                *_logistic_path(_with_squares(both), is_target, scored),
+                *_logistic_path(_with_squares(both, centred=self.standardise), is_target, scored),
             ]
             probability, _ = candidates[simplest_good([losses for _, losses in candidates])]
         else:
@@ -80,42 +80,50 @@ class Discriminator(DensityRatio):
         return probability / (1 - probability)
 
 
-def _logistic_path(both: Cloud, is_target: Mask, scored: list[int]) -> Iterator[tuple[Floats, Floats]]:
+def _logistic_path(both: FoldedRows, is_target: Mask, scored: list[int]) -> Iterator[tuple[Floats, Floats]]:
     """Weaken the penalty for as long as the held-out loss falls."""
     best = np.inf
     for C in _INVERSE_PENALTIES:
-        probability, losses = _out_of_fold(Logistic(C, tol=1e-4), both, is_target, scored)
+        probability, losses = _out_of_fold(Logistic(C), both, is_target, scored)
         yield probability, losses
         if losses.mean() > best - 1e-6:
             return
         best = losses.mean()
 
 
-def _out_of_fold(model: Learner, both: Cloud, is_target: Mask, scored: list[int]) -> tuple[Floats, Floats]:
+def _out_of_fold(
+    model: Learner, both: FoldedRows, is_target: Mask, scored: list[int]
+) -> tuple[Floats, Floats]:
     """Return each row's probability of being a target row, and the log loss of each of the `scored` folds."""
     probability, losses = np.zeros(len(is_target)), []
     for fold in np.flatnonzero(both.folds.any(axis=0)).tolist():
         outside, inside = both.outside(fold), both.folds[:, fold]
         train, test = outside > 0, inside > 0
         fitted = clone(model).fit(
-            both.X[train], is_target[train], sample_weight=_halved(outside[train], is_target[train])
+            both.X[train], is_target[train], sample_weight=_balanced(outside[train], is_target[train])
         )
         held_out = fitted.predict_proba(both.X[test])[:, 1]
         probability[test] += inside[test] * held_out
         if fold in scored:
-            own = np.where(is_target[test], held_out, 1 - held_out).clip(min=1e-12)
-            losses.append(-np.average(np.log(own), weights=_halved(inside[test], is_target[test])))
+            of_true_domain = np.where(is_target[test], held_out, 1 - held_out).clip(min=1e-12)
+            losses.append(
+                -np.average(np.log(of_true_domain), weights=_balanced(inside[test], is_target[test]))
+            )
     return probability / both.mass, np.array(losses)
 
 
-def _halved(mass: Floats, is_target: Mask) -> Floats:
+def _balanced(mass: Floats, is_target: Mask) -> Floats:
     """Give both domains the total of the lighter one, which is what limits how much can be learnt."""
     totals = np.bincount(is_target, mass)
     halved: Floats = mass * (totals.min() / totals)[is_target.astype(np.intp)]
     return halved
 
 
-def _with_squares(cloud: Cloud) -> Cloud:
+def _with_squares(rows: FoldedRows, *, centred: bool) -> FoldedRows:
     """Add the squared columns, by which a linear model can see that the domains differ in spread."""
-    join = sparse.hstack if sparse.issparse(cloud.X) else np.hstack
-    return Cloud(join([cloud.X, cloud.X**2 / 2]), cloud.folds)
+    squares = rows.X**2 / 2
+    if not sparse.issparse(rows.X):
+        return FoldedRows(np.hstack([rows.X, squares]), rows.folds)
+    if centred:  # This is (x − mean)² / 2 but for a constant, which the intercept absorbs, and stays sparse.
+        squares -= rows.X @ sparse.diags_array(rows.shares @ rows.X)
+    return FoldedRows(sparse.hstack([rows.X, squares], format="csr"), rows.folds)

@@ -9,8 +9,8 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import gen_batches
 
 from weightkit.core import Features, Floats, number
-from weightkit_density.cloud import Cloud, shared_folds, stack
 from weightkit_density.ratio import DensityRatio
+from weightkit_density.rows import FoldedRows, shared_folds, stack
 from weightkit_density.selection import simplest_good
 
 _CHUNK_ROWS = 8192
@@ -33,15 +33,17 @@ def gaussian(X: Features, centres: Features, bandwidth: float) -> Floats:
     return kernel
 
 
-def median_distance(source: Cloud, target: Cloud, rng: np.random.Generator) -> float:
+def median_distance(source: FoldedRows, target: FoldedRows, rng: np.random.Generator) -> float:
     """Return the median distance between two different rows, from a draw of both domains."""
-    distances = euclidean_distances(stack([cloud.thinned(_MEDIAN_ROWS, rng).X for cloud in (source, target)]))
+    distances = euclidean_distances(
+        stack([domain.thinned(_MEDIAN_ROWS, rng).X for domain in (source, target)])
+    )
     apart = distances[distances > 1e-6 * distances.max()]
     return float(np.median(apart)) if len(apart) else 1.0
 
 
 @attrs.frozen(eq=False)
-class Design:
+class KernelValues:
     """The kernel values of source and target rows, and the rows' shares of their own domain."""
 
     source: Floats
@@ -50,7 +52,7 @@ class Design:
     target_shares: Floats
 
     @classmethod
-    def of(cls, source: Floats, source_mass: Floats, target: Floats, target_mass: Floats) -> "Design":
+    def of(cls, source: Floats, source_mass: Floats, target: Floats, target_mass: Floats) -> "KernelValues":
         """Keep the rows that have mass."""
         in_source, in_target = source_mass > 0, target_mass > 0
         return cls(
@@ -71,26 +73,30 @@ class KernelExpansion(DensityRatio):
     n_centres: int = attrs.field(default=100, kw_only=True, validator=number(low=1, whole=True))
 
     @abstractmethod
-    def _solve(self, design: Design) -> Sequence[Floats]:
-        """Return θ for each of the method's own candidate settings, the simplest first."""
+    def _solve(self, kernels: KernelValues) -> Sequence[Floats]:
+        """Return θ for each of the method's candidate settings, the simplest first."""
 
     @abstractmethod
-    def _loss(self, theta: Floats, design: Design) -> float:
+    def _loss(self, theta: Floats, kernels: KernelValues) -> float:
         """Return the method's loss on held-out rows."""
 
-    def _ratio(self, source: Cloud, target: Cloud, rng: np.random.Generator) -> Floats:
+    def _ratio(self, source: FoldedRows, target: FoldedRows, rng: np.random.Generator) -> Floats:
         centres = target.thinned(self.n_centres, rng)
         widths = [self.bandwidth] if self.bandwidth else list(median_distance(source, target, rng) * _WIDTHS)
         some_source, some_target = source.thinned(_FITTING_ROWS, rng), target.thinned(_FITTING_ROWS, rng)
         width, setting = self._select(some_source, some_target, centres, widths)
-        on_source, on_target = (gaussian(cloud.X, centres.X, width) for cloud in (some_source, some_target))
-        theta = self._solve(Design.of(on_source, some_source.mass, on_target, some_target.mass))[setting]
+        on_source, on_target = (gaussian(domain.X, centres.X, width) for domain in (some_source, some_target))
+        theta = self._solve(KernelValues.of(on_source, some_source.mass, on_target, some_target.mass))[
+            setting
+        ]
         rows = chunks(source.X.shape[0])
         return np.concatenate([gaussian(source.X[chunk], centres.X, width) @ theta for chunk in rows])
 
-    def _select(self, source: Cloud, target: Cloud, centres: Cloud, widths: list[float]) -> tuple[float, int]:
-        """Return the bandwidth, and the position of the method's own setting, by cross-validation."""
-        # A held-out row that is also a centre would vouch for the narrowest kernel.
+    def _select(
+        self, source: FoldedRows, target: FoldedRows, centres: FoldedRows, widths: list[float]
+    ) -> tuple[float, int]:
+        """Return the bandwidth, and the position of `_solve`'s best candidate, by cross-validation."""
+        # A held-out row that is also a centre would favour the narrowest kernel.
         folds = [fold for fold in shared_folds(source, target) if centres.outside(fold).any()]
         if len(folds) < 2:
             return widths[0], 0
@@ -101,8 +107,8 @@ class KernelExpansion(DensityRatio):
             for fold in folds:
                 usable = centres.outside(fold) > 0
                 of_source, of_target = on_source[:, usable], on_target[:, usable]
-                train = Design.of(of_source, source.outside(fold), of_target, target.outside(fold))
-                test = Design.of(of_source, source.folds[:, fold], of_target, target.folds[:, fold])
+                train = KernelValues.of(of_source, source.outside(fold), of_target, target.outside(fold))
+                test = KernelValues.of(of_source, source.folds[:, fold], of_target, target.folds[:, fold])
                 by_fold.append([self._loss(theta, test) for theta in self._solve(train)])
             candidates += [(width, setting) for setting in range(len(by_fold[0]))]
             losses += list(zip(*by_fold, strict=True))

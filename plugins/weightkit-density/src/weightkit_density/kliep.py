@@ -5,7 +5,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from weightkit.core import Floats
-from weightkit_density.kernel import Design, KernelExpansion
+from weightkit_density.kernel import KernelExpansion, KernelValues
 
 _TINY = 1e-12
 
@@ -37,23 +37,23 @@ class KLIEP(KernelExpansion):
     True
     """
 
-    def _solve(self, design: Design) -> list[Floats]:
+    def _solve(self, kernels: KernelValues) -> list[Floats]:
         # Each kernel, divided by its mean on the source, is a density ratio by itself, and θ mixes them.
-        means = design.source_shares @ design.source + _TINY
-        ratios = design.target / means
+        means = kernels.source_shares @ kernels.source + _TINY
+        ratios = kernels.target / means
         # Scaling a row leaves the maximum where it is.
         ratios /= ratios.max(axis=1, keepdims=True).clip(min=_TINY**2)
 
         def objective(mixture: Floats) -> tuple[float, Floats]:
-            """Price the mixture's sum at 1, which makes the optimum sum to 1 with no constraint."""
+            """The Lagrangian. Its multiplier is known to be 1, so the optimum sums to 1 unconstrained."""
             likelihood = ratios @ mixture + _TINY
-            loss = mixture.sum() - design.target_shares @ np.log(likelihood)
-            return float(loss), 1 - (design.target_shares / likelihood) @ ratios
+            loss = mixture.sum() - kernels.target_shares @ np.log(likelihood)
+            return float(loss), 1 - (kernels.target_shares / likelihood) @ ratios
 
         start = np.full(len(means), 1 / len(means))
         solution = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start))
         return [solution.x / means]
 
-    def _loss(self, theta: Floats, design: Design) -> float:
-        on_source, on_target = design.source @ theta + _TINY, design.target @ theta + _TINY
-        return float(np.log(design.source_shares @ on_source) - design.target_shares @ np.log(on_target))
+    def _loss(self, theta: Floats, kernels: KernelValues) -> float:
+        on_source, on_target = kernels.source @ theta + _TINY, kernels.target @ theta + _TINY
+        return float(np.log(kernels.source_shares @ on_source) - kernels.target_shares @ np.log(on_target))

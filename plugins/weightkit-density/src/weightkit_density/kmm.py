@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from weightkit.core import Features, Floats, TransferWarning, number
-from weightkit_density.cloud import Cloud, stack
 from weightkit_density.kernel import chunks, gaussian, median_distance
 from weightkit_density.ratio import DensityRatio
+from weightkit_density.rows import FoldedRows, stack
 
 
 @attrs.frozen
@@ -49,9 +49,9 @@ class KMM(DensityRatio):
     )
     n_centres: int = attrs.field(default=100, kw_only=True, validator=number(low=1, whole=True))
 
-    def _ratio(self, source: Cloud, target: Cloud, rng: np.random.Generator) -> Floats:
+    def _ratio(self, source: FoldedRows, target: FoldedRows, rng: np.random.Generator) -> Floats:
         bandwidth = self.bandwidth or median_distance(source, target, rng)
-        centres = stack([cloud.thinned(self.n_centres, rng).X for cloud in (source, target)])
+        centres = stack([domain.thinned(self.n_centres, rng).X for domain in (source, target)])
         variances, axes = np.linalg.eigh(gaussian(centres, centres, bandwidth))
         kept = variances > 1e-9 * variances.max()
         whitening = axes[:, kept] / np.sqrt(variances[kept])

@@ -26,7 +26,7 @@ from weightkit.core import (
     to_log,
     with_share,
 )
-from weightkit_density.cloud import Cloud, distinct, stack
+from weightkit_density.rows import FoldedRows, distinct, stack
 
 _COLLAPSED = 0.01
 
@@ -121,7 +121,7 @@ class DensityRatio(ABC):
         return with_share(to_log(weights), target, self.target_share)
 
     @abstractmethod
-    def _ratio(self, source: Cloud, target: Cloud, rng: np.random.Generator) -> Floats:
+    def _ratio(self, source: FoldedRows, target: FoldedRows, rng: np.random.Generator) -> Floats:
         """Return the ratio on each row of `source`, up to a constant."""
 
     def _weigh(
@@ -131,11 +131,11 @@ class DensityRatio(ABC):
         source, mass, place = distinct(source[present], source_mass[present])
         target, target_mass, _ = distinct(target[target_mass > 0], target_mass[target_mass > 0])
         if self.standardise:
-            scaler = StandardScaler(with_mean=isinstance(source, np.ndarray))
-            scaler.fit(stack([source, target]), sample_weight=np.concatenate([mass, target_mass]))
-            source, target = scaler.transform(source), scaler.transform(target)
+            source, target = _standardised(source, target, np.concatenate([mass, target_mass]))
         rng = np.random.default_rng(seed)
-        ratio = self._ratio(Cloud.deal(source, mass, rng), Cloud.deal(target, target_mass, rng), rng)
+        ratio = self._ratio(
+            FoldedRows.split(source, mass, rng), FoldedRows.split(target, target_mass, rng), rng
+        )
         name = type(self).__name__
         if not ratio.any():
             raise DataError(
@@ -155,6 +155,18 @@ class DensityRatio(ABC):
         weights = source_mass.copy()
         weights[present] *= ratio[place]
         return weights
+
+
+def _standardised(source: Features, target: Features, mass: Floats) -> tuple[Features, Features]:
+    """Scale the columns to a variance of 1, and centre those that can be centred without filling in zeros."""
+    both = stack([source, target])
+    if sparse.issparse(both):
+        # Only a column without zeros can lie so far from 0 that distances would lose their precision.
+        both.sum_duplicates()
+        is_full = np.bincount(both.indices[both.data != 0], minlength=both.shape[1]) == both.shape[0]
+        both.data -= (is_full * both[[0]].toarray()[0])[both.indices]
+    both = StandardScaler(with_mean=not sparse.issparse(both)).fit_transform(both, sample_weight=mass)
+    return both[: source.shape[0]], both[source.shape[0] :]
 
 
 def _read_alike(**tables: Any) -> list[Features]:

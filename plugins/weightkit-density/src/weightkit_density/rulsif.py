@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from weightkit.core import Floats, number
-from weightkit_density.kernel import Design, KernelExpansion
+from weightkit_density.kernel import KernelExpansion, KernelValues
 
 _PENALTIES = (10.0, 1.0, 0.1, 0.01, 0.001)
 
@@ -41,10 +41,10 @@ class RuLSIF(KernelExpansion):
     alpha: float = attrs.field(default=0.1, validator=number(0, 1))
     penalty: float | None = attrs.field(default=None, validator=number(above=0, optional=True))
 
-    def _solve(self, design: Design) -> list[Floats]:
-        second_moment = self.alpha * (design.target.T * design.target_shares) @ design.target
-        second_moment += (1 - self.alpha) * (design.source.T * design.source_shares) @ design.source
-        mean = design.target_shares @ design.target
+    def _solve(self, kernels: KernelValues) -> list[Floats]:
+        second_moment = self.alpha * (kernels.target.T * kernels.target_shares) @ kernels.target
+        second_moment += (1 - self.alpha) * (kernels.source.T * kernels.source_shares) @ kernels.source
+        mean = kernels.target_shares @ kernels.target
         thetas = []
         for penalty in [self.penalty] if self.penalty else _PENALTIES:
             theta = np.linalg.solve(second_moment + penalty * np.eye(len(mean)), mean).clip(min=0)
@@ -53,9 +53,9 @@ class RuLSIF(KernelExpansion):
             thetas.append(theta * (mean @ theta / size) if size > 1e-30 else theta)
         return thetas
 
-    def _loss(self, theta: Floats, design: Design) -> float:
-        on_source, on_target = design.source @ theta, design.target @ theta
+    def _loss(self, theta: Floats, kernels: KernelValues) -> float:
+        on_source, on_target = kernels.source @ theta, kernels.target @ theta
         return float(
-            design.target_shares @ (self.alpha / 2 * on_target**2 - on_target)
-            + design.source_shares @ ((1 - self.alpha) / 2 * on_source**2)
+            kernels.target_shares @ (self.alpha / 2 * on_target**2 - on_target)
+            + kernels.source_shares @ ((1 - self.alpha) / 2 * on_source**2)
         )

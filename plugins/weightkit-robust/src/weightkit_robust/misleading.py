@@ -62,12 +62,14 @@ class DropMisleading:
         sample = round.sample
         if not state or not sample.sources:
             return log_weights, None
-        judge = round.fit("target")
-        judged = sample.rows("source") & (log_weights > -np.inf) & np.isin(sample.y, sample.y[judge.rows])
-        wrong = np.flatnonzero(judged & (judge.predictions != sample.y))
-        belief = judge.probabilities[wrong][sample.y[wrong, np.newaxis] == sample.classes]
+        target_fit = round.fit("target")
+        judged = (
+            sample.rows("source") & (log_weights > -np.inf) & np.isin(sample.y, sample.y[target_fit.rows])
+        )
+        wrong = np.flatnonzero(judged & (target_fit.predictions != sample.y))
+        of_label = target_fit.probabilities[wrong][sample.y[wrong, np.newaxis] == sample.classes]
         # Rounded, so that equal rows stay tied wherever they stand in the sample.
-        tie = np.unique(belief.round(12), return_inverse=True)[1]
+        tie = np.unique(of_label.round(12), return_inverse=True)[1]
         mass = np.bincount(tie, sample.mass[wrong])
         budget = min(self.fraction * mass.sum(), math.inf if self.k is None else self.k)
         kept = ((mass.cumsum() - budget) / mass).round(9).clip(0, 1)
