@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import warnings
 
 import pandas as pd
 import pytest
@@ -14,6 +15,7 @@ from weightkit.studies import Study, compare
 QUICK = ["--repeats", 2, "--rounds", 2]
 TABLE = ["t.csv", "--domain", "site", "--target", "new", *QUICK]
 BASELINES = {"target_only", "pooled", "balanced"}
+WITH_TREES = BASELINES | {"pooled_trees"}
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +64,7 @@ def test_the_scores_are_those_of_the_same_study_in_python():
         scoring="neg_log_loss",
         random_state=7,
         preprocess=StandardScaler(),
+        pooled_trees=True,
     )
     pd.testing.assert_frame_equal(Study.load("out").scores, expected.scores)
 
@@ -72,7 +75,7 @@ def test_the_scores_are_those_of_the_same_study_in_python():
 )
 def test_compare_takes_the_schemes_that_suit_the_label(label, taken, left):
     run("compare", *TABLE, "--label", label, "--out", "out")
-    assert methods() > BASELINES | {taken}
+    assert methods() > WITH_TREES | {taken}
     assert left not in methods()
 
 
@@ -99,7 +102,7 @@ def test_several_files_may_follow_one_source_flag():
     files = ["--source", "a.csv", "b.csv", "--target-file", "c.csv"]
     run("compare", *files, "--label", "ill", "--scheme", "adaboost,gapboost", *QUICK, "--out", "out")
     assert set(Study.load("out").weight_flow("gapboost").columns) == {"a", "b", "c"}
-    assert methods() == BASELINES | {"adaboost", "gapboost"}
+    assert methods() == WITH_TREES | {"adaboost", "gapboost"}
 
 
 @pytest.mark.parametrize(
@@ -114,6 +117,9 @@ def test_several_files_may_follow_one_source_flag():
         (["--labelled", "30"], "from 1 to 29"),
         (["--labelled", "few"], "from 1 to 29"),
         (["--task", "regression"], "needs numbers"),
+        (["--pos-label", "yess"], "Did you mean 'yes'"),
+        (["--pos-label", "1", "--label", "age"], "--pos-label is for classification"),
+        (["--scheme", "gradient_pooled", "--learner", "logistic"], "fits regressors to gradients"),
     ],
 )
 def test_bad_input_ends_with_a_message(flags, message):
@@ -153,5 +159,83 @@ def test_a_terminal_that_lacks_a_letter():
 
 def test_compare_can_add_the_automatic_estimator():
     run("compare", *TABLE, "--label", "age", "--scheme", "gapboost_r", "--auto", "--out", "out")
-    assert methods() == BASELINES | {"gapboost_r", "auto"}
+    assert methods() == WITH_TREES | {"gapboost_r", "auto"}
     assert Study.load("out").failures.empty
+
+
+def test_a_gradient_scheme_is_ablated_on_the_raw_table():
+    run(
+        "ablate",
+        *TABLE,
+        "--label",
+        "ill",
+        "--scheme",
+        "gradient_gapboost",
+        "--learner",
+        "boosted_trees",
+        "--out",
+        "out",
+    )
+    assert {"gap", "target", "clip"} <= set(Study.load("out").effects.index)
+
+
+@pytest.mark.parametrize(("flag", "keyword"), [("--group", "groups"), ("--time", "time")])
+def test_groups_time_and_the_positive_class_reach_the_study(flag, keyword):
+    frame = sample_table().assign(visit=[n // 3 for n in range(60)])
+    frame.to_csv("t.csv", index=False)
+    flags = [
+        "--drop",
+        "job,income",
+        "--scheme",
+        "gapboost",
+        "--scoring",
+        "f1",
+        "--pos-label",
+        "NO",
+        flag,
+        "visit",
+    ]
+    run("ablate", *TABLE, "--label", "ill", *flags, "--out", "out")
+    with warnings.catch_warnings(action="ignore", category=wk.TransferWarning):
+        expected = wk.ablate(
+            wk.BoostingClassifier(n_estimators=2, target_domain="new"),
+            frame[["age"]],
+            frame["ill"],
+            sample_domain=frame["site"],
+            repeats=2,
+            scoring="f1",
+            pos_label="no",
+            preprocess=StandardScaler(),
+            **{keyword: frame["visit"]},
+        )
+    pd.testing.assert_frame_equal(Study.load("out").scores, expected.scores)
+
+
+@pytest.mark.parametrize("command", ["compare", "ablate"])
+def test_every_domain_can_be_the_target_in_turn(command, tmp_path):
+    flags = ["--domain", "site", "--each-target", "--scheme", "adaboost", "--labelled", 0.5, "--out", "out"]
+    run(command, "t.csv", "--label", "ill", *flags, *QUICK)
+    scores = Study.load("out").scores
+    assert (set(scores["task"]), set(scores["n_labelled"])) == ({"old", "new"}, {15})
+    assert (tmp_path / "out" / "report.html").is_file()
+
+
+def test_compare_goes_on_without_lightgbm_and_with_ambiguous_dates(monkeypatch):
+    def absent():
+        raise wk.core.DependencyError("Install OpenMP.")
+
+    monkeypatch.setattr("weightkit.learners.tree_growing.load_lightgbm", absent)
+    sample_table().assign(seen=["01/02/2024", "03/04/2024"] * 30).to_csv("t.csv", index=False)
+    output = run("compare", *TABLE, "--label", "ill", "--scheme", "adaboost")
+    assert "left out of the baselines. Install OpenMP." in output
+    assert "Pass --day-first or --month-first" in output
+
+
+def test_help_loads_no_numerical_library():
+    code = (
+        "import sys; from weightkit.cli import app; app(['fit', '--help'], standalone_mode=False); "
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split()
+    assert b"weightkit.cli.flags" in loaded
+    assert not {b"numpy", b"pandas", b"sklearn", b"matplotlib"}.intersection(loaded)

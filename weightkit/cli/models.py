@@ -17,14 +17,21 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weightkit import schemes
 from weightkit.core import Learner, RegistryError, SchemeError, Task
 from weightkit.deployment.model import AUTOMATIC
-from weightkit.estimators import BoostingClassifier, BoostingRegressor
+from weightkit.estimators import (
+    BoostingClassifier,
+    BoostingRegressor,
+    GradientTransferClassifier,
+    GradientTransferRegressor,
+)
 from weightkit.estimators.resolve import check_learner_task
+from weightkit.learners.tree_growing import load_lightgbm
 from weightkit.registry import default_registry, load_scheme
 from weightkit.registry.component import BUILT_IN
 from weightkit.scheme import Scheme
 from weightkit.tables import TableEncoder
 
 _BOOSTERS = {"classification": BoostingClassifier, "regression": BoostingRegressor}
+_GRADIENT_BOOSTERS = {"classification": GradientTransferClassifier, "regression": GradientTransferRegressor}
 _BOOSTED_TREES = "boosted_trees"
 _COMMON_LEARNERS = {
     "tree": (DecisionTreeClassifier, DecisionTreeRegressor, {"max_depth": 3}),
@@ -46,11 +53,15 @@ def named_schemes(names: Sequence[str]) -> dict[str, Scheme]:
 
 
 def default_schemes(task: Task, *, only_one: bool) -> dict[str, Scheme]:
-    """Return gapBoost, or every built-in scheme that suits the task; of equal ones, the first."""
+    """Return gapBoost, or every built-in voting scheme that suits the task; of equal ones, the first."""
     if only_one:
         return named_schemes(["gapboost" if task == "classification" else "gapboost_r"])
     first_names = {scheme: name for name, scheme in reversed(named_schemes(schemes.__all__).items())}
-    return {name: scheme for scheme, name in reversed(first_names.items()) if task in scheme.tasks}
+    return {
+        name: scheme
+        for scheme, name in reversed(first_names.items())
+        if task in scheme.tasks and not scheme.is_stagewise
+    }
 
 
 def task_for(chosen: Mapping[str, Scheme]) -> Task | None:
@@ -63,15 +74,23 @@ def task_of(model: Learner) -> Task:
     return "classification" if is_classifier(model) else "regression"
 
 
-def booster(name: str, scheme: Scheme, learner: Learner | None, task: Task, rounds: int | None) -> Learner:
-    """Return the estimator that runs a scheme."""
+def booster(name: str, scheme: Scheme, learner_name: str | None, task: Task, rounds: int | None) -> Learner:
+    """Return the estimator that runs a scheme: by voting, or by gradient boosting."""
     if task not in scheme.tasks:
         other = f"--scheme {scheme.counterpart}" if scheme.counterpart else "another --scheme"
         raise SchemeError(
             f"The scheme {name!r} does not suit {task}. Pass {other}, or read the label otherwise with "
             "--task."
         )
-    return _BOOSTERS[task](scheme, learner, **_n_estimators(rounds))
+    if not scheme.is_stagewise:
+        return _BOOSTERS[task](scheme, named_learner(learner_name, task), **_n_estimators(rounds))
+    try:
+        regressor = None if learner_name == _BOOSTED_TREES else named_learner(learner_name, "regression")
+    except SchemeError as error:
+        raise SchemeError(
+            f"{error} The scheme {name!r} fits regressors to gradients, for any task."
+        ) from error
+    return _GRADIENT_BOOSTERS[task](scheme, regressor, **_n_estimators(rounds))
 
 
 def for_raw_table(
@@ -84,15 +103,17 @@ def for_raw_table(
     source_model: Learner | None,
 ) -> Learner:
     """Return the estimator of ``weightkit fit``, which takes the table's frame as it is."""
-    learner = named_learner(learner_name, task)
     model: Any
     if chosen:
         [(name, scheme)] = chosen.items()
-        model = booster(name, scheme, learner, task, rounds)
+        model, takes_frames = booster(name, scheme, learner_name, task, rounds), scheme.is_stagewise
     else:
-        model = AUTOMATIC[task](estimator=learner, n_jobs=jobs, **_n_estimators(rounds))
+        model = AUTOMATIC[task](
+            estimator=named_learner(learner_name, task), n_jobs=jobs, **_n_estimators(rounds)
+        )
+        takes_frames = learner_name is None
     model.set_params(random_state=seed, **{"source_model": source_model} if source_model else {})
-    return make_pipeline(TableEncoder(), model) if chosen or learner is not None else model
+    return model if takes_frames else make_pipeline(TableEncoder(), model)
 
 
 def _n_estimators(rounds: int | None) -> dict[str, Any]:
@@ -123,7 +144,6 @@ def named_learner(name: str | None, task: Task) -> Learner | None:
 
 
 def _boosted_trees(task: Task) -> Learner:
-    import lightgbm
-
+    lightgbm = load_lightgbm()
     kind = lightgbm.LGBMClassifier if task == "classification" else lightgbm.LGBMRegressor
     return kind(learning_rate=0.05, num_leaves=15, min_child_samples=5, n_jobs=1, verbose=-1)

@@ -28,7 +28,7 @@ Learner = Annotated[
 ]
 Rounds = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="The rounds of boosting. Default: 20; more for a gradient scheme."),
+    typer.Option(min=1, metavar="N", help="The rounds of boosting. Default: 20; 200 for a gradient scheme."),
 ]
 Trust = Annotated[
     list[str] | None,

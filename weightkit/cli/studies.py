@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,7 +26,7 @@ class StudyFlags:
         option(
             "NAME_OR_FILE",
             "For ablate one, by default gapboost or gapboost_r. For compare any number, by default "
-            "every built-in one that suits the label.",
+            "every built-in one that suits the label, but for the gradient schemes.",
         ),
     ] = None
     auto: Annotated[bool, switch("--auto", "For compare: also score the automatic estimator.")] = False
@@ -43,6 +44,12 @@ class StudyFlags:
     scoring: Annotated[
         str | None, option("NAME", "A scikit-learn scorer. Default: accuracy or r2.", _STUDY)
     ] = None
+    pos_label: Annotated[
+        str | None, option("CLASS", "The positive class, for scorers such as f1. Default: the rarer.", _STUDY)
+    ] = None
+    each_target: Annotated[bool, switch("--each-target", "Make every domain the target in turn.", _STUDY)] = (
+        False
+    )
     repeats: Repeats = 20
     seed: Seed = 0
     jobs: Jobs = 1
@@ -64,49 +71,93 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     from weightkit import studies
     from weightkit.cli import models
     from weightkit.core import SchemeError
+    from weightkit.datasets import each_target
     from weightkit.tables.preprocessing import study_inputs
 
     chosen = models.named_schemes(flags.scheme or [])
     if is_ablation and (flags.auto or len(chosen) > 1):
         raise SchemeError("ablate takes one --scheme, and no --auto. To score several, use compare.")
-    table = table_flags.read(default_task=models.task_for(chosen), strict_dates=False)
-    learner = models.named_learner(flags.learner, table.task)
+    table = table_flags.read(
+        default_task=models.task_for(chosen), strict_dates=False, each_target=flags.each_target
+    )
     chosen = chosen or models.default_schemes(table.task, only_one=is_ablation)
-    scored = {
-        name: models.booster(name, each, learner, table.task, flags.rounds) for name, each in chosen.items()
+    scored: dict[str, Any] = {
+        name: models.booster(name, each, flags.learner, table.task, flags.rounds)
+        for name, each in chosen.items()
     }
     if flags.auto:
-        scored["auto"] = models.AUTOMATIC[table.task](estimator=learner)
-    X, preprocess = study_inputs(table, learner)
+        scored["auto"] = models.AUTOMATIC[table.task](
+            estimator=models.named_learner(flags.learner, table.task)
+        )
+    takes_frames = all(each.is_stagewise for each in chosen.values()) and not (flags.auto and flags.learner)
+    X, preprocess = (
+        (table.X, None) if takes_frames else study_inputs(table, next(iter(scored.values())).estimator)
+    )
     settings: dict[str, Any] = {
         "n_labelled": None if flags.labelled is None else _sizes(flags.labelled, table),
         "repeats": flags.repeats,
         "scoring": flags.scoring,
+        "pos_label": None if flags.pos_label is None else _class_named(flags.pos_label, table),
         "n_jobs": flags.jobs,
         "random_state": flags.seed,
         "preprocess": preprocess,
         "out": flags.out,
         "notes": printable(str(table)),
-    }
+    } | ({} if is_ablation else {"pooled_trees": _can_grow_trees()})
+    subject = scored.popitem()[1] if is_ablation else scored
+    rows: dict[str, Any] = {"sample_domain": table.sample_domain, "groups": table.groups, "time": table.time}
+    run: Callable[..., Any]
     with troubles_told_once():
-        run, subject = (studies.ablate, *scored.values()) if is_ablation else (studies.compare, scored)
-        study = run(
-            subject, X, table.y, sample_domain=table.sample_domain, target_domain=table.target, **settings
-        )
+        if flags.each_target:
+            run = studies.ablate_tasks if is_ablation else studies.compare_tasks
+            study = run(subject, each_target(X, table.y, **rows), **settings)
+        else:
+            run = studies.ablate if is_ablation else studies.compare
+            study = run(subject, X, table.y, target_domain=table.target, **rows, **settings)
     echo(str(study))
     if flags.out is not None:
         write_report(study, flags.out)
 
 
-def _sizes(labelled: str, table: "Table") -> list[int]:
+def _can_grow_trees() -> bool:
+    from weightkit.core import DependencyError
+    from weightkit.learners.tree_growing import load_lightgbm
+
+    try:
+        load_lightgbm()
+    except DependencyError as error:
+        echo(f"Note: The pooled trees are left out of the baselines. {error}", "")
+        return False
+    return True
+
+
+def _class_named(name: str, table: "Table") -> Any:
+    from weightkit.core import DataError
+    from weightkit.core.errors import choices
+    from weightkit.tables.names import match
+
+    if table.task != "classification":
+        raise DataError("--pos-label is for classification. Leave it out, or pass --task classification.")
+    classes = {str(each): each for each in sorted(set(table.y.tolist()))}
+    found = match(name, classes) or match(name.removesuffix(".0"), classes)
+    if found is None:
+        raise DataError(f"--pos-label {name!r} is not a class of {table.label!r}. {choices(name, classes)}")
+    return classes[found]
+
+
+def _sizes(labelled: str, table: "Table") -> list[float]:
+    """Return the counts of --labelled; with no one target, a fraction stays a fraction of each."""
     from weightkit.core import DataError
     from weightkit.model_selection import count_labelled
 
-    n_target = Counter(table.sample_domain)[table.target]
+    counts = Counter(table.sample_domain)
+    target = table.target or min(counts, key=counts.__getitem__)
     try:
-        return [count_labelled(float(size), n_target) for size in labelled.split(",")]
+        sizes = [(size, count_labelled(size, counts[target])) for size in map(float, labelled.split(","))]
     except ValueError as error:
         raise DataError(
-            f"--labelled {labelled} must leave some of the {n_target} target rows to test on. Pass a whole "
-            f"number from 1 to {n_target - 1}, a fraction below 1, or several of them with commas."
+            f"--labelled {labelled} must leave some of the {counts[target]} rows of {target!r} to test on. "
+            f"Pass a whole number from 1 to {counts[target] - 1}, a fraction below 1, or several of them "
+            "with commas."
         ) from error
+    return [size if size < 1 and table.target is None else count for size, count in sizes]

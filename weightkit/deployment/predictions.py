@@ -42,7 +42,7 @@ def write_predictions(
             yield rows.to_csv(index=False, header=not sizes, float_format="%.12g", lineterminator="\n")
             sizes.append(len(rows))
 
-    write_atomically(out, "".join(pieces()))
+    write_atomically(out, pieces())
     return sum(sizes), notes
 
 

@@ -1,14 +1,42 @@
 """The types that a model file may hold without the user's consent, besides those that skops itself trusts.
 
 A type belongs here if weightkit stores it, and building it from any state runs no code of the file's choice.
-Never remove one: earlier files hold it.
+Never remove one, since earlier files hold it. The built-in rules, parts and learners count as registered.
 """
 
 from collections.abc import Iterable
 
 from weightkit.registry import default_registry
 
-_STORED = {}
+_STORED = {
+    "collections": "OrderedDict",
+    "lightgbm.basic": "Booster",
+    "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
+    "sklearn.tree._tree": "Tree",
+    "weightkit.deployment.model": "TableModel",
+    "weightkit.deployment.source": "OnColumns",
+    "weightkit.engine.adapter.classes": "CodedClassifier OneClass",
+    "weightkit.engine.ensemble": "Ensemble",
+    "weightkit.engine.history": "Entry History",
+    "weightkit.engine.stagewise.inputs": "Inputs",
+    "weightkit.engine.stagewise.model": "Sum",
+    "weightkit.engine.stagewise.objectives": "LogLoss PinballLoss SquaredError",
+    "weightkit.engine.stagewise.regressors": "RegressorSteps",
+    "weightkit.estimators.auto.estimators": "AutoTransferClassifier AutoTransferRegressor",
+    "weightkit.estimators.auto.readings": "Readings",
+    "weightkit.estimators.auto.report": "TransferReport",
+    "weightkit.estimators.auto.verdict": "LossRatio",
+    "weightkit.estimators.boosting": "BoostingClassifier BoostingRegressor",
+    "weightkit.estimators.gradient.estimators": "GradientTransferClassifier GradientTransferRegressor",
+    "weightkit.estimators.named": (
+        "GapBoostClassifier GapBoostRegressor TrAdaBoostClassifier TransferBoostClassifier"
+    ),
+    "weightkit.learners.tree_growing": "Forest",
+    "weightkit.scheme": "Rules Scheme",
+    "weightkit.tables.cells": "Column",
+    "weightkit.tables.encoding": "TableEncoder _Categories _Dates _Empty _Number _Scaler _Text",
+    "weightkit.tables.schema": "Schema",
+}
 STORED_TYPES = frozenset(f"{module}.{name}" for module, names in _STORED.items() for name in names.split())
 
 

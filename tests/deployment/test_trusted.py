@@ -1,0 +1,108 @@
+"""Whatever weightkit itself can fit must load without the user's consent."""
+
+import importlib
+import inspect
+
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.pipeline import make_pipeline
+
+import weightkit as wk
+from tests.tables.helpers import FRAME, read
+from weightkit.cli import models
+from weightkit.deployment import TableModel
+from weightkit.deployment.trusted import STORED_TYPES, untrusted
+from weightkit.registry import default_registry
+from weightkit.registry.component import BUILT_IN
+from weightkit.tables import TableEncoder
+
+pytestmark = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
+
+LABELS = {"classification": "ill", "regression": "age"}
+ESTIMATORS = [
+    kind
+    for name in wk.estimators.__all__
+    if inspect.isclass(kind := getattr(wk.estimators, name))
+    and issubclass(kind, BaseEstimator)
+    and not name.startswith(("TransferEstimator", "TransferClassifier", "TransferRegressor"))
+]
+
+
+def built_in(kind):
+    return [one.name for one in default_registry().components(kind) if one.plugin == BUILT_IN]
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory):
+    path = tmp_path_factory.mktemp("trusted") / "t.csv"
+    FRAME.assign(
+        site=["old", "older"] * 15 + ["new"] * 30,
+        seen=pd.date_range("2024-01-01", periods=60),
+        note=[f"seen on ward w{n % 19} by d{n % 17}" for n in range(60)],
+    ).to_csv(path, index=False)
+    return {task: read(path=path, label=label) for task, label in LABELS.items()}
+
+
+def assert_trusted(*estimators, table):
+    fitted = [TableModel(estimator).fit(table) for estimator in estimators]
+    stored = skops.io.dumps(fitted)
+    types = skops.io.get_untrusted_types(data=stored)
+    assert untrusted(types) == []
+    for model, loaded in zip(fitted, skops.io.loads(stored, trusted=types), strict=True):
+        np.testing.assert_array_equal(loaded.estimator_.predict(table.X), model.estimator_.predict(table.X))
+
+
+def command_line_estimator(task, scheme=None, learner=None, source_model=None):
+    chosen = models.named_schemes([scheme] if scheme else [])
+    return models.for_raw_table(chosen, learner, task, 2, 0, 1, source_model)
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS, ids=lambda kind: kind.__name__)
+def test_every_estimator(kind, tables):
+    model = kind()
+    model.set_params(**{name: 2 for name in ("n_estimators", "n_folds") if name in model.get_params()})
+    table = tables["classification" if is_classifier(model) else "regression"]
+    assert_trusted(make_pipeline(TableEncoder(), model), table=table)
+
+
+@pytest.mark.parametrize("task", LABELS)
+def test_every_scheme(task, tables):
+    names = [name for name in built_in("scheme") if task in default_registry().scheme(name).tasks]
+    assert_trusted(*(command_line_estimator(task, name) for name in names), table=tables[task])
+
+
+@pytest.mark.parametrize("task", LABELS)
+def test_every_learner(task, tables):
+    learners = [default_registry().learner(name) for name in built_in("learner")]
+    learners = [each for each in learners if is_classifier(each) == (task == "classification")]
+    learners += [
+        models.named_learner(name, task) for name in ("tree", "forest", "svm", "knn", "boosted_trees")
+    ]
+    booster = wk.BoostingClassifier if task == "classification" else wk.BoostingRegressor
+    boosters = [make_pipeline(TableEncoder(), booster("pooled", each, n_estimators=1)) for each in learners]
+    assert_trusted(*boosters, command_line_estimator(task, "gradient_pooled", "ridge"), table=tables[task])
+
+
+@pytest.mark.parametrize("task", LABELS)
+def test_the_default_fit_and_one_from_its_model(task, tables):
+    default = command_line_estimator(task).set_params(n_folds=2)
+    assert_trusted(default, table=tables[task])
+
+
+def test_the_rarer_shapes_of_a_fit(tables):
+    regression, three = tables["regression"], read(FRAME.assign(ill=["a", "b"] * 15 + ["c"] * 30))
+    assert_trusted(wk.GradientTransferRegressor(loss="quantile", n_estimators=2), table=regression)
+    assert_trusted(
+        *(command_line_estimator("classification", name) for name in ("gapboost", "gradient_gapboost")),
+        table=three,
+    )
+
+
+def test_every_listed_type_of_ours_exists():
+    for name in STORED_TYPES:
+        module, _, kind = name.rpartition(".")
+        if module.startswith("weightkit."):
+            assert inspect.isclass(getattr(importlib.import_module(module), kind))
