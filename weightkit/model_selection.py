@@ -47,6 +47,9 @@ class _TargetSplitter(BaseCrossValidator):
 class TargetKFold(_TargetSplitter):
     """K folds of the target rows; every training set also holds all the source rows.
 
+    The rows of one of the `groups` given to `split`, and exact copies in its `X`, stay in one fold. Source
+    rows that share a group with that fold, or copy one of its rows, are left out of its training set.
+
     Parameters
     ----------
     sample_domain : array-like of shape (n_rows,)
@@ -97,13 +100,15 @@ class TargetKFold(_TargetSplitter):
 class TargetShuffleSplit(_TargetSplitter):
     """Random splits that train on all the source and a few target rows, and test on the other target rows.
 
+    Groups and exact copies stay on one side, as in `TargetKFold`.
+
     Parameters
     ----------
     sample_domain : array-like of shape (n_rows,)
         The same as is passed to `fit`.
     n_splits : int, at least 1
     n_labelled : int, or float between 0 and 1
-        The number, or the fraction, of the target rows to train on.
+        The number, or the fraction, of the target rows to train on; with groups, as near as they allow.
     target_domain : hashable, optional
         The target's value, if it is neither negative nor ``"target"``.
     stratify : bool
@@ -144,7 +149,7 @@ class TargetTimeSplit(_TargetSplitter):
     """Splits that label the earliest target rows and test on later ones, with all the source trained on.
 
     The target rows are cut into periods of about equal size, and each split tests on one period with all
-    the earlier ones labelled. Rows of one time stay on one side.
+    the earlier ones labelled. Rows of one time stay on one side, as do groups and exact copies.
 
     Parameters
     ----------

@@ -10,7 +10,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Labels: TypeAlias = NDArray[Any]
-"""Class labels, or the numbers of a regression."""
+"""Class labels, or the target values of a regression."""
 Features: TypeAlias = Any
 """An array, a sparse matrix, a data frame or a list: whatever the learner takes."""
 Learner: TypeAlias = Any

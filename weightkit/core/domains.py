@@ -23,9 +23,9 @@ class Domains:
     codes : ndarray of shape (n_rows,)
         -1 for a target row, else the position of the row's source in `source_names`.
     source_names : tuple
-        The user's own value for each source.
+        The user's value for each source.
     target_name : hashable
-        The user's own value for the target.
+        The user's value for the target.
     """
 
     codes: Indices = attrs.field(converter=read_only)
@@ -45,12 +45,12 @@ class Domains:
         return Domains(renumbered, tuple(self.source_names[code] for code in kept), self.target_name)
 
     def signed(self) -> Indices:
-        """Return one integer per row, negative for the target: the user's own, if they have that form."""
+        """Return one integer per row, negative for the target: the user's values, if they have that form."""
         names = [*self.source_names, self.target_name]
         if all(type(name) is int for name in names):
-            own: Indices = np.array(names)[self.codes]
-            if np.array_equal(own < 0, self.is_target):
-                return own
+            numbers: Indices = np.array(names)[self.codes]
+            if np.array_equal(numbers < 0, self.is_target):
+                return numbers
         return self.codes
 
 

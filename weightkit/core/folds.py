@@ -161,7 +161,9 @@ def related_rows(sample: Sample, rows: Indices) -> Mask:
     related = np.zeros(sample.n_rows, dtype=bool)
     for codes in (sample.copies, sample.groups):
         if codes is not None:
-            related |= np.isin(codes, codes[rows])
+            is_hit = np.zeros(codes.max() + 1, dtype=bool)
+            is_hit[codes[rows]] = True
+            related |= is_hit[codes]
     return related
 
 

@@ -64,7 +64,7 @@ def _might_write(model: Learner) -> bool:
 
 
 def one_hot(labels: Labels, classes: Labels) -> Floats:
-    """Return 1 in each row's own class and 0 elsewhere, shape (n_rows, n_classes)."""
+    """Return 1 in each row's class and 0 elsewhere, shape (n_rows, n_classes)."""
     return np.asarray(labels[:, np.newaxis] == classes, dtype=np.float64)
 
 
@@ -76,10 +76,10 @@ def class_probabilities(model: Learner, output: Callable[[str], Labels], classes
     """
     if hasattr(model, "predict_proba"):
         return widened(output("predict_proba"), model, classes)
-    own = one_hot(output("predict").ravel(), np.asarray(getattr(model, "classes_", classes)))
+    probabilities = one_hot(output("predict").ravel(), np.asarray(getattr(model, "classes_", classes)))
     if hasattr(model, "decision_function"):
-        own = _softened(own, output("decision_function"))
-    return widened(own, model, classes)
+        probabilities = _softened(probabilities, output("decision_function"))
+    return widened(probabilities, model, classes)
 
 
 def widened(probabilities: Floats, model: Learner, classes: Labels) -> Floats:
@@ -103,28 +103,28 @@ def _softened(predicted: Floats, scores: Floats) -> Floats:
 
 
 class _RunningMean:
-    """A weighted mean that reads only the members whose say has changed since it was last taken."""
+    """A weighted mean that reads only the members whose weight has changed since it was last taken."""
 
     def __init__(self, read: Reader) -> None:
         self._read = read
-        self._say = np.zeros(0)
+        self._weights = np.zeros(0)
         self._total: Floats = np.zeros(())
 
-    def __call__(self, say: Floats) -> Floats:
-        change = say.copy()
-        change[: len(self._say)] -= self._say
-        if np.count_nonzero(change) >= np.count_nonzero(say):
-            change, self._total = say, np.zeros(())
+    def __call__(self, weights: Floats) -> Floats:
+        change = weights.copy()
+        change[: len(self._weights)] -= self._weights
+        if np.count_nonzero(change) >= np.count_nonzero(weights):
+            change, self._total = weights, np.zeros(())
         members = np.flatnonzero(change).tolist()
         for member, output in zip(members, self._read(members), strict=True):
             self._total = self._total + change[member] * output
-        self._say = say.copy()
-        mean: Floats = self._total / say.sum()
+        self._weights = weights.copy()
+        mean: Floats = self._total / weights.sum()
         return mean
 
 
 class MemberOutputs:
-    """What the members say about some rows. A member with no say is never asked.
+    """The members' outputs on some rows. `say` holds each member's weight; one of weight 0 is never run.
 
     Attributes
     ----------
@@ -143,12 +143,12 @@ class MemberOutputs:
         return np.array(list(self._predictions(list(members))))
 
     def vote_shares(self, say: Floats) -> Floats:
-        """Return each class's share of the members' say, shape (n_rows, n_classes)."""
+        """Return each class's share of the weighted votes, shape (n_rows, n_classes)."""
         # Rounded so that a tie stays a tie in whatever order the votes were added.
         return np.abs(self._hard(say).round(12))
 
     def mean(self, say: Floats) -> Floats:
-        """Return the members' mean by their say: of class probabilities, or of predicted numbers."""
+        """Return the weighted mean of the members' class probabilities, or of a regression's predictions."""
         mean = self._soft(say)
         return mean if self.classes is None else mean.clip(0, 1)
 

@@ -6,7 +6,8 @@ from typing import Any, Literal, TypeAlias
 import attrs
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 
 from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, digest, read_only, take_rows
 from weightkit.core.copies import find_copies
@@ -37,7 +38,7 @@ class Sample:
     X : array, sparse matrix, frame or list
         The features, as the user gave them.
     y : ndarray of shape (n_rows,)
-        The user's own labels, or the numbers to predict.
+        The labels, as the user gave them.
     domains : Domains
         Each row's domain, and the user's names for them.
     mass : ndarray of shape (n_rows,)
@@ -103,10 +104,8 @@ class Sample:
             return read_only(2 * self.copies + self.domains.is_target)
         copies, groups = (2 * codes + self.domains.is_target for codes in (self.copies, self.groups))
         groups += copies.max() + 1
-        links = sparse.coo_array((np.ones(self.n_rows), (copies, groups)), shape=(groups.max() + 1,) * 2)
-        return read_only(
-            sparse.csgraph.connected_components(links, directed=False)[1][copies].astype(np.intp)
-        )
+        links = coo_matrix((np.ones(self.n_rows), (copies, groups)), shape=(groups.max() + 1,) * 2)
+        return read_only(connected_components(links, directed=False)[1][copies].astype(np.intp))
 
     def for_every_row(self, values: Floats) -> Floats:
         """Put zeros back, along the last axis, for the rows that a `sample_weight` of 0 left out."""

@@ -55,7 +55,9 @@ class Booster(LearnerMixin, TransferEstimator):
 
     def _store_params(self, arguments: Mapping[str, Any]) -> None:
         """Store a constructor's ``locals()``."""
-        vars(self).update({name: arguments[name] for name in arguments.keys() - {"self", "__class__"}})
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
 
     def get_scheme(self) -> Scheme:
         """Return the scheme that `fit` would run."""
@@ -127,11 +129,11 @@ class Booster(LearnerMixin, TransferEstimator):
         return self.get_scheme()
 
     def _combine(self, X: Features) -> Floats:
-        return self._ensemble.combine(X)
+        return np.asarray(self._ensemble.combine(X))
 
     def _staged(self, X: Any) -> Iterator[Floats]:
         X = self.check_features(X)
-        return self._ensemble.staged(X)
+        return iter(self._ensemble.staged(X))
 
 
 class ClassifierBooster(TransferClassifier, Booster):

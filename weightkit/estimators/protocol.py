@@ -13,7 +13,7 @@ from weightkit.engine.adapter import (
     final_step,
     fit_with,
     metadata_takers,
-    takes_weights,
+    weight_keyword,
     wrapped_estimator,
 )
 
@@ -102,12 +102,13 @@ def fit_transfer(
         if values is not None
         for keyword in metadata_takers(model, name)
     }
-    weights = None if sample_weight is None else read_mass(sample_weight, count_rows(X))
-    if weights is not None and not takes_weights(model) and np.ptp(weights) > 0:
+    weights = read_mass(sample_weight, count_rows(X))
+    if (weights != 1).any() and (keyword := weight_keyword(model)):
+        params[keyword] = weights
+    elif np.ptp(weights) > 0:
         raise DataError(
             f"{type(final_step(model)).__name__} takes no sample_weight. Leave the weights out, or make "
             "it the learner of a boosting estimator with the scheme 'pooled', which resamples."
         )
-    is_weighted = weights is not None and (weights != 1).any() and takes_weights(model)
-    fit_with(model, X, y, weights if is_weighted else None, params)
+    fit_with(model, X, y, params)
     return model

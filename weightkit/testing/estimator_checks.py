@@ -217,7 +217,7 @@ def _attributes(case: _Case) -> None:
         shares = model.domain_shares_
         _require(
             isinstance(shares, pd.DataFrame)
-            and shares.columns.tolist() == [-1, 0, 1]
+            and np.array_equal(shares.columns, [-1, 0, 1])
             and np.allclose(shares.sum(axis=1), 1),
             "domain_shares_ must be a frame of one column per domain, target first, whose rows sum to 1.",
         )

@@ -143,7 +143,7 @@ def read_labels(y: Any, n_rows: int, task: Task) -> Labels:
             labels = labels.astype(np.float64)
         except ValueError as error:
             raise DataError(
-                f"A regressor needs numbers in y ({error}). For classes, use a classifier."
+                f"A regressor needs numbers in y ({error}). For class labels, use a classifier."
             ) from None
     assert_all_finite(labels, input_name="y")
     if task == "classification":

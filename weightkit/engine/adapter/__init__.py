@@ -9,7 +9,13 @@ from weightkit.engine.adapter.inspection import (
     seed_learner,
     wrapped_estimator,
 )
-from weightkit.engine.adapter.metadata import fit_keyword, fit_with, metadata_takers, takes_weights
+from weightkit.engine.adapter.metadata import (
+    fit_keyword,
+    fit_with,
+    metadata_takers,
+    takes_weights,
+    weight_keyword,
+)
 
 __all__ = [
     "LearnerAdapter",
@@ -22,5 +28,6 @@ __all__ = [
     "metadata_takers",
     "seed_learner",
     "takes_weights",
+    "weight_keyword",
     "wrapped_estimator",
 ]

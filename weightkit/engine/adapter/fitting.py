@@ -13,8 +13,8 @@ from weightkit.core.errors import SchemeError, WeightkitError
 from weightkit.core.outputs import add_to_message, output_of
 from weightkit.core.sample import Sample
 from weightkit.engine.adapter.classes import CodedClassifier, class_settings
-from weightkit.engine.adapter.inspection import clone_learner, learner_tags, seed_learner
-from weightkit.engine.adapter.metadata import fit_keyword, fit_with, metadata_takers, takes_weights
+from weightkit.engine.adapter.inspection import clone_learner, find_seeds, learner_tags, set_seeds
+from weightkit.engine.adapter.metadata import fit_keyword, fit_with, metadata_takers, weight_keyword
 
 
 @attrs.frozen(eq=False)
@@ -35,25 +35,25 @@ class LearnerAdapter:
     _fitted_on: dict[int, str] = attrs.field(factory=dict, init=False)
 
     @cached_property
-    def takes_weights(self) -> bool:
-        return takes_weights(self.learner)
+    def weight_keyword(self) -> str | None:
+        return weight_keyword(self.learner)
 
     @property
-    def weight_keyword(self) -> bool:
-        return self.takes_weights
+    def takes_weights(self) -> bool:
+        return self.weight_keyword is not None
 
     def fit(self, rows: Indices, weights: Floats, *, warm: Any, seed: int) -> tuple[Learner, Any]:
         if not self.takes_weights:
             rows = np.repeat(rows, weights.astype(np.intp))
         self._refuse_pairwise(rows)
         # A seed that the user fixed holds for each role's first fit, which so equals the plain learner.
-        seeded = seed_learner(clone_learner(self.learner), seed, overwrite=bool(warm))
+        seeded = set_seeds(clone_learner(self.learner), self._seeds, seed, overwrite=bool(warm))
         try:
             model = self._fit(seeded, rows, weights)
         except WeightkitError:
             raise
         except Exception as error:
-            seeded = seed_learner(clone_learner(self.learner), seed, overwrite=bool(warm))
+            seeded = set_seeds(clone_learner(self.learner), self._seeds, seed, overwrite=bool(warm))
             model = self._fit_relabelled(seeded, rows, weights)
             if model is None:
                 add_to_message(error, f"The learner was being fitted on {self._describe(rows)}.")
@@ -69,9 +69,9 @@ class LearnerAdapter:
         y = self.sample.y[rows]
         params = {keyword: values[rows] for keyword, values in self._metadata.items()}
         labels = y if codes_of is None else np.searchsorted(codes_of, y)
-        fit_with(
-            model, self.sample.features(rows), labels, weights.copy() if self.takes_weights else None, params
-        )
+        if self.weight_keyword:
+            params[self.weight_keyword] = weights.copy()
+        fit_with(model, self.sample.features(rows), labels, params)
         if self.sample.classes is not None and len(getattr(model, "classes_", y)) < len(self.sample.classes):
             self._check_outputs(model, rows[:2])
         return model if codes_of is None else CodedClassifier(model, codes_of)
@@ -132,6 +132,10 @@ class LearnerAdapter:
         if n_target in (0, len(rows)):
             return f"{len(rows)} {'target' if n_target else 'source'} rows alone"
         return f"{len(rows) - n_target} source rows and {n_target} target rows"
+
+    @cached_property
+    def _seeds(self) -> dict[str, Any]:
+        return find_seeds(self.learner)
 
     @cached_property
     def _is_pairwise(self) -> bool:

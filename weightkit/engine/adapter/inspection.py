@@ -46,17 +46,34 @@ def clone_learner(learner: Learner) -> Learner:
 
 def seed_learner(model: Learner, seed: int, *, overwrite: bool) -> Learner:
     """Seed, in place, every part of the model that draws at random; with `overwrite`, also those seeded."""
+    return set_seeds(model, find_seeds(model), seed, overwrite=overwrite)
+
+
+def find_seeds(model: Learner) -> dict[str, Any]:
+    """Return the model's seeds and its unseeded splitters, by parameter path."""
     params = model.get_params()
     seeds = {path: value for path, value in params.items() if path.rpartition("__")[2] == "random_state"}
     for prefix, part in [("", model), *((f"{path}__", value) for path, value in params.items())]:
         if hasattr(part, "split") and hasattr(part, "random_state"):
             if getattr(part, "shuffle", True) and part.random_state is None:
-                part.random_state = seed
+                seeds[prefix.removesuffix("__")] = part
         elif _omits_unset_seed(part) and f"{prefix}random_state" not in params:
             alias = f"{prefix}random_seed"
             seeds[alias if alias in params else f"{prefix}random_state"] = params.get(alias)
-    if paths := [path for path, value in seeds.items() if overwrite or value is None]:
-        model.set_params(**dict.fromkeys(paths, seed))
+    return seeds
+
+
+def set_seeds(model: Learner, seeds: dict[str, Any], seed: int, *, overwrite: bool) -> Learner:
+    """Seed the model in place, given what `find_seeds` found in it or in the learner it is a clone of."""
+    params: dict[str, Any] = {}
+    for path, value in seeds.items():
+        if hasattr(value, "split"):
+            params[path] = copy.copy(value)
+            params[path].random_state = seed
+        elif overwrite or value is None:
+            params[path] = seed
+    if params:
+        model.set_params(**params)
     return model
 
 

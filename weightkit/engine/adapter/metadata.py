@@ -4,26 +4,31 @@ import inspect
 from typing import Any
 
 from sklearn import config_context
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
-from sklearn.feature_selection import RFE, RFECV
-from sklearn.linear_model import RANSACRegressor
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, RandomizedSearchCV
-from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier, OutputCodeClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from weightkit.core.arrays import Features, Floats, Learner
+from weightkit.core.arrays import Features, Learner
 from weightkit.core.folds import takes_groups
 from weightkit.core.outputs import safe_input
 from weightkit.engine.adapter.inspection import final_step, wrapped_estimator
 
 # A signature does not show what a meta-estimator does with its keywords, so the known ones are listed.
-_FORWARD_KEYWORDS = (TransformedTargetRegressor, GridSearchCV, RandomizedSearchCV, RFE)
-_FORWARD_WEIGHTS = (CalibratedClassifierCV, RANSACRegressor)
-_COMMITTEES = (VotingClassifier, VotingRegressor, StackingClassifier, StackingRegressor)
-_NEED_ROUTING = (OneVsRestClassifier, OneVsOneClassifier, OutputCodeClassifier, FixedThresholdClassifier)
+# They are listed by name, which spares importing them.
+_FORWARD_KEYWORDS = {"TransformedTargetRegressor", "GridSearchCV", "RandomizedSearchCV", "RFE"}
+_FORWARD_WEIGHTS = {
+    "CalibratedClassifierCV",
+    "RANSACRegressor",
+    "VotingClassifier",
+    "VotingRegressor",
+    "StackingClassifier",
+    "StackingRegressor",
+}
+_NEED_ROUTING = {
+    "OneVsRestClassifier",
+    "OneVsOneClassifier",
+    "OutputCodeClassifier",
+    "FixedThresholdClassifier",
+}
 
 
 def fit_keyword(learner: Learner, name: str) -> str | None:
@@ -34,18 +39,23 @@ def fit_keyword(learner: Learner, name: str) -> str | None:
         return keyword and f"{step}__{keyword}"
     if name == "sample_weight":
         inner = wrapped_estimator(learner)
-        if isinstance(learner, _FORWARD_KEYWORDS) and not isinstance(learner, RFECV):
+        if _is_one_of(learner, _FORWARD_KEYWORDS) and not _is_one_of(learner, {"RFECV"}):
             return name if inner is None else fit_keyword(inner, name)
-        if isinstance(learner, _FORWARD_WEIGHTS + _COMMITTEES):
+        if _is_one_of(learner, _FORWARD_WEIGHTS):
             members = [member for _, member in getattr(learner, "estimators", ())]
             parts = [inner, getattr(learner, "final_estimator", None), *members]
             return name if all(fit_keyword(p, name) == name for p in parts if hasattr(p, "fit")) else None
     return name if has_fit_parameter(learner, name) else None
 
 
+def weight_keyword(learner: Learner) -> str | None:
+    """Return the keyword by which `fit_with` can hand weights to the learner, if it can."""
+    return fit_keyword(learner, "sample_weight") if _routed_estimator(learner) is None else "sample_weight"
+
+
 def takes_weights(learner: Learner) -> bool:
     """Say whether `fit_with` can hand weights to the learner."""
-    return bool(fit_keyword(learner, "sample_weight")) or _routed_estimator(learner) is not None
+    return weight_keyword(learner) is not None
 
 
 def metadata_takers(model: Learner, name: str) -> dict[str, Learner]:
@@ -70,26 +80,30 @@ def metadata_takers(model: Learner, name: str) -> dict[str, Learner]:
     return takers
 
 
-def fit_with(model: Learner, X: Features, y: Any, weights: Floats | None, params: dict[str, Any]) -> None:
+def fit_with(model: Learner, X: Features, y: Any, params: dict[str, Any]) -> None:
     """Fit the model in place, whether metadata routing is on or off, and leave `X` as it was."""
-    routed = None if weights is None else _routed_estimator(model)
+    routed = _routed_estimator(model) if "sample_weight" in params else None
     with config_context(enable_metadata_routing=routed is not None):
         if routed is not None:
             for part in model.get_params().values():
                 if hasattr(part, "set_fit_request") and has_fit_parameter(part, "sample_weight"):
                     part.set_fit_request(sample_weight=part is routed)
-        if weights is not None:
-            params = {**params, fit_keyword(model, "sample_weight") or "sample_weight": weights}
         model.fit(safe_input(model, X), y, **params)
 
 
 def _routed_estimator(learner: Learner) -> Learner | None:
     """Return the estimator that weights reach by metadata routing alone, if there is one."""
     final = final_step(learner)
-    if not isinstance(final, _NEED_ROUTING) or _has_sampler(learner) or _has_sampler(final.estimator):
+    if not _is_one_of(final, _NEED_ROUTING) or _has_sampler(learner) or _has_sampler(final.estimator):
         return None
     inner = final_step(final.estimator)
     return inner if hasattr(inner, "set_fit_request") and has_fit_parameter(inner, "sample_weight") else None
+
+
+def _is_one_of(learner: Learner, names: set[str]) -> bool:
+    return any(
+        kind.__name__ in names and kind.__module__.startswith("sklearn.") for kind in type(learner).__mro__
+    )
 
 
 def _has_sampler(learner: Learner) -> bool:
