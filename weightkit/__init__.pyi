@@ -30,9 +30,12 @@ from .registry import hookimpl as hookimpl
 from .registry import load_scheme as load_scheme
 from .registry import save_scheme as save_scheme
 from .scheme import Scheme as Scheme
+from .studies import MultiTaskStudy as MultiTaskStudy
 from .studies import Study as Study
 from .studies import ablate as ablate
+from .studies import ablate_tasks as ablate_tasks
 from .studies import compare as compare
+from .studies import compare_tasks as compare_tasks
 from .studies import sweep as sweep
 
 __version__: str

@@ -303,3 +303,50 @@ def test_a_subclass_that_overrides_fit_is_not_bypassed():
 
     fit("gapboost", DATA, Own(), n_estimators=1)
     assert fits == [105, 80, 25]
+
+
+@pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
+@pytest.mark.parametrize("scheme", ["tradaboost", "multisource_tradaboost"])
+def test_boosting_stops_once_rounds_without_a_vote_only_fade_the_source(scheme):
+    model = fit(scheme, flipped(), n_estimators=300)
+    history = model.history_
+    idle = (history["vote"] == 0) & (history.filter(like="moved:").sum(axis=1) < 1e-15)
+    assert idle.sum() <= 1
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_a_held_out_fold_leaves_the_targets_share_as_it_was(n_classes):
+    data, shares = make(n_classes=n_classes), []
+
+    @attrs.frozen
+    class Watch:
+        def train(self, request):
+            shares.append(request.weights[request.rows >= 80].sum() / request.weights.sum())
+            return request.learn(request.weights)
+
+    scheme = attrs.evolve(wk.schemes.fixed_share(0.6), trainer=Watch(), error=wk.parts.CrossValidatedError(5))
+    fit(scheme, data)
+    assert shares == pytest.approx([0.6] * 6)
+
+
+def test_held_out_folds_keep_groups_whole():
+    data, groups, folds = make(), np.arange(105) // 4, []
+
+    @attrs.frozen
+    class Watch(wk.rules.Factor):
+        def log_factor(self, round):
+            folds.extend((fold, without.rows) for fold, without in round.held_out("all", 3))
+            return np.zeros(105)
+
+    groups[0] = groups[-1]
+    booster(wk.Scheme([Watch()]), data).fit(data.X, data.y, sample_domain=data.domain, groups=groups)
+    assert [set(groups[fold]) & set(groups[rows]) for fold, rows in folds] == [set()] * 3
+
+
+def test_shared_fits_go_by_the_rows_values_and_not_their_address():
+    data = make()
+    with wk.core.SharedFits().active():
+        first = fit("pooled", data._replace(X=data.X.copy()))
+        assert fit("pooled", data).estimators_[0] is first.estimators_[0]
+        data.X[:] *= -1
+        assert fit("pooled", data).estimators_[0].coef_ == pytest.approx(-first.estimators_[0].coef_)

@@ -39,7 +39,7 @@ class GatedGapPenalty(Factor):
     --------
     >>> import weightkit as wk
     >>> def weight_moved(flip):
-    ...     data = wk.datasets.make_shift(400, 60, flip=flip, random_state=0)
+    ...     data = wk.datasets.make_shift(400, 60, concept_shift=0, flip=flip, random_state=0)
     ...     model = wk.GradientTransferClassifier(wk.Scheme([GatedGapPenalty()]), random_state=0)
     ...     return model.fit(data.X, data.y, sample_domain=data.sample_domain).history_["moved:gap"].sum()
     >>> bool(weight_moved(flip=0.0) < 0.1 < weight_moved(flip=1.0))

@@ -20,7 +20,7 @@ from weightkit.core import (
 from weightkit.core.arrays import read_only
 from weightkit.core.outputs import output_of
 from weightkit.core.sample import ROW_NAMES
-from weightkit.engine.adapter import LearnerAdapter, fit_keyword
+from weightkit.engine.adapter import LearnerAdapter, clone_learner, takes_weights
 from weightkit.testing.cases import Case, empty_scheme, unseen_rows
 from weightkit.testing.copies import held_by, snapshot, through_pickle
 from weightkit.testing.laws import Checker, Outcome, agree, require
@@ -46,6 +46,12 @@ class LearnerChecker(Checker):
         round = case.round(empty_scheme(case.task), sample, subject)
         return [output for rows in ROW_NAMES for output in fitted_outputs(round.fit(rows), case)]
 
+    def untouched(self) -> None:
+        super().untouched()
+        # Directly, since the engine hands a copy to a learner that tries to write to X.
+        with self.trying(self.cases[0]) as sample:
+            clone_learner(self.subject).fit(sample.X, sample.y).predict(sample.X)
+
     def pickle(self) -> None:
         super().pickle()
         case = self.cases[0]
@@ -55,12 +61,12 @@ class LearnerChecker(Checker):
             require(same, "the fitted model predicts differently once it is unpickled.")
 
     def weights_count(self) -> None:
-        if not fit_keyword(self.subject, "sample_weight"):
+        if not takes_weights(self.subject):
             return  # It gets resamples.
         with self.trying(self.cases[0]) as sample:
             rows, upper = sample.indices("all"), sample.y > sample.y.mean()
             first, second = (
-                _outputs(self._plain_fit(sample, rows, np.where(heavy, 2, 1e-3)), unseen_rows())
+                _outputs(self._unprepared_fit(sample, rows, np.where(heavy, 2, 1e-3)), unseen_rows())
                 for heavy in (upper, ~upper)
             )
             require(not agree(first, second), "fit takes sample_weight and ignores it. Use it, or remove it.")
@@ -92,7 +98,7 @@ class LearnerChecker(Checker):
             require(not _refers_to(model, sample), "a fitted model holds a reference to the sample.")
             require(
                 getattr(self.subject, "waiver", None)
-                or _alike_models(model, self._plain_fit(sample, rows, weights), sample.X[rows])
+                or _alike_models(model, self._unprepared_fit(sample, rows, weights), sample.X[rows])
                 or self.draws_at_random(),
                 "Prepared.fit gives another model than fit does on the same rows and weights. If that is "
                 "intended, give the reason in the class attribute `waiver`.",
@@ -104,9 +110,11 @@ class LearnerChecker(Checker):
                 apart = [output_of(one, X, method) for one in models]
                 require(agree(together, apart, 1e-5), f"output_together differs from each model's {method}.")
 
-    def _plain_fit(self, sample: Sample, rows: Indices, weights: Floats) -> Learner:
-        plain = LearnerAdapter(self.subject, sample)
-        return plain.fit(rows, weights if plain.weight_keyword else np.ones(len(rows)), warm=None, seed=0)[0]
+    def _unprepared_fit(self, sample: Sample, rows: Indices, weights: Floats) -> Learner:
+        adapter = LearnerAdapter(self.subject, sample)
+        return adapter.fit(rows, weights if adapter.takes_weights else np.ones(len(rows)), warm=None, seed=0)[
+            0
+        ]
 
 
 def _requests(sample: Sample) -> Iterator[tuple[Indices, Floats]]:

@@ -116,7 +116,7 @@ class GradientTransferRegressor(GradientBooster, RegressorBooster):
     >>> data = make_shift(300, 40, regression=True, random_state=0)
     >>> model = GradientTransferRegressor(loss="quantile", quantile=0.9, random_state=0)
     >>> upper = model.fit(data.X, data.y, sample_domain=data.sample_domain).predict(data.X)
-    >>> bool((data.y <= upper).mean() > 0.7)
+    >>> bool((data.y <= upper)[data.is_target].mean() > 0.7)
     True
     """
 
