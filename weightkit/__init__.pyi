@@ -1,5 +1,6 @@
 from . import core as core
 from . import datasets as datasets
+from . import deployment as deployment
 from . import diagnostics as diagnostics
 from . import estimators as estimators
 from . import learners as learners
@@ -13,6 +14,9 @@ from . import tables as tables
 from . import testing as testing
 from .core import TransferWarning as TransferWarning
 from .core import WeightkitError as WeightkitError
+from .deployment import TableModel as TableModel
+from .deployment import load_model as load_model
+from .deployment import save_model as save_model
 from .engine import Boosted as Boosted
 from .estimators import AutoTransferClassifier as AutoTransferClassifier
 from .estimators import AutoTransferRegressor as AutoTransferRegressor

@@ -9,7 +9,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 import weightkit as wk
-from tests.data import Data, fit, make
+from tests.data import Data, booster, fit, flipped, make
 from weightkit import parts, rules, schemes
 from weightkit.core import SchemeError, SharedFits, WeightError
 

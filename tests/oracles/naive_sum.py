@@ -32,7 +32,7 @@ def gapboost(X, y, domain, make_learner, *, n_rounds, rate, rho, cap):
     def intercept_shift(scores, weights):
         if regression:
             return weights @ (y - scores) / weights.sum()
-        shift, step, weights = 0.0, 1.0, weights / weights.max()
+        shift, step, weights = 0.0, 1.0, n * weights
         while abs(step) >= 0.05:
             gradient, curvature = derivatives(scores + shift, slice(None))
             step = np.clip((weights @ gradient + 0.05 * shift) / (weights @ curvature + 0.05), -1, 1)

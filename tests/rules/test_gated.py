@@ -25,6 +25,7 @@ def test_the_term_follows_its_formula():
     assert_allclose(GatedGapPenalty(-3, width=8).log_factor(round), expected)
 
 
+@pytest.mark.filterwarnings("ignore:The model is no better than guessing")
 def test_an_offset_alone_is_no_evidence_against_a_source():
     data = make(n_source=300, n_classes=0, turn=0)
     model = fit(

@@ -13,6 +13,7 @@ from weightkit.rules.target import (
     TargetPreference,
     TargetRelief,
     TargetSchedule,
+    TargetUpweight,
     Transferability,
 )
 
@@ -33,6 +34,7 @@ __all__ = [
     "TargetPreference",
     "TargetRelief",
     "TargetSchedule",
+    "TargetUpweight",
     "Transferability",
     "disagreement",
 ]

@@ -6,7 +6,8 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from weightkit.core import Factor, Fit, Floats, Principle, Round, Rows, Sample, number
+from weightkit.core import Factor, Fit, Floats, Principle, Round, RowName, Rows, Sample, number, one_of
+from weightkit.core.sample import ROW_NAMES
 from weightkit.utils.metrics import as_outputs, squared_loss
 
 _LARGEST_DISTANCE = 1.5
@@ -16,10 +17,11 @@ _LARGEST_DISTANCE = 1.5
 class GatedGapPenalty(Factor):
     """Lower the rows on which the domains' own models differ, as far as the source is shown to be wrong.
 
-    It is ours, from no paper. In the first round, and no other, the term is ``rho · gate · min(d, 1.5)²``.
+    It is ours, from no paper. In the first round, and no other, the term is ``rho · gate · min(d, 1.5)²``,
+    by default on source rows only.
 
-    - d is the distance between the source's model and the target's: for classification, the summed absolute
-      difference of their probabilities; for regression, their difference over the target labels' deviation.
+    - d is the distance between the source's model and the target's: for classification, the Euclidean one
+      between their probabilities; for regression, their difference over the target labels' deviation.
     - ``gate = clip((t − opens_at) / width, 0, 1)``. Here t is the paired t-statistic by which the source's
       model, once its mean error is taken off, has a higher squared loss on the target rows than the target's
       model has out-of-fold. It counts groups and copies once.
@@ -54,6 +56,7 @@ class GatedGapPenalty(Factor):
     opens_at: float = attrs.field(default=0.5, validator=number())
     width: float = attrs.field(default=2.5, validator=number(above=0))
     n_folds: int = attrs.field(default=5, validator=number(low=2, whole=True))
+    on: RowName = attrs.field(default="source", kw_only=True, validator=one_of(*ROW_NAMES))
 
     def log_factor(self, round: Round) -> Floats:
         sample = round.sample
@@ -63,7 +66,7 @@ class GatedGapPenalty(Factor):
         if gate <= 0:
             return np.zeros(sample.n_rows)
         difference = _outputs(round.fit("source"), "all") - _outputs(round.fit("target"), "all")
-        distance = np.abs(difference).sum(axis=1) / _scale(sample)
+        distance = np.linalg.norm(difference / _scale(sample), axis=1)
         return np.asarray(self.rho * gate * distance.clip(max=_LARGEST_DISTANCE) ** 2)
 
 

@@ -68,6 +68,24 @@ class TargetPreference(Factor):
 
 
 @attrs.frozen
+class TargetUpweight(Factor):
+    """Raise every target row once, in the first round, so that it counts as several source rows.
+
+    Parameters
+    ----------
+    weight : float, at least 1
+        The term on target rows is ``ln(weight)``.
+    """
+
+    principle: ClassVar[Principle] = "target"
+
+    weight: float = attrs.field(default=4.0, validator=number(low=1))
+
+    def log_factor(self, round: Round) -> Floats:
+        return np.where(round.sample.rows("target"), 0.0 if round.index else math.log(self.weight), 0.0)
+
+
+@attrs.frozen
 class SourceDecay(Factor):
     """Lower the source rows that the member gets wrong, as TrAdaBoost does.
 

@@ -3,7 +3,7 @@
 import attrs
 
 from weightkit import parts
-from weightkit.rules import Clip, FineTune, GatedGapPenalty, TargetRelief
+from weightkit.rules import Clip, FineTune, GatedGapPenalty, TargetUpweight
 from weightkit.scheme import Scheme
 
 
@@ -44,16 +44,16 @@ def gradient_gapboost(
     """Ours, from no paper: gapBoost's rules in gradient boosting, with the gap penalty gated on evidence.
 
     The paper's first rule, to minimise the weighted loss, is the gradient step itself. ``gap`` lowers the
-    rows on which the source's model and the target's differ, but only as far as the target rows show the
-    source to be wrong, so it costs little on a good source. ``target`` spares the target rows that penalty,
-    and ``clip`` caps the weights.
+    source rows on which the source's model and the target's differ, but only as far as the target rows show
+    the source to be wrong, so it costs little on a good source. ``target`` raises the target rows, and
+    ``clip`` caps the weights. Without the three it is `gradient_pooled`.
 
     Parameters
     ----------
     rho : float, at most 0
         The strength of the `GatedGapPenalty`.
-    target_weight : float above 0
-        How many source rows one target row counts as at the start.
+    target_weight : float, at least 1
+        How many source rows one target row counts as.
     gamma_max : float, optional
         The cap on a row's weight. The default is ``1/sqrt(n_T)``.
 
@@ -62,5 +62,5 @@ def gradient_gapboost(
     >>> list(gradient_gapboost().rules)
     ['gap', 'target', 'clip']
     """
-    rules = {"gap": GatedGapPenalty(rho), "target": TargetRelief(), "clip": Clip(gamma_max)}
-    return attrs.evolve(gradient_pooled(target_weight), rules=rules)
+    rules = {"gap": GatedGapPenalty(rho), "target": TargetUpweight(target_weight), "clip": Clip(gamma_max)}
+    return attrs.evolve(gradient_pooled(), rules=rules)

@@ -10,6 +10,7 @@ from weightkit.testing.checks import (
     check_scheme,
     parametrize_with_checks,
 )
+from weightkit.testing.estimator_checks import check_transfer_estimator
 from weightkit.testing.fakes import fake_round, weights_after
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "check_part",
     "check_rule",
     "check_scheme",
+    "check_transfer_estimator",
     "fake_round",
     "parametrize_with_checks",
     "weights_after",

@@ -7,9 +7,11 @@ import attrs
 
 from weightkit.core import Learner, RegistryError, Rule, SchemeError
 from weightkit.core.errors import choices
-from weightkit.registry import default_registry
+from weightkit.engine.adapter import metadata_takers
+from weightkit.registry import Candidate, default_registry
 from weightkit.registry.component import Kind, cause_of, kind_of_class
 from weightkit.scheme import Scheme, describe
+from weightkit.testing.estimator_checks import check_transfer_estimator
 from weightkit.testing.laws import LAWS, Checker, LawViolation
 from weightkit.testing.learner_laws import LearnerChecker
 from weightkit.testing.part_laws import PartChecker
@@ -152,6 +154,15 @@ def parametrize_with_checks(
     return pytest.mark.parametrize("check", checks)
 
 
+class _EstimatorChecker(Checker):
+    """Runs `check_transfer_estimator` as one law, for a plugin's candidate."""
+
+    laws = ("transfer_estimator",)
+
+    def transfer_estimator(self) -> None:
+        check_transfer_estimator(self.subject)
+
+
 @attrs.frozen
 class _Check:
     checker: Checker
@@ -189,6 +200,11 @@ def _judge(checkers: Iterable[Checker], skip: Skip) -> None:
 
 
 def _checkers(component: object, wanted: Kind | None = None) -> list[Checker]:
+    if wanted is None and isinstance(component, Candidate):
+        inner = component.estimator
+        inner = default_registry().get(inner).build() if isinstance(inner, str) else inner
+        is_transfer = not isinstance(inner, Candidate | Scheme) and metadata_takers(inner, "sample_domain")
+        return [_EstimatorChecker(inner)] if is_transfer else _checkers(inner)
     checker = _CHECKERS[_require_kind(component, wanted)](component)
     return [*checker.inner_checkers(), checker] if isinstance(checker, SchemeChecker) else [checker]
 

@@ -31,6 +31,7 @@ LAWS = {
     "principle": "it obeys the law of the principle that it claims",
     "weights_count": "the rows' weights count",
     "prepared": "what prepare returns stands in for fit and predict",
+    "transfer_estimator": "it follows the protocol of a transfer estimator",
 }
 
 _OTHER_SEEDS = range(1, 6)

@@ -102,7 +102,7 @@ class LogLoss:
 
     def shift(self, labels: Floats, scores: Floats, weights: Floats) -> Floats:
         """Take bounded Newton steps, with a slight ridge for a class that holds no weight."""
-        shift, column = np.zeros(scores.shape[1]), (weights / weights.max())[:, np.newaxis]
+        shift, column = np.zeros(scores.shape[1]), weights[:, np.newaxis]
         for _ in range(_MOST_NEWTON_STEPS):
             gradient, curvature = (
                 each.sum(axis=0) for each in self.derivatives(labels, scores + shift, column)
