@@ -120,3 +120,29 @@ def test_copies_of_target_rows_stand_out_among_chance_ties(copies_in):
     copies = find_copies(X[rows], y[rows], domain)
     # A row that also ties with one of another label counts as a tie.
     assert (copies[2000:2080] == copies[2080:]).sum() >= 76
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda age: pd.DataFrame({"age": age}),
+        lambda age: np.c_[(age - age.mean()) / age.std(), age**2, np.ones(len(age))],
+        lambda age: [f"town {value}" for value in age],
+        lambda age: pd.DataFrame({"born": pd.to_datetime(age, unit="D"), "sex": age % 2 == 0}),
+        lambda age: sparse.csr_array(age[:, np.newaxis]),
+    ],
+)
+@pytest.mark.parametrize("n_rows", [60, 300])
+def test_one_coarse_column_ties_even_if_it_fixes_the_label(encode, n_rows):
+    age = np.random.default_rng(0).integers(20, 70, n_rows)
+    for y in (age > 45, np.sqrt(age)):
+        assert same_partition(
+            find_copies(encode(age), y, -(np.arange(n_rows) % 3 == 0).astype(int)), np.arange(n_rows)
+        )
+
+
+@pytest.mark.parametrize("name", ["one column", "texts", "dicts", "polars"])
+def test_a_single_copy_is_found_in_one_fine_column(name):
+    rows = np.r_[np.arange(N_ROWS - 1), 0]
+    X = np.random.default_rng(0).normal(size=(N_ROWS, 2))[rows]
+    assert same_partition(find_copies(CONTAINERS[name](X), rows % 2, DOMAIN), rows)

@@ -7,6 +7,7 @@ If a row's left half is shared by `a` of the `d` distinct rows and its right hal
 estimate, the target's rate of matches is compared with the rate at which source rows tie with each other.
 """
 
+from itertools import islice
 from typing import Any, TypeAlias
 
 import joblib
@@ -23,6 +24,9 @@ _MAX_CHANCE_MATCHES = 0.1
 _MIN_EXCESS_OVER_CHANCE = 5
 _MAX_CONFLICTING_SHARE = 0.25
 _IDENTIFYING_SHARE = 0.95
+_MIN_COLUMNS = 3
+_MIN_TEXT_LENGTH = 15
+_MIN_REFINEMENT = 1.1
 
 
 def find_copies(X: Features, y: Labels, domain_codes: Indices) -> Indices:
@@ -30,14 +34,17 @@ def find_copies(X: Features, y: Labels, domain_codes: Indices) -> Indices:
     n_rows = len(y)
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and _all_differ(X[:, 0]):
         return np.arange(n_rows)
-    left, right = _hash_halves(X, n_rows)
+    columns = None if sparse.issparse(X) else _columns(X, n_rows)
+    left, right = _hash_sparse_halves(X) if columns is None else _hash_halves(columns, n_rows)
     by_features, labels = _pair_codes(left, right), _codes(y)
     conflicts = _conflicts(by_features, labels, domain_codes)
-    is_copy = _beyond_chance(by_features, left, right, conflicts)
-    is_copy |= _beyond_source_rate(by_features, domain_codes < 0, conflicts)
-    # Continuous labels identify a row when its features cannot.
+    is_copy = _beyond_source_rate(by_features, domain_codes < 0, conflicts)
+    if X.shape[1] >= _MIN_COLUMNS if columns is None else _halves_are_evidence(columns):
+        is_copy |= _beyond_chance(by_features, left, right, conflicts)
+    # Continuous labels identify a row when its features cannot, unless the features fix them.
     by_both = _pair_codes(by_features, labels)
     is_labelled_copy = _beyond_chance(by_both, labels, np.zeros_like(labels), np.zeros(n_rows, dtype=bool))
+    is_labelled_copy &= conflicts | (by_both.max() > _MIN_REFINEMENT * by_features.max())
     others = np.where(is_labelled_copy, n_rows + by_both, 2 * n_rows + np.arange(n_rows))
     return _codes(np.where(is_copy, by_features, others))
 
@@ -92,12 +99,28 @@ def _conflicts(codes: Indices, labels: Indices, domain_codes: Indices) -> Mask:
     return np.asarray(np.bincount(codes, weights=labels != one_label[cells])[codes] > 0)
 
 
-def _hash_halves(X: Features, n_rows: int) -> tuple[Indices, Indices]:
+def _halves_are_evidence(columns: list[Any]) -> bool:
+    """Say whether enough columns vary, or one so finely, that rows could be expected to differ."""
+    varying = list(islice((column for column in columns if _codes(column).any()), _MIN_COLUMNS))
+    return len(varying) == _MIN_COLUMNS or any(map(_is_fine_grained, varying))
+
+
+def _is_fine_grained(column: Any) -> bool:
+    """Say whether a column holds measurements or free text, rather than counts, codes or names."""
+    values = pd.Series(list(column) if isinstance(column, tuple) else column).dropna().infer_objects()
+    if values.dtype.kind not in "iufmM":
+        return bool(values.map(str).map(len).astype(float).median() >= _MIN_TEXT_LENGTH)
+    gaps = np.diff(np.unique(pd.to_numeric(values).to_numpy(np.float64)))
+    return len(gaps) > 0 and bool(len(values) * gaps.min() < _MAX_CHANCE_MATCHES * gaps.sum())
+
+
+def _hash_sparse_halves(X: Any) -> tuple[Indices, Indices]:
+    middle = X.shape[1] // 2
+    return _codes(_hash_sparse(X[:, :middle])), _codes(_hash_sparse(X[:, middle:]))
+
+
+def _hash_halves(columns: list[Any], n_rows: int) -> tuple[Indices, Indices]:
     """Return codes for the left and the right half of each row's columns."""
-    if sparse.issparse(X):
-        middle = X.shape[1] // 2
-        return _codes(_hash_sparse(X[:, :middle])), _codes(_hash_sparse(X[:, middle:]))
-    columns = _columns(X, n_rows)
     halves = np.zeros((2, n_rows), dtype=np.uint64)
     for position, column in enumerate(columns):
         half = int(position >= len(columns) // 2)
