@@ -79,6 +79,7 @@ def test_a_regression_gets_intervals_and_a_row_does_not_depend_on_the_others(mod
     np.testing.assert_allclose(predict("age.skops", "two.csv"), found.iloc[[5, 3]], rtol=1e-9)
 
 
+@pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [

@@ -266,6 +266,7 @@ def test_the_target_is_found_in_any_usual_form(domains, target):
         ({"dose": [*(np.arange(58) % 9), 99, 99]}, {}, "--na dose=99."),
         ({"dose": [-1, *(100 + np.arange(59) % 9)]}, {}, "--na dose=-1."),
         ({"cost": [9999.9, *(np.arange(59) % 20 + 0.5)]}, {"label": "cost"}, "--na cost=9999.9."),
+        ({"cost": ["1.234", "987", "850"] * 20}, {}, "--thousands '.'"),
         ({"zip": ["02134", "10001", "94110"] * 20}, {}, "leading zeros"),
         ({"version": ["1.1", "1.10", "1.2"] * 20}, {}, "'1.1' and '1.10', which are read as one"),
         ({"town": ["Ely"] * 59 + ['"']}, {}, "row 61, column 'town' holds a ditto mark"),

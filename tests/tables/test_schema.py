@@ -145,3 +145,7 @@ def test_an_empty_row_counts_only_where_it_may_be_a_case(schema):
 def test_a_last_row_may_begin_with_a_known_category():
     schema = read(FRAME.assign(job=["Average", "Good"] * 30)).schema
     assert later(schema, "job,age,income\nAverage,30,1500\n")[0]["job"].tolist() == ["Average"]
+
+
+def test_a_point_between_thousands_gets_a_note(schema):
+    assert "'income' has a number far outside" in later(schema, "age;job;income\n30;farm;1.500\n")[1][0]

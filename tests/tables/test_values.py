@@ -183,3 +183,8 @@ def test_one_run_names_every_fault():
         "--categorical 'jbo'",
     ]:
         assert part in str(caught.value)
+
+
+def test_a_refusal_lists_the_other_sheets():
+    with pytest.raises(WeightkitError, match=r"(?s)no column 'ill'.*--sheet picks another: 'data'"):
+        read(path=workbook(cover=FRAME[["job"]], data=FRAME))

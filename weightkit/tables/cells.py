@@ -8,7 +8,7 @@ from typing import Literal
 import attrs
 import pandas as pd
 
-from weightkit.tables.dates import looks_like_date, parse_dates, year_last_formats
+from weightkit.tables.dates import parse_dates, year_last_formats
 from weightkit.tables.messages import Messages
 from weightkit.tables.names import fold, rewrite
 from weightkit.tables.notation import (
@@ -63,7 +63,9 @@ def read_column(
         if unread.any():
             unread &= ~_refuse_errors(cells, unread, messages)
         if unread.any():
-            problem = _not_a_number(cells, unread) if is_number else _not_a_date(cells[unread], column)
+            problem = (
+                _not_a_number(cells, unread) if is_number else _not_a_date(cells[unread], column, notation)
+            )
             messages.fault_in(
                 cells, unread, "unread", f" holds {cells[unread].iloc[0]!r:.60}, {problem}{cure}"
             )
@@ -144,10 +146,8 @@ def _not_a_number(cells: pd.Series, unread: pd.Series) -> str:
     )
 
 
-def _not_a_date(wrong: pd.Series, column: Column) -> str:
-    formats = " or ".join([*column.date_formats, "year-month-day"])
-    is_other_format = looks_like_date(wrong.iloc[0]) and year_last_formats(wrong[:1], day_first=True)
-    order = (
-        " If the file writes dates another way, pass --day-first or --month-first." if is_other_format else ""
-    )
-    return f"which is not a date of the form {formats}. {_correction(wrong)}{order}"
+def _not_a_date(wrong: pd.Series, column: Column, notation: Notation) -> str:
+    problem = f"which is not a date of the form {' or '.join([*column.date_formats, 'year-month-day'])}."
+    if year_last_formats(wrong[:1], day_first=True) and notation.day_first is None:
+        problem += " If this file writes its dates another way, pass --day-first or --month-first."
+    return f"{problem} {_correction(wrong)}"

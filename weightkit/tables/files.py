@@ -184,9 +184,9 @@ def _choose_sheet(path: Path, sheets: Iterable[Any], wanted: str | None, message
         raise FormatError(f"{path} has no sheet named {wanted!r}. {choices(wanted, is_hidden)}")
     name = wanted or min(is_hidden, key=is_hidden.__getitem__)
     if others := [f"{other!r}{' (hidden)' * is_hidden[other]}" for other in is_hidden if other != name]:
-        messages.notes.append(
-            f"Read the sheet {name!r} of {path}. --sheet picks another: {', '.join(others)}."
-        )
+        note = f"Read the sheet {name!r} of {path}. --sheet picks another: {', '.join(others)}."
+        messages.notes.append(note)
+        messages.hints.append(note)
     return name
 
 

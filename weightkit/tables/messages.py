@@ -34,9 +34,13 @@ class _Fault:
 
 @attrs.define
 class Messages:
-    """Notes, which the user should read, and faults, which stop the table from being used."""
+    """Notes, which the user should read, and faults, which stop the table from being used.
+
+    The `hints` are notes that may explain a fault, so an error ends with them.
+    """
 
     notes: list[str] = attrs.Factory(list)
+    hints: list[str] = attrs.Factory(list)
     _faults: dict[Hashable, _Fault] = attrs.Factory(dict)
 
     @property
@@ -76,6 +80,6 @@ class Messages:
         faults = list(map(str, self._faults.values()))
         if len(faults) > 1:
             listed = (f"{number}. {fault}" for number, fault in enumerate(faults, start=1))
-            raise DataError("\n".join([f"There are {len(faults)} things to mend.", *listed]))
+            faults = [f"There are {len(faults)} things to mend.", *listed]
         if faults:
-            raise DataError(faults[0])
+            raise DataError("\n".join(faults + self.hints))

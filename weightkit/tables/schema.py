@@ -277,7 +277,7 @@ class _Reader:
         elif column.bounds and not column.bounds[0] <= values.min() <= values.max() <= column.bounds[1]:
             is_new, (low, high) = is_far_from(values, *column.bounds), column.bounds
             problem = (
-                f"a number far outside the fitted {low:g} to {high:g}; if it means missing, pass it to --na"
+                f"a number far outside the fitted {low:g} to {high:g}; check its unit, --decimal and --na"
             )
         else:
             return

@@ -16,6 +16,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key))$|[a-z]I[dD]$")
 _MISSING_CODE = re.compile(
     r"-?(9{2,}[6-9]?|9{2,}0+|8{3,}|7{3,})(\.9+)?|-9|-1|-1000+|-?3276[78]|65535|-?214748364[78]"
 )
+_IN_THOUSANDS = re.compile(r"-?(0|[1-9]\d{0,2}(\.\d{3})?)")
 _PADDED = re.compile(r"0\d+")
 _DITTO_MARKS = ['"', "''", "〃", "”", "„"]
 
@@ -65,6 +66,13 @@ def notes_on_numbers(cells: pd.Series, values: pd.Series) -> Iterator[str]:
             )
     spellings = cells[~cells.duplicated()]
     cure = f"If the spelling matters, pass --categorical {shlex.quote(str(values.name))}."
+    if all(map(_IN_THOUSANDS.fullmatch, spellings)) and spellings.str.contains(".", regex=False).any():
+        has_point = cells.str.contains(".", regex=False)
+        if values[~has_point].median() > 10 * values[has_point].median():
+            yield (
+                f"{where(cells, has_point)} holds {cells[has_point].iloc[0]!r} among larger whole numbers. "
+                "If the point marks thousands, pass --decimal ',' --thousands '.'."
+            )
     if padded := next(filter(_PADDED.fullmatch, spellings), None):
         yield f"Column {values.name!r} has leading zeros, as in {padded!r}, and is read as numbers. {cure}"
     elif len(spellings) > len(distinct):
@@ -88,6 +96,8 @@ def is_far_from(values: pd.Series, low: float, high: float) -> pd.Series:
     is_far: pd.Series = distance > 10 * (high - low)
     # -1 among values of 0 and 1 is more likely a value than a code.
     codes = filter(_looks_like_code, values[distance > max((high - low) / 2, 2)].unique())
+    # 1.234 for 1,234, as when a point between thousands is read as the decimal mark.
+    is_far |= (values < low / 10) & (1000 * values).between(low, high)
     return (is_far & (high > low) & (values != -1)) | values.isin(list(codes))
 
 
