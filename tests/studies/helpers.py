@@ -1,10 +1,13 @@
 """Small studies, and rules with known effects."""
 
+import base64
 import os
 import signal
 import warnings
 from functools import cache
+from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree import ElementTree
 
 import attrs
 import numpy as np
@@ -55,6 +58,24 @@ class Logged(Factor):
         return -0.1 * round.sample.rows("source")
 
 
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.addresses = set(), [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+    def picture_texts(self):
+        pictures = (base64.b64decode(address.partition(",")[2]) for address in self.addresses)
+        return {each for picture in pictures for each in ElementTree.fromstring(picture).itertext()}
+
+
 def brier(model, X, y):
     """A scorer that notices the least change in a model, and is quick."""
     return -np.mean((model.predict_proba(X)[:, 1] - y) ** 2)
@@ -68,6 +89,24 @@ def booster(n_estimators=2, estimator=None, **rules):
 def run(question, models, data=DATA, **settings):
     usual = {"sample_domain": data.domain, "n_labelled": 20, "repeats": 2}
     return question(models, data.X, data.y, **usual | settings)
+
+
+def tasks():
+    return [
+        wk.datasets.Dataset(*make(0, 40, 40), "first", n_labelled=12),
+        wk.datasets.Dataset(*make(1, 40, 40, n_classes=3), "second"),
+        wk.datasets.Dataset(*make(2, 40, 40, n_classes=0), "numbers"),
+    ]
+
+
+def printed(study):
+    return " ".join(str(study).split())
+
+
+def logged_tasks(log, **settings):
+    rules = {"log": Logged(str(log))}
+    pair = booster(**rules), wk.BoostingRegressor(attrs.evolve(wk.schemes.pooled(), rules=rules))
+    return wk.studies.compare_tasks({"ours": pair}, tasks()[::2], repeats=3, **settings)
 
 
 def logged_study(log, **settings):
@@ -91,5 +130,7 @@ def scores_of(study, method):
 
 
 def assert_same(first, second):
-    for table in ("scores", "summary", "effects", "interactions", "gaps", "failures"):
+    is_single = isinstance(first, wk.Study)
+    extras = ("interactions", "gaps") if is_single else ("pairwise", "task_scores", "tasks")
+    for table in ("scores", "summary", "effects", "failures", *extras):
         assert_frame_equal(getattr(first, table), getattr(second, table), check_exact=True, obj=table)

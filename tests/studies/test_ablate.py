@@ -28,6 +28,7 @@ from tests.studies.helpers import (
     booster,
     brier,
     gapboost_study,
+    printed,
     run,
     scores_of,
 )
@@ -122,7 +123,7 @@ def test_a_rule_that_never_fires_gets_exactly_zero_and_says_so(rule):
     idle = study.effects.loc["idle"]
     assert idle.drop(["reading", "repeats"]).eq(0).all()
     assert idle["reading"] == "never fired"
-    assert "'idle' never fired" in " ".join(str(study).split())
+    assert "'idle' never fired" in printed(study)
     assert study.effects["shapley"].sum() == pytest.approx(full_minus_empty(study), abs=1e-14)
 
 
@@ -153,7 +154,7 @@ def test_sharing_saves_fits_and_changes_no_result(monkeypatch):
 
 def test_a_regression_is_scored_by_r2_and_has_a_gap():
     study = run(wk.ablate, wk.BoostingRegressor("tradaboost_r2", n_estimators=3), NUMBERS)
-    assert "scored by r2" in " ".join(str(study).split())
+    assert "scored by r2" in printed(study)
     assert 0.3 < study.summary.loc["target_only", "score"] < 1
     assert study.gaps.loc["all rules", "first"] == pytest.approx(study.gaps.loc["pooled", "last"])
 

@@ -19,7 +19,17 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import weightkit as wk
 from tests.data import Data, flipped, make
-from tests.studies.helpers import BASELINES, DATA, NUMBERS, booster, brier, curves_study, run, scores_of
+from tests.studies.helpers import (
+    BASELINES,
+    DATA,
+    NUMBERS,
+    booster,
+    brier,
+    curves_study,
+    printed,
+    run,
+    scores_of,
+)
 from weightkit.studies.planning import scoring
 
 NUMBERED = DATA._replace(X=np.c_[np.arange(110), DATA.X])
@@ -157,7 +167,7 @@ def test_a_custom_scorer_sees_the_real_model():
 
     study = run(wk.compare, {"ours": make_pipeline(booster(3))}, scoring=own, repeats=1)
     assert study.summary["score"].astype(int)[["ours", "pooled"]].tolist() == [3, 1]
-    assert "scored by own" in " ".join(str(study).split())
+    assert "scored by own" in printed(study)
 
 
 def test_a_score_that_hangs_on_one_row_is_flagged():

@@ -1,7 +1,4 @@
-import base64
 import re
-from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -11,27 +8,9 @@ from matplotlib.figure import Figure
 
 import weightkit as wk
 from tests.data import make
-from tests.studies.helpers import DATA, booster, curves_study, gapboost_study, run
+from tests.studies.helpers import DATA, Page, booster, curves_study, gapboost_study, run
 from weightkit.rules import ErrorUpweight
 from weightkit.studies.presenting import plots, text
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.texts, self.addresses = set(), [], []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.addresses += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.texts.append(data)
-
-    def picture_texts(self):
-        pictures = (base64.b64decode(address.partition(",")[2]) for address in self.addresses)
-        return {each for picture in pictures for each in ElementTree.fromstring(picture).itertext()}
 
 
 @pytest.fixture

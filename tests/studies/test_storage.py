@@ -11,11 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import weightkit as wk
-from tests.studies.helpers import Idle, assert_same, booster, curves_study, gapboost_study, run
+from tests.studies.helpers import Idle, assert_same, booster, curves_study, gapboost_study, printed, run
 from weightkit.core import FormatError
 from weightkit.studies.running import storage
 
 STORED = Path(__file__).parents[1] / "fixtures" / "study-v1"
+STORED_TASKS = STORED.with_name("study-v2")
 
 
 def contents(folder):
@@ -38,6 +39,17 @@ def test_a_study_stored_in_version_1_still_opens():
     assert study.weight_flow().columns.tolist() == ["kitchen", "books", "dvd"]
     assert study.notes == "Stored in format version 1."
     assert (study.gaps["first"] > 0).all()
+
+
+def test_a_study_stored_in_version_2_still_opens():
+    study = wk.Study.load(STORED_TASKS)
+    pd.testing.assert_frame_equal(study.scores, pd.read_csv(STORED_TASKS / "scores.csv"))
+    assert study.tasks["collection"].to_dict() == {"visits": "clinic", "prices": "prices"}
+    assert study.effects.index.tolist() == ["error"]
+    assert study.notes == "Stored in format version 2."
+    assert "(in 10 groups)" in printed(study["visits"])
+    assert "'yes' as the positive class" in printed(study["visits"])
+    assert "forward splits in time" in printed(study["prices"])
 
 
 @pytest.mark.parametrize("make", [gapboost_study, curves_study])
@@ -153,23 +165,23 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("fuzz")
 
 
-def opens_or_is_refused(folder):
+def opens_or_is_refused(folder, n_fits=21):
     try:
         study = wk.Study.load(folder)
     except FormatError as error:
         assert str(folder) in str(error)  # noqa: PT017
     else:
-        assert len(study.scores) == 21
+        assert len(study.scores) == n_fits
         assert "target" in str(study)
     assert "this" not in sys.modules
 
 
 @settings(max_examples=80)
-@given(st.data())
-def test_any_edit_gives_a_study_or_a_clear_error(scratch, data):
-    manifest = manifest_of(STORED)
+@given(st.sampled_from([STORED, STORED_TASKS]), st.data())
+def test_any_edit_gives_a_study_or_a_clear_error(scratch, stored, data):
+    manifest = manifest_of(stored)
     name = manifest["fits"]
-    fits = [json.loads(line) for line in (STORED / name).read_text().splitlines()]
+    fits = [json.loads(line) for line in (stored / name).read_text().splitlines()]
     spots = list(places([manifest, fits]))
     node, key = spots[data.draw(st.integers(1, len(spots) - 1))]
     if data.draw(st.booleans()):
@@ -178,7 +190,7 @@ def test_any_edit_gives_a_study_or_a_clear_error(scratch, data):
         del node[key]
     (scratch / "manifest.json").write_text(json.dumps(manifest))
     (scratch / name).write_text("".join(json.dumps(fit) + "\n" for fit in fits))
-    opens_or_is_refused(scratch)
+    opens_or_is_refused(scratch, 21 if stored == STORED else 20)
 
 
 @given(

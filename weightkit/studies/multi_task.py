@@ -68,8 +68,8 @@ class MultiTaskStudy(BaseStudy):
         """One row per method, by ``rank``, with its ``gain`` over target-only on the same learner.
 
         ``low`` and ``high`` are a 95% t interval over the ``collections``; ``wins``, ``ties`` and ``losses``
-        count tasks; ``p_value`` is Wilcoxon's signed-rank test, corrected for the rows of the table by
-        Holm's method. ``reading`` is ``"helps"``, ``"hurts"``, ``"cannot tell"`` or ``"no test"``.
+        count tasks; ``p_value`` is Wilcoxon's signed-rank test, corrected by Holm's method among the
+        methods of one ``role``. ``reading`` is ``"helps"``, ``"hurts"``, ``"cannot tell"`` or ``"no test"``.
         """
         return self._results.summary.copy()
 

@@ -4,22 +4,31 @@ from collections.abc import Sequence
 
 import attrs
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
-from weightkit import estimators, schemes
+from weightkit import schemes
 from weightkit.core import Learner, SchemeError, Task
 from weightkit.estimators.protocol import final_step, metadata_takers, with_final_step, wrapped_estimator
 from weightkit.studies.planning.fingerprint import fingerprint
-from weightkit.studies.planning.methods import BOOSTERS, MethodSpec, method_spec, unused
+from weightkit.studies.planning.methods import (
+    BOOSTERS,
+    MethodSpec,
+    encoded,
+    method_spec,
+    scheme_estimator,
+    unused,
+)
 from weightkit.studies.planning.records import BASELINES
 from weightkit.studies.planning.splits import with_params_named
 
 
-def with_baselines(specs: Sequence[MethodSpec], task: Task) -> list[MethodSpec]:
+def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> list[MethodSpec]:
     """Return the methods, each linked to the baselines of its learner, and then those baselines.
 
     The first learner's have the bare names, and stand in for methods that are the very same baselines.
+    `is_raw` says that the models will get text or missing values.
     """
-    estimators_of = _baselines_by_name(specs, task)
+    estimators_of = _baselines_by_name(specs, task, is_raw)
     learners = {
         name: fingerprint(with_params_named(found["pooled"], random_state=None, target_domain=None))
         for name, found in estimators_of.items()
@@ -44,27 +53,27 @@ def with_baselines(specs: Sequence[MethodSpec], task: Task) -> list[MethodSpec]:
 
 def with_pooled_trees(specs: Sequence[MethodSpec], task: Task) -> list[MethodSpec]:
     """Add gradient-boosted trees on the pooled rows, with each row's domain as a column."""
-    is_classification = task == "classification"
-    kind = (
-        estimators.GradientTransferClassifier if is_classification else estimators.GradientTransferRegressor
-    )
+    trees = scheme_estimator(schemes.gradient_pooled(), task, is_raw=False)
     name = unused("pooled_trees", {each.method.name for each in specs}, "baseline")
     first = next((each.method.baselines for each in specs if each.method.role == "baseline"), ())
-    return [*specs, method_spec(kind("gradient_pooled"), name, role="baseline", baselines=first)]
+    return [*specs, method_spec(trees, name, role="baseline", baselines=first)]
 
 
-def _baselines_by_name(specs: Sequence[MethodSpec], task: Task) -> dict[str, dict[str, Learner]]:
+def _baselines_by_name(
+    specs: Sequence[MethodSpec], task: Task, is_raw: bool
+) -> dict[str, dict[str, Learner]]:
     """Return each method's baselines, first those it names itself. One with none borrows the first."""
     ordered = sorted(specs, key=lambda each: not hasattr(final_step(each.estimator), "baselines"))
-    found = {each.method.name: _baselines_of(each.estimator, task) for each in ordered}
-    first = next(filter(None, found.values()), None) or BOOSTERS[task]().baselines()
+    found = {each.method.name: _baselines_of(each.estimator, task, is_raw) for each in ordered}
+    default = {name: encoded(model, is_raw) for name, model in BOOSTERS[task]().baselines().items()}
+    first = next(filter(None, found.values()), default)
     return {name: baselines or first for name, baselines in found.items()}
 
 
-def _baselines_of(model: Learner, task: Task) -> dict[str, Learner]:
+def _baselines_of(model: Learner, task: Task, is_raw: bool) -> dict[str, Learner]:
     """Return the baselines on the model's learner; none for a transfer method that hides its learner."""
     if isinstance(model, Pipeline):
-        found = _baselines_of(final_step(model), task)
+        found = _baselines_of(final_step(model), task, is_raw and len(model) == 1)
         return {name: with_final_step(model, baseline) for name, baseline in found.items()}
     if hasattr(model, "baselines"):
         found = dict(model.baselines())
@@ -72,11 +81,16 @@ def _baselines_of(model: Learner, task: Task) -> dict[str, Learner]:
             raise SchemeError(
                 f"{type(model).__name__}.baselines() must have the keys {BASELINES}; got {tuple(found)}."
             )
-        return found
+        needs_encoding = is_raw and _takes_text(model) and not _takes_text(found["pooled"])
+        return {name: encoded(baseline, needs_encoding) for name, baseline in found.items()}
     if not metadata_takers(model, "sample_domain"):
         return {name: BOOSTERS[task](name, model) for name in BASELINES}
     inner = wrapped_estimator(model)
-    return {} if inner is None else _baselines_of(inner, task)
+    return {} if inner is None else _baselines_of(inner, task, is_raw)
+
+
+def _takes_text(model: Learner) -> bool:
+    return hasattr(model, "__sklearn_tags__") and bool(get_tags(model).input_tags.string)
 
 
 def _is_baseline(spec: MethodSpec) -> bool:

@@ -14,14 +14,21 @@ from weightkit import registry
 from weightkit.core import Learner, SchemeError, Task, WeightkitError
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.adapter import clone_learner
-from weightkit.estimators import BoostingClassifier, BoostingRegressor
+from weightkit.estimators import (
+    BoostingClassifier,
+    BoostingRegressor,
+    GradientTransferClassifier,
+    GradientTransferRegressor,
+)
 from weightkit.estimators.protocol import final_step, with_final_step
 from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme, describe
 from weightkit.studies.planning.coalitions import MOST_RULES, Orders, coalitions, sample_orders
 from weightkit.studies.planning.records import LARGEST_NUMBER, Method, Setting
+from weightkit.tables import TableEncoder
 
 BOOSTERS: dict[Task, Any] = {"classification": BoostingClassifier, "regression": BoostingRegressor}
+_GRADIENT_BOOSTERS = {"classification": GradientTransferClassifier, "regression": GradientTransferRegressor}
 _TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
 
 
@@ -69,11 +76,23 @@ def for_kind(value: Any, task: Task) -> Any:
     )
 
 
-def estimators_by_kind(name: str, model: Any) -> dict[Task | None, Learner]:
+def scheme_estimator(scheme: Scheme, task: Task, *, is_raw: bool) -> Learner:
+    """Return the estimator that runs the scheme on the default learner."""
+    if scheme.is_stagewise:
+        return _GRADIENT_BOOSTERS[task](scheme)
+    return encoded(BOOSTERS[task](scheme), is_raw)
+
+
+def encoded(model: Learner, is_raw: bool) -> Learner:
+    """Return the model, behind a `TableEncoder` if its rows are to hold text or missing values."""
+    return make_pipeline(TableEncoder(), model) if is_raw else model
+
+
+def estimators_by_kind(name: str, model: Any, *, is_raw: bool) -> dict[Task | None, Learner]:
     """Return what a method of a multi-task study runs on each kind of task; under None, on any kind."""
     if isinstance(model, Scheme | str):
         scheme = resolve_scheme(model)
-        return {task: BOOSTERS[task](scheme) for task in scheme.tasks}
+        return {task: scheme_estimator(scheme, task, is_raw=is_raw) for task in scheme.tasks}
     members = list(model.values()) if isinstance(model, Mapping) else model
     members = members if isinstance(members, list | tuple) and members else [model]
     for member in members:

@@ -20,6 +20,7 @@ from weightkit.studies.planning.methods import MethodSpec, for_kind
 from weightkit.studies.planning.records import TaskPlan
 from weightkit.studies.planning.scoring import Scorer, read_scorer
 from weightkit.studies.planning.splits import TaskData, exact_splits, params_named, read_rows
+from weightkit.utils.validation import numeric
 
 _DEFAULT_LABELS = 30
 
@@ -51,6 +52,10 @@ class Settings:
         return cls(
             **{name: list(each) if hasattr(each, "__next__") else each for name, each in given.items()}
         )
+
+    def is_raw(self, X: Any) -> bool:
+        """Return whether the models would get a table that holds text or missing values."""
+        return self.preprocess is None and len(getattr(X, "shape", ())) == 2 and numeric(X) is None
 
     def __attrs_post_init__(self) -> None:
         check_number("repeats", self.repeats, low=1, high=MOST_FITS, whole=True)
@@ -95,7 +100,7 @@ def plan_task(
     data.check_size(sizes[-1])
     target_y = rows.y[data.target]
     scorer = read_scorer(for_kind(settings.scoring, task), sample.classes, target_y, settings.pos_label)
-    specs = with_baselines(specs, task) if settings.baselines else list(specs)
+    specs = with_baselines(specs, task, is_raw=settings.is_raw(rows.X)) if settings.baselines else list(specs)
     specs = with_pooled_trees(specs, task) if settings.pooled_trees else specs
     optional = {"groups": sample.groups, "time": sample.time, "splits": given or None}
     compared = {

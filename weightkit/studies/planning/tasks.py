@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from weightkit.core import DataError, Learner, SchemeError, Task, WeightkitError
 from weightkit.datasets import Dataset
@@ -27,7 +28,7 @@ def plan_comparison(models: Any, tasks: Any, settings: Settings, seed: int) -> l
     planned, unrun = [], None
     for name, dataset in _named(tasks):
         with _about(name):
-            offered = _by_kind(models(dataset) if callable(models) else models)
+            offered = _by_kind(models(dataset) if callable(models) else models, settings.is_raw(dataset.X))
             task = _kind_of(dataset, offered.values())
             specs = [method_spec(model, method) for method, model in _suited(offered, task).items()]
             planned.append(plan_task(dataset, task, specs, settings, seed, name=name))
@@ -42,17 +43,18 @@ def plan_ablation(model: Any, also: Any, tasks: Any, settings: Settings, seed: i
     planned = []
     for name, dataset in _named(tasks):
         with _about(name):
-            offered = _by_kind({_ABLATED: model})
+            is_raw = settings.is_raw(dataset.X)
+            offered = _by_kind({_ABLATED: model}, is_raw)
             task = _kind_of(dataset, offered.values())
             estimator, preprocess = _suited(offered, task)[_ABLATED], settings.preprocess
             check_ablatable(estimator)
             if not also:
                 preprocess, estimator = split_pipeline(estimator, preprocess)
             specs, orders = variants(estimator, task, seed)
-            for method, other in _suited(_by_kind(also) if also else {}, task).items():
+            for method, other in _suited(_by_kind(also, is_raw) if also else {}, task).items():
                 specs.append(method_spec(other, unused(method, {each.method.name for each in specs}, "also")))
-            own_settings = attrs.evolve(settings, preprocess=preprocess)
-            planned.append(plan_task(dataset, task, specs, own_settings, seed, orders, name=name))
+            task_settings = attrs.evolve(settings, preprocess=preprocess)
+            planned.append(plan_task(dataset, task, specs, task_settings, seed, orders, name=name))
     return _with_twins_together(planned)
 
 
@@ -77,12 +79,12 @@ def _named(tasks: Any) -> Iterator[tuple[str, Dataset]]:
         yield name, dataset
 
 
-def _by_kind(models: Any) -> dict[str, dict[Task | None, Learner]]:
+def _by_kind(models: Any, is_raw: bool) -> dict[str, dict[Task | None, Learner]]:
     if not isinstance(models, Mapping) or not models:
         raise SchemeError(
             f"models must map names to estimators, as in {{'mine': model}}; got {models!r:.80}."
         )
-    return {name: estimators_by_kind(name, model) for name, model in models.items()}
+    return {name: estimators_by_kind(name, model, is_raw=is_raw) for name, model in models.items()}
 
 
 def _suited(offered: Mapping[str, Mapping[Task | None, Learner]], task: Task) -> dict[str, Learner]:
@@ -92,18 +94,12 @@ def _suited(offered: Mapping[str, Mapping[Task | None, Learner]], task: Task) ->
 
 def _kind_of(dataset: Dataset, offered: Iterable[Mapping[Task | None, Learner]]) -> Task:
     """Tell the kind of task from its labels and, where those are whole numbers, from the models."""
-    y, kinds = np.asarray(dataset.y), {kind for by_kind in offered for kind in by_kind}
-    try:
-        is_whole = y.dtype.kind not in "USb" and bool((np.nan_to_num(y.astype(float)) % 1 == 0).all())
-        is_number = y.dtype.kind not in "USb" and not isinstance(y.flat[0], str | bool)
-    except (TypeError, ValueError, IndexError):
-        is_whole = is_number = False
+    y, kinds = pd.Series(np.ravel(dataset.y)).infer_objects(), {kind for each in offered for kind in each}
+    is_number, is_float = y.dtype.kind in "iuf", y.dtype.kind == "f"
+    if is_number and (y.dropna() % 1 == 0).all():
+        declared = kinds - {None}
+        is_number = declared == {"regression"} if len(declared) == 1 else is_float and y.nunique() > 2
     task: Task = "regression" if is_number else "classification"
-    if is_number and is_whole:
-        if kinds in ({"classification"}, {"classification", None}):
-            task = "classification"
-        elif "classification" in kinds or kinds == {None}:
-            task = "regression" if y.dtype.kind == "f" and len(np.unique(y)) > 2 else "classification"
     if not kinds & {task, None}:
         raise SchemeError(
             f"its labels make it a {task}, and no model suits that. For tasks of both kinds, pass "

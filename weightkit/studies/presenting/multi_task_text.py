@@ -67,7 +67,9 @@ def main_tables(results: AcrossTasks) -> list[pd.DataFrame]:
 def shown_methods(results: AcrossTasks) -> list[str]:
     """Return the methods in order of rank, without the lesser variants of an ablation."""
     variants = [name for name in results.ranks.index if results.methods[name].role == "variant"]
-    return [name for name in results.ranks.index if name not in variants[_MOST_VARIANTS:]]
+    idle = set(results.effects.index[results.effects["reading"] == "never fired"])
+    best = [name for name in variants if idle.isdisjoint(results.methods[name].rules or ())][:_MOST_VARIANTS]
+    return [name for name in results.ranks.index if name in best or name not in variants]
 
 
 def ranks_table(results: AcrossTasks) -> pd.DataFrame:

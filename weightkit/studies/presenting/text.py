@@ -90,7 +90,9 @@ def troubles(failures: pd.DataFrame, warnings: pd.DataFrame, n_fits: int) -> lis
 def main_tables(analysis: Analysis) -> list[pd.DataFrame]:
     """Return the rules' effects, if any, and the scores of the models, the baselines and the best variant."""
     summary = analysis.summary
-    lesser_variants = summary.index[summary["role"] == "variant"][1:]
+    idle = set(analysis.effects.index[analysis.effects["reading"] == "never fired"])
+    with_idle = {each.name for each in analysis.plan.methods if idle.intersection(each.rules or ())}
+    lesser_variants = sorted(summary.index[summary["role"] == "variant"], key=with_idle.__contains__)[1:]
     scores = summary_table(summary.drop(lesser_variants), analysis.plan.scoring)
     return [effects_table(analysis.effects), scores] if analysis.plan.rules else [scores]
 

@@ -114,7 +114,6 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
         final.set_params(keep_weights=True)
     began = time.thread_time()
     with cache.shared.active():
-        # Not `fit_transfer`, which may copy X: boosters share work only on the very same rows.
         model.fit(split.train.X, split.train.y, **split.train.fit_params(model))
     fitted = time.thread_time()
     cached = CachedModel(model, split.test.X)
@@ -131,8 +130,7 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
     if method.name == method.target_only:
         output = _finest_output(cached)
         results["is_constant"] = len(output) > 1 and bool((output == output[0]).all())
-    if method.rules and hasattr(final, "history_"):
-        history = final.history_
+    if method.rules and (history := getattr(final, "history_", None)) is not None:
         results["moved"] = {
             rule: fmean(history[f"moved:{rule}"]) for rule in method.rules if f"moved:{rule}" in history
         }

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from weightkit.core import Floats
@@ -31,7 +32,7 @@ class FriedmanTest(NamedTuple):
     n_collections: int
 
 
-def holm(p_values: Sequence[float]) -> Floats:
+def holm(p_values: ArrayLike) -> Floats:
     """Return p-values corrected by Holm's step-down method. NaN stands for a test that was not made.
 
     Examples
@@ -113,8 +114,14 @@ class AcrossTasks:
         noise = 1e-12 * self.means.abs()[gains.columns]
         gains = gains.mask(gains.abs() <= noise, 0.0)
         compared = [name for name in gains if self.methods[str(name)].target_only not in (name, None)]
-        table = self._tested([gains[name] for name in compared], pd.Index(compared), "gain")
-        table = table.reindex(self.ranks.index).fillna({"reading": ""})
+        # An ablation's many variants must not blunt the test of the model that was asked about.
+        families = [self.methods[name].role for name in compared]
+        table = self._tested(
+            [gains[name] for name in compared], pd.Index(compared), "gain", families=families
+        )
+        table = table.reindex(self.ranks.index).assign(
+            reading=table["reading"].astype(str).reindex(self.ranks.index, fill_value="")
+        )
         for name in compared:
             if table["reading"][name] == "helps" and self._gains_over_a_constant(str(name)):
                 table.loc[name, "reading"] = "cannot tell"
@@ -190,8 +197,9 @@ class AcrossTasks:
         index: pd.Index,
         name: str,
         readings: tuple[str, str] = ("helps", "hurts"),
+        families: Sequence[str] = (),
     ) -> pd.DataFrame:
-        """Summarise a family of contrasts, each with one value by task, and test them together."""
+        """Summarise and test contrasts that each have a value by task; by default, as one family."""
         rows, sides = [], []
         for by_task in contrasts:
             values = by_task.groupby(self._collections).mean().dropna().to_numpy()
@@ -201,7 +209,7 @@ class AcrossTasks:
             sides.append(side)
         columns = [name, "low", "high", "wins", "ties", "losses", "collections", "p_value"]
         table = pd.DataFrame(rows, index=index, columns=columns)
-        table["p_value"] = holm(table["p_value"].tolist())
+        table["p_value"] = table["p_value"].groupby(np.array(families or [""] * len(table))).transform(holm)
         table["reading"] = [
             "no test" if math.isnan(p_value) else readings[side < 0] if p_value < ALPHA else "cannot tell"
             for p_value, side in zip(table["p_value"], sides, strict=True)
