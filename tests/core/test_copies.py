@@ -84,10 +84,20 @@ def test_rows_that_tie_by_chance_are_not_copies(levels, encode, labels):
     assert same_partition(copies, np.arange(N_ROWS))
 
 
-def test_a_few_categories_are_not_copies_even_if_they_fix_the_label_and_every_column():
-    rng = np.random.default_rng(0)
-    kind = rng.integers(12, size=N_ROWS)
-    assert same_partition(find_copies(rng.normal(size=(12, 6))[kind], kind % 2, DOMAIN), np.arange(N_ROWS))
+@pytest.mark.parametrize("levels", [[2], [3], [4], [12], [2, 2], [2, 3, 2]])
+def test_a_few_scaled_categories_are_not_copies_even_if_they_fix_the_label(levels):
+    codes = np.random.default_rng(0).integers(levels, size=(N_ROWS, len(levels)))
+    X = one_hot(codes)
+    copies = find_copies((X - X.mean(axis=0)) / X.std(axis=0), codes[:, 0] % 2, DOMAIN)
+    assert same_partition(copies, np.arange(N_ROWS))
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("n_distinct", "times"), [(12, 6), (5, 20)])
+def test_a_few_measured_rows_are_copies_however_often_they_repeat(n_distinct, times, container):
+    rows = np.repeat(np.arange(n_distinct), times)
+    X = np.random.default_rng(0).normal(size=(n_distinct, 4))[rows]
+    assert same_partition(find_copies(container(X), rows % 2, np.full(len(rows), -1)), rows)
 
 
 def test_a_continuous_label_gives_away_copies_in_a_table_of_categories():

@@ -25,6 +25,7 @@ _MIN_EXCESS_OVER_CHANCE = 5
 _MAX_CONFLICTING_SHARE = 0.25
 _IDENTIFYING_SHARE = 0.95
 _MIN_COLUMNS = 3
+_MIN_MEASUREMENTS = 4
 _MIN_TEXT_LENGTH = 15
 _MIN_REFINEMENT = 1.1
 
@@ -55,12 +56,15 @@ def _beyond_chance(codes: Indices, left: Indices, right: Indices, conflicts: Mas
     n_distinct = len(sizes)
     one_row = np.empty(n_distinct, dtype=np.intp)
     one_row[codes] = np.arange(len(codes))
-    chance = _sharing(left[one_row]) * _sharing(right[one_row]) / n_distinct
+    on_left, on_right = _sharing(left[one_row]), _sharing(right[one_row])
+    chance = on_left * on_right / n_distinct
+    # Measurements differ in both halves however few they are, while combinations of categories do not.
+    are_measurements = n_distinct >= _MIN_MEASUREMENTS and not (on_left.any() or on_right.any())
     is_rare = chance < _MAX_CHANCE_MATCHES
     repeats = is_rare & (sizes > 1)
     consistent = repeats & ~conflicts[one_row]
     are_ties = (
-        _are_levels(n_distinct, len(codes))
+        (_are_levels(n_distinct, len(codes)) and not are_measurements)
         or repeats.sum() <= _MIN_EXCESS_OVER_CHANCE * (chance[is_rare].sum() + min(chance.sum(), 1))
         or consistent.sum() < (1 - _MAX_CONFLICTING_SHARE) * repeats.sum()
     )
