@@ -28,14 +28,21 @@ nav:
   - tutorial.md
   - Using it:
       - does-transfer-help.md
+      - gradient-boosting.md
+      - independent-rows.md
       - command-line.md
-      - ablations.md
+      - tables.md
       - diagnostics.md
       - migrating.md
+  - Studying it:
+      - ablations.md
+      - many-tasks.md
+      - bench.md
   - Extending it:
       - concepts.md
       - composing.md
       - write-a-rule.md
+      - estimators.md
       - plugins.md
       - scheme-files.md
       - learners.md
@@ -46,6 +53,7 @@ nav:
       - benchmarks.md
   - Reference:
       - api.md
+      - glossary.md
       - datasets.md
       - compatibility.md
       - contributing.md

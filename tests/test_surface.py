@@ -11,9 +11,9 @@ import typer.main
 
 from weightkit.cli import app
 
-PINNED = Path(__file__).parent / "fixtures" / "surface.txt"
+RELEASES = sorted((Path(__file__).parent / "fixtures").glob("surface*.txt"))
 MODULES = """core rules parts schemes learners registry estimators model_selection datasets diagnostics
-    studies testing"""
+    studies testing tables deployment"""
 # Only weightkit builds these, so their constructors may change.
 HANDED_OUT = """Bound Bounds Component Domains Failure Fit FitRequest Gap LossRatio MemberOutputs Round Sample
     Study Trained TransferReport Verdict"""
@@ -99,11 +99,12 @@ def accepts_every_call(today, released):
     )
 
 
-def test_the_surface_is_a_compatible_superset_of_the_released_one():
+@pytest.mark.parametrize("pinned", RELEASES, ids=lambda path: path.name)
+def test_the_surface_is_a_compatible_superset_of_each_released_one(pinned):
     today = dict(map(split, surface()))
     broken = [
         f"{name}{released} is now {today.get(name, 'missing')}"
-        for name, released in map(split, PINNED.read_text("utf-8").splitlines())
+        for name, released in map(split, pinned.read_text("utf-8").splitlines())
         if name not in today or not accepts_every_call(today[name], released)
     ]
     assert broken == []
@@ -124,3 +125,7 @@ def test_the_surface_is_a_compatible_superset_of_the_released_one():
 )
 def test_only_additions_with_defaults_count_as_compatible(today, is_compatible):
     assert accepts_every_call(today, "(a, b=1, *, d=2)") is is_compatible
+
+
+if __name__ == "__main__":
+    print("\n".join(sorted(surface())))
