@@ -33,8 +33,8 @@ MODELS = {
     "gapboost-regressor": wk.GapBoostRegressor(**FEW),
     "tradaboost-classifier": wk.TrAdaBoostClassifier(soft=True, **FEW),
     "transferboost-classifier": wk.TransferBoostClassifier(**FEW),
-    "auto-classifier": wk.AutoTransferClassifier(random_state=0),
-    "auto-regressor": wk.AutoTransferRegressor(random_state=0),
+    "auto-classifier": wk.AutoTransferClassifier(n_folds=2, random_state=0),
+    "auto-regressor": wk.AutoTransferRegressor(n_folds=2, random_state=0),
 }
 
 # Arithmetic, since a random generator's stream may change between versions of NumPy.
@@ -65,6 +65,9 @@ def test_a_stored_model_opens_whole(name):
     assert model.row_relevance_.sum() == pytest.approx(1)
     if name.startswith("auto"):
         assert list(model.report_.source_weights) == ["first", "second"]
+        assert all(isinstance(each, wk.Scheme) for each in model.candidates_.values())
+        assert "<table" in model.report_._repr_html_()
+        assert not hasattr(model, "feature_importances_")
         assert "10 target rows" in " ".join(str(model.report_).split())
     else:
         assert len(model.history_) == len(list(model.staged_predict(X)))
@@ -78,6 +81,21 @@ def test_skops_round_trips_a_model(name):
     stored = skops.io.dumps(model)
     loaded = skops.io.loads(stored, trusted=skops.io.get_untrusted_types(data=stored))
     assert_allclose(output(loaded), output(model))
+
+
+def test_a_stored_automatic_regressor_asks_for_a_refit_before_it_gives_intervals():
+    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+        model = pickle.loads((FOLDER / "auto-regressor.pickle").read_bytes())
+    with pytest.raises(wk.WeightkitError, match="Fit it again"):
+        model.predict_interval(X)
+
+
+def test_predictions_do_not_depend_on_todays_defaults(monkeypatch):
+    model = fitted(wk.AutoTransferClassifier(estimator="logistic", n_folds=2, random_state=0))
+    before = output(model)
+    monkeypatch.setattr("weightkit.estimators.auto.defaults.SHARPNESSES", (2.0, 5.0))
+    assert_allclose(output(model), before)
+    assert not np.allclose(output(fitted(model)), before)
 
 
 if __name__ == "__main__":

@@ -16,14 +16,33 @@ from typing import Any
 
 STATE_VERSION = 2
 _VERSION_KEY = "_weightkit_state_version"  # Absent in version 1.
+_PICKLED_RECORD = "weightkit.studies.running.storage:PickledRecord"
 
 MOVED: dict[str, dict[str, str]] = {
+    "weightkit.estimators.auto.readings": {"Readings": "weightkit.estimators.auto.calibration:Sharpening"},
     "weightkit.core.plain": {"OneClass": "weightkit.engine.adapter:OneClass"},
+    "weightkit.studies.records": dict.fromkeys(["Design", "Method", "Outcome"], _PICKLED_RECORD),
+    "weightkit.studies.analysis": {"Analysis": _PICKLED_RECORD, "Verdict": "weightkit.studies:Verdict"},
+    "weightkit.studies.intervals": {"Estimate": "weightkit.studies.statistics.intervals:Estimate"},
     "weightkit.schemes.own": {"weightkit_blend": "weightkit.schemes:weightkit_blend"},
 }
 """For each module that is gone: where each of its stored names is today."""
 
-UPGRADES: dict[int, Callable[[dict[str, Any]], None]] = {}
+
+def _upgrade_from_1(state: dict[str, Any]) -> None:
+    """An automatic model held (ensemble, sharpening, weights) triples; the sharpnesses were a constant."""
+    if not isinstance(state.get("_average"), list):
+        return
+    average = importlib.import_module("weightkit.estimators.auto.average")
+    terms = [
+        average.Term(ensemble, False, type(old)(old.log_trained, old.log_expected, (1.0, 3.0, 9.0)), weights)
+        for ensemble, old, weights in state["_average"]
+    ]
+    state["_average"] = average.Average(terms, state.get("classes_"))
+    state.update(estimator_candidates_={}, _importances=None, _errors=None)
+
+
+UPGRADES: dict[int, Callable[[dict[str, Any]], None]] = {1: _upgrade_from_1}
 """For each old state version: the step that rewrites such a state, in place, as one of the next version."""
 
 

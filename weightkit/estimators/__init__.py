@@ -1,5 +1,13 @@
 """The scikit-learn estimators."""
 
+from weightkit.estimators.auto.averaging import (
+    Averaging,
+    ExponentialAveraging,
+    HeldOut,
+    PosteriorAveraging,
+    StackedAveraging,
+)
+from weightkit.estimators.auto.calibration import Calibration, TemperatureScaling
 from weightkit.estimators.auto.estimators import AutoTransferClassifier, AutoTransferRegressor
 from weightkit.estimators.auto.report import TransferReport
 from weightkit.estimators.auto.verdict import LossRatio
@@ -13,18 +21,30 @@ from weightkit.estimators.named import (
     TransferBoostClassifier,
 )
 from weightkit.estimators.protocol import SupportsTransfer
+from weightkit.estimators.residual.estimators import ResidualTransferClassifier, ResidualTransferRegressor
+from weightkit.registry import Candidate
 
 __all__ = [
     "AutoTransferClassifier",
     "AutoTransferRegressor",
+    "Averaging",
     "BoostingClassifier",
     "BoostingRegressor",
+    "Calibration",
+    "Candidate",
+    "ExponentialAveraging",
     "GapBoostClassifier",
     "GapBoostRegressor",
     "GradientTransferClassifier",
     "GradientTransferRegressor",
+    "HeldOut",
     "LossRatio",
+    "PosteriorAveraging",
+    "ResidualTransferClassifier",
+    "ResidualTransferRegressor",
+    "StackedAveraging",
     "SupportsTransfer",
+    "TemperatureScaling",
     "TrAdaBoostClassifier",
     "TransferBoostClassifier",
     "TransferClassifier",

@@ -1,15 +1,33 @@
 """Comparing outputs, which are class probabilities or numbers, with the labels."""
 
-import numpy as np
+from functools import partial
 
-from weightkit.core.arrays import Floats
-from weightkit.core.outputs import one_hot
+import numpy as np
+from scipy import sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
+
+from weightkit.core.arrays import Features, Floats, Labels, Learner
+from weightkit.core.outputs import class_probabilities, one_hot, output_of
 from weightkit.core.sample import Sample
 
 
 def as_outputs(sample: Sample) -> Floats:
     """Return what a flawless model would output: one-hot rows, or the numbers themselves."""
     return sample.y if sample.classes is None else one_hot(sample.y, sample.classes)
+
+
+def model_outputs(model: Learner, X: Features, classes: Labels | None) -> Floats:
+    """Return any fitted model's numbers, or its probability for each of `classes`."""
+    if classes is None:
+        return output_of(model, X, "predict").astype(np.float64).ravel()
+    return class_probabilities(model, partial(output_of, model, X), classes)
+
+
+def column_variances(X: Features) -> Floats:
+    """Return each column's variance, taken about its mean so that a huge constant column has none."""
+    if sparse.issparse(X):
+        return np.asarray(mean_variance_axis(X.astype(np.float64), axis=0)[1])
+    return np.asarray(np.var(np.asarray(X), axis=0, dtype=np.float64))
 
 
 def squared_loss(residuals: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""Estimators that choose for the user, by averaging candidate schemes on held-out target rows."""
+"""Estimators that choose for the user, by averaging candidate models on held-out target rows."""

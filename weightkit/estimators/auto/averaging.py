@@ -1,46 +1,152 @@
-"""How much each candidate counts, given its residuals on held-out rows."""
+"""How much each candidate counts, given its outputs on held-out target rows."""
 
+from typing import Protocol, Self, runtime_checkable
+
+import attrs
 import numpy as np
+import pandas as pd
 from scipy.optimize import nnls
 from scipy.special import softmax
 
-from weightkit.core import Floats
-
-_RIDGE_ROWS = 1.0
+from weightkit.core import Floats, Indices, Mask, number
 
 
-def average_weights(residuals: Floats, priors: Floats, mass: Floats, seed: int, n_draws: int = 50) -> Floats:
-    """Return a weight for each reading of each candidate, shape (n_candidates, n_readings), summing to 1.
+@attrs.frozen(eq=False)
+class HeldOut:
+    """The candidates' outputs on target rows that they were not fitted on.
+
+    A candidate whose probabilities enter at several sharpnesses counts as that many models.
+
+    Attributes
+    ----------
+    outputs : ndarray of shape (n_models, n_rows) or (n_models, n_rows, n_classes)
+    truth : ndarray of shape (n_rows,) or (n_rows, n_classes)
+        The numbers, or the classes one-hot.
+    priors : ndarray of shape (n_models,)
+    uses_source : ndarray of bool, of shape (n_models,)
+    mass : ndarray of shape (n_rows,)
+        Each row's `sample_weight`.
+    units : ndarray of shape (n_rows,)
+        A code that rows share if they are not independent, as those of one group.
+    """
+
+    outputs: Floats
+    truth: Floats
+    priors: Floats
+    uses_source: Mask
+    mass: Floats
+    units: Indices
+
+    @property
+    def evidence(self) -> Floats:
+        """`mass`, scaled to sum to the number of independent units."""
+        return self.mass / self.mass.sum() * len(np.unique(self.units))
+
+    def subset(self, models: Mask, rows: Mask) -> Self:
+        """Return the outputs of some models on some rows."""
+        outputs, truth = self.outputs[models][:, rows], self.truth[rows]
+        return type(self)(
+            outputs, truth, self.priors[models], self.uses_source[models], self.mass[rows], self.units[rows]
+        )
+
+
+@runtime_checkable
+class Averaging(Protocol):
+    """What the ``averaging`` parameter of an automatic estimator takes."""
+
+    def weigh(self, held_out: HeldOut, seed: int) -> Floats:
+        """Return a weight of 0 or more for each model, shape (n_models,), summing to 1."""
+        ...
+
+
+@attrs.frozen
+class PosteriorAveraging:
+    """Weigh whole averages by their held-out loss, starting from ones that lie near the priors.
+
+    Freely fitted weights are noisy on a few dozen rows, and fixed ones fail on a bad source. This draws
+    many averages: the target-only models' share from a few values, and the weights on either side from
+    a Dirichlet distribution about the priors. Each counts as its likelihood on the held-out rows.
 
     Parameters
     ----------
-    residuals : ndarray of shape (n_candidates, n_readings, n_rows), or with a last axis of classes
-    priors : ndarray of shape (n_candidates,)
-    mass : ndarray of shape (n_rows,)
+    concentration : float above 0
+        Of the Dirichlet distribution. The higher, the more evidence it takes to leave the priors.
+    distrust : float between 0 and 1
+        The prior probability that the target-only models deserve half the weight or more.
+    n_draws : int
     """
-    if residuals.ndim == 4:
-        return _by_evidence(residuals, priors, mass)
-    return _by_stacking(residuals[:, 0], priors, mass, seed, n_draws)[:, np.newaxis]
+
+    concentration: float = attrs.field(default=6.0, validator=number(above=0))
+    distrust: float = attrs.field(default=0.1, validator=number(0, 1))
+    n_draws: int = attrs.field(default=1000, validator=number(low=1, whole=True))
+
+    def weigh(self, held_out: HeldOut, seed: int) -> Floats:
+        draws, log_priors = self._draw(held_out, np.random.default_rng(seed))
+        evidence, outputs, truth = held_out.evidence, held_out.outputs, held_out.truth
+        if truth.ndim == 2:
+            likelihoods = (outputs * truth).sum(axis=2) + 0.01
+            losses = np.concatenate(
+                [-np.log(some @ likelihoods) @ evidence for some in np.array_split(draws, 20)]
+            )
+        else:
+            residuals = (outputs - truth) / (np.abs(outputs - truth).max() or 1)
+            squares = ((draws @ ((residuals * evidence) @ residuals.T)) * draws).sum(axis=1)
+            losses = evidence.sum() / 2 * np.log(squares.clip(min=1e-30))
+        return np.asarray(softmax(log_priors - losses) @ draws)
+
+    def _draw(self, held_out: HeldOut, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        draws = np.zeros((self.n_draws, len(held_out.priors)))
+        shares = np.resize([0.0, 0.15, 0.5, 0.85, 1.0], self.n_draws)
+        for side, share in ((held_out.uses_source, 1 - shares), (~held_out.uses_source, shares)):
+            if side.any():
+                priors = held_out.priors[side] / held_out.priors[side].sum()
+                draws[:, side] = rng.dirichlet(self.concentration * priors, self.n_draws) * (
+                    share[:, None] + 1e-9
+                )
+        probabilities = np.where(shares < 0.5, (1 - self.distrust) / 2, self.distrust / 3)
+        return draws / draws.sum(axis=1, keepdims=True), np.log(probabilities + 1e-300)
 
 
-def _by_evidence(residuals: Floats, priors: Floats, mass: Floats) -> Floats:
-    """Weigh by ``prior · exp(−total Brier loss)``, which leaves the prior only as mistakes pile up."""
-    totals = (residuals**2).sum(axis=-1) @ (mass / mass.mean())
-    return np.asarray(softmax(np.log(priors)[:, np.newaxis] - totals))
+@attrs.frozen
+class ExponentialAveraging:
+    """Weigh by ``prior · exp(−total Brier loss)``, which leaves the prior only as mistakes pile up.
+
+    In a regression the loss is the squared error over twice the best model's mean squared error.
+    """
+
+    def weigh(self, held_out: HeldOut, seed: int) -> Floats:
+        squares = (held_out.outputs - held_out.truth) ** 2
+        totals = squares.reshape(*squares.shape[:2], -1).sum(axis=2) @ held_out.evidence
+        if held_out.truth.ndim == 1:
+            totals = totals / (2 * totals.min() / held_out.evidence.sum() or totals.max() / 1e3 or 1)
+        return np.asarray(softmax(np.log(held_out.priors) - totals))
 
 
-def _by_stacking(residuals: Floats, priors: Floats, mass: Floats, seed: int, n_draws: int) -> Floats:
+@attrs.frozen
+class StackedAveraging:
     """Find the average with the lowest squared error, under many random reweightings of the rows.
 
     On a few rows one such optimum is erratic. Their mean (a Bayesian bootstrap) shares the weight among
-    candidates that the rows cannot tell apart, and gives none to one that is plainly bad. A prior that is
-    e times lower costs a candidate one more row's worth of loss.
+    models that the rows cannot tell apart, and gives none to one that is plainly bad. A prior that is
+    e times lower costs a model one more row's worth of loss.
+
+    Parameters
+    ----------
+    n_draws : int
     """
-    handicaps = np.sqrt(1 + np.log(priors.max() / priors) / len(mass))
-    scaled = residuals / (np.abs(residuals).max() or 1) * handicaps[:, np.newaxis]
-    draws = np.random.default_rng(seed).exponential(size=(n_draws, len(mass))) * (mass / mass.max())
-    grams = ((scaled * draw) @ scaled.T for draw in draws)
-    return np.asarray(np.mean([_best_average(gram, _RIDGE_ROWS / len(mass)) for gram in grams], axis=0))
+
+    n_draws: int = attrs.field(default=50, validator=number(low=1, whole=True))
+
+    def weigh(self, held_out: HeldOut, seed: int) -> Floats:
+        units, priors = pd.factorize(held_out.units)[0], held_out.priors
+        n_units = units.max() + 1
+        residuals = (held_out.outputs - held_out.truth).reshape(len(priors), -1)
+        handicaps = np.sqrt(1 + np.log(priors.max() / priors) / n_units)
+        scaled = residuals / (np.abs(residuals).max() or 1) * handicaps[:, np.newaxis]
+        draws = np.random.default_rng(seed).exponential(size=(self.n_draws, n_units))[:, units]
+        draws = (draws * (held_out.mass / held_out.mass.max())).repeat(held_out.truth[0].size, axis=1)
+        grams = ((scaled * draw) @ scaled.T for draw in draws)
+        return np.asarray(np.mean([_best_average(gram, 1 / n_units) for gram in grams], axis=0))
 
 
 def _best_average(gram: Floats, ridge: float) -> Floats:

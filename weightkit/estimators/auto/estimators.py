@@ -1,39 +1,50 @@
 """The automatic estimators."""
 
-import warnings
-from collections.abc import Hashable
-from typing import Any, Self
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from weightkit import schemes
 from weightkit.core import (
+    DataError,
     Features,
     Floats,
+    Labels,
     Learner,
     RandomState,
     Sample,
-    SharedFits,
-    TransferWarning,
+    SchemeError,
     check_number,
-    run_seed,
 )
-from weightkit.engine import Run
-from weightkit.estimators import cautions
-from weightkit.estimators.auto.averaging import average_weights
-from weightkit.estimators.auto.candidates import TARGET_ONLY, Candidates, default_candidates, named_candidates
-from weightkit.estimators.auto.readings import Readings
-from weightkit.estimators.auto.report import TransferReport
-from weightkit.estimators.auto.trials import Plan, Trials, run_trials
-from weightkit.estimators.auto.verdict import judge
+from weightkit.core.folds import count_overlap, count_units, target_folds
+from weightkit.core.seeds import derive_seed, run_seed
+from weightkit.estimators.auto import defaults
+from weightkit.estimators.auto.average import Average, HeldOutErrors, Term
+from weightkit.estimators.auto.averaging import Averaging
+from weightkit.estimators.auto.calibration import Calibration
+from weightkit.estimators.auto.cross_validation import Results, cross_validate
+from weightkit.estimators.auto.differences import describe_differences
+from weightkit.estimators.auto.evidence import Evidence
+from weightkit.estimators.auto.importances import column_importances, probe_rows
+from weightkit.estimators.auto.mix import Candidates
+from weightkit.estimators.auto.planning import Plan, make_plan
+from weightkit.estimators.auto.report import SOURCE_MODEL, TransferReport
+from weightkit.estimators.auto.verdict import LossRatio
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
-from weightkit.estimators.booster import for_every_row
+from weightkit.estimators.boosting import plain_baselines
+from weightkit.estimators.residual.estimators import source_model_classes
+from weightkit.estimators.resolve import LearnerMixin
+from weightkit.registry import Candidate
 from weightkit.scheme import Scheme
 
-_NEGLIGIBLE = 0.005
+_PLAIN_POOLING = "plain pooling, for the verdict"
 
 
-class _Automatic(TransferEstimator):
+class _Automatic(LearnerMixin, TransferEstimator):
     def __init__(
         self,
         candidates: Candidates | None = None,
@@ -44,103 +55,270 @@ class _Automatic(TransferEstimator):
         target_domain: Hashable = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
+        source_model: FrozenEstimator | None = None,
+        cv: Any = None,
+        penalties: Mapping[str, Sequence[Any]] | None = None,
+        averaging: Averaging | None = None,
+        calibration: Calibration | Literal[False] | None = None,
+        verbose: bool | None = None,
     ) -> None:
         self.candidates, self.estimator, self.n_estimators = candidates, estimator, n_estimators
         self.n_folds, self.target_domain = n_folds, target_domain
         self.n_jobs, self.random_state = n_jobs, random_state
+        self.source_model, self.cv, self.penalties = source_model, cv, penalties
+        self.averaging, self.calibration, self.verbose = averaging, calibration, verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, sample_domain: Any = None) -> Self:
-        """Score the candidates, and fit those that earn a weight. Arguments as in `BoostingClassifier`."""
+    def fit_sample(self, sample: Sample) -> list[str]:
+        """Score the candidates on held-out target rows, and average them."""
+        self._check_parameters()
+        seed = run_seed(self.random_state)
+        plan = make_plan(
+            sample,
+            self.candidates,
+            self._learner(),
+            is_default_learner=self.estimator is None,
+            penalties=self.penalties,
+            source_model=self.source_model,
+        )
+        results, evidence = self._cross_validate(plan, sample, seed)
+        if evidence is None:
+            priors = {name: each.prior for name, each in plan.candidates.items() if name in results.outputs}
+            by_sharpness = {name: np.array([prior / sum(priors.values())]) for name, prior in priors.items()}
+        else:
+            by_sharpness = evidence.weights()
+        weights = {name: float(np.sum(by_sharpness.get(name, 0))) for name in plan.candidates}
+        fitted = {name: results.fitted[name] for name in by_sharpness}
+        relevance = np.sum([weights[name] * each.relevance for name, each in fitted.items()], axis=0)
+
+        terms = [
+            Term(each.model, each.job.is_encoded, each.sharpening, by_sharpness[name])
+            for name, each in fitted.items()
+        ]
+        encoder = plan.encoder if any(term.is_encoded for term in terms) else None
+        average = Average(terms, sample.classes, encoder, self._calibrator(plan, evidence))
+        probe = sample.features(probe_rows(sample, seed))
+        importances = column_importances(average, probe)
+        report = _report(plan, sample, evidence, weights, relevance, seed)
+        errors = HeldOutErrors(np.zeros(0), np.zeros(0))
+        if evidence is not None and sample.classes is None:
+            errors = HeldOutErrors.of(
+                evidence.average() - evidence.held_out.truth, evidence.held_out.evidence
+            )
+        messages = [*plan.warnings, *_warnings(plan, results, sample, average(probe))]
+
+        self._average, self._importances, self._errors = average, importances, errors
+        self.report_, self.row_relevance_ = report, sample.for_every_row(relevance / (relevance.sum() or 1))
+        self.candidates_ = {
+            name: each.estimator
+            for name, each in plan.candidates.items()
+            if isinstance(each.estimator, Scheme)
+        }
+        self.estimator_candidates_ = {
+            name: each for name, each in plan.candidates.items() if name not in self.candidates_
+        }
+        self.resampled_ = any(getattr(term.model, "resampled_", False) for term in terms)
+        for term in terms:  # Dozens of copies would make the stored model grow with the training rows.
+            if isinstance(term.model, TransferEstimator):
+                vars(term.model).pop("row_relevance_", None)
+        return messages
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share in what moves the predictions for target rows, shape (n_features,)."""
+        check_is_fitted(self)
+        if self._importances is None:
+            raise AttributeError(
+                "There are no feature_importances_: X is no table and the models tell none, or version 0.1 "
+                "stored this model. Use sklearn.inspection.permutation_importance."
+            )
+        return self._importances
+
+    def baselines(self) -> dict[str, Learner]:
+        """Return unfitted target-only, pooled and balanced fits of the learner, by name."""
+        learner = self._learner()
+        return plain_baselines(
+            learner, self._task, target_domain=self.target_domain, random_state=self.random_state
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.estimator is None:
+            tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _check_parameters(self) -> None:
         check_number("n_estimators", self.n_estimators, low=1, whole=True)
         check_number("n_folds", self.n_folds, low=2, whole=True)
-        learner, sample, present = self._read(X, y, sample_weight, sample_domain)
-        candidates, priors = self._candidates(learner, sample)
-        plan = Plan(learner, self.n_estimators, self.n_folds, self.n_jobs, run_seed(self.random_state))
-        n_target = len(sample.indices("target"))
-        trials = run_trials(candidates, sample, plan) if sample.sources and n_target > 1 else None
-        by_reading = _weigh(priors, trials, plan.seed)
-        weights = dict.fromkeys(candidates, 0.0) | {
-            name: float(each.sum()) for name, each in by_reading.items()
-        }
-        with SharedFits().active():
-            runs = {name: plan.run(candidates[name], sample) for name in by_reading}
-            shares = np.sum([weights[name] * _domain_shares(run) for name, run in runs.items()], axis=0)
-            finding = judge(trials, priors, sample, plan, source_shares=shares[1:])
-        relevance = np.sum([weights[name] * run.relevance for name, run in runs.items()], axis=0)
-        source_weights = dict(zip(sample.domains.source_names, shares[1:].tolist(), strict=True))
+        if self.averaging is not None and not isinstance(self.averaging, Averaging):
+            raise SchemeError(
+                f"averaging must have a method weigh(held_out, seed); got {self.averaging!r:.80}."
+            )
+        if self.calibration not in (None, False):
+            if self._task == "regression":
+                raise SchemeError("calibration is for class probabilities. Leave it out of a regression.")
+            if not isinstance(self.calibration, Calibration):
+                raise SchemeError(
+                    "calibration must be False or have a method fit(probabilities, truth, evidence); "
+                    f"got {self.calibration!r:.80}."
+                )
 
-        self._remember_inputs(sample)
-        self._average = [
-            (run.ensemble, Readings.of(run.relevance, sample), by_reading[name]) for name, run in runs.items()
-        ]
-        self.candidates_ = candidates
-        self.report_ = TransferReport(*finding, weights, source_weights, float(shares[0]), n_target)
-        self.row_relevance_ = for_every_row(relevance, present)
-        messages = list(cautions.about_data(sample))
-        if trials and trials.failures:
-            names, cause = ", ".join(map(repr, trials.failures)), next(iter(trials.failures.values()))
-            messages.append(f"Left out {names}, which the learner could not fit: {cause}")
-        for message in messages:
-            warnings.warn(message, TransferWarning, stacklevel=2)
-        return self
+    def _known_classes(self) -> Labels | None:
+        if self.source_model is None:
+            return None
+        if not isinstance(self.source_model, FrozenEstimator):
+            raise SchemeError(
+                "source_model must be a fitted model inside sklearn.frozen.FrozenEstimator, which keeps it "
+                f"fitted through clone; got {self.source_model!r:.80}."
+            )
+        return source_model_classes(self.source_model, self._task)
 
-    def _candidates(self, learner: Learner, sample: Sample) -> tuple[dict[str, Scheme], dict[str, float]]:
-        if self.candidates is None:
-            candidates, priors = default_candidates(learner, sample)
-        else:
-            candidates = named_candidates(self.candidates)
-            priors = dict.fromkeys(candidates, 1.0)
-        for scheme in candidates.values():
-            scheme.check_task(self._task)
-        if not sample.sources:
-            return {TARGET_ONLY: schemes.target_only()}, {TARGET_ONLY: 1.0}
-        return candidates, priors
+    def _cross_validate(self, plan: Plan, sample: Sample, seed: int) -> tuple[Results, Evidence | None]:
+        candidates = dict(plan.candidates)
+        if sample.domains.source_names:
+            candidates[_PLAIN_POOLING] = Candidate(schemes.pooled())
+        jobs = {name: plan.job(each, sample, self.n_estimators, seed) for name, each in candidates.items()}
+        is_settled = len(candidates) == 1 and sample.classes is not None
+        folds = [] if is_settled else target_folds(sample, self.n_folds, derive_seed(seed, "folds"), self.cv)
+        results = cross_validate(jobs, sample, plan.encoded, folds, n_jobs=self.n_jobs, verbose=self.verbose)
+        results.failures.pop(_PLAIN_POOLING, None)
+        if len(candidates) == 1 and results.fitted and results.failures:
+            # The folds of a lone model serve only its intervals, which then say that there were none.
+            return Results(results.fitted, {name: [] for name in candidates}, {}), None
+        if len(results.failures) == len(plan.candidates):
+            raise next(iter(results.failures.values()))
+        averaging = self.averaging or (
+            defaults.AVERAGING_OF_KINDS if plan.has_kinds else defaults.AVERAGING[self._task]
+        )
+        return results, Evidence.gather(plan, results, sample, folds, averaging, seed) if folds else None
+
+    def _calibrator(self, plan: Plan, evidence: Evidence | None) -> Any:
+        if evidence is None or self.calibration is False or self._task == "regression":
+            return None
+        held_out = evidence.held_out
+        return (self.calibration or defaults.CALIBRATION).fit(
+            evidence.average(), held_out.truth, held_out.evidence
+        )
 
     def _combine(self, X: Features) -> Floats:
-        terms = (
-            np.tensordot(weights, read(ensemble.combine(X))[: len(weights)], axes=1)
-            for ensemble, read, weights in self._average
+        return self._average(X)
+
+
+def _report(
+    plan: Plan,
+    sample: Sample,
+    evidence: Evidence | None,
+    weights: dict[str, float],
+    relevance: Floats,
+    seed: int,
+) -> TransferReport:
+    names = sample.domains.source_names
+    shares = np.bincount(sample.domains.codes + 1, relevance, len(names) + 1).astype(np.float64)
+    source_weights = dict(zip(names, shares[1:].tolist(), strict=True))
+    if SOURCE_MODEL in plan.candidates or shares.sum() < 1 - 1e-9:
+        source_weights[SOURCE_MODEL] = max(1 - float(shares.sum()), 0.0)
+    kinds: Counter[str] = Counter()
+    for name, weight in weights.items():
+        kinds.update({plan.kind(name): weight} if weight else {})
+    verdict, best, pooled, obstacle = (
+        ("cannot tell", LossRatio(), LossRatio(), "")
+        if evidence is None or not source_weights
+        else evidence.verdict(
+            _PLAIN_POOLING if names else SOURCE_MODEL, evidence.source_alone(plan, sample, shares[1:])
         )
-        total: Floats = sum(terms, np.zeros(()))
-        return total if self._task == "regression" else total.clip(0, 1)
+    )
+    return TransferReport(
+        verdict,
+        best,
+        pooled,
+        weights,
+        source_weights,
+        float(shares[0]),
+        len(sample.indices("target")),
+        dict(kinds),
+        describe_differences(sample, seed),
+        count_units(sample),
+        count_overlap(sample),
+        obstacle,
+    )
+
+
+def _warnings(plan: Plan, results: Results, sample: Sample, outputs: Floats) -> Iterator[str]:
+    by_cause: dict[str, list[str]] = {}
+    for name, error in results.failures.items():
+        by_cause.setdefault(str(error), []).append(repr(name))
+    for cause, names in by_cause.items():
+        yield f"Left out {', '.join(names)}, which could not be fitted: {cause}"
+    labels = sample.y[sample.domains.is_target]
+    spread = 0.5 if sample.classes is not None else np.ptp(labels)
+    if (labels != labels[0]).any() and np.ptp(outputs, axis=0).max() < 0.01 * spread:
+        yield (
+            "The model predicts all but the same for every target row. Either the columns say nothing about "
+            "the label, or the learner cannot split so few rows: let its leaves be smaller, or label more."
+        )
 
 
 class AutoTransferClassifier(TransferClassifier, _Automatic):
     """Average several ways of using the source by their held-out loss, and say whether it helped.
 
-    Each candidate is scored out-of-fold on the target rows. The model averages their probabilities, each
-    at three degrees of sharpness, with weights proportional to ``prior · exp(−total Brier loss)``.
+    X may be a raw pandas or polars frame, with strings, missing values, dates and text. Each candidate is
+    scored out-of-fold on the target rows. The average starts from the candidates' priors, leaves them as
+    far as that evidence goes, and is then calibrated.
 
     Parameters
     ----------
-    candidates : list of Scheme or str, or mapping from name to either, optional
-        Target-only is added if it is missing. The default is one fit each of target-only, pooling and
-        target shares of 0.3, 0.6 and 0.9; with several sources, also one under `SourceTrust`. A learner
-        with a ``C`` or an ``alpha`` gets each of them at three penalties, its own among them.
+    candidates : list, or mapping by name, optional
+        Any mix of `Candidate` objects, estimators, schemes and registered names. Target-only is added if it
+        is missing. The default is boosted trees, a corrected model of the source, linear models, and
+        target-only models; for sparse X or over 500 columns, the linear models alone.
     estimator : classifier or str, optional
-        The base learner. The default is L2 logistic regression, which wants standardised columns.
+        The learner that schemes run on. If given, it alone makes the default candidates: one fit each from
+        target-only to pooled, at three penalties if it is a known penalised learner. It gets X as it came.
     n_estimators : int
-        The rounds of any candidate that boosts.
+        The rounds of any scheme that boosts by voting.
     n_folds : int
-        The folds of the target rows; one per row if there are fewer rows.
+        The folds of the target rows; fewer if there are fewer independent rows.
     target_domain : hashable, optional
         The target's value in `sample_domain`, if it is neither negative nor ``"target"``.
     n_jobs : int, optional
-        How many folds joblib runs at once.
+        How many candidates joblib fits at once. It changes no result.
     random_state : int or generator, optional
+    source_model : FrozenEstimator, optional
+        A fitted model of the source, which has seen none of the target rows. It gets X as it came, and
+        joins the candidates with a correction and without. `fit` then needs target rows only.
+    cv : splitter or list of splits, optional
+        Your own folds, in place of `n_folds`.
+    penalties : mapping from parameter name to list, optional
+        Other penalties to try the learner at, as in ``{"reg_lambda": [10, 100]}``. A learner can declare
+        the same in an attribute ``penalties``.
+    averaging : Averaging, optional
+        `PosteriorAveraging` for the default kinds of candidate. Otherwise `ExponentialAveraging`, or in a
+        regression `StackedAveraging`.
+    calibration : Calibration or False, optional
+        Applied to the average's probabilities. The default is `TemperatureScaling`.
+    verbose : bool, optional
+        Show progress on standard error. By default a terminal or a notebook shows it after three seconds.
 
     Attributes
     ----------
     report_ : TransferReport
     candidates_ : dict from name to Scheme
+        The candidates that are schemes.
+    estimator_candidates_ : dict from name to Candidate
+        The others, unfitted. Either mapping, or their union, can be passed as `candidates`.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the mean squared change in the predictions for target rows when it alone is
+        shuffled. For sparse or very wide X, the models' own importances or scaled coefficients.
     classes_ : ndarray of shape (n_classes,)
+        Those of y and of `source_model`.
     row_relevance_ : ndarray of shape (n_rows,)
         Each row's share of the training weight, over the averaged candidates.
+    resampled_ : bool
+        Whether resampling stood in for weights, because the learner takes none.
 
     Examples
     --------
     >>> from weightkit.datasets import make_shift
-    >>> data = make_shift(500, 40, flip=1.0, random_state=0)
+    >>> data = make_shift(300, 40, flip=1.0, random_state=0)
     >>> model = AutoTransferClassifier(random_state=0).fit(data.X, data.y, sample_domain=data.sample_domain)
     >>> model.report_.verdict
     'hurts'
@@ -150,37 +328,29 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
 class AutoTransferRegressor(TransferRegressor, _Automatic):
     """Average several ways of using the source by their held-out loss, and say whether it helped.
 
-    As `AutoTransferClassifier`, with ridge regression for the default learner. The model is the average of
-    the candidates that has the lowest out-of-fold squared error, steadied by a bootstrap over the rows. The
-    default candidates have a `MatchedSource` in place of the share of 0.6.
+    As `AutoTransferClassifier`, with ridge regression for the default learner, no calibration, and
+    prediction intervals.
 
     Examples
     --------
     >>> from weightkit.datasets import make_shift
-    >>> data = make_shift(500, 20, regression=True, random_state=0)
-    >>> model = AutoTransferRegressor(random_state=0).fit(data.X, data.y, sample_domain=data.sample_domain)
-    >>> round(sum(model.report_.candidate_weights.values()), 6)
-    1.0
+    >>> data = make_shift(300, 20, regression=True, random_state=0)
+    >>> model = AutoTransferRegressor(estimator="ridge", random_state=0)
+    >>> model.fit(data.X, data.y, sample_domain=data.sample_domain).predict_interval(data.X[:3]).shape
+    (3, 2)
     """
 
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Return the lower and upper limits of a prediction interval for each row, shape (n_rows, 2).
 
-def _weigh(priors: dict[str, float], trials: Trials | None, seed: int) -> dict[str, Floats]:
-    """Return the weights of the readings of each candidate that earns any.
-
-    With no held-out rows to go by, the plain readings get their priors.
-    """
-    if trials is None:
-        return {name: np.array([prior / sum(priors.values())]) for name, prior in priors.items()}
-    weights = average_weights(
-        *trials.stacked({name: priors[name] for name in trials.residuals}), trials.mass, seed
-    )
-    earns = weights.sum(axis=1) >= _NEGLIGIBLE * weights.sum(axis=1).max()
-    kept = zip(trials.residuals, weights / weights[earns].sum(), earns, strict=True)
-    return {name: by_reading for name, by_reading, is_kept in kept if is_kept}
-
-
-def _domain_shares(run: Run) -> Floats:
-    """Return the target's and each source's share of the weight, over the members that predict."""
-    return np.asarray(
-        np.average([entry.shares for entry in run.history.entries], axis=0, weights=run.ensemble.say())
-    )
+        The limits are the prediction ± the ``⌈coverage·(n + 1)⌉``-th smallest absolute residual of the n
+        held-out target rows. That is cross-conformal prediction, whose coverage is approximate: near
+        `coverage` on average over fits and over new rows that are like the labelled target rows. It is not
+        guaranteed for one fit or for one kind of row, since every interval has the same width. With too few
+        rows for `coverage` the limits are infinite, with a warning.
+        """
+        predictions = self.predict(X)
+        if self._errors is None:
+            raise DataError("Version 0.1 stored this model without its held-out residuals. Fit it again.")
+        half_width = self._errors.half_width(coverage)
+        return np.column_stack([predictions - half_width, predictions + half_width])

@@ -1,23 +1,20 @@
 """Whether the source helped, judged without letting a choice score itself."""
 
 import math
-from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 import attrs
 import numpy as np
 from scipy import stats
 
-from weightkit import schemes
-from weightkit.core import Floats, Sample, effective_size, to_log
-from weightkit.estimators.auto.averaging import average_weights
-from weightkit.estimators.auto.candidates import FEWEST_ROWS
-from weightkit.estimators.auto.trials import Plan, Trials
-from weightkit.utils.metrics import as_outputs, correlation, squared_loss
+from weightkit.core import Floats, Indices, Mask, effective_size
+from weightkit.estimators.auto.averaging import Averaging, HeldOut, StackedAveraging
+from weightkit.estimators.auto.defaults import MIN_UNITS
+from weightkit.utils.metrics import correlation, squared_loss
 
-Reading: TypeAlias = Literal["helps", "hurts", "cannot tell"]
+Verdict: TypeAlias = Literal["helps", "hurts", "cannot tell"]
 
-_DRAWS_PER_FOLD = 5
+_STACKING_DRAWS_PER_FOLD = 5
 
 
 @attrs.frozen
@@ -35,68 +32,77 @@ class LossRatio:
         return f"{self.estimate:.2f} times (95% interval {self.low:.2f} to {self.high:.2f})"
 
 
-def cross_fitted_loss(trials: Trials, priors: Mapping[str, float], seed: int) -> Floats:
-    """Return each row's loss under an average of these candidates that was chosen on the other folds."""
-    (residuals, prior_weights), losses = trials.stacked(priors), np.zeros(len(trials.mass))
-    for fold in np.unique(trials.folds):
-        held = trials.folds == fold
-        weights = average_weights(
-            residuals[:, :, ~held], prior_weights, trials.mass[~held], seed, _DRAWS_PER_FOLD
+def cross_fitted(held_out: HeldOut, models: Mask, folds: Indices, averaging: Averaging, seed: int) -> Floats:
+    """Return each row's output under an average of these models that was chosen on the other folds."""
+    if isinstance(averaging, StackedAveraging):
+        averaging = attrs.evolve(averaging, n_draws=_STACKING_DRAWS_PER_FOLD)
+    outputs = np.zeros(held_out.truth.shape)
+    for fold in np.unique(folds):
+        rows = folds == fold
+        others = ~np.isin(held_out.units, held_out.units[rows])
+        weights = (
+            averaging.weigh(held_out.subset(models, others), seed)
+            if others.any()
+            else held_out.priors[models]
         )
-        losses[held] = squared_loss(np.tensordot(weights, residuals[:, :, held]))
-    return losses
+        outputs[rows] = np.tensordot(weights / weights.sum(), held_out.outputs[models][:, rows], axes=1)
+    return outputs
 
 
 def paired_ratio(losses: Floats, baseline: Floats, mass: Floats) -> LossRatio:
-    """Compare two sets of losses row by row, with Student's interval for the logarithm of their ratio."""
+    """Compare the losses of independent units in pairs, with Student's interval for the log ratio."""
     shares = mass / mass.sum()
-    n_rows, mean, baseline_mean = effective_size(mass, np.ones(len(mass))), shares @ losses, shares @ baseline
-    if n_rows < FEWEST_ROWS - 1e-9 or not mean or not baseline_mean:
-        return LossRatio()
-    variance = shares @ (losses / mean - baseline / baseline_mean) ** 2 / (n_rows - 1)
-    ratio, factor = (
-        float(mean / baseline_mean),
-        math.exp(stats.t.ppf(0.975, n_rows - 1) * math.sqrt(variance)),
+    n_units, mean, baseline_mean = (
+        effective_size(mass, np.ones(len(mass))),
+        shares @ losses,
+        shares @ baseline,
     )
+    if n_units < MIN_UNITS - 1e-9 or not mean or not baseline_mean:
+        return LossRatio()
+    variance = shares @ (losses / mean - baseline / baseline_mean) ** 2 / (n_units - 1)
+    ratio = float(mean / baseline_mean)
+    factor = math.exp(stats.t.ppf(0.975, n_units - 1) * math.sqrt(variance))
     return LossRatio(ratio, ratio / factor, ratio * factor)
 
 
 def judge(
-    trials: Trials | None, priors: Mapping[str, float], sample: Sample, plan: Plan, source_shares: Floats
-) -> tuple[Reading, LossRatio, LossRatio]:
+    held_out: HeldOut, baseline: Floats, weighted: Floats, pooled: Floats | None, source_alone: Floats | None
+) -> tuple[Verdict, LossRatio, LossRatio]:
     """Return the verdict, and the loss ratios with the source weighted at its best and with it pooled.
 
     Noise, and even flipped labels, can lower the loss by shrinking the model, so "helps" also needs a model
-    of the source alone to predict the target. And careful weights make any source nearly harmless, so
-    "hurts" also covers a source that is harmful as it stands and shows no sign of being of use.
+    of the source alone to predict the target. Careful weights make any source nearly harmless, so "hurts"
+    also covers one that is harmful as it stands; but not if it predicts the target, or if the harm lies
+    only in its class frequencies or its mean.
     """
-    if trials is None or not 0 < len(trials.target_only) < len(trials.residuals):
-        return "cannot tell", LossRatio(), LossRatio()
-    baseline, with_source = (
-        cross_fitted_loss(
-            trials, {name: priors[name] for name in trials.residuals if name in names}, plan.seed
-        )
-        for names in (trials.target_only, trials.residuals.keys() - trials.target_only)
+    units = np.unique(held_out.units, return_inverse=True)[1]
+    mass = np.bincount(units, held_out.mass).astype(np.float64)
+
+    def by_unit(values: Floats) -> Floats:
+        columns = values.reshape(len(values), -1).T
+        return np.array([np.bincount(units, held_out.mass * column) / mass for column in columns]).T
+
+    def ratio(outputs: Floats) -> LossRatio:
+        losses, base = (by_unit(squared_loss(each - held_out.truth))[:, 0] for each in (outputs, baseline))
+        return paired_ratio(losses, base, mass)
+
+    ratios = ratio(weighted), LossRatio() if pooled is None else ratio(pooled)
+    skill = 0.0 if source_alone is None else correlation(by_unit(source_alone), by_unit(held_out.truth), mass)
+    if skill * math.sqrt(len(mass) - 1) > stats.norm.ppf(0.95):
+        return "helps" if ratios[0].high < 1 else "cannot tell", *ratios
+    is_harmful = any(
+        outputs is not None and as_it_is.low > 1 and ratio(_recentred(outputs, held_out)).low > 1
+        for outputs, as_it_is in zip((weighted, pooled), ratios, strict=True)
     )
-    best = paired_ratio(with_source, baseline, trials.mass)
-    pooled = (
-        LossRatio()
-        if trials.pooled is None
-        else paired_ratio(squared_loss(trials.pooled), baseline, trials.mass)
-    )
-    if best.estimate < 1 and _source_predicts_target(sample, plan, source_shares):
-        return "helps" if best.high < 1 else "cannot tell", best, pooled
-    return "hurts" if max(best.low, pooled.low) > 1 else "cannot tell", best, pooled
+    return "hurts" if is_harmful else "cannot tell", *ratios
 
 
-def _source_predicts_target(sample: Sample, plan: Plan, source_shares: Floats) -> bool:
-    """Test, one-sided at 5%, whether a fit on the sources alone correlates with the target's labels."""
-    if not source_shares.any():
-        return False
-    start = np.zeros(sample.n_rows)
-    for rows, share in zip(sample.sources, source_shares, strict=True):
-        start[rows] = share * sample.mass[rows] / sample.mass[rows].sum()
-    outputs = plan.run(schemes.pooled(), sample, to_log(start)).ensemble.combine(sample.features("target"))
-    target = sample.indices("target")
-    skill = correlation(outputs, as_outputs(sample)[target], sample.mass[target])
-    return bool(skill * math.sqrt(len(target) - 1) > stats.norm.ppf(0.95))
+def _recentred(outputs: Floats, held_out: HeldOut) -> Floats:
+    """Give the outputs the target's mean, or by proportional fitting its class frequencies."""
+    shares = held_out.mass / held_out.mass.sum()
+    if outputs.ndim == 1:
+        return np.asarray(outputs + shares @ (held_out.truth - outputs))
+    for _ in range(20):
+        outputs = (outputs + 1e-12) * (shares @ held_out.truth) / (shares @ outputs + 1e-12)
+        outputs /= outputs.sum(axis=1, keepdims=True)
+    return outputs

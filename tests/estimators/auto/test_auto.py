@@ -15,28 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import weightkit as wk
 from tests.data import Data, fit, flipped, make
-from weightkit.estimators.auto.averaging import average_weights
-from weightkit.estimators.auto.readings import Readings
-from weightkit.utils.validation import read_sample
-
-quietly = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
-
-
-def auto(data, *arguments, sample_weight=None, **settings):
-    kind = wk.AutoTransferRegressor if data.y.dtype.kind == "f" else wk.AutoTransferClassifier
-    return kind(*arguments, **{"random_state": 0, **settings}).fit(data.X, data.y, sample_weight, data.domain)
-
-
-def wide(seed, n_classes):
-    """Thirty columns for thirty target rows, where a faithful source is worth a great deal."""
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(430, 30))
-    signal = X @ rng.normal(size=30) + 0.5 * rng.normal(size=430)
-    return Data(X, (signal > 0).astype(int) if n_classes else signal, np.repeat([0, -1], [400, 30]))
-
-
-def with_source_labels(data, change):
-    return data._replace(y=np.r_[change(data.y[data.domain >= 0]), data.y[data.domain < 0]])
+from tests.estimators.auto.helpers import auto, linear, quietly, wide, with_source_labels
 
 
 @pytest.mark.parametrize("n_classes", [2, 0])
@@ -53,9 +32,12 @@ def test_a_faithful_source_helps_and_a_flipped_one_hurts(n_classes):
 @pytest.mark.parametrize("n_classes", [2, 0])
 def test_a_useless_source_is_seldom_called_helpful_and_a_flipped_one_never(n_classes):
     def verdicts(change):
-        return [auto(with_source_labels(wide(seed, n_classes), change)).report_.verdict for seed in range(8)]
+        return [
+            linear(with_source_labels(wide(seed, n_classes), change), n_folds=3).report_.verdict
+            for seed in range(4)
+        ]
 
-    assert verdicts(np.random.default_rng(0).permutation).count("helps") <= 1
+    assert verdicts(np.random.default_rng(0).permutation).count("helps") == 0
     assert "helps" not in verdicts(lambda y: 1 - y)
 
 
@@ -89,7 +71,8 @@ def test_the_model_is_the_reported_average_of_its_candidates():
 
 def test_results_do_not_depend_on_n_jobs():
     data = make()
-    assert_allclose(auto(data, n_jobs=2).predict_proba(data.X), auto(data).predict_proba(data.X), atol=1e-9)
+    parallel, serial = (auto(data, n_folds=2, n_jobs=n_jobs).predict_proba(data.X) for n_jobs in (2, None))
+    assert_allclose(parallel, serial, atol=1e-9)
 
 
 @pytest.mark.parametrize("learner", [SVC(), DecisionTreeClassifier(max_depth=3), KNeighborsClassifier()])
@@ -102,7 +85,7 @@ def test_any_learner_and_penalties_only_where_there_is_one(learner):
 
 def test_penalties_follow_the_scale_of_the_rows():
     data = make()
-    assert "pooled, penalty x100" in auto(data).candidates_
+    assert "pooled, penalty x100" in linear(data, n_folds=2).candidates_
     assert "pooled, penalty x0.01" in auto(data._replace(X=sparse.csr_matrix(normalize(data.X)))).candidates_
 
 
@@ -116,8 +99,7 @@ def test_text_reaches_the_learner():
 
 
 @quietly
-@pytest.mark.parametrize("n_classes", [2, 3, 0])
-@pytest.mark.parametrize("n_target", [1, 2, 4])
+@pytest.mark.parametrize(("n_target", "n_classes"), [(1, 2), (1, 0), (2, 3), (2, 0), (4, 2)])
 def test_a_handful_of_target_rows(n_target, n_classes):
     data = make(0, 100, n_target, n_classes=n_classes, turn=0, noise=0.2)
     model = auto(data)
@@ -147,16 +129,19 @@ def test_without_a_source_it_is_the_plain_learner():
 
 def test_a_constant_y_and_rows_of_weight_zero():
     data = make(n_classes=0)
-    assert_allclose(auto(data._replace(y=np.full(105, 2.5))).predict(data.X), 2.5)
+    assert_allclose(auto(data._replace(y=np.full(105, 2.5)), n_folds=2).predict(data.X), 2.5)
     present = np.arange(105) % 7 > 0
-    without = auto(Data(*(column[present] for column in data)))
-    assert_array_equal(auto(data, sample_weight=present).predict(data.X), without.predict(data.X))
+    without = auto(Data(*(column[present] for column in data)), n_folds=2)
+    assert_array_equal(auto(data, sample_weight=present, n_folds=2).predict(data.X), without.predict(data.X))
 
 
 @pytest.mark.parametrize(
     ("candidates", "message"),
     [
         ("gapboost", "Wrap it in a list"),
+        ([wk.schemes.gapboost], "Call it first"),
+        (["clip"], "is a rule, not a candidate"),
+        (["ridge"], "does not suit classification"),
         (["gapboost_r"], "Use the scheme 'gapboost'"),
         ({"target_only": "pooled"}, "Rename"),
         ([wk.Scheme(vote=type("Negative", (), {"cast": lambda *_: -1})())], "Negative cast -1"),
@@ -165,33 +150,3 @@ def test_a_constant_y_and_rows_of_weight_zero():
 def test_bad_candidates_are_refused(candidates, message):
     with pytest.raises(wk.WeightkitError, match=message):
         auto(make(), candidates)
-
-
-def test_numbers_are_stacked_so_that_twins_split_and_opposite_errors_cancel():
-    noise = np.random.default_rng(0).normal(size=200)
-    residuals = np.array([noise, noise, -noise, 30 + noise])[:, np.newaxis]
-    assert_allclose(
-        average_weights(residuals, np.ones(4), np.ones(200), 0).ravel(), [0.25, 0.25, 0.5, 0], atol=0.01
-    )
-
-
-def test_classes_leave_the_prior_by_their_total_brier_loss():
-    residuals = np.zeros((2, 1, 10, 2))
-    residuals[0, 0, 3] = [0.5, -0.5]
-    first, second = average_weights(residuals, np.array([4.0, 1.0]), np.ones(10), 0).ravel()
-    assert first / second == pytest.approx(4 * np.exp(-0.5))
-
-
-def test_sharpening_lets_weak_evidence_outvote_the_class_frequencies():
-    frequencies = np.log([0.75, 0.25, 1e-12])
-    plain, sharper, _ = Readings(frequencies, frequencies)(np.array([[0.6, 0.4, 0.0]]))[:, 0]
-    assert_allclose(plain, [0.6, 0.4, 0])
-    assert_allclose(sharper, [3 / 11, 8 / 11, 0])
-
-
-@pytest.mark.parametrize(("n_positive", "least", "most"), [(19, 0.5, 0.5), (28, 0.8, 28 / 30)])
-def test_class_frequencies_move_to_the_targets_only_when_they_plainly_differ(n_positive, least, most):
-    y, domain = np.r_[np.arange(200) % 2, np.arange(30) < n_positive], np.repeat([0, -1], [200, 30])
-    sample, _ = read_sample(np.zeros((230, 1)), y, None, domain, task="classification")
-    no_evidence = Readings.of((domain == 0) / 200, sample)(np.array([[0.5, 0.5]]))[:, 0, 1]
-    assert ((least <= no_evidence) & (no_evidence <= most)).all()

@@ -1,0 +1,73 @@
+"""The fitted state of an automatic estimator: all that its predictions depend on, and no training row."""
+
+import warnings
+from collections.abc import Callable
+from typing import Self
+
+import attrs
+import numpy as np
+
+from weightkit.core import Features, Floats, Labels, Learner, TransferWarning, check_number
+from weightkit.estimators.auto.calibration import Sharpening
+from weightkit.tables import TableEncoder
+from weightkit.utils.metrics import model_outputs
+
+
+@attrs.frozen(eq=False)
+class Term:
+    """A fitted candidate, with a weight for each of its sharpnesses."""
+
+    model: Learner
+    is_encoded: bool
+    sharpening: Sharpening
+    weights: Floats
+
+
+@attrs.frozen(eq=False)
+class Average:
+    """The calibrated, weighted sum of the fitted candidates."""
+
+    terms: list[Term]
+    classes: Labels | None
+    encoder: TableEncoder | None = None
+    calibrator: Callable[[Floats], Floats] | None = None
+
+    def __call__(self, X: Features) -> Floats:
+        """Return class probabilities, or in a regression the predicted numbers."""
+        encoded = X if self.encoder is None else self.encoder.transform(X)
+        total: Floats = np.zeros(())
+        for term in self.terms:
+            outputs = model_outputs(term.model, encoded if term.is_encoded else X, self.classes)
+            total = total + np.tensordot(term.weights, term.sharpening(outputs)[: len(term.weights)], axes=1)
+        if self.classes is None:
+            return total
+        return total.clip(0, 1) if self.calibrator is None else self.calibrator(total.clip(0, 1))
+
+
+@attrs.frozen(eq=False)
+class HeldOutErrors:
+    """The held-out residuals' sizes in ascending order, and the running count of independent rows."""
+
+    sizes: Floats
+    counts: Floats
+
+    @classmethod
+    def of(cls, residuals: Floats, evidence: Floats) -> Self:
+        order = np.argsort(np.abs(residuals))
+        return cls(np.abs(residuals)[order], evidence[order].cumsum())
+
+    def half_width(self, coverage: float) -> float:
+        """Return the ``⌈coverage·(n + 1)⌉``-th smallest of the n sizes; infinity if there is none."""
+        check_number("coverage", coverage, above=0, high=1 - 1e-12)
+        n_units = self.counts[-1] if len(self.counts) else 0
+        position = np.searchsorted(self.counts, coverage * (n_units + 1) - 1e-6)
+        if position < len(self.sizes):
+            return float(self.sizes[position])
+        warnings.warn(
+            f"A coverage of {coverage:g} takes {np.ceil(coverage / (1 - coverage) - 1e-6):.0f} independent "
+            f"held-out target rows, and the model was fitted with {n_units:.0f}, so the intervals are "
+            "infinite. Ask for less, or fit on more.",
+            TransferWarning,
+            stacklevel=3,
+        )
+        return np.inf

@@ -1,0 +1,113 @@
+"""Adjusting class probabilities: each scheme's before they are averaged, and the average's afterwards."""
+
+from collections.abc import Callable
+from typing import Protocol, Self, runtime_checkable
+
+import attrs
+import numpy as np
+from scipy.special import chdtri, softmax
+
+from weightkit.core import Floats, Mask, Sample, number, to_log
+from weightkit.core.folds import count_units
+from weightkit.utils.metrics import as_outputs
+
+
+@attrs.frozen(eq=False)
+class Sharpening:
+    """Turns class probabilities p into ``π′·(p/π)^s``, normalised, for each s of `sharpnesses`.
+
+    A strong penalty finds a good direction but timid probabilities, in which the class frequencies π of the
+    training weights outvote the evidence; sharpening undoes that. π′ is π, moved towards the target's own
+    frequencies as far as those plainly differ from the source's. With no π, outputs stay as they are.
+    """
+
+    log_trained: Floats | None = None
+    log_expected: Floats | None = None
+    sharpnesses: tuple[float, ...] = (1.0,)
+
+    @classmethod
+    def fit(cls, weights: Floats, sample: Sample, sharpnesses: tuple[float, ...]) -> Self:
+        """Return the sharpening of a classifier that was trained on `sample` with these weights."""
+        truth = as_outputs(sample)
+        trained = np.log((weights @ truth).clip(min=1e-12))
+        if not sample.domains.source_names:
+            return cls(trained, trained, sharpnesses)
+        is_target = sample.domains.is_target
+        source, target = (_frequencies(truth, sample, rows) for rows in (~is_target, is_target))
+        chi_square = count_units(sample) * ((target - source) ** 2 / source).sum()
+        kept = min(1.0, chdtri(len(source) - 1, 0.01) / max(chi_square, 1.0))
+        return cls(trained, kept * trained + (1 - kept) * np.log(target), sharpnesses)
+
+    def __call__(self, outputs: Floats) -> Floats:
+        """Return the outputs with a new first axis, one entry per sharpness."""
+        if self.log_trained is None or self.log_expected is None:
+            return outputs[np.newaxis]
+        evidence = np.multiply.outer(self.sharpnesses, to_log(outputs) - self.log_trained)
+        return np.asarray(softmax(self.log_expected + evidence, axis=-1))
+
+
+def _frequencies(truth: Floats, sample: Sample, rows: Mask) -> Floats:
+    """A class with no row counts as half a row."""
+    return np.asarray(np.average(truth[rows], axis=0, weights=sample.mass[rows]).clip(min=0.5 / rows.sum()))
+
+
+@runtime_checkable
+class Calibration(Protocol):
+    """What the ``calibration`` parameter of `AutoTransferClassifier` takes."""
+
+    def fit(self, probabilities: Floats, truth: Floats, evidence: Floats) -> Callable[[Floats], Floats]:
+        """Return the map from the average's probabilities to calibrated ones. It is stored with the model.
+
+        `probabilities` and the one-hot `truth` are those of held-out target rows, shape (n_rows,
+        n_classes). `evidence` weighs the rows, and sums to the number of independent ones.
+        """
+        ...
+
+
+@attrs.frozen
+class TemperatureScaling:
+    """Calibrate as ``(1 − ε)·normalised(π·(p/π)^s) + ε·π``, where π holds the target's class frequencies.
+
+    s and ε are posterior means on the held-out rows, so that a few rows change little. Their priors have
+    heavy tails, so that a model with no skill falls back to π, even one that only ever says 0 or 1.
+
+    Parameters
+    ----------
+    spread : float above 0
+        The scale of the prior of ln s about 0, which is Student's with three degrees of freedom.
+    """
+
+    spread: float = attrs.field(default=0.2, validator=number(above=0))
+
+    def fit(self, probabilities: Floats, truth: Floats, evidence: Floats) -> "Temperature":
+        counts = evidence @ truth + 0.5
+        frequencies = counts / counts.sum()
+        log_powers, floors = np.linspace(-3, 2, 41), np.geomspace(1e-3, 1, 25)
+        log_posterior = np.add.outer(
+            -2 * np.log1p((log_powers / self.spread) ** 2 / 3), -0.5 * np.log(floors)
+        )
+        for row, log_power in zip(log_posterior, log_powers, strict=True):
+            likelihoods = (Temperature(np.exp(log_power), 0.0, frequencies)(probabilities) * truth).sum(
+                axis=1
+            )
+            row += (
+                np.log(np.outer(1 - floors, likelihoods) + np.outer(floors, truth @ frequencies)) @ evidence
+            )
+        posterior = softmax(log_posterior)
+        power, floor = np.exp(posterior.sum(axis=1) @ log_powers), posterior.sum(axis=0) @ floors
+        return Temperature(float(power), float(floor), frequencies)
+
+
+@attrs.frozen(eq=False)
+class Temperature:
+    """A fitted `TemperatureScaling`."""
+
+    power: float
+    floor: float
+    frequencies: Floats
+
+    def __call__(self, probabilities: Floats) -> Floats:
+        scaled = self.frequencies * (probabilities / self.frequencies) ** self.power
+        return np.asarray(
+            (1 - self.floor) * scaled / scaled.sum(axis=1, keepdims=True) + self.floor * self.frequencies
+        )

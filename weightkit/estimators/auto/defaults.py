@@ -1,0 +1,124 @@
+"""Every default of the automatic estimators. They were chosen on development tasks."""
+
+import attrs
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.frozen import FrozenEstimator
+
+from weightkit import parts, rules, schemes
+from weightkit.core import Learner, Task
+from weightkit.estimators.auto.averaging import (
+    Averaging,
+    ExponentialAveraging,
+    PosteriorAveraging,
+    StackedAveraging,
+)
+from weightkit.estimators.auto.calibration import TemperatureScaling
+from weightkit.estimators.residual.domain_columns import DomainColumns
+from weightkit.estimators.residual.estimators import ResidualTransferClassifier, ResidualTransferRegressor
+from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model
+from weightkit.registry import Candidate
+from weightkit.scheme import Scheme
+
+TARGET_ONLY = "target_only"
+MIN_UNITS = 5
+"""With fewer independent target rows, held-out losses are too noisy to give a verdict or choose a penalty."""
+NEGLIGIBLE_WEIGHT = 0.005
+"""A candidate with less than this fraction of the largest weight is dropped."""
+
+AVERAGING_OF_KINDS: Averaging = PosteriorAveraging()
+AVERAGING: dict[Task, Averaging] = {
+    "classification": ExponentialAveraging(),
+    "regression": StackedAveraging(),
+}
+CALIBRATION = TemperatureScaling()
+
+TARGET_SHARES = {"classification": (0.3, 0.6, 0.9), "regression": (0.3, 0.9)}
+PENALTY_FACTORS = {"long rows": (1, 10, 100), "short rows": (1, 0.1, 0.01), "unknown scale": (1, 10, 0.1)}
+SHORT_ROWS = 3.0
+"""Rows are short if the columns' variances sum to less."""
+SHARPNESSES = (1.0, 3.0, 9.0)
+"""Of a penalised learner's probabilities."""
+PENALISED = frozenset(
+    {"Logistic", "LogisticRegression", "Ridge", "RidgeClassifier", "KernelRidge", "HuberRegressor"}
+    | {"SVC", "SVR", "NuSVR", "LinearSVC", "LinearSVR", "SGDClassifier", "SGDRegressor"}
+    | {"BernoulliNB", "CategoricalNB", "ComplementNB", "MultinomialNB"}
+)
+"""Learners whose penalty is varied by scaling the weights."""
+PENALISED_BY_ALPHA = frozenset(
+    {"ElasticNet", "LassoLars", "MLPClassifier", "MLPRegressor", "QuantileRegressor"}
+    | {"GammaRegressor", "PoissonRegressor", "TweedieRegressor"}
+)
+"""Learners that normalise their weights, so that their ``alpha`` itself has to be varied."""
+
+LINEAR_PRIORS = {"classification": {True: 0.15, False: 0.2}, "regression": {True: 0.1, False: 0.1}}
+"""Beside the other kinds: the total prior of the linear schemes that use the source, and of the others."""
+
+
+def weightings(task: Task, n_sources: int) -> dict[str, Scheme]:
+    """Return single fits of a learner, from target-only to pooled."""
+    found = {TARGET_ONLY: schemes.target_only(), "pooled": schemes.pooled()}
+    found |= {f"target share {share}": schemes.fixed_share(share) for share in TARGET_SHARES[task]}
+    if task == "regression":
+        found["matched source"] = attrs.evolve(schemes.pooled(), initial=parts.MatchedSource())
+    if n_sources > 1:
+        found["trusted sources"] = attrs.evolve(
+            schemes.fixed_share(0.3),
+            rules={"trust": rules.SourceTrust(), "hold": rules.HoldShares()},
+            stop=parts.AfterRounds(2),
+            combiner=parts.LastMember(),
+        )
+    return found
+
+
+def weighting_prior(scheme: Scheme, penalty_factor: float, task: Task) -> float:
+    """Classification leans to middling shares; regression, where a bad fit costs more, to target-only."""
+    share = scheme.initial.share if isinstance(scheme.initial, parts.TargetShare) else 0.0
+    if task == "classification":
+        return 4.0 if 0 < share < 0.75 else 1.0
+    return (10.0 if share == 1 else 1.0) * min(penalty_factor, 1 / penalty_factor)
+
+
+def boosted_candidates(task: Task) -> dict[str, Candidate]:
+    """Return the gradient schemes on pooled rows."""
+    weight, rounds = (3.0, 120) if task == "regression" else (2.0, 70)
+    plain = boosted_trees(task, target_weight=weight, n_estimators=rounds, max_features=0.5)
+    linear = DomainColumns(linear_model(task, 3.0))
+    randomised = boosted_trees(task, target_weight=weight, n_estimators=rounds, init=linear, extra_trees=True)
+    return {
+        "boosted trees": Candidate(plain, 0.3, encode=True, kind="boosted trees"),
+        "trees on a linear model": Candidate(randomised, 0.3, encode=True, kind="boosted trees"),
+    }
+
+
+def corrected_source_candidates(task: Task) -> dict[str, Candidate]:
+    """Return models of the source rows with a correction fitted on the target."""
+    model = _residual(task, encode=False)
+    return {"corrected source": Candidate(model, 0.3, encode=True, kind="corrected source model")}
+
+
+def source_model_candidates(task: Task, model: FrozenEstimator) -> dict[str, Candidate]:
+    """Return the user's source model, with a correction and without."""
+    corrected = _residual(task, source_model=model)
+    return {
+        "corrected source model": Candidate(corrected, 0.9, rows="target", kind="corrected source model"),
+        "source model": Candidate(model, 0.1, rows="target", encode=False, kind="source model as it is"),
+    }
+
+
+def target_only_candidates(task: Task, n_target: int) -> dict[str, Candidate]:
+    """Return the models, other than linear ones, for when the source is of no use."""
+    forest = (ExtraTreesRegressor if task == "regression" else ExtraTreesClassifier)(
+        60, min_samples_leaf=max(2, n_target // 500), max_features=0.5
+    )
+    return {
+        "target-only smooth": Candidate(
+            _residual(task, encode=False), 0.45, rows="target", encode=True, kind="smooth model"
+        ),
+        "target-only forest": Candidate(forest, 0.35, rows="target", encode=True, kind="forest"),
+    }
+
+
+def _residual(task: Task, **params: object) -> Learner:
+    return (ResidualTransferRegressor if task == "regression" else ResidualTransferClassifier)().set_params(
+        **params
+    )

@@ -1,0 +1,230 @@
+"""The estimators that correct a model of the source."""
+
+import warnings
+from collections.abc import Hashable, Iterator
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import check_array, gen_batches
+
+from weightkit.core import (
+    DataError,
+    Features,
+    Floats,
+    Labels,
+    Learner,
+    RandomState,
+    Sample,
+    SchemeError,
+    Task,
+    TransferWarning,
+    count_rows,
+)
+from weightkit.core.arrays import take_rows
+from weightkit.core.seeds import run_seed
+from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
+from weightkit.estimators.protocol import fit_transfer
+from weightkit.estimators.residual.correction import Correction
+from weightkit.estimators.residual.source_ensemble import SourceEnsemble, why_no_trees
+from weightkit.tables import TableEncoder
+from weightkit.utils.metrics import as_outputs, model_outputs
+
+MAX_TABLE_WIDTH = 500
+_ROWS_PER_BATCH = 10_000
+
+
+def is_table(X: Features) -> bool:
+    """Say whether `X` has rows and columns, and is neither sparse nor very wide."""
+    shape = X.shape if hasattr(X, "shape") else (len(X), *np.asarray(X[0], dtype=object).shape)
+    return not sparse.issparse(X) and len(shape) == 2 and shape[1] <= MAX_TABLE_WIDTH
+
+
+def source_model_classes(model: Learner, task: Task) -> Labels | None:
+    """Check that a source model suits the task, and return its classes if it is a frozen classifier."""
+    if not hasattr(model, "predict"):
+        raise SchemeError(f"source_model must be a model with predict; got {model!r:.80}.")
+    if not isinstance(model, FrozenEstimator):
+        return None
+    classes = getattr(model, "classes_", None)
+    if (classes is None) != (task == "regression"):
+        found = "has no classes_" if classes is None else "is a classifier"
+        raise SchemeError(f"source_model {found}, so it does not suit {task}.")
+    return None if classes is None else np.asarray(classes)
+
+
+class _Residual(TransferEstimator):
+    def __init__(
+        self,
+        source_model: Learner = None,
+        *,
+        encode: bool = True,
+        target_domain: Hashable = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.source_model, self.encode = source_model, encode
+        self.target_domain, self.random_state = target_domain, random_state
+
+    def fit_sample(self, sample: Sample) -> Iterator[str]:
+        """Fit the source model, unless it is frozen, and then its correction."""
+        seed = run_seed(self.random_state)
+        source = self._fit_source(sample, seed)
+        encoder = source.encoder if isinstance(source, SourceEnsemble) else self._fit_encoder(sample.X)
+        # Copies count as one row of their total weight; as several they would show a noise of 0.
+        target = sample.indices("target")
+        _, first, copy_of = np.unique(sample.copies[target], return_index=True, return_inverse=True)
+        rows, mass = target[first], np.bincount(copy_of, sample.mass[target])
+        X, outputs = self._inputs(sample.features(rows), source, encoder, sample.classes)
+        importances = source.importances if isinstance(source, SourceEnsemble) else None
+        self._correction = Correction.fit(X, outputs, as_outputs(sample)[rows], mass, importances, seed)
+
+        self.source_model_, self._encoder = source, encoder
+        self.source_share_ = self._correction.source_share
+        is_target = sample.domains.is_target
+        share = 0.0 if is_target.all() else self.source_share_
+        totals = np.where(is_target, sample.mass[is_target].sum(), sample.mass[~is_target].sum())
+        self.row_relevance_ = sample.for_every_row(
+            np.where(is_target, 1 - share, share) * sample.mass / totals
+        )
+        if isinstance(source, SourceEnsemble) and (warning := why_no_trees()):
+            yield warning
+        if source is None:
+            yield (
+                "There is nothing to transfer from, so this is a smooth model of the target rows alone. Pass "
+                "source_model, or sample_domain with source rows whose labels differ."
+            )
+
+    def with_fitted_source(self, sample: Sample) -> Self:
+        """Return an unfitted copy whose source model is already fitted on the sample's source rows.
+
+        The automatic estimators use it to fit the source once for all folds of the target.
+        """
+        source = self._fit_source(sample, run_seed(self.random_state))
+        is_frozen = source is None or isinstance(source, SourceEnsemble | FrozenEstimator)
+        copy: Self = clone(self).set_params(source_model=source if is_frozen else FrozenEstimator(source))
+        return copy
+
+    def source_outputs(self, X: Any) -> Floats:
+        """Return the probabilities or numbers of the source model alone, before the correction."""
+        outputs = self._fitted_inputs(self.check_features(X))[1]
+        if not len(outputs):
+            raise DataError("This model was fitted without a source.")
+        return np.asarray(outputs.mean(axis=0))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = self.encode
+        return tags
+
+    def _known_classes(self) -> Labels | None:
+        if isinstance(self.source_model, SourceEnsemble):
+            return self.source_model.classes
+        return None if self.source_model is None else source_model_classes(self.source_model, self._task)
+
+    def _fit_encoder(self, X: Features) -> TableEncoder | None:
+        if self.source_model is None and sparse.issparse(X):
+            raise DataError("Sparse X needs a source_model here. Pass one, or use an automatic estimator.")
+        has_use = self.encode and (self.source_model is None or is_table(X))
+        return TableEncoder().fit(X) if has_use else None
+
+    def _fit_source(self, sample: Sample, seed: int) -> Any:
+        self._known_classes()
+        if isinstance(self.source_model, SourceEnsemble | FrozenEstimator):
+            return self.source_model
+        source = sample.take(~sample.domains.is_target)
+        if self.source_model is not None:
+            if not source.n_rows:
+                raise DataError(
+                    "There are no source rows to fit source_model on. If it is fitted already, wrap it in "
+                    "sklearn.frozen.FrozenEstimator."
+                )
+            return fit_transfer(clone(self.source_model), source.X, source.y, sample_weight=source.mass)
+        if len(np.unique(source.y)) < 2:
+            return None
+        with warnings.catch_warnings(action="ignore", category=TransferWarning):
+            return SourceEnsemble.fit(source, self._fit_encoder(sample.X), seed)
+
+    def _inputs(
+        self, X: Features, source: Any, encoder: TableEncoder | None, classes: Labels | None
+    ) -> tuple[Floats, Floats]:
+        """Return the columns that the correction uses, and each source model's outputs."""
+        if encoder is not None:
+            columns = encoder.transform(X)
+        else:
+            columns = np.zeros((count_rows(X), 0)) if self.encode else check_array(X, dtype=np.float64)
+        if source is None:
+            return columns, np.zeros((0, len(columns), *(() if classes is None else classes.shape)))
+        if isinstance(source, SourceEnsemble):
+            return columns, source.outputs(columns)
+        return columns, model_outputs(source, X, classes)[np.newaxis]
+
+    def _fitted_inputs(self, X: Features) -> tuple[Floats, Floats]:
+        return self._inputs(X, self.source_model_, self._encoder, getattr(self, "classes_", None))
+
+    def _combine(self, X: Features) -> Floats:
+        rows = np.arange(count_rows(X))
+        batches = (take_rows(X, rows[batch]) for batch in gen_batches(len(rows), _ROWS_PER_BATCH))
+        return np.concatenate([self._correction(*self._fitted_inputs(batch)) for batch in batches])
+
+
+class ResidualTransferClassifier(TransferClassifier, _Residual):
+    """A model of the source, with a small Bayesian correction fitted on the target rows.
+
+    The log-odds of each class are ``intercept + slope·source(x) + linear(x) + smooth(x)``. The slope's
+    prior lies near 1, or with a small probability near 0, and the smooth term is a Gaussian process with a
+    Matérn kernel. The sizes of the last two terms are averaged by their evidence, so that a few target rows
+    do little more than recalibrate the source model, and many can overrule it.
+
+    Parameters
+    ----------
+    source_model : classifier, optional
+        It gets X as it came. A ``FrozenEstimator`` is used as it is, and needs no source rows; any other
+        estimator is fitted on the source rows. The default averages boosted trees, randomised trees on a
+        linear model, and a smooth model (on at most 20,000 rows).
+    encode : bool
+        Pass X through a `TableEncoder`. Without it X must be dense, finite and scaled. If X is sparse, has
+        over 500 columns or is no table, a given `source_model` gets an intercept and a slope only.
+    target_domain : hashable, optional
+        The target's value in `sample_domain`, if it is neither negative nor ``"target"``.
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    source_model_ : fitted model or None
+        None if there was no source; this is then a smooth model of the target rows.
+    source_share_ : float
+        The source model's part in the variation of the scores on the target rows; 0 if its slope is not
+        positive.
+    row_relevance_ : ndarray of shape (n_rows,)
+        `source_share_` spread over the source rows, and the rest over the target's.
+    classes_ : ndarray of shape (n_classes,)
+        Those of y and of a frozen `source_model`.
+
+    Examples
+    --------
+    >>> from sklearn.frozen import FrozenEstimator
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from weightkit.datasets import make_shift
+    >>> data = make_shift(500, 40, random_state=0)
+    >>> old = LogisticRegression().fit(data.X[~data.is_target], data.y[~data.is_target])
+    >>> model = ResidualTransferClassifier(FrozenEstimator(old), random_state=0)
+    >>> model.fit(data.X[data.is_target], data.y[data.is_target]).source_share_ > 0.5
+    True
+    """
+
+
+class ResidualTransferRegressor(TransferRegressor, _Residual):
+    """A model of the source, with a small Bayesian correction fitted on the target rows.
+
+    As `ResidualTransferClassifier`, with the prediction in place of the log-odds.
+
+    Examples
+    --------
+    >>> from weightkit.datasets import make_shift
+    >>> data = make_shift(300, 30, regression=True, random_state=0)
+    >>> model = ResidualTransferRegressor(random_state=0)
+    >>> model.fit(data.X, data.y, sample_domain=data.sample_domain).predict(data.X[:3]).shape
+    (3,)
+    """

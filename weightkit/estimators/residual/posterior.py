@@ -1,0 +1,120 @@
+"""A Bayesian linear model whose prior scales are averaged by their evidence."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import expit, log_expit, softmax
+
+from weightkit.core import Floats, Indices
+
+_MAX_EVIDENCE_ROWS = 400  # The evidence costs their cube.
+_MAX_NEWTON_STEPS = 25
+
+
+@attrs.frozen(eq=False)
+class Prior:
+    """One normal prior for the coefficients: their means, a variance for each block, and its probability."""
+
+    mean: Floats
+    variances: Floats
+    probability: float
+
+
+@attrs.frozen(eq=False)
+class Problem:
+    """Features in blocks, labels and row weights. Labels are 0 or 1 if `logistic`, and otherwise numbers.
+
+    For numbers, the noise's variance is estimated, and the prior variances are multiples of it.
+    """
+
+    features: Floats
+    blocks: Indices
+    y: Floats
+    weights: Floats
+    logistic: bool
+
+    def take(self, rows: Indices) -> "Problem":
+        return Problem(self.features[rows], self.blocks, self.y[rows], self.weights[rows], self.logistic)
+
+    def newton_targets(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Return the labels and the weights of the least-squares problem that is Newton's step."""
+        if not self.logistic:
+            return self.y, self.weights
+        probabilities = expit(scores)
+        curvature = probabilities * (1 - probabilities) + 1e-9
+        return scores + (self.y - probabilities) / curvature, self.weights * curvature
+
+    def loss(self, scores: Floats) -> float:
+        if self.logistic:
+            return -float(self.weights @ log_expit((2 * self.y - 1) * scores))
+        return float(self.weights @ (self.y - scores) ** 2 / 2)
+
+
+def posterior_means(problems: Sequence[Problem], priors: Sequence[Sequence[Prior]], seed: int) -> Floats:
+    """Return each problem's coefficients, averaged over its priors; shape (n_problems, n_features).
+
+    The problems (one per class) share their rows, and pool their evidence for the first prior, the second
+    and so on. With many rows a random few hundred choose one prior, which is then fitted on all.
+    """
+    n_rows = len(problems[0].y)
+    rows = np.sort(np.random.default_rng(seed).permutation(n_rows)[:_MAX_EVIDENCE_ROWS])
+    fits = [_fit_each(problem.take(rows), some) for problem, some in zip(problems, priors, strict=True)]
+    evidence = np.log([prior.probability for prior in priors[0]]) + sum(each for _, each in fits)
+    if len(rows) == n_rows:
+        return np.array([softmax(evidence) @ coefs for coefs, _ in fits])
+    best = evidence.argmax()
+    return np.array(
+        [_fit_primal(problem, some[best]) for problem, some in zip(problems, priors, strict=True)]
+    )
+
+
+def _fit_each(problem: Problem, priors: Sequence[Prior]) -> tuple[Floats, Floats]:
+    """Return the posterior mode under each prior, and the log evidence by Laplace's approximation."""
+    n_rows = len(problem.y)
+    blocks = (problem.features[:, problem.blocks == block] for block in range(len(priors[0].variances)))
+    kernels = np.array([block @ block.T for block in blocks])
+    coefs, evidence, scores = [], [], np.zeros(n_rows)
+    for prior in priors:
+        kernel, offset = np.tensordot(prior.variances, kernels, 1), problem.features @ prior.mean
+        dual, objective = np.zeros(n_rows), problem.loss(offset)
+        # The first step is taken from the last prior's mode, which is near.
+        for n_steps in range(_MAX_NEWTON_STEPS if problem.logistic else 1):
+            labels, weights = problem.newton_targets(scores)
+            root = np.sqrt(weights)
+            factor = cho_factor(kernel * np.outer(root, root) + np.eye(n_rows), check_finite=False)
+            step = root * cho_solve(factor, root * (labels - offset), check_finite=False) - dual
+            for _ in range(_MAX_NEWTON_STEPS):
+                change = kernel @ (dual + step)
+                if (proposed := problem.loss(offset + change) + (dual + step) @ change / 2) <= objective:
+                    break
+                step /= 2
+            gain, objective, dual, scores = objective - proposed, proposed, dual + step, offset + change
+            if n_steps and gain < 0.02:
+                break
+        misfit = objective if problem.logistic else n_rows / 2 * np.log(objective + 1e-30)
+        evidence.append(-misfit - np.log(np.diag(factor[0])).sum())
+        coefs.append(prior.mean + prior.variances[problem.blocks] * (dual @ problem.features))
+    return np.array(coefs), np.array(evidence)
+
+
+def _fit_primal(problem: Problem, prior: Prior) -> Floats:
+    """Return the posterior mode, in time linear in the rows."""
+    features, precision = problem.features, 1 / prior.variances[problem.blocks]
+
+    def objective(change: Floats) -> float:
+        return problem.loss(features @ (prior.mean + change)) + float(precision @ change**2) / 2
+
+    change = np.zeros(len(precision))
+    for _ in range(_MAX_NEWTON_STEPS if problem.logistic else 1):
+        labels, weights = problem.newton_targets(features @ (prior.mean + change))
+        weighted, start = features.T * weights, objective(change)
+        curvature = weighted @ features + np.diag(precision)
+        step = np.linalg.solve(curvature, weighted @ (labels - features @ prior.mean)) - change
+        while objective(change + step) > start + 1e-6:
+            step /= 2
+        change += step
+        if start - objective(change) < 0.02:
+            break
+    return prior.mean + change
