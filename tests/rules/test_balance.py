@@ -36,3 +36,12 @@ def test_the_papers_clip_can_end_above_the_cap_and_the_exact_one_cannot():
     assert_allclose(
         to_weights(project(Clip(0.35, exact=True), log_weights, np.ones(4))), [0.35, 0.35, 0.2, 0.1]
     )
+
+
+@pytest.mark.parametrize(("heavy", "is_cut"), [(0.0, False), (5.0, False), (6.0, True)])
+@pytest.mark.parametrize("offset", [0, -50])
+def test_one_heavy_row_among_many_is_found(heavy, is_cut, offset):
+    log_weights = np.full(20_000, float(offset))
+    log_weights[1] += heavy
+    after = project(Clip(0.01), log_weights, np.ones(20_000))
+    assert (after is not log_weights) == is_cut

@@ -1,10 +1,17 @@
 """Arithmetic on log-weights. A weight of exactly 0 is ``-inf``."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weightkit.core.arrays import Floats, Mask
+from weightkit.core.arrays import Floats, Indices, Mask
 from weightkit.core.errors import WeightError
+
+
+def as_slice(rows: Indices) -> slice | Indices:
+    """Return ascending row numbers as a slice if they are consecutive, since a slice copies nothing."""
+    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows
 
 
 def to_log(weights: ArrayLike) -> Floats:
@@ -64,21 +71,24 @@ def effective_size(weights: Floats, mass: Floats) -> float:
     return float(1 / (shares @ (shares / mass)))
 
 
-def checked(values: ArrayLike, n_rows: int, author: str, *, all_zero_ok: bool = False) -> Floats:
-    """Return `values` as log-weights, or raise a `WeightError` that blames `author`."""
+def checked(
+    values: ArrayLike, n_rows: int, author: str | Callable[[], str], *, all_zero_ok: bool = False
+) -> Floats:
+    """Return `values` as log-weights, or raise a `WeightError` that names `author`, or what it returns."""
     array = np.asarray(values)
     if array.dtype.kind not in "biuf" or array.shape != (n_rows,):
-        raise WeightError(
-            f"{author} returned {type(values).__name__} of shape {array.shape} and type {array.dtype}. "
+        fault = (
+            f"returned {type(values).__name__} of shape {array.shape} and type {array.dtype}. "
             f"Return one number per row, shape ({n_rows},)."
         )
-    largest = array.max()
-    if np.isnan(largest) or largest == np.inf:
-        fault, found = ("NaN", np.isnan(array)) if np.isnan(largest) else ("+inf", array == np.inf)
-        raise WeightError(
-            f"{author} returned {fault} for {found.sum()} of {n_rows} rows, first for row {found.argmax()}. "
+    elif not (largest := array.max()) < np.inf:
+        value, found = ("NaN", np.isnan(array)) if np.isnan(largest) else ("+inf", array == np.inf)
+        fault = (
+            f"returned {value} for {found.sum()} of {n_rows} rows, first for row {found.argmax()}. "
             "Return finite numbers, or -inf for a weight of 0; look for 0 * inf and for a division by 0."
         )
-    if largest == -np.inf and not all_zero_ok:
-        raise WeightError(f"{author} set every weight to zero. Leave at least one row above -inf.")
-    return array.astype(np.float64, copy=False)
+    elif largest == -np.inf and not all_zero_ok:
+        fault = "set every weight to zero. Leave at least one row above -inf."
+    else:
+        return array.astype(np.float64, copy=False)
+    raise WeightError(f"{author if isinstance(author, str) else author()} {fault}")

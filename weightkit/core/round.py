@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,14 +11,14 @@ from weightkit.core.arrays import Floats, Indices, Mask, read_only
 from weightkit.core.errors import EmptyFitError, SchemeError, WeightError
 from weightkit.core.fit import Fit
 from weightkit.core.folds import held_out_folds
-from weightkit.core.logweights import checked, to_weights, with_share
+from weightkit.core.logweights import as_slice, checked, to_weights, with_share
 from weightkit.core.rule import Factor
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.seeds import derive_seed
 from weightkit.core.slots import Composition
 from weightkit.core.training import FitRequest, Fitter
 
-_FROM_THE_WEIGHTS = ("log_weights", "weights", "active", "_scaled")
+_FROM_THE_WEIGHTS = ("log_weights", "weights", "active", "_relative", "_scaled")
 
 
 def member_role(sample: Sample) -> Hashable:
@@ -91,7 +91,7 @@ class Round:
     @cached_property
     def weights(self) -> Floats:
         """The weights that the round started from. They sum to 1."""
-        return read_only(to_weights(self.log_weights))
+        return read_only(self._relative * (1 / self._relative.sum()))
 
     @cached_property
     def active(self) -> Mask:
@@ -143,10 +143,12 @@ class Round:
         self._active_among(indices)
         return float(to_weights(self.log_weights[indices]) @ values)
 
-    def held_out(self, rows: Rows, n_folds: int) -> Iterator[tuple[Indices, Fit]]:
+    def held_out(
+        self, rows: Rows, n_folds: int, *, keep_share: bool = False
+    ) -> Iterator[tuple[Indices, Fit]]:
         """Yield folds of the target rows, each with the learner fitted on the rest of `rows`.
 
-        The target's other rows make up for the fold's weight, so that the target keeps its share.
+        With `keep_share`, the target's other rows make up for the fold's weight, so that it keeps its share.
         The folds are the same in every round, and keep groups and copies together. With ``sample.time``
         each is predicted from earlier rows, and the earliest are in none. If nothing can be held out, as
         with one row or one group, the target is scored in-sample.
@@ -158,7 +160,7 @@ class Round:
             return
         indices = self._active_among(self.sample.indices(rows))
         is_target = self.sample.domains.is_target[indices]
-        share = None if is_target.all() else min(self.mean(is_target * 1.0, indices), 1.0)
+        share = min(self.mean(is_target * 1.0, indices), 1.0) if keep_share and not is_target.all() else None
         for train, test in splits:
             yield test, self._fit(np.intersect1d(self.sample.indices(rows), train), False, share)
 
@@ -200,10 +202,17 @@ class Round:
     def _evaluate(self, factor: Factor) -> Floats:
         if factor.strength == 0 or not len(self.sample.indices(factor.on)):
             return np.zeros(self.sample.n_rows)
-        term = checked(factor.log_factor(self), self.sample.n_rows, self.blame(factor), all_zero_ok=True)
+        author = partial(self.blame, factor)
+        term = checked(factor.log_factor(self), self.sample.n_rows, author, all_zero_ok=True)
         if factor.on != "all":
             term = np.where(self.sample.rows(factor.on), term, 0.0)
         return term if factor.strength == 1 else factor.strength * term
+
+    @cached_property
+    def _relative(self) -> Floats:
+        """The weights over the largest one."""
+        relative: Floats = self.log_weights - self.log_weights.max()
+        return np.exp(relative, out=relative)
 
     def _fit(self, rows: Rows, plain: bool, target_share: float | None = None) -> Fit:
         indices, key = self.sample.identify(rows)
@@ -222,11 +231,13 @@ class Round:
     def _scale(self, indices: Indices, target_share: float | None) -> tuple[Indices, Floats]:
         """Return those of the rows that hold weight, and their weights scaled to sum to their mass."""
         active = self._active_among(indices)
-        picked = slice(None) if len(active) == self.sample.n_rows else active
+        picked, total = as_slice(active), self.sample.mass[as_slice(active)].sum()
+        if target_share is None and (relative := self._relative[picked]).max() == 1:
+            return active, read_only(relative * (total / relative.sum()))  # Spares the costly exponentials.
         log_weights = self.log_weights[picked]
         if target_share is not None:
             log_weights = with_share(log_weights, self.sample.domains.is_target[picked], target_share)
-        return active, read_only(to_weights(log_weights, self.sample.mass[picked].sum()))
+        return active, read_only(to_weights(log_weights, total))
 
     def _active_among(self, indices: Indices) -> Indices:
         active = indices if self.active.all() else indices[self.active[indices]]

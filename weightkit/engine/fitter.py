@@ -10,11 +10,12 @@ import joblib
 import numpy as np
 
 from weightkit.core import sharing
-from weightkit.core.arrays import Floats, Indices, Learner, digest
+from weightkit.core.arrays import Features, Floats, Indices, Learner, digest
 from weightkit.core.prepared import Prepared, stands_in_for
 from weightkit.core.sample import Sample
 from weightkit.core.training import Trained
 from weightkit.engine.adapter import LearnerAdapter, OneClass
+from weightkit.engine.replay import Recording
 
 
 def resampled(
@@ -44,8 +45,17 @@ class _Link:
     identity: object = attrs.field(factory=object)
 
 
+@attrs.define(eq=False)
+class _Common:
+    """What the runs of one learner on one sample share. It also stands for both in the keys of their fits."""
+
+    prepared: Prepared
+    X: Features
+    recording: Recording | None = None
+
+
 class Fitter:
-    """The base learner bound to a sample, for the length of one boosted fit."""
+    """Fits the base learner on one sample, for the length of one boosted fit."""
 
     shrinkage = 1.0
 
@@ -55,10 +65,9 @@ class Fitter:
         self._earlier: dict[Hashable, _Link] = {}
         self._current: dict[Hashable, _Link] = {}
         self.repeats = True
-        if self._shared is None:
-            self._prepared, self._identity = self._prepare()
-        else:
-            self._prepared, self._identity = self._shared.recall(self._sample_key(), self._prepare)
+        self._n_fits = 0
+        self._common = self._recall() if self._shared else self._prepare()
+        self._prepared = self._common.prepared
 
     def begin_round(self) -> None:
         """Forget the warm starts that the last round did not use."""
@@ -67,6 +76,7 @@ class Fitter:
 
     def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
         """Fit on `rows`. A learner that takes no weights gets a count for each row instead."""
+        self._n_fits += 1
         takes_weights = not isinstance(self._prepared, LearnerAdapter) or self._prepared.takes_weights
         rows, weights, drew = resampled(rows, weights, seed, takes_weights=takes_weights, always=resample)
         self.repeats &= not drew
@@ -77,12 +87,28 @@ class Fitter:
         if self._shared is None:
             link = fit()
         else:
-            lineage = previous.identity if previous else self._identity
+            lineage = previous.identity if previous else self._common
             link = self._shared.recall((lineage, digest(rows, weights), seed), fit)
         self._current[role] = link
         return link.trained
 
+    def count_fits(self) -> int:
+        """Return how many fits have been asked for so far."""
+        return self._n_fits
+
+    @property
+    def recording(self) -> Recording | None:
+        """The last run that was recorded for this learner and sample, among those that share fits."""
+        return self._common.recording
+
+    def record(self, recording: Recording) -> None:
+        """Leave the finished run for later ones, and stop sharing."""
+        self._common.recording = recording
+        # The recorded rounds refer to this fitter, so a reference back would keep the sample in memory.
+        self._shared, self._common = None, _Common(self._prepared, self.sample.X)
+
     def adopt(self, model: Learner) -> Trained:
+        self._n_fits += 1
         return Trained(model, partial(LearnerAdapter(model, self.sample).output, model), self.sample)
 
     def _is_one_class(self, rows: Indices) -> bool:
@@ -94,19 +120,29 @@ class Fitter:
         model, warm = self._prepared.fit(rows, weights, warm=warm, seed=seed)
         return _Link(Trained(model, partial(self._prepared.output, model), self.sample), warm)
 
-    def _prepare(self) -> tuple[Prepared, object]:
-        """Return the learner bound to the sample, and a token that stands for it in the keys of its fits."""
+    def _prepare(self) -> _Common:
         if stands_in_for(self.learner, "prepare", "fit", "predict", "predict_proba", "decision_function"):
-            return self.learner.prepare(self.sample), object()
-        return LearnerAdapter(self.learner, self.sample), object()
+            return _Common(self.learner.prepare(self.sample), self.sample.X)
+        return _Common(LearnerAdapter(self.learner, self.sample), self.sample.X)
 
-    def _sample_key(self) -> Hashable:
-        """Return a key that is equal for equal rows and an equal learner."""
+    def _recall(self) -> _Common:
+        """Return what an earlier run on equal rows with an equal learner prepared, if there was one."""
         sample, X = self.sample, self.sample.X
-        if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
-            X = digest(X), X.shape, X.dtype.str, X.flags.f_contiguous  # Quicker than joblib's hash.
-        rows = X, sample.y, sample.mass, sample.domains.signed(), sample.groups, sample.time
+        is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
+        # Comparing two arrays is several times quicker than hashing one, so a few rows do for the key.
+        features = (
+            (digest(X[:: len(X) // 32 + 1]), X.shape, X.dtype.str, X.flags.f_contiguous) if is_numeric else X
+        )
+        rows = features, sample.y, sample.mass, sample.domains.signed(), sample.groups, sample.time
         try:
-            return type(self.learner), joblib.hash((rows, self.learner.get_params()))
+            key = type(self.learner), joblib.hash((rows, self.learner.get_params()))
         except (PicklingError, TypeError):
-            return object()  # A learner that holds a lambda cannot be compared, so it shares nothing.
+            return self._prepare()  # A learner that holds a lambda cannot be compared, so it shares nothing.
+        common = sharing.recall(key, self._prepare)
+        if (
+            is_numeric
+            and common.X is not X
+            and not (np.array_equal(common.X, X) or np.array_equal(common.X, X, equal_nan=True))
+        ):
+            return sharing.recall((key, digest(X)), self._prepare)
+        return common

@@ -35,21 +35,23 @@ class History:
 
     def frame(self) -> pd.DataFrame:
         """Return one row per round."""
-        rows = [
-            {
-                "error": entry.error,
-                "vote": entry.vote,
-                "ensemble_error": entry.ensemble_error,
-                "target_share": entry.shares[0],
-                "source_share": entry.shares[1:].sum(),
-                "max_weight": entry.max_weight,
-                "effective_size": entry.effective_size,
-                **{f"moved:{rule}": moved for rule, moved in entry.moved.items()},
-            }
-            for entry in self.entries
-        ]
-        shares = self.shares().add_prefix("share:")
-        return pd.concat([pd.DataFrame(rows, index=shares.index), shares], axis=1)
+        entries, shares = self.entries, np.array([entry.shares for entry in self.entries])
+        columns = {
+            "error": [entry.error for entry in entries],
+            "vote": [entry.vote for entry in entries],
+            "ensemble_error": [entry.ensemble_error for entry in entries],
+            "target_share": shares[:, 0],
+            "source_share": shares[:, 1:].sum(axis=1),
+            "max_weight": [entry.max_weight for entry in entries],
+            "effective_size": [entry.effective_size for entry in entries],
+            **{f"moved:{rule}": [entry.moved[rule] for entry in entries] for rule in entries[0].moved},
+        }
+        # One block of floats is many times quicker to build than a frame of separate columns.
+        return pd.DataFrame(
+            np.column_stack([*columns.values(), shares]),
+            index=pd.RangeIndex(1, len(entries) + 1, name="round"),
+            columns=[*columns, *(f"share:{name}" for name in self.domain_names)],
+        )
 
     def shares(self) -> pd.DataFrame:
         """Return each domain's share of the weight by round, under the user's names, the target first."""

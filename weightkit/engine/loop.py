@@ -6,11 +6,13 @@ from typing import Any, Protocol
 import attrs
 import numpy as np
 
-from weightkit.core import Floats, Learner, Round, Sample, normalise
+from weightkit.core import Floats, Learner, Round, Sample, normalise, sharing
 from weightkit.core.logweights import checked
 from weightkit.core.seeds import derive_seed
 from weightkit.core.training import Fitter
+from weightkit.engine.fitter import Fitter as BaseFitter
 from weightkit.engine.history import Entry, History, Recorder
+from weightkit.engine.replay import MOST_RECORDED_WEIGHTS, Recording
 from weightkit.engine.step import apply_rules, only_fades
 from weightkit.engine.voting import VoteBuilder
 from weightkit.scheme import Scheme
@@ -82,7 +84,12 @@ def boost(
     builder : callable
         Returns the run's `Builder`, given the scheme, the learner, the sample and the seed.
     """
-    model, recorder = builder(scheme, learner, sample, seed), Recorder(sample)
+    model, settings = builder(scheme, learner, sample, seed), (n_rounds, seed, stop_after)
+    recorded = _recordable(model, sample, n_rounds) if start is None else None
+    if recorded and (last := recorded.recording) and last.covers(scheme, settings):
+        replayed: Run = last.replay(scheme, on_round)
+        return replayed
+    recorder, idle, kept_rounds = Recorder(sample), frozenset(scheme.rules if recorded else ()), []
     log_weights = normalise(starting_weights(scheme, sample, seed) if start is None else start)
     states = {name: rule.start(sample) for name, rule in scheme.rules.items()}
     voted, unvoted = np.zeros(sample.n_rows), np.zeros(sample.n_rows)
@@ -93,7 +100,8 @@ def boost(
             scheme, model.fitter, log_weights, index=index, n_rounds=n_rounds, seed=seed, previous=round
         )
         vote = round.vote
-        step = apply_rules(scheme.rules, round, states)
+        step = apply_rules(scheme.rules, round, states, recorded.count_fits if recorded and idle else None)
+        idle &= step.idle
         settled = round.repeatable and (not step.changed or (not vote and only_fades(round, step)))
         halt = scheme.stop.check(round, settled)
         if halt is None or halt.keep_member or index == 0:
@@ -102,6 +110,8 @@ def boost(
                 voted += vote * round.weights
             else:
                 unvoted += round.weights
+            if idle:
+                kept_rounds.append(round)
             if on_round is not None:
                 on_round(round, entry)
         log_weights, states = step.log_weights, step.states
@@ -109,10 +119,24 @@ def boost(
         if halt is not None:
             break
     relevance = voted if voted.any() else unvoted
-    return Run(
+    run = Run(
         model.finish(),
         recorder.history,
         halt.reason if halt else "every round ran",
         relevance / relevance.sum(),
         tuple(sorted(skipped)),
     )
+    if recorded and idle:
+        recorded.record(Recording(scheme, settings, idle, kept_rounds, run))
+    return run
+
+
+def _recordable(model: Builder, sample: Sample, n_rounds: int) -> BaseFitter | None:
+    """Return the run's fitter, if another run may come to share it and the rounds fit in memory."""
+    # Without a source, a rule that asks for one is idle but causes a warning.
+    fits = (
+        sharing.ACTIVE.get()
+        and sample.domains.source_names
+        and sample.n_rows * n_rounds <= MOST_RECORDED_WEIGHTS
+    )
+    return model.fitter if fits and isinstance(model, VoteBuilder) else None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from weightkit.core import Features, Floats, Indices
+from weightkit.core.logweights import as_slice
 
 Reals: TypeAlias = NDArray[np.floating[Any]]
 """Single or double precision."""
@@ -166,7 +167,7 @@ class Submatrix(DenseMatrix):
         return self._whole.gram_of(self._rows[some], roots)
 
     def _selected(self, scores: Reals) -> Reals:
-        rows = _as_slice(self._rows)
+        rows = as_slice(self._rows)
         return scores[:, rows] if isinstance(rows, slice) else scores.take(rows, axis=1)
 
     def _padded(self, values: Reals) -> Reals:
@@ -178,13 +179,8 @@ def padded(values: NDArray[Any], rows: Indices, n_rows: int) -> NDArray[Any]:
     if len(rows) == n_rows:
         return values
     complete = np.zeros((*values.shape[:-1], n_rows), values.dtype)
-    complete[..., _as_slice(rows)] = values
+    complete[..., as_slice(rows)] = values
     return complete
-
-
-def _as_slice(rows: Indices) -> slice | Indices:
-    """Return consecutive rows as a slice, which indexes far faster."""
-    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows
 
 
 class SparseMatrix(_ScoreCache):

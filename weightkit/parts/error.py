@@ -37,7 +37,7 @@ class CrossValidatedError:
     n_folds: int = attrs.field(default=5, validator=number(low=2, whole=True))
 
     def measure(self, round: Round) -> float:
-        folds = list(round.held_out(round.member.rows, self.n_folds))
+        folds = list(round.held_out(round.member.rows, self.n_folds, keep_share=True))
         rows = np.concatenate([fold for fold, _ in folds])
         if round.sample.task == "classification":
             return round.mean(np.concatenate([fit.loss_on(fold) for fold, fit in folds]), rows)
