@@ -67,6 +67,16 @@ def test_a_scorer_keeps_the_positive_class_that_it_was_made_with():
     assert scored(MODEL, DATA.X, RARE, scorer) == scorer(MODEL, DATA.X, RARE)
 
 
+def test_a_users_metric_keeps_its_own_names_and_defaults():
+    def mean_chance(labels, scores, pos_label="well"):
+        return scores[labels == pos_label].mean()
+
+    y = np.array(["well", "ill"])[RARE]
+    model = LogisticRegression().fit(DATA.X, y)
+    scorer = metrics.make_scorer(mean_chance, response_method="predict_proba")
+    assert scored(model, DATA.X, y, scorer) == scorer(model, DATA.X, y)
+
+
 def test_test_rows_that_lack_a_class_are_scored():
     model, kept = LogisticRegression().fit(THREE.X, THREE.y), THREE.y != 1
     X, y = THREE.X[kept], THREE.y[kept]

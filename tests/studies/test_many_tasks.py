@@ -161,7 +161,7 @@ def test_a_rules_effect_is_its_mean_over_the_tasks():
     study = ablation()
     assert study.tasks.index.tolist()[:3] == ["flipped", "flipped (2)", "flipped (3)"]
     assert study.effects["reading"].to_dict() == {"drop": "helps", "idle": "never fired"}
-    by_task = [study[name].effects.loc["drop", "shapley"] for name in study.tasks.index]
+    by_task = [study[name].effects.loc["drop", "shapley"] for name in study]
     assert study.task_effects["drop"].tolist() == by_task
     assert study.effects.loc["drop", ["shapley", "wins"]].tolist() == pytest.approx([np.mean(by_task), 7])
     assert study.summary.loc["pooled", ["losses", "reading"]].tolist() == [7, "hurts"]

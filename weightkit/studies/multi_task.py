@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import attrs
@@ -25,9 +25,9 @@ TableName: TypeAlias = Literal["scores", "effects", "ranks", "pairwise"]
 class MultiTaskStudy(BaseStudy):
     """Scores on many tasks, and the ranks, tests and effects that follow. Print it, or call `report`.
 
-    ``study[name]`` is one task's `Study`. Every mean is taken within each collection of tasks first, and
-    the tests count collections; with fewer than six, p-values are NaN. A task that was run at several
-    numbers of labels has a row for each in the tables by task.
+    ``study[name]`` is one task's `Study`, and iterating gives the names. Every mean is taken within each
+    collection of tasks first, and the tests count collections; with fewer than six, p-values are NaN. A task
+    that was run at several numbers of labels has a row for each in the tables by task.
 
     Attributes
     ----------
@@ -98,6 +98,9 @@ class MultiTaskStudy(BaseStudy):
     def task_effects(self) -> pd.DataFrame:
         """The Shapley value of each rule (columns) on each task (rows)."""
         return self._results.task_effects.copy()
+
+    def __iter__(self) -> Iterator[str]:
+        return (task.name for task in self._plan.tasks)
 
     def __getitem__(self, task: str) -> Study:
         """Return the study of one task, with its own intervals, verdict and plots."""

@@ -1,6 +1,6 @@
 """From a task, its methods and the user's settings to a plan and all that its fits need."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -49,9 +49,8 @@ class Settings:
     def among(cls, arguments: Mapping[str, Any]) -> "Settings":
         """Pick the shared arguments out of a call's `locals()`. An iterator is read once, for all tasks."""
         given = {name: arguments[name] for name in attrs.fields_dict(cls) if name in arguments}
-        return cls(
-            **{name: list(each) if hasattr(each, "__next__") else each for name, each in given.items()}
-        )
+        given |= {name: list(each) for name, each in given.items() if isinstance(each, Iterator)}
+        return cls(**given)
 
     def is_raw(self, X: Any) -> bool:
         """Return whether the models would get a table that holds text or missing values."""

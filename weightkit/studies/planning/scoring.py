@@ -156,8 +156,8 @@ class MetricScorer(Scorer):
             try:
                 with warnings.catch_warnings(action="ignore"):
                     score, _ = self.score(CachedModel(model.fit(X, y), X), y, np.arange(0), 0)
-            except (ValueError, AttributeError):
-                continue  # The metric is undefined for a constant.
+            except Exception:  # The metric is undefined for a constant; the fits report any other fault.
+                continue
             found.append(Constant(score, prediction))
         return max(found, key=lambda constant: constant.score, default=None)
 
@@ -165,8 +165,9 @@ class MetricScorer(Scorer):
         method = next((name for name in self.methods if hasattr(model, name)), self.methods[-1])
         output, options = model.test_output(method), dict(self.options)
         if self.classes is not None and method != "predict":
-            classes = np.union1d(model.classes_, y)
-            output = _column_per_class(output, method, np.asarray(model.classes_), classes)
+            known = np.asarray(getattr(model, "classes_", self.classes))
+            classes = np.union1d(known, y)
+            output = _column_per_class(output, method, known, classes)
             if self.is_binary or len(classes) == 2:
                 positive = classes[-1] if self.pos_label is None else self.pos_label
                 output = output[:, classes == positive].sum(axis=1)
@@ -220,7 +221,7 @@ def read_scorer(scoring: Any, classes: Labels | None, target_y: Labels, pos_labe
     name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
     scorer = metrics.get_scorer(scoring)
     if type(scorer) is not type(metrics.get_scorer("accuracy")):
-        if pos_label is not None:
+        if pos_label is not None and classes is not None:
             raise SchemeError("pos_label cannot reach a function of (model, X, y). Use make_scorer(metric).")
         return Scorer(scoring, name)
     # scikit-learn has no public way to read a scorer's parts, or to call it with other options.
@@ -238,7 +239,7 @@ def _with_positive_class(
     metric, options = scorer.metric, scorer.options
     pos_label = options.get("pos_label") if pos_label is None else pos_label
     labels, counts = np.unique(target_y, return_counts=True)
-    default = getattr(inspect.signature(metric).parameters.get("average"), "default", None)
+    default = _defaults(metric).get("average")
     only_binary = (
         options.get("average", default) == "binary"
         or getattr(metric, "__name__", "") in _RATIOS
@@ -253,18 +254,20 @@ def _with_positive_class(
             "that averages over classes, such as 'f1_macro' or 'roc_auc_ovr', or pass pos_label to score one "
             "class against the rest."
         )
-    has_positive_class = _takes(metric, "pos_label") and options.get("average", default) in (None, "binary")
-    if not (is_binary or (has_positive_class and len(classes) == 2)):
+    usual = _defaults(metric).get("pos_label")
+    # A user's metric whose pos_label defaults to None has its own way of choosing.
+    needs_one = _takes(metric, "pos_label") and (
+        usual is not None or pos_label is not None or metric.__module__.startswith("sklearn.")
+    )
+    if not (is_binary or (needs_one and len(classes) == 2 and options.get("average", default) is None)):
         return scorer
     if pos_label is None:
-        pair = classes if len(classes) == 2 else labels
-        if not _takes(metric, "pos_label"):
-            pos_label = pair.tolist()[-1]
-        elif 1 in pair.tolist():  # scikit-learn's default
-            pos_label = pair.tolist()[pair.tolist().index(1)]
-        else:
-            sizes = dict(zip(labels.tolist(), counts, strict=True))
-            pos_label = min(reversed(pair.tolist()), key=lambda label: sizes.get(label, 0))
+        pair = (classes if len(classes) == 2 else labels).tolist()
+        sizes = dict(zip(labels.tolist(), counts, strict=True))
+        rarer = min(reversed(pair), key=lambda label: sizes.get(label, 0))
+        # scikit-learn's choice stands wherever it has one.
+        named = next((label for label in pair if label == (1 if usual is None else usual)), rarer)
+        pos_label = named if _takes(metric, "pos_label") else pair[-1]
     return attrs.evolve(scorer, pos_label=pos_label, is_binary=is_binary)
 
 
@@ -279,4 +282,9 @@ def _column_per_class(output: Labels, method: str, known: Labels, classes: Label
 
 
 def _takes(metric: Metric, parameter: str) -> bool:
-    return parameter in inspect.signature(metric).parameters
+    return parameter in _defaults(metric)
+
+
+def _defaults(metric: Metric) -> dict[str, Any]:
+    """Return the metric's options. Its first two parameters are the data, whatever they are called."""
+    return {each.name: each.default for each in list(inspect.signature(metric).parameters.values())[2:]}

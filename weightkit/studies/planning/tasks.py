@@ -60,17 +60,15 @@ def plan_ablation(model: Any, also: Any, tasks: Any, settings: Settings, seed: i
 
 def _named(tasks: Any) -> Iterator[tuple[str, Dataset]]:
     """Yield the tasks under distinct names: a second ``shift`` becomes ``shift (2)``."""
-    is_mapping = isinstance(tasks, Mapping)
-    datasets = list(tasks.values() if is_mapping else tasks) if isinstance(tasks, Iterable) else []
+    names = list(tasks) if isinstance(tasks, Mapping) else []
+    datasets = [tasks[name] for name in names] or (list(tasks) if isinstance(tasks, Iterable) else [])
     if not datasets or not all(isinstance(each, Dataset) for each in datasets):
         raise DataError(
             "tasks must be a list of datasets.Dataset(X, y, sample_domain, name), such as "
             f"datasets.each_target returns; got {tasks!r:.80}."
         )
     taken: set[str] = set()
-    for given, dataset in zip(
-        tasks if is_mapping else (each.name for each in datasets), datasets, strict=True
-    ):
+    for given, dataset in zip(names or [each.name for each in datasets], datasets, strict=True):
         name, number = str(given) or "task", 1
         while name in taken:
             number += 1

@@ -46,7 +46,7 @@ def _about_scores(analysis: Analysis) -> dict[str, str]:
 
 
 def _about_constant_score(analysis: Analysis) -> str | None:
-    plan, best = analysis.plan, analysis.summary.loc[analysis.verdict.method]
+    plan, best = analysis.plan, analysis.summary.loc[analysis.verdict.method].to_dict()
     if plan.constant is None or math.isnan(best["score"]):
         return None
     constant, is_accuracy = plan.constant, plan.scoring == "accuracy"

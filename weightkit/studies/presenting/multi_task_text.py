@@ -151,11 +151,8 @@ def _about_tests(results: AcrossTasks, best: str) -> Iterator[str]:
             f"Over {results.n_collections} collections the methods' ranks {found} (Friedman's test, "
             f"p {_relation(p_value)})."
         )
-    beaten = [
-        f"'{other}'"
-        for (name, other), reading in pairs["reading"].items()
-        if (name, reading) == (best, "better")
-    ]
+    better = pairs.index[pairs["reading"] == "better"]
+    beaten = [f"'{other}'" for name, other in better if name == best]
     if beaten:
         yield f"It is clearly better than {listed(beaten, most=_MOST_NAMES)}."
     elif (needed := collections_needed(len(pairs))) > results.n_collections:

@@ -55,7 +55,8 @@ def _pictures(analysis: Analysis) -> dict[str, Any]:
     plan, flow = analysis.plan, analysis.flow(analysis.verdict.method)
     families = list(dict.fromkeys(method.family for method in plan.models))
     # One picture holds every model's curve, but a heat map holds one model.
-    swept: Sequence[Any] = [[], [None], families][len(plan.models[0].params)]
+    n_params = len(plan.models[0].params)
+    swept: Sequence[str | None] = families if n_params == 2 else [None] * n_params
     return {
         "effects": inline_image(partial(plots.effects, analysis)) if plan.rules else None,
         "sweeps": [inline_image(partial(plots.sweep, analysis, family)) for family in swept],

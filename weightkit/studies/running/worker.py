@@ -34,6 +34,7 @@ from weightkit.studies.running.isolation import isolated
 WATCHED_REPEATS = 5
 _LONGEST_MESSAGE = 2000
 _MOST_WARNINGS = 10
+_MOST_SHARES_AMONG_TASKS = 2000  # With every domain a target in turn, they grow as the square of the domains.
 _MOST_SHARED_FITS, _MOST_SHARED_PREDICTIONS = 256, 2**25
 
 
@@ -42,13 +43,13 @@ class TaskContext:
     """What every fit on one task needs.
 
     `config` is the caller's scikit-learn settings, which workers do not inherit. `token` tells a worker
-    which task its cache belongs to.
+    which task its cache belongs to. The costly diagnostics are for a study's only task.
     """
 
     data: TaskData
     scorer: Scorer
     seeds: tuple[int, ...]
-    measures_gap: bool
+    is_only_task: bool
     config: dict[str, Any] = attrs.field(factory=lambda: get_config() | {"enable_metadata_routing": False})
     token: str = attrs.field(factory=lambda: uuid4().hex)
 
@@ -109,7 +110,7 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
     # Any other model might write to its input.
     split = cache.split if isinstance(model, Booster) else deepcopy(cache.split)
     watched = method.role != "variant" and key.repeat < WATCHED_REPEATS
-    wants_gap = watched and context.measures_gap and method.name != method.target_only
+    wants_gap = watched and context.is_only_task and method.name != method.target_only
     if wants_gap and "keep_weights" in final.get_params(deep=False):
         final.set_params(keep_weights=True)
     began = time.thread_time()
@@ -135,7 +136,9 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
             rule: fmean(history[f"moved:{rule}"]) for rule in method.rules if f"moved:{rule}" in history
         }
     if watched:
-        results["shares"] = _shares(final, cache.split.train, data)
+        shares = _shares(final, cache.split.train, data)
+        is_storable = context.is_only_task or sum(map(len, shares)) <= _MOST_SHARES_AMONG_TASKS
+        results["shares"] = shares if is_storable else ()
     if wants_gap and hasattr(final, "sample_weights_"):
         try:
             results["gap"] = _gap(model, cache.split.train, data.sample.task, cache.shared)
@@ -164,7 +167,7 @@ def _checksums(output: Labels) -> tuple[float, ...]:
 
 def _votes_hard(model: Learner) -> bool:
     model = final_step(getattr(model, "best_estimator_", model))
-    combiner = getattr(getattr(model, "scheme_", None), "combiner", None)
+    combiner: Any = getattr(getattr(model, "scheme_", None), "combiner", None)
     while hasattr(combiner, "of"):
         combiner = combiner.of
     return isinstance(combiner, WeightedVote)

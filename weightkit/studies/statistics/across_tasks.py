@@ -68,7 +68,7 @@ class AcrossTasks:
     def __init__(self, analyses: Sequence[Analysis]) -> None:
         self.analyses = analyses
         self.methods = {method.name: method for each in analyses for method in each.plan.methods}
-        self.index = pd.MultiIndex.from_tuples(
+        self.index: pd.Index = pd.MultiIndex.from_tuples(
             [(each.plan.name, each.n_labelled) for each in analyses], names=["task", "n_labelled"]
         )
         if self.index.get_level_values("task").is_unique:
@@ -96,7 +96,8 @@ class AcrossTasks:
             return FriedmanTest(math.nan, math.nan, len(ranks))
         if not np.ptp(ranks, axis=1).any():
             return FriedmanTest(0.0, 1.0, len(ranks))
-        return FriedmanTest(*map(float, stats.friedmanchisquare(*ranks.T)), len(ranks))
+        test = stats.friedmanchisquare(*ranks.T)
+        return FriedmanTest(float(test.statistic), float(test.pvalue), len(ranks))
 
     @cached_property
     def pairwise(self) -> pd.DataFrame:
@@ -110,10 +111,8 @@ class AcrossTasks:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        gains = self.by_task("summary", "gain", list(self.ranks.index))
-        noise = 1e-12 * self.means.abs()[gains.columns]
-        gains = gains.mask(gains.abs() <= noise, 0.0)
-        compared = [name for name in gains if self.methods[str(name)].target_only not in (name, None)]
+        compared = [name for name, method in self.methods.items() if method.target_only not in (name, None)]
+        gains = self._zero_if_rounding(self.by_task("summary", "gain", compared))
         # An ablation's many variants must not blunt the test of the model that was asked about.
         families = [self.methods[name].role for name in compared]
         table = self._tested(
@@ -123,7 +122,7 @@ class AcrossTasks:
             reading=table["reading"].astype(str).reindex(self.ranks.index, fill_value="")
         )
         for name in compared:
-            if table["reading"][name] == "helps" and self._gains_over_a_constant(str(name)):
+            if table["reading"][name] == "helps" and self._gains_over_a_constant(name):
                 table.loc[name, "reading"] = "cannot tell"
         table.insert(0, "rank", self.ranks)
         table["role"] = [self.methods[name].role for name in table.index]
@@ -132,7 +131,9 @@ class AcrossTasks:
     @cached_property
     def task_effects(self) -> pd.DataFrame:
         """Each rule's Shapley value by task."""
-        return self.by_task("effects", "shapley", self._rules).rename_axis(columns="rule")
+        return self._zero_if_rounding(self.by_task("effects", "shapley", self._rules)).rename_axis(
+            columns="rule"
+        )
 
     @cached_property
     def task_readings(self) -> pd.DataFrame:
@@ -179,6 +180,10 @@ class AcrossTasks:
     def _differences(self, method: str, other: str) -> "pd.Series[float]":
         return self._scores[method] - self._scores[other]
 
+    def _zero_if_rounding(self, contrasts: pd.DataFrame) -> pd.DataFrame:
+        scale = self.means.abs().median(axis="columns")
+        return contrasts.mask(contrasts.abs().le(1e-12 * scale, axis="index"), 0.0)
+
     def _gains_over_a_constant(self, name: str) -> bool:
         baseline = self.methods[name].target_only
         return 2 * sum(each.is_constant(baseline) for each in self.analyses) >= self.means[name].count()
@@ -202,7 +207,7 @@ class AcrossTasks:
         """Summarise and test contrasts that each have a value by task; by default, as one family."""
         rows, sides = [], []
         for by_task in contrasts:
-            values = by_task.groupby(self._collections).mean().dropna().to_numpy()
+            values = by_task.groupby(self._collections).mean().dropna().to_numpy(dtype=np.float64)
             p_value, side = signed_rank_test(values)
             counts = [int(count.sum()) for count in (by_task > 0, by_task == 0, by_task < 0)]
             rows.append([*_mean_with_interval(values), *counts, len(values), p_value])
