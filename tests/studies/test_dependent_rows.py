@@ -92,7 +92,7 @@ def test_repeating_every_target_row_does_not_make_the_study_surer():
     assert copied.summary.loc["fixed", columns].tolist() == pytest.approx(
         single.summary.loc["fixed", columns]
     )
-    assert "54 of the target rows are exact copies" in printed(copied)
+    assert "copies of other rows make up 54 of the target rows" in printed(copied)
 
 
 @pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")

@@ -81,8 +81,8 @@ def _about_rows(plan: TaskPlan) -> dict[str, str]:
         )
     if rows.n_units and not rows.has_groups:
         found["copies"] = (
-            f"{plan.n_target - rows.n_units:,} of the target rows are exact copies of others. Copies stay on "
-            "one side of each split, and the intervals count them once."
+            f"Exact copies of other rows make up {plan.n_target - rows.n_units:,} of the target rows. Copies "
+            "stay on one side of each split, and the intervals count them once."
         )
     if rows.has_groups and (rows.n_units or plan.n_target) < _FEW_GROUPS:
         found["few groups"] = "The target has so few groups that the intervals are rough."
