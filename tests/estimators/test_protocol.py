@@ -51,6 +51,15 @@ def test_a_subclass_gets_checked_rows_and_has_its_warnings_issued():
         TransferEstimator().fit(X, Y)
 
 
+def test_a_classifier_without_probabilities_is_told_what_to_define():
+    class Unfinished(wk.estimators.TransferClassifier):
+        def fit_sample(self, sample):
+            pass
+
+    with pytest.raises(NotImplementedError, match="Unfinished must define predict_proba"):
+        Unfinished().fit(X, Y > 0).predict(X)
+
+
 @routing
 @pytest.mark.parametrize(
     "model",

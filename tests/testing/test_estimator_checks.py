@@ -98,6 +98,8 @@ class OneBaseline(wk.BoostingRegressor):
         wk.BoostingClassifier("balanced", KNeighborsClassifier()),
         wk.BoostingClassifier("balanced", RandomForestClassifier(3, max_depth=2)),
         wk.GapBoostRegressor(n_estimators=3),
+        wk.GradientTransferClassifier(n_estimators=5),
+        wk.AutoTransferRegressor(["pooled"], n_folds=2),
         wk.TransferBoostClassifier(n_estimators=2, n_folds=2),
         make_pipeline(StandardScaler(), wk.TrAdaBoostClassifier(n_estimators=3)),
     ],

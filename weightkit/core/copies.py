@@ -74,7 +74,7 @@ def _beyond_chance(codes: Indices, left: Indices, right: Indices, conflicts: Mas
 def _beyond_source_rate(codes: Indices, is_target: Mask, conflicts: Mask) -> Mask:
     """Return the mask of the rows that equal a target row, if far more do than the source's ties explain."""
     in_source, in_target = (np.bincount(codes, weights=rows) for rows in (~is_target, is_target))
-    n_source, n_target, n_distinct = in_source.sum(), in_target.sum(), np.count_nonzero(in_target)
+    n_source, n_target, n_distinct = in_source.sum(), in_target.sum(), int(np.count_nonzero(in_target))
     # Rows tie more often in a larger set, so the source's rate says nothing of repeats in a larger target.
     matches = (in_target > 0) & ((in_source > 0) | ((in_target > 1) & (n_target <= n_source)))
     source_rate = (in_source[in_source > 1].sum() + 1) / (n_source + 1)
@@ -138,7 +138,7 @@ def _hash_sparse(X: Any) -> _Hashes:
     X.eliminate_zeros()
     entries = _mix(_mix(X.indices.astype(np.uint64) + np.uint64(1)) + _codes(X.data).astype(np.uint64))
     running = np.concatenate([np.zeros(1, dtype=np.uint64), entries.cumsum()])
-    return np.diff(running[X.indptr])
+    return np.asarray(np.diff(running[X.indptr]))
 
 
 def _columns(X: Features, n_rows: int) -> list[Any]:
@@ -158,7 +158,7 @@ def _codes(values: Any) -> Indices:
         codes = pd.factorize(values, use_na_sentinel=False)[0]
     except (TypeError, NotImplementedError):  # Cells such as lists, dicts and arrays.
         codes = pd.factorize(np.array([joblib.hash(value) for value in values]))[0]
-    return codes.astype(np.intp, copy=False)
+    return np.asarray(codes, dtype=np.intp)
 
 
 def _pair_codes(first: Indices, second: Indices) -> Indices:

@@ -9,11 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weightkit.core import Features, Floats, Labels, Learner, Mask, Sample, Task, TransferWarning
+from weightkit.core import Features, Floats, Labels, Sample, Task, TransferWarning
 from weightkit.estimators.fit_warnings import data_warnings
-from weightkit.estimators.resolve import check_learner_task as check_learner_task
-from weightkit.estimators.resolve import resolve_learner as resolve_learner
-from weightkit.estimators.resolve import resolve_scheme as resolve_scheme
 from weightkit.migrations import VersionedState
 from weightkit.utils.validation import read_sample, sliceable
 
@@ -125,12 +122,10 @@ class TransferEstimator(VersionedState, BaseEstimator):
         if sample.classes is not None:
             self.classes_ = sample.classes
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, sample_domain: Any) -> tuple[Learner, Sample, Mask]:
-        learner = resolve_learner(self.estimator, self._task)
-        check_learner_task(learner, self._task)
-        return learner, *read_sample(
-            X, y, sample_weight, sample_domain, task=self._task, target_domain=self.target_domain
-        )
+    def _combine(self, X: Features) -> Floats:
+        """Return class probabilities, or a regression's predictions, for a checked `X`."""
+        method = "predict_proba" if self._task == "classification" else "predict"
+        raise NotImplementedError(f"{type(self).__name__} must define {method}(X).")
 
 
 class TransferClassifier(ClassifierMixin, TransferEstimator):

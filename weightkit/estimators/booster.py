@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import Features, Floats, Labels, Mask, Round, Sample, check_number
+from weightkit.core import Features, Floats, Labels, Round, Sample, check_number
 from weightkit.core.folds import target_folds
 from weightkit.core.seeds import derive_seed, run_seed
 from weightkit.engine import Run, boost
@@ -125,15 +125,13 @@ class Booster(LearnerMixin, TransferEstimator):
         check_is_fitted(self)
         return self._history.shares()
 
-    def _scheme(self) -> Scheme:
-        return self.get_scheme()
-
     def _combine(self, X: Features) -> Floats:
         return np.asarray(self._ensemble.combine(X))
 
     def _staged(self, X: Any) -> Iterator[Floats]:
         X = self.check_features(X)
-        return iter(self._ensemble.staged(X))
+        stages: Iterator[Floats] = self._ensemble.staged(X)
+        return stages
 
 
 class ClassifierBooster(TransferClassifier, Booster):
@@ -166,10 +164,3 @@ class RegressorBooster(TransferRegressor, Booster):
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield R² after each round."""
         return (r2_score(y, stage, sample_weight=sample_weight) for stage in self._staged(X))
-
-
-def for_every_row(values: Floats, present: Mask) -> Floats:
-    """Put zeros back, along the last axis, for the rows that a `sample_weight` of 0 left out."""
-    complete = np.zeros((*values.shape[:-1], len(present)))
-    complete[..., present] = values
-    return complete

@@ -7,7 +7,6 @@ import numpy as np
 
 from weightkit.core import DataError, Floats, Sample
 from weightkit.core.folds import Split
-from weightkit.core.folds import target_folds as target_folds
 from weightkit.utils.metrics import as_outputs, squared_loss
 
 

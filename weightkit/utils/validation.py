@@ -92,7 +92,7 @@ def read_groups(groups: Any, n_rows: int) -> Indices | None:
     if groups is None:
         return None
     codes, names = pd.factorize(_one_per_row("groups", groups, n_rows), sort=True)
-    return np.where(codes < 0, len(names) - 1 + np.cumsum(codes < 0), codes)
+    return np.asarray(np.where(codes < 0, len(names) - 1 + np.cumsum(codes < 0), codes))
 
 
 def read_time(time: Any, is_target: Mask) -> Floats | None:
@@ -100,7 +100,8 @@ def read_time(time: Any, is_target: Mask) -> Floats | None:
     if time is None:
         return None
     if getattr(getattr(time, "dtype", None), "ordered", False):
-        time = pd.Series(time).cat.codes.replace(-1, np.nan)
+        codes = pd.Categorical(time).codes
+        time = np.where(codes < 0, np.nan, codes)
     values = pd.Series(_one_per_row("time", time, len(is_target))).infer_objects()
     if values[is_target].isna().any():
         raise DataError(
