@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from weightkit import __version__
-from weightkit.cli import demo, deployment, plugins, reproduce, studies
+from weightkit.cli import bench, demo, deployment, plugins, reproduce, studies
 from weightkit.cli.printing import echo
 
 __all__ = ["app"]
@@ -53,7 +53,7 @@ def _main(
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "From a table to predictions": [deployment.fit, deployment.predict, plugins.show],
-    "Studies": [demo.demo, studies.compare, studies.ablate],
+    "Studies": [demo.demo, studies.compare, studies.ablate, bench.bench],
     "Plugins": [plugins.plugins, plugins.check, plugins.new_plugin],
 }
 for _panel, _commands in _PANELS.items():

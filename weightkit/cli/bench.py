@@ -1,0 +1,99 @@
+"""``weightkit bench``: where a scheme and each of its rules helps or hurts."""
+
+import dataclasses
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from weightkit.cli.flags import TableFlags, grouped, option
+from weightkit.cli.options import Jobs, Learner, Seed
+from weightkit.cli.printing import echo
+from weightkit.cli.results import troubles_told_once
+
+if TYPE_CHECKING:
+    from weightkit.core import Task
+
+
+@dataclasses.dataclass(kw_only=True)
+class OptionalTableFlags(TableFlags):
+    """How a table is read, if there is one."""
+
+    label: Annotated[str, option("COL", "The column to predict, in a TABLE.", "Label and domains")] = ""
+
+
+@grouped
+def bench(
+    scheme: Annotated[str, typer.Argument(metavar="SCHEME", help="A registered name, or a scheme file.")],
+    table: OptionalTableFlags,
+    out: Annotated[Path | None, option("DIR", "Save every score and report.html here.")] = None,
+    against: Annotated[
+        list[str] | None, option("NAME_OR_FILE", "Schemes to run beside it. Default: the published ones.")
+    ] = None,
+    learner: Learner = None,
+    rounds: Annotated[int | None, option("N", "Default: 20, or 40 for a gradient scheme.", min=1)] = None,
+    labelled: Annotated[str | None, option("N,N", "Target rows to train on. Default: 20,80.")] = None,
+    repeats: Annotated[int | None, option("N", "Draws from each table. Default: 6 in all.", min=1)] = None,
+    scoring: Annotated[str | None, option("NAME", "A scikit-learn scorer. Default: accuracy or r2.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+) -> None:
+    """Map where a scheme and each of its rules helps, by kind of shift.
+
+    It needs no data. Given a TABLE and --label, it shifts that table instead.
+    """
+    from weightkit.cli import models
+    from weightkit.core import SchemeError
+    from weightkit.studies import shifts
+    from weightkit.studies.shifts.methods import shortened
+
+    chosen = models.named_schemes([scheme])
+    if len(chosen) > 1:
+        raise SchemeError("bench takes one SCHEME. Name the others with --against.")
+    others = models.named_schemes(against) if against else None
+    sizes = None if labelled is None else _sizes(labelled)
+    task, data = _read(table, models.task_for(chosen))
+    [(name, own)] = chosen.items()
+    model = models.booster(name, own, learner, task, rounds)
+    with troubles_told_once():
+        result = shifts.bench(
+            model if rounds else shortened(model),
+            **data,
+            name=Path(name).name,
+            against=others,
+            n_labelled=sizes,
+            repeats=repeats,
+            scoring=scoring,
+            random_state=seed,
+            n_jobs=jobs,
+            out=out,
+        )
+    echo(str(result))
+    if out is not None:
+        echo("", f"Report: {out / 'report.html'}", f"Scores: {out / 'scores.csv'}")
+
+
+def _read(flags: OptionalTableFlags, default_task: "Task | None") -> tuple[Any, dict[str, Any]]:
+    """Return the kind of task, and the rows of the user's table if there is one."""
+    from weightkit.core import DataError
+    from weightkit.tables import Schema
+
+    if dataclasses.replace(flags, task=None) == OptionalTableFlags():
+        return flags.task.value if flags.task else default_task or "classification", {}
+    if not (flags.files() and flags.label):
+        raise DataError("To shift a table of yours, pass both TABLE and --label COL.")
+    if flags.time:
+        raise DataError("bench cuts a table at random, so it takes no --time. Use --drop, or compare --time.")
+    table = flags.read(default_task=default_task, source_schema=Schema(()), strict_dates=False)
+    rows = (table.sample_domain == table.target) | (table.target is None)
+    if not rows.all():
+        echo(f"bench makes its own sources, so it uses only the {rows.sum()} target rows.", "")
+    groups = None if table.groups is None else table.groups[rows]
+    return table.task, {"X": table.X[rows], "y": table.y[rows], "groups": groups}
+
+
+def _sizes(labelled: str) -> list[float]:
+    try:
+        return [float(size) for size in labelled.split(",")]
+    except ValueError:
+        raise typer.BadParameter("Pass numbers with commas, as in 20,80.", param_hint="--labelled") from None

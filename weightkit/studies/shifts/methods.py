@@ -1,0 +1,81 @@
+"""The methods of a shift map: the scheme, its variants, and the schemes that it is compared with."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from weightkit.core import Learner, SchemeError, Task
+from weightkit.estimators.resolve import resolve_scheme
+from weightkit.scheme import Scheme
+from weightkit.studies.planning.methods import scheme_estimator, unused
+from weightkit.studies.shifts.plan import ALL_RULES
+
+PUBLISHED = {
+    "classification": (
+        "adaboost",
+        "tradaboost",
+        "dynamic_tradaboost",
+        "multisource_tradaboost",
+        "transferboost",
+        "gapboost",
+    ),
+    # two_stage_tradaboost_r2 costs more than all the other methods together, so it runs only if named.
+    "regression": ("adaboost_r2", "tradaboost_r2", "gapboost_r"),
+}
+_GRADIENT_ROUNDS = 40
+
+
+def estimator_for(scheme: Any, task: Task) -> Learner:
+    """Return the estimator that runs a scheme or a registered name. An estimator is checked and returned."""
+    if not isinstance(scheme, Scheme | str):
+        if not all(hasattr(scheme, method) for method in ("get_scheme", "with_scheme", "baselines")):
+            raise SchemeError(f"bench takes a scheme, or an estimator that runs one; got {scheme!r:.80}.")
+        return scheme
+    scheme = resolve_scheme(scheme)
+    scheme.check_task(task)
+    return shortened(scheme_estimator(scheme, task, is_raw=False))
+
+
+def shortened(model: Learner) -> Learner:
+    """Give a gradient estimator fewer rounds, at a rate that is as much higher, to keep a map quick."""
+    if not model.get_scheme().is_stagewise:
+        return model
+    rate = model.learning_rate * model.n_estimators / _GRADIENT_ROUNDS
+    return model.set_params(n_estimators=_GRADIENT_ROUNDS, learning_rate=rate)
+
+
+def add_variants(models: dict[str, Learner], model: Learner) -> dict[str, str]:
+    """Add the model without each rule and without any, and return their names by what they lack."""
+    scheme = model.get_scheme()
+    variants = {rule: (f"without {rule}", scheme.without(rule)) for rule in scheme.rules}
+    if len(variants) > 1:
+        variants.setdefault(ALL_RULES, ("no rules", scheme.without(*scheme.rules)))
+    added = add(models, {name: model.with_scheme(variant) for name, variant in variants.values()})
+    return dict(zip(variants, added, strict=True))
+
+
+def others(
+    against: Iterable[str] | Mapping[str, Any] | None, model: Learner, task: Task
+) -> dict[str, Learner]:
+    """Return the models to compare with. A scheme that `model` could run gets its learner and rounds."""
+    own = model.get_scheme()
+    if against is None:
+        against = [name for name in PUBLISHED[task] if resolve_scheme(name) != own]
+    if not isinstance(against, Mapping):
+        against = {name: name for name in ([against] if isinstance(against, str) else against)}
+
+    def build(other: Any) -> Learner:
+        if not isinstance(other, Scheme | str):
+            return other
+        scheme = resolve_scheme(other)
+        scheme.check_task(task)
+        is_alike = scheme.is_stagewise == own.is_stagewise
+        return model.with_scheme(scheme) if is_alike else estimator_for(scheme, task)
+
+    return {name: build(other) for name, other in against.items()}
+
+
+def add(models: dict[str, Learner], new: Mapping[str, Learner]) -> list[str]:
+    """Add models under names that are not yet taken, and return those names."""
+    for name, model in new.items():
+        models[unused(name, models, "again")] = model
+    return list(models)[len(models) - len(new) :]
