@@ -8,7 +8,10 @@ import pandas as pd
 from scipy.optimize import nnls
 from scipy.special import softmax
 
-from weightkit.core import Floats, Indices, Mask, number
+from weightkit.core import Floats, Indices, Mask, number, to_log
+
+_TARGET_ONLY_SHARES = (0.0, 0.15, 0.5, 0.85, 1.0)
+_LOOSE_PROBABILITY = 0.3
 
 
 @attrs.frozen(eq=False)
@@ -70,13 +73,14 @@ class PosteriorAveraging:
     Parameters
     ----------
     concentration : float above 0
-        Of the Dirichlet distribution. The higher, the more evidence it takes to leave the priors.
+        Of the Dirichlet distribution. The higher, the more evidence it takes to leave the priors. Some
+        draws have a concentration of 1, so that one model can take all the weight.
     distrust : float between 0 and 1
         The prior probability that the target-only models deserve half the weight or more.
     n_draws : int
     """
 
-    concentration: float = attrs.field(default=6.0, validator=number(above=0))
+    concentration: float = attrs.field(default=10.0, validator=number(above=0))
     distrust: float = attrs.field(default=0.1, validator=number(0, 1))
     n_draws: int = attrs.field(default=1000, validator=number(low=1, whole=True))
 
@@ -95,16 +99,19 @@ class PosteriorAveraging:
         return np.asarray(softmax(log_priors - losses) @ draws)
 
     def _draw(self, held_out: HeldOut, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Return random averages, one a row, and the log of each one's prior probability."""
         draws = np.zeros((self.n_draws, len(held_out.priors)))
-        shares = np.resize([0.0, 0.15, 0.5, 0.85, 1.0], self.n_draws)
+        shares = np.resize(_TARGET_ONLY_SHARES, self.n_draws)
+        is_loose = np.arange(self.n_draws) < self.n_draws // 2
         for side, share in ((held_out.uses_source, 1 - shares), (~held_out.uses_source, shares)):
             if side.any():
                 priors = held_out.priors[side] / held_out.priors[side].sum()
-                draws[:, side] = rng.dirichlet(self.concentration * priors, self.n_draws) * (
-                    share[:, None] + 1e-9
-                )
+                for rows, concentration in ((is_loose, 1.0), (~is_loose, self.concentration)):
+                    weights = rng.dirichlet(concentration * priors, rows.sum())
+                    draws[np.ix_(rows, side)] = weights * (share[rows, np.newaxis] + 1e-9)
         probabilities = np.where(shares < 0.5, (1 - self.distrust) / 2, self.distrust / 3)
-        return draws / draws.sum(axis=1, keepdims=True), np.log(probabilities + 1e-300)
+        probabilities *= np.where(is_loose, _LOOSE_PROBABILITY, 1 - _LOOSE_PROBABILITY)
+        return draws / draws.sum(axis=1, keepdims=True), to_log(probabilities)
 
 
 @attrs.frozen

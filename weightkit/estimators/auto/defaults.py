@@ -13,6 +13,7 @@ from weightkit.estimators.auto.averaging import (
     StackedAveraging,
 )
 from weightkit.estimators.auto.calibration import TemperatureScaling
+from weightkit.estimators.auto.screening import ScreenedSources
 from weightkit.estimators.residual.domain_columns import DomainColumns
 from weightkit.estimators.residual.estimators import ResidualTransferClassifier, ResidualTransferRegressor
 from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model
@@ -50,7 +51,7 @@ PENALISED_BY_ALPHA = frozenset(
 )
 """Learners that normalise their weights, so that their ``alpha`` itself has to be varied."""
 
-LINEAR_PRIORS = {"classification": {True: 0.15, False: 0.2}, "regression": {True: 0.1, False: 0.1}}
+LINEAR_PRIORS = {"classification": {True: 0.1, False: 0.2}, "regression": {True: 0.2, False: 0.15}}
 """Beside the other kinds: the total prior of the linear schemes that use the source, and of the others."""
 
 
@@ -81,9 +82,11 @@ def weighting_prior(scheme: Scheme, penalty_factor: float, task: Task) -> float:
 def boosted_candidates(task: Task) -> dict[str, Candidate]:
     """Return the gradient schemes on pooled rows."""
     weight, rounds = (3.0, 120) if task == "regression" else (2.0, 70)
-    plain = boosted_trees(task, target_weight=weight, n_estimators=rounds, max_features=0.5)
-    linear = DomainColumns(linear_model(task, 3.0))
-    randomised = boosted_trees(task, target_weight=weight, n_estimators=rounds, init=linear, extra_trees=True)
+    scheme = attrs.evolve(schemes.gradient_pooled(), initial=ScreenedSources(weight))
+    plain = boosted_trees(task, scheme, rounds, max_features=0.5)
+    randomised = boosted_trees(
+        task, scheme, rounds, init=DomainColumns(linear_model(task, 3.0)), extra_trees=True
+    )
     return {
         "boosted trees": Candidate(plain, 0.3, encode=True, kind="boosted trees"),
         "trees on a linear model": Candidate(randomised, 0.3, encode=True, kind="boosted trees"),
@@ -101,20 +104,20 @@ def source_model_candidates(task: Task, model: FrozenEstimator) -> dict[str, Can
     corrected = _residual(task, source_model=model)
     return {
         "corrected source model": Candidate(corrected, 0.9, rows="target", kind="corrected source model"),
-        "source model": Candidate(model, 0.1, rows="target", encode=False, kind="source model as it is"),
+        "source model": Candidate(model, 0.25, rows="target", encode=False, kind="source model as it is"),
     }
 
 
 def target_only_candidates(task: Task, n_target: int) -> dict[str, Candidate]:
     """Return the models, other than linear ones, for when the source is of no use."""
     forest = (ExtraTreesRegressor if task == "regression" else ExtraTreesClassifier)(
-        60, min_samples_leaf=max(2, n_target // 500), max_features=0.5
+        40, min_samples_leaf=max(2, n_target // 500), max_features=0.5
     )
     return {
         "target-only smooth": Candidate(
             _residual(task, encode=False), 0.45, rows="target", encode=True, kind="smooth model"
         ),
-        "target-only forest": Candidate(forest, 0.35, rows="target", encode=True, kind="forest"),
+        "target-only forest": Candidate(forest, 0.45, rows="target", encode=True, kind="forest"),
     }
 
 

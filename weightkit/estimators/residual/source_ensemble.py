@@ -11,6 +11,7 @@ from weightkit.estimators.gradient.estimators import GradientTransferClassifier,
 from weightkit.estimators.residual.domain_columns import DomainColumns
 from weightkit.estimators.residual.features import SmoothFeatures
 from weightkit.learners.tree_growing import load_lightgbm
+from weightkit.scheme import Scheme
 from weightkit.tables import TableEncoder
 from weightkit.utils.metrics import model_outputs
 
@@ -32,9 +33,9 @@ def linear_model(task: Task, penalty: float) -> Learner:
 
 
 def boosted_trees(
-    task: Task, *, target_weight: float = 1.0, init: Learner = None, n_estimators: int = 100, **tree: Any
+    task: Task, scheme: Scheme, n_estimators: int, *, init: Learner = None, **tree: Any
 ) -> Learner:
-    """Return gradient boosting on pooled rows. Classification, whose labels say less, gets smaller trees."""
+    """Return gradient boosting under `scheme`. Classification, whose labels say less, gets smaller trees."""
     is_regression = task == "regression"
     settings = (
         {"max_leaves": 15, "min_leaf_weight": 8.0}
@@ -42,7 +43,7 @@ def boosted_trees(
         else {"max_leaves": 8, "min_leaf_weight": 1.0}
     )
     return (GradientTransferRegressor if is_regression else GradientTransferClassifier)(
-        schemes.gradient_pooled(target_weight),
+        scheme,
         learners.Tree(**{"l2": 5.0, **settings, **tree}),
         n_estimators=n_estimators,
         learning_rate=0.12,
@@ -66,8 +67,10 @@ class SourceEnsemble:
         """Fit on a sample that holds source rows alone. The trees are left out if they cannot be grown."""
         X = source.X if encoder is None else encoder.transform(source.X)
         y, task, domains = source.y, source.task, source.domains.codes
-        plain = boosted_trees(task, max_features=0.5, l2=1.0)
-        randomised = boosted_trees(task, init=linear_model(task, 10.0), extra_trees=True, l2=1.0)
+        plain = boosted_trees(task, schemes.gradient_pooled(), 100, max_features=0.5, l2=1.0)
+        randomised = boosted_trees(
+            task, schemes.gradient_pooled(), 100, init=linear_model(task, 10.0), extra_trees=True, l2=1.0
+        )
         trees = [
             DomainColumns(model.set_params(random_state=seed), n_averaged).fit(X, y, source.mass, domains)
             for model, n_averaged in ((plain, 4), (randomised, 0))
