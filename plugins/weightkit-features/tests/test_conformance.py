@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
@@ -43,7 +44,7 @@ def test_a_row_of_weight_three_is_three_rows_in_any_domain(learner):
     weighted = clone(learner).fit(DATA.X, DATA.y, counts, DATA.sample_domain)
     repeated = clone(learner).fit(DATA.X[rows], DATA.y[rows], None, DATA.sample_domain[rows])
     method = "predict_proba" if is_classifier(learner) else "predict"
-    assert_allclose(getattr(weighted, method)(DATA.X), getattr(repeated, method)(DATA.X), atol=1e-4)
+    assert_allclose(getattr(weighted, method)(DATA.X), getattr(repeated, method)(DATA.X), atol=1e-9)
 
 
 @each_learner
@@ -65,13 +66,31 @@ def test_names_without_a_target_are_refused(learner):
 def test_a_learner_works_by_name_in_a_search(name):
     search = GridSearchCV(
         wk.BoostingClassifier("gapboost", f"features:{name}_classifier", n_estimators=2),
-        {"estimator__C": [0.1, 1.0]},
+        {"estimator__C": [0.5, 2.0]},
         cv=wk.model_selection.TargetKFold(DATA.sample_domain, 2),
     )
     search.fit(DATA.X, DATA.y, sample_domain=DATA.sample_domain)
     assert search.best_score_ > 0.7
     member = search.best_estimator_.estimators_[0]
     assert search.best_params_["estimator__C"] == member.C
+
+
+@pytest.mark.parametrize("task", ["classifier", "regressor"])
+def test_a_named_candidate_is_averaged_on_a_raw_table(task):
+    # The source's labels are the opposite of the target's, which only the shared features can use.
+    data = make_shift(
+        300, 520, n_features=20, concept_shift=0, regression=task == "regressor", random_state=0
+    )
+    y = np.where(data.is_target, data.y, 1 - data.y)
+    X = pd.DataFrame(data.X).add_prefix("x").assign(site=np.resize(["north", "south", None], len(y)))
+    auto = wk.AutoTransferClassifier if task == "classifier" else wk.AutoTransferRegressor
+    with_it, without = (
+        auto(candidates=["target_only", "pooled", *more], random_state=0)
+        .fit(X[:320], y[:320], sample_domain=data.sample_domain[:320])
+        .score(X[320:], y[320:])
+        for more in ([f"features:shared_{task}_candidate"], [])
+    )
+    assert with_it > without + 0.05
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ def test_the_codes_solve_equation_3():
     pull = 2 * (rows - codes @ atoms) @ atoms.T
     assert np.linalg.norm(atoms, axis=1).max() <= 1 + 1e-9
     assert 0 < np.mean(codes != 0) < 0.5
-    assert np.abs(pull).max() < 0.3 + 0.01
-    assert_allclose(pull[codes != 0], 0.3 * np.sign(codes[codes != 0]), atol=0.01)
+    assert np.abs(pull).max() < 0.3 + 1e-3
+    assert_allclose(pull[codes != 0], 0.3 * np.sign(codes[codes != 0]), atol=1e-3)
 
 
 def test_planted_basis_vectors_are_found_in_the_rows_that_hold_weight():
@@ -33,7 +33,7 @@ def test_planted_basis_vectors_are_found_in_the_rows_that_hold_weight():
         [planted[rng.integers(3, size=300)] * rng.normal(size=(300, 1)), rng.normal(size=(300, 12))]
     )
     model = SelfTaughtRegressor(3, random_state=0).fit(X, X[:, 0], sample_weight=np.repeat([1, 1e-4], 300))
-    assert np.abs(planted @ model.components_.T).max(axis=1).min() > 0.95
+    assert np.abs(planted @ model.components_.T).max(axis=1).min() > 0.9999
 
 
 def test_the_dictionary_sees_neither_labels_nor_the_target():
@@ -44,10 +44,10 @@ def test_the_dictionary_sees_neither_labels_nor_the_target():
 
 @pytest.mark.parametrize("labels", ["target", "all"])
 def test_whose_labels_count(labels):
-    blank = attrs.evolve(DATA, y=np.where(DATA.is_target, DATA.y, 0))
+    unlabelled = attrs.evolve(DATA, y=np.where(DATA.is_target, DATA.y, 0))
     first, second = (
         fitted(SelfTaughtClassifier(labels=labels, random_state=0), data).predict_proba(DATA.X)
-        for data in (DATA, blank)
+        for data in (DATA, unlabelled)
     )
     assert np.array_equal(first, second) == (labels == "target")
 
@@ -65,14 +65,14 @@ def test_target_labels_of_one_class_are_refused():
         (wk.BoostingRegressor, SelfTaughtRegressor, "gapboost_r"),
     ],
 )
-def test_a_boosted_fit_learns_one_dictionary_and_begins_with_the_plain_model(
+def test_a_boosted_fit_learns_one_dictionary_and_begins_with_the_learner_alone(
     booster, learner, scheme, labels
 ):
     mass = np.arange(90) % 3 + 1
-    plain = learner(labels=labels, random_state=3)
-    members = fitted(booster(scheme, plain, n_estimators=3), sample_weight=mass).estimators_
+    alone = learner(labels=labels, random_state=3)
+    members = fitted(booster(scheme, alone, n_estimators=3), sample_weight=mass).estimators_
     assert len(members) == 3
     assert all(member.components_ is members[0].components_ for member in members)
     assert_allclose(
-        members[0].estimator_.coef_, fitted(plain, sample_weight=mass).estimator_.coef_, atol=1e-6
+        members[0].estimator_.coef_, fitted(alone, sample_weight=mass).estimator_.coef_, atol=1e-9
     )

@@ -81,7 +81,7 @@ class _SelfTaught(TransformerMixin, DomainLearner):
         """Return the prediction for each row, shape (n_rows,)."""
         return self.output_together([self], "predict", X)[0]
 
-    # Not on the classifier: weightkit distrusts `prepare` once a subclass defines one of these.
+    # Not on the classifier: weightkit ignores an inherited `prepare` once a subclass defines one of these.
     @available_if(is_classifier)
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability, shape (n_rows, n_classes)."""
@@ -94,13 +94,13 @@ class _SelfTaught(TransformerMixin, DomainLearner):
 
     def prepare(self, sample: Sample) -> Prepared:
         """Learn the dictionary and the codes once, for all the fits of a boosted run."""
-        blank = clone(self)
-        X = validate_data(blank, sample.X, **self._accepted())
+        unfitted = clone(self)
+        X = validate_data(unfitted, sample.X, **self._accepted())
         # The run's seed arrives only with each fit, and a study may share this dictionary between runs.
-        seed = run_seed(0 if blank.random_state is None else blank.random_state)
-        blank._dictionary = self._learn(X, sample.mass, sample.domains.is_target, seed)
-        codes = attrs.evolve(sample, X=blank._dictionary.encode(X))
-        return _Encoded(blank, codes, self._head().prepare(codes))
+        seed = run_seed(0 if unfitted.random_state is None else unfitted.random_state)
+        unfitted._dictionary = self._learn(X, sample.mass, sample.domains.is_target, seed)
+        codes = attrs.evolve(sample, X=unfitted._dictionary.encode(X))
+        return _Encoded(unfitted, codes, self._head().prepare(codes))
 
     @staticmethod
     def output_together(models: Sequence[Any], method: str, X: Any) -> list[Labels]:
@@ -138,13 +138,13 @@ class _SelfTaught(TransformerMixin, DomainLearner):
 class _Encoded:
     """A self-taught learner with its dictionary learnt: each fit is one of the linear model alone."""
 
-    blank: _SelfTaught
+    unfitted: _SelfTaught
     codes: Sample
     head: Prepared
 
     def fit(self, rows: Indices, weights: Floats, *, warm: Any, seed: int) -> tuple[Learner, Any]:
-        used = self.blank._labelled(self.codes.y[rows], self.codes.domains.is_target[rows])
-        model = copy.copy(self.blank)
+        used = self.unfitted._labelled(self.codes.y[rows], self.codes.domains.is_target[rows])
+        model = copy.copy(self.unfitted)
         model.estimator_, warm = self.head.fit(rows[used], weights[used], warm=warm, seed=seed)
         return model, warm
 

@@ -175,7 +175,7 @@ class SharedFeaturesRegressor(RegressorMixin, _SharedFeatures):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Return the number predicted for each row in the target domain, shape (n_rows,)."""
+        """Return the prediction for each row in the target domain, shape (n_rows,)."""
         return np.asarray(self._checked(X) @ self.coef_ + self.intercept_)
 
 

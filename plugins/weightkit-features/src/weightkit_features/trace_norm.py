@@ -98,7 +98,7 @@ class Problem:
         length = np.linalg.norm(V)
         unit = V / length
         coef, intercept = self.models(U, unit, common + offsets)
-        scores = np.concatenate([X @ own.T for X, own in zip(self.blocks, coef, strict=True)])
+        scores = np.concatenate([X @ domain_coef.T for X, domain_coef in zip(self.blocks, coef, strict=True)])
         losses, slopes = self.loss(scores + intercept.repeat(self.sizes, axis=0), self.goals)
         slopes *= self.mass[:, np.newaxis]
         penalties = self.penalty * np.vdot(U, U) + OFFSET_PENALTY * np.vdot(offsets, offsets)
