@@ -1,46 +1,74 @@
-"""``weightkit demo``: a first study, on data that is already installed."""
+"""``weightkit demo``: a first tour, on data that is generated or already installed."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
+from weightkit.cli.flags import option
 from weightkit.cli.options import Repeats, Seed
+from weightkit.cli.printing import echo
 from weightkit.cli.results import troubles_told_once, write_report
 
-_SCHEMES = ("adaboost", "tradaboost", "transferboost", "gapboost", "gapboost_agreement")
-_LABELLED = 50
-_ABOUT = (
+_PUBLISHED = ("adaboost", "tradaboost", "transferboost", "gapboost", "gapboost_agreement")
+_DIGITS = (
     "Telling odd handwritten digits from even ones.\n"
     "The source's digits lean to the left, and the target's to the right."
+)
+_FAULT = (
+    "A generated regression, made to suit the gap rule: the source's instrument reads 0 whenever\n"
+    "one input is high, and nothing marks those rows. The rules now steer gradient boosting."
+)
+_NEXT = (
+    "Where a scheme helps:  weightkit bench gradient_gapboost\n"
+    "On your own table:     weightkit compare TABLE --label COLUMN --domain COLUMN --target NAME\n"
+    "A model to keep:       weightkit fit TABLE --label COLUMN --domain COLUMN --target NAME --out MODEL"
 )
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to save the ablation.")] = Path(
-        "weightkit-demo"
-    ),
+    out: Annotated[Path, option("DIR", "Where to save the ablation.")] = Path("weightkit-demo"),
     repeats: Repeats = 10,
     seed: Seed = 0,
 ) -> None:
-    """Compare five schemes with the plain baselines on a bundled task, then ablate gapBoost."""
-    from weightkit.datasets import load_demo
-    from weightkit.estimators import BoostingClassifier
-    from weightkit.studies import ablate, compare
+    """Compose and ablate gapBoost, then see where the rules lose to plain models and where they win."""
+    from weightkit import BoostingClassifier, ablate, compare, datasets, schemes
 
-    data = load_demo()
-    shared: dict[str, Any] = {
-        "sample_domain": data.sample_domain,
-        "n_labelled": _LABELLED,
-        "repeats": repeats,
-        "random_state": seed,
-    }
-    models = {name: BoostingClassifier(name) for name in _SCHEMES}
+    settings: dict[str, Any] = {"n_labelled": 50, "repeats": repeats, "random_state": seed}
+    digits = datasets.load_demo()
+    on_digits = {"X": digits.X, "y": digits.y, "sample_domain": digits.sample_domain, **settings}
     with troubles_told_once():
-        typer.echo(f"{_ABOUT}\n\n1. Does transfer help?\n")
-        typer.echo(compare(models, data.X, data.y, **shared))
-        typer.echo("\n2. Which of gapBoost's four rules earn their place?\n")
-        study = ablate(models["gapboost"], data.X, data.y, notes=_ABOUT, **shared)
-    typer.echo(study)
-    write_report(study, study.save(out))
-    typer.echo("\nOn your own table: weightkit ablate TABLE --label COLUMN --domain COLUMN --target NAME")
+        echo("1. Compose. An algorithm is a list of rules that move the rows' weights. This is gapBoost:\n")
+        echo(str(schemes.gapboost()), "\n2. Ablate. Which of those rules earn their place?\n", _DIGITS, "")
+        ablation = ablate(BoostingClassifier("gapboost"), notes=_DIGITS, **on_digits)
+        echo(
+            str(ablation),
+            "\n3. The limits. On a sound source like that one, a plain model is hard to beat.\n",
+        )
+        echo(str(compare({name: BoostingClassifier(name) for name in _PUBLISHED}, **on_digits)))
+        echo("\n4. Where the rules win: a source that is partly wrong.\n", _FAULT, "")
+        _compare_on_a_faulty_source(settings)
+    write_report(ablation, ablation.save(out))
+    echo("", _NEXT)
+
+
+def _compare_on_a_faulty_source(settings: dict[str, Any]) -> None:
+    import numpy as np
+    from sklearn.datasets import make_friedman1
+    from sklearn.tree import DecisionTreeRegressor
+
+    from weightkit import GradientTransferRegressor, compare
+    from weightkit.core import DependencyError
+    from weightkit.learners.tree_growing import load_lightgbm
+
+    X, y = make_friedman1(1500, noise=1.0, random_state=0)
+    domain = np.repeat(["source", "target"], [1000, 500])
+    y[(domain == "source") & (X[:, 3] > 0.7)] = 0
+    model = GradientTransferRegressor("gradient_gapboost", n_estimators=40, learning_rate=0.25)
+    try:
+        load_lightgbm()
+    except DependencyError as error:
+        echo(f"{error}\nThis demo goes on with scikit-learn's trees.\n")
+        model.set_params(
+            estimator=DecisionTreeRegressor(max_leaf_nodes=8, min_samples_leaf=8, max_features=0.5)
+        )
+    models = {"gradient_gapboost": model, "without gap": model.with_scheme(model.get_scheme().without("gap"))}
+    echo(str(compare(models, X, y, sample_domain=domain, **settings)))
