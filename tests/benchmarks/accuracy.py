@@ -1,257 +1,204 @@
-"""The figures of docs/algorithms.md, docs/does-transfer-help.md and docs/diagnostics.md.
+"""The figures of docs/does-transfer-help.md, and one each of docs/diagnostics.md and docs/benchmarks.md.
 
-python tests/benchmarks/accuracy.py WHAT --data DATA, where WHAT is one of:
+python -m tests.benchmarks.accuracy WHAT, where WHAT is one of:
 
-  auto      the automatic estimators against the plain baselines, on the evaluation tasks
-  schemes   every built-in scheme, likewise
-  compose   the ablation behind the scheme `weightkit_blend`, on the development tasks
-  refine    the comparison that settled its start and its number of rounds
-  cost      an automatic fit in gapBoost fits, and the growth of time with the number of sources
-  verdicts  how often each verdict is given, on simulated sources
-  labels    suggest_labels against random labelling
+  raw, spoilt, prepared  the automatic estimators against the baselines of that yardstick
+  source_model           the same on the raw tables, from a frozen LightGBM model and the target rows alone
+  cost                   CPU time over the recipes' and by the source's size, and the intervals' coverage
+  verdicts               how often each verdict is given, on simulated plain and grouped rows
+  sources                the growth of the multi-source schemes' time with the number of sources
+  labels                 suggest_labels against random labelling
 """
 
 import argparse
 import time
 import warnings
+from collections import Counter
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import attrs
+import lightgbm
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression, Ridge
-from tasks import Shelf, Task, above, development, evaluation
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import weightkit as wk
-from weightkit import parts, schemes
+from tests.benchmarks import field, tasks, yardsticks
+from tests.data import DATA_FOLDER
 
-BOOSTER = {"classification": wk.BoostingClassifier, "regression": wk.BoostingRegressor}
 AUTOMATIC = {"classification": wk.AutoTransferClassifier, "regression": wk.AutoTransferRegressor}
-BASELINES = ["target_only", "pooled", "balanced"]
 
 
-def plain_losses(task, train, test):
-    """scikit-learn's own models, so that the yardstick owes nothing to weightkit."""
-    target = task.domain[train] < 0
-    halves = len(train) / 2 / np.where(target, target.sum(), (~target).sum())
-    plain = Ridge() if task.kind == "regression" else LogisticRegression(max_iter=1000)
-    fits = zip(BASELINES, (train[target], train, train), (None, None, halves), strict=True)
-    return {
-        name: task.loss(clone(plain).fit(task.X[rows], task.y[rows], weights), test)
-        for name, rows, weights in fits
-    }
+def against_baselines(yardstick, arguments, models=None):
+    """Print the loss over hindsight. The baselines are a study of their own, which several runs share."""
+
+    def run(name, methods):
+        out = arguments.out and arguments.out / f"{yardstick}-{name}"
+        return yardsticks.run(yardstick, methods, arguments.repeats, out=out, n_jobs=arguments.jobs)
+
+    baselines = run("baselines", yardsticks.baselines(yardstick))
+    study = run(arguments.what, models or {"automatic": [kind() for kind in AUTOMATIC.values()]})
+    losses = -baselines.task_scores
+    ratios = losses.join(-study.task_scores).div(losses.min(axis=1), axis=0)
+    if "target_only" in ratios:
+        ratios["automatic / target_only"] = ratios["automatic"] / ratios["target_only"]
+    ratios = ratios.set_index(study.tasks["kind"], append=True).swaplevel()
+    print(ratios.round(3).to_string(), yardsticks.summary(ratios).round(3).to_string(), sep="\n\n")
 
 
-def mean_losses(task, models, repeats):
-    warnings.simplefilter("ignore", wk.TransferWarning)
-    rows = []
-    for train, test in map(task.split, range(repeats)):
-        own = {name: task.loss(task.fit(model, train), test) for name, model in models.items()}
-        rows.append(plain_losses(task, train, test) | own)
-    return pd.DataFrame(rows).mean()
+def as_categories(X):
+    return X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
 
 
-def markdown(frame, digits):
-    frame = frame.map(lambda value: f"{value:.{digits}f}").reset_index()
-    for cells in (frame.columns, ["---"] * frame.shape[1], *frame.to_numpy()):
-        print(f"| {' | '.join(map(str, cells))} |")
-    print(flush=True)
+class FromSourceModel:
+    """Fits LightGBM on the source rows as the recipe "gbdt continued" does, and hands on the model alone."""
+
+    def fit(self, X, y, sample_domain):
+        is_source = sample_domain >= 0
+        kind = lightgbm.LGBMRegressor if y.dtype.kind == "f" else lightgbm.LGBMClassifier
+        trees = kind(learning_rate=0.05, n_jobs=1, verbose=-1, random_state=0)
+        old = make_pipeline(FunctionTransformer(as_categories), trees).fit(X[is_source], y[is_source])
+        self.source_model = FrozenEstimator(old)
+        return super().fit(X[~is_source], y[~is_source])
 
 
-def against_baselines(arguments, models_for):
-    tasks = list(evaluation(arguments.data))
-    for kind in BOOSTER:
-        chosen = [task for task in tasks if task.kind == kind]
-        means = Parallel(arguments.jobs)(
-            delayed(mean_losses)(task, models_for(kind), arguments.repeats) for task in chosen
-        )
-        losses = pd.DataFrame(means, index=pd.Index([task.name for task in chosen], name=kind))
-        markdown(losses, 2)
-        summary = {
-            "mean / hindsight": np.exp(np.log(losses.div(losses[BASELINES].min(axis=1), axis=0)).mean()),
-            "worst / target only": losses.div(losses["target_only"], axis=0).max(),
-        }
-        markdown(pd.DataFrame(summary).rename_axis(kind), 3)
+class FromSourceClassifier(FromSourceModel, wk.AutoTransferClassifier):
+    pass
 
 
-def auto(arguments):
-    against_baselines(arguments, lambda kind: {"automatic": AUTOMATIC[kind](random_state=0)})
+class FromSourceRegressor(FromSourceModel, wk.AutoTransferRegressor):
+    pass
 
 
-def every_scheme(arguments):
-    def models_for(kind):
-        names = [name for name in schemes.__all__ if name not in [*BASELINES, "fixed_share"]]
-        return {
-            name: BOOSTER[kind](name, random_state=0)
-            for name in names
-            if kind in getattr(schemes, name)().tasks
-        }
-
-    against_baselines(arguments, models_for)
-
-
-EVEN_START = {
-    "initial": parts.TargetShare(0.5),
-    "trainer": parts.Weighted(effective_size=True),
-    "loss": parts.NaturalLoss(),
-    "combiner": parts.WeightedMean(),
-}
-
-
-def on_development_tasks(arguments, study_for):
-    ratios = {}
-    for task in development(arguments.data):
-        is_number = task.kind == "regression"
-        study = study_for(BOOSTER[task.kind])(
-            task.X,
-            task.y,
-            sample_domain=task.domain,
-            n_labelled=task.n_labelled,
-            repeats=arguments.repeats,
-            scoring="neg_root_mean_squared_error" if is_number else "accuracy",
-            n_jobs=arguments.jobs,
-        )
-        # Half a point on every error rate keeps a task that a baseline solves from dividing by zero.
-        losses = (0 if is_number else 1.005) - study.summary["score"]
-        ratios[task.kind, task.name] = losses / losses[BASELINES].min()
-    means = np.exp(np.log(pd.DataFrame(ratios)).T.groupby(level=0).mean()).T
-    markdown(means.loc[means.prod(axis=1).sort_values().index], 3)
-
-
-def compose(arguments):
-    """Every on/off combination of five rules, from equal shares and under soft votes."""
-    full = attrs.evolve(schemes.gapboost_agreement(), **EVEN_START)
-    on_development_tasks(arguments, lambda booster: partial(wk.ablate, booster(full)))
-
-
-def refine(arguments):
-    """The gap penalty with its relief, by the start, the number of rounds and the penalty."""
-    pair = attrs.evolve(schemes.gapboost().without("error", "clip"), **EVEN_START)
-    variants = {
-        f"share {share}, {n_rounds} rounds, rho {rho}": attrs.evolve(
-            pair.replace(gap=wk.rules.GapPenalty(rho)),
-            initial=parts.TargetShare(share),
-            stop=parts.AfterRounds(n_rounds),
-        )
-        for share in (0.3, 0.5, 0.7)
-        for n_rounds, rho in ((1, 0), (3, -0.7), (3, -2), (6, -0.3), (6, -0.7))
-    }
-    on_development_tasks(
-        arguments,
-        lambda booster: partial(wk.compare, {name: booster(each) for name, each in variants.items()}),
+def source_model(arguments):
+    against_baselines(
+        "raw", arguments, {"from a source model": [FromSourceClassifier(), FromSourceRegressor()]}
     )
 
 
-def seconds(task, model, rows):
-    def once():
-        start = time.process_time()
-        task.fit(model, rows)
-        return time.process_time() - start
-
-    return min(once() for _ in range(3))
+def seconds(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
 def cost(arguments):
-    ratios = {}
-    for task in evaluation(arguments.data):
-        train, _ = task.split(0)
-        ratios[task.name, task.kind] = seconds(task, AUTOMATIC[task.kind](), train) / seconds(
-            task, BOOSTER[task.kind](), train
-        )
+    """Also the coverage of the intervals, on the same fits."""
+    rows = []
+    for task, seed in product(field.evaluation(), range(arguments.repeats)):
+        (train, test), kind = field.split(task, seed), tasks.kind_of(task)
+        model, X, y = AUTOMATIC[kind](random_state=0), task.X.iloc[test], task.y[test]
+        own = seconds(partial(tasks.fit, model, task, train)) + seconds(partial(model.predict, X))
+        rows.append({"task": task.name, "automatic": own, "recipes": field.recipe_seconds(task, train, test)})
+        if kind == "regression":
+            low, high = model.predict_interval(X).T
+            rows[-1]["coverage"] = np.mean((low <= y) & (y <= high))
+    by_task = pd.DataFrame(rows).groupby("task", sort=False).mean()
+    print(by_task.round(3).to_string(), by_task.mean().round(3).to_string(), sep="\n\n")
     print(
-        pd.Series(ratios).round(1).to_string(),
-        pd.Series(ratios).groupby(level=1).describe().round(1),
-        sep="\n",
+        f"CPU time over the recipes': {by_task['automatic'].sum() / by_task['recipes'].sum():.1f}", flush=True
     )
-
-    table = pd.read_csv(arguments.data / "school.csv")
-    X, y, codes = table.iloc[:, 1:-1].to_numpy(float), table.iloc[:, -1], pd.factorize(table["domain"])[0] - 1
-    schools = Task("schools", (X - X.mean(axis=0)) / X.std(axis=0), (y > y.median()).to_numpy(int), codes, 0)
-    for name in ("transferboost", "multisource_tradaboost"):
-        model = wk.BoostingClassifier(
-            attrs.evolve(getattr(schemes, name)(), stop=parts.Never()), n_estimators=5
-        )
-        # The sizes take turns, so that a slow spell of the machine falls on all of them.
-        times = pd.DataFrame(
-            {n: seconds(schools, model, np.flatnonzero(codes < n)) for n in (17, 69, 138)} for _ in range(7)
-        ).min()
-        print(
-            name,
-            {
-                f"{n / 17:.1f}x the sources": f"{spent / times[17]:.1f}x the time"
-                for n, spent in times.items()
-            },
-        )
+    for kind, automatic in AUTOMATIC.items():
+        times = []
+        for n_source in (4000, 40_000):
+            data = wk.datasets.make_shift(
+                n_source, 100, n_features=20, regression=kind == "regression", random_state=0
+            )
+            times.append(seconds(partial(tasks.fit, automatic(random_state=0), data, np.arange(len(data.y)))))
+        print(f"{kind}, 4,000 and 40,000 source rows: {times[0]:.1f} s and {times[1]:.1f} s")
 
 
-def one_verdict(kind, source, n_target, seed):
+def one_verdict(kind, source, rows, seed, estimator):
+    """300 source rows of 20 columns; 15, 30 or 60 target rows, or 12 or 24 groups of 6 near-equal ones."""
     warnings.simplefilter("ignore", wk.TransferWarning)
+    rng = np.random.default_rng(seed)
+    n_units, size = ((12, 24)[seed % 2], 6) if rows == "grouped" else ((15, 30, 60)[seed % 3], 1)
     settings = {"regression": kind == "regression", "concept_shift": float(source == "unrelated")}
     data = wk.datasets.make_shift(
-        300, n_target, n_features=20, flip=float(source == "flipped"), random_state=seed, **settings
+        300, n_units, n_features=20, flip=float(source == "flipped"), random_state=seed, **settings
     )
     y = data.y.copy()
     if source == "shuffled":
-        y[~data.is_target] = np.random.default_rng(seed).permutation(y[~data.is_target])
-    return AUTOMATIC[kind](random_state=seed).fit(data.X, y, sample_domain=data.sample_domain).report_.verdict
+        y[~data.is_target] = rng.permutation(y[~data.is_target])
+    groups = np.arange(len(y)).repeat(np.where(data.is_target, size, 1))
+    X = data.X[groups] + 0.05 * (size > 1) * rng.normal(size=(len(groups), 20))
+    model = AUTOMATIC[kind](estimator=estimator, random_state=seed)
+    model.fit(X, y[groups], sample_domain=data.sample_domain[groups], groups=groups if size > 1 else None)
+    return model.report_.verdict
 
 
 def verdicts(arguments):
-    shares = {}
-    for kind in AUTOMATIC:
-        for source in ("faithful", "shuffled", "unrelated", "flipped"):
-            runs = ((n_target, seed) for n_target in (15, 30, 60) for seed in range(arguments.repeats))
-            found = Parallel(arguments.jobs)(delayed(one_verdict)(kind, source, *run) for run in runs)
-            shares[f"{kind}, {source}"] = {
-                word: 100 * found.count(word) / len(found) for word in ("helps", "cannot tell", "hurts")
-            }
-    markdown(pd.DataFrame(shares).T, 1)
+    for rows, source, kind in product(("grouped", "plain"), arguments.sources, AUTOMATIC):
+        estimator = {"classification": "logistic", "regression": "ridge"}[kind] if arguments.linear else None
+        runs = (
+            delayed(one_verdict)(kind, source, rows, seed, estimator) for seed in range(arguments.repeats)
+        )
+        print(rows, source, kind, dict(Counter(Parallel(arguments.jobs)(runs))), flush=True)
+
+
+def sources(arguments):
+    table = pd.read_csv(DATA_FOLDER / "school.csv")
+    X, y, codes = table.iloc[:, 1:-1].to_numpy(float), table.iloc[:, -1], pd.factorize(table["domain"])[0] - 1
+    schools = wk.datasets.Dataset(
+        (X - X.mean(axis=0)) / X.std(axis=0), (y > y.median()).to_numpy(int), codes, "school"
+    )
+    for name in ("transferboost", "multisource_tradaboost"):
+        scheme = attrs.evolve(getattr(wk.schemes, name)(), stop=wk.parts.Never())
+        fit = partial(tasks.fit, wk.BoostingClassifier(scheme, n_estimators=5), schools)
+        # The sizes take turns, so that a slow spell of the machine falls on all of them.
+        times = pd.DataFrame(
+            {n: seconds(partial(fit, np.flatnonzero(codes < n))) for n in (17, 69, 138)}
+            for _ in range(arguments.repeats)
+        ).min()
+        print(
+            name,
+            *(f"{n / 17:.1f}x the sources: {spent / times[17]:.1f}x the time;" for n, spent in times.items()),
+        )
 
 
 def labels(arguments):
     """Start from 10 labels, add 20 from half of the other target rows, and test on the other half."""
-    shelf, rows = Shelf(arguments.data), {}
-    tasks = [
-        shelf.news("comp/sci", [4, 14, 5, 12], 10),
-        shelf.table("heart", "hungarian", 10, classes=above(0)),
-        shelf.table("concrete", "superplasticizer_high", 10),
-    ]
-    for task in tasks:
-        model, losses = BOOSTER[task.kind]("balanced"), []
-        for train, rest in map(task.split, range(arguments.repeats)):
+    rows = {}
+    for task in (
+        tasks.news("comp/sci", [4, 14, 5, 12], 10),
+        tasks.table("heart", "hungarian", 10, classes=tasks.above(0)),
+        tasks.table("concrete", "superplasticizer_high", 10),
+    ):
+        booster = wk.BoostingRegressor if tasks.kind_of(task) == "regression" else wk.BoostingClassifier
+        fit, losses = partial(tasks.fit, booster("balanced"), task), []
+        for seed in range(arguments.repeats):
+            train, rest = tasks.split(task, seed)
             pool, test = np.array_split(rest, 2)
-            suggested = pool[wk.diagnostics.suggest_labels(task.fit(model, train), task.X[pool], 20)]
-            losses.append(
-                [
-                    task.loss(task.fit(model, np.r_[train, new]), test)
-                    for new in (pool[:0], pool[:20], suggested)
-                ]
-            )
+            suggested = pool[wk.diagnostics.suggest_labels(fit(train), task.X[pool], 20)]
+            choices = (pool[:0], pool[:20], suggested)
+            losses.append([tasks.loss(fit(np.r_[train, new]), task.X[test], task.y[test]) for new in choices])
         saved = np.array(losses) @ [0, 1, -1]
         rows[task.name] = [*np.mean(losses, axis=0), saved.mean(), saved.std(ddof=1) / np.sqrt(len(saved))]
-    markdown(pd.DataFrame(rows, index=["before", "random", "suggested", "saved", "standard error"]).T, 2)
+    columns = ["before", "random", "suggested", "saved", "standard error"]
+    print(pd.DataFrame(rows, index=columns).T.round(2).to_string())
 
 
-if __name__ == "__main__":
-    commands = {
-        "auto": auto,
-        "schemes": every_scheme,
-        "compose": compose,
-        "refine": refine,
-        "cost": cost,
-        "verdicts": verdicts,
-        "labels": labels,
-    }
+def main():
+    commands = {name: partial(against_baselines, name) for name in yardsticks.YARDSTICKS}
+    commands |= {each.__name__: each for each in (source_model, cost, verdicts, sources, labels)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("what", choices=commands)
-    parser.add_argument("--data", type=Path)
-    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--jobs", type=int)
-    chosen = parser.parse_args()
+    parser.add_argument("--out", type=Path, help="keeps the studies, so that a run can resume")
+    parser.add_argument("--sources", nargs="+", default=["faithful", "shuffled", "unrelated", "flipped"])
+    parser.add_argument("--linear", action="store_true", help="verdicts with the linear learner alone")
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore", wk.TransferWarning)
-    commands[chosen.what](chosen)
+    commands[arguments.what](arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -81,7 +81,7 @@ class PosteriorAveraging:
     """
 
     concentration: float = attrs.field(default=10.0, validator=number(above=0))
-    distrust: float = attrs.field(default=0.1, validator=number(0, 1))
+    distrust: float = attrs.field(default=0.15, validator=number(0, 1))
     n_draws: int = attrs.field(default=1000, validator=number(low=1, whole=True))
 
     def weigh(self, held_out: HeldOut, seed: int) -> Floats:

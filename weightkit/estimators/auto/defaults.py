@@ -51,7 +51,7 @@ PENALISED_BY_ALPHA = frozenset(
 )
 """Learners that normalise their weights, so that their ``alpha`` itself has to be varied."""
 
-LINEAR_PRIORS = {"classification": {True: 0.1, False: 0.2}, "regression": {True: 0.2, False: 0.15}}
+LINEAR_PRIORS = {"classification": {True: 0.1, False: 0.4}, "regression": {True: 0.2, False: 0.15}}
 """Beside the other kinds: the total prior of the linear schemes that use the source, and of the others."""
 
 
