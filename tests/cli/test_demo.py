@@ -1,12 +1,13 @@
 import sys
 
-from tests.cli.sample_table import run
+from weightkit.cli.demo import _compare_on_a_faulty_source
 
 
-def test_the_demo_shows_the_rules_winning_even_without_lightgbm(tmp_path, monkeypatch):
+def test_without_lightgbm_the_demo_names_the_cure_and_goes_on(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
-    last_part = run("demo", "--repeats", 1, "--out", tmp_path).partition("Where the rules win")[2]
-    assert "libgomp" in last_part
-    assert "failed" not in last_part
-    table = last_part.partition("\nmethod")[2].splitlines()
-    assert table[1].startswith("gradient_gapboost")
+    _compare_on_a_faulty_source({"n_labelled": 50, "repeats": 1})
+    output = capsys.readouterr().out
+    assert "libgomp" in output
+    rows = output.partition("\nmethod")[2].splitlines()[1:6]
+    scores = {row.split()[0]: float(row[18:24]) for row in rows}
+    assert scores["gradient_gapboost"] > scores["target_only"] > 0

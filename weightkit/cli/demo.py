@@ -66,7 +66,8 @@ def _compare_on_a_faulty_source(settings: dict[str, Any]) -> None:
     try:
         load_lightgbm()
     except DependencyError as error:
-        echo(f"{error}\nThis demo goes on with scikit-learn's trees.\n")
+        echo(f"{error}\nThis demo goes on with scikit-learn's slower trees, on fewer splits.\n")
+        settings = settings | {"repeats": (settings["repeats"] + 1) // 2}
         model.set_params(
             estimator=DecisionTreeRegressor(max_leaf_nodes=8, min_samples_leaf=8, max_features=0.5)
         )
