@@ -1,26 +1,32 @@
 """Time weightkit against its peers, both sides in one run, and print the ratios.
 
-    python tests/benchmarks/speed.py --data DATA --adapt-python ADAPT_ENV/bin/python
+    WEIGHTKIT_DATA=DATA python tests/benchmarks/speed.py --adapt-python ADAPT_ENV/bin/python
 
-DATA holds 20Newsgroups.mat. ADAPT needs an environment of its own, as it pulls in TensorFlow. Times are CPU
-seconds of `fit` on one thread: the best of several runs, with the two sides taking turns.
+DATA holds 20Newsgroups.mat and the Office-Caltech files. ADAPT needs an environment of its own, as it pulls
+in TensorFlow. Times are CPU seconds of `fit` on one thread: the best of several runs, with the sides taking
+turns.
 """
 
 import argparse
 import json
 import math
+import os
+import re
 import subprocess
 import tempfile
 import time
 import tracemalloc
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from scipy.io import loadmat
+from sklearn.decomposition import PCA
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -67,6 +73,15 @@ def synthetic(n_rows=100_000, n_features=50, **settings):
 def newsgroups(folder):
     data = wk.datasets.load_newsgroups(folder, "comp vs sci")
     return split("Newsgroups", data.X, data.y, data.sample_domain, data.is_target.sum() // 10)
+
+
+def office(folder):
+    """Caltech to webcam with 50 labels, on 100 principal components of the histograms' square roots."""
+    files = [loadmat(Path(folder, f"{name}_SURF_L10.mat")) for name in ("Caltech10", "webcam")]
+    words, y = (np.concatenate([file[key] for file in files]) for key in ("fts", "labels"))
+    X = PCA(100, random_state=0).fit_transform(np.sqrt(words / words.sum(axis=1, keepdims=True)))
+    domain = np.repeat([0, -1], [len(file["labels"]) for file in files])
+    return split("Office-Caltech", X / np.sqrt(X.var(axis=0).mean()), y.ravel().astype(int), domain, 50)
 
 
 def term_counts(folder):
@@ -126,9 +141,92 @@ def compare(options, title, task, ours, theirs, target="none"):
 
 
 def gapboost(options):
-    for task in (synthetic(), newsgroups(options.data)):
+    for task, target in ((synthetic(), "10x"), (newsgroups(options.data), "6x")):
         sides = boosted(task, "gapboost"), boosted(task, "gapboost", LogisticRegression())
-        compare(options, "gapBoost against LogisticRegression", task, *sides, "6x")
+        compare(options, "gapBoost against LogisticRegression", task, *sides, target)
+
+
+def ten_classes(options):
+    for task, target in ((synthetic(1000, 100, n_classes=10), "3x"), (office(options.data), "4x")):
+        sides = boosted(task, "gapboost"), boosted(task, "gapboost", LogisticRegression())
+        compare(options, "gapBoost on 10 classes against LogisticRegression", task, *sides, target)
+
+
+def regression(options):
+    for task, target in ((synthetic(300, 10, regression=True), "none"), (synthetic(regression=True), "4x")):
+        sides = boosted(task, "gapboost_r"), boosted(task, "gapboost_r", Ridge())
+        compare(options, "gapBoostR against Ridge", task, *sides, target)
+
+
+def ablation(options):
+    """Time a whole study at its defaults, with its baselines, scoring and diagnostics, per repeat."""
+    data = wk.datasets.make_shift(2000, 2000, n_features=100, random_state=0)
+    model, repeats = wk.BoostingClassifier("gapboost"), 20
+    study = partial(
+        wk.ablate, model, data.X, data.y, sample_domain=data.sample_domain, repeats=repeats, random_state=0
+    )
+    tasks = [split("synthetic", data.X, data.y, data.sample_domain, 30, seed) for seed in range(repeats)]
+    (whole, singles), _ = race(
+        options.seconds, study, lambda: [boosted(task, "gapboost")() for task in tasks]
+    )
+    print(
+        f"gapBoost's 16-variant ablation | {tasks[0].name} | {whole / repeats:.4g} s a repeat against "
+        f"{singles / repeats:.4g} s a fit | {whole / singles:.1f} single fits (target: 5)"
+    )
+
+
+def gradient_boosted(task, scheme):
+    kind = wk.GradientTransferRegressor if task.y.dtype.kind == "f" else wk.GradientTransferClassifier
+    model = kind(scheme, n_estimators=200, learning_rate=0.05, random_state=0)
+    model.set_params(estimator__max_leaves=15, estimator__max_bins=63, estimator__max_features=1.0)
+    return partial(model.fit, task.X, task.y, sample_domain=task.domain)
+
+
+def lightgbm(task):
+    kind = LGBMRegressor if task.y.dtype.kind == "f" else LGBMClassifier
+    model = kind(n_estimators=200, learning_rate=0.05, num_leaves=15, max_bin=63, n_jobs=1, verbose=-1)
+    return partial(model.fit, task.X, task.y)
+
+
+def gradient(options):
+    """The gap rule has more to do where the source is wrong, so that case is timed too."""
+    for shape, limits in (((4000, 20), (2, 5)), ((100_000, 50), (1.3, 3))):
+        for settings in ({}, {"regression": True}):
+            task, wrong = synthetic(*shape, **settings), synthetic(*shape, flip=0.5, **settings)
+            sides = {
+                f"no rules (limit: {limits[0]}x)": gradient_boosted(task, wk.Scheme([])),
+                f"gradient_gapboost (limit: {limits[1]}x)": gradient_boosted(task, "gradient_gapboost"),
+                "the same on a wrong source": gradient_boosted(wrong, "gradient_gapboost"),
+                "gapBoost's four rules": gradient_boosted(task, "gapboost"),
+            }
+            (theirs, *ours), _ = race(options.seconds, lightgbm(task), *sides.values())
+            ratios = (f"{name} {seconds / theirs:.2f}x" for name, seconds in zip(sides, ours, strict=True))
+            kind = "regression" if settings else "two classes"
+            print(f"200 trees, {kind} | {task.name} | LightGBM {theirs:.4g} s | {' | '.join(ratios)}")
+
+
+def time_and_memory(n_rows):
+    """Return a gradient fit's time, and its peak memory over X's. LightGBM's is hidden from tracemalloc."""
+    task = synthetic(n_rows)
+    fit = gradient_boosted(task, "gradient_gapboost")
+    Path("/proc/self/clear_refs").write_text("5")  # Linux: forget the peak of making the data.
+    before, start = resident_bytes("VmRSS"), time.process_time()
+    with threadpool_limits(1):
+        fit()
+    return time.process_time() - start, (resident_bytes("VmHWM") - before) / task.X.nbytes
+
+
+def resident_bytes(field):
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def gradient_scaling(options):
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh_processes:
+        (small, _), (large, memory) = fresh_processes.map(time_and_memory, [100_000, 1_000_000])
+    print(
+        f"gradient_gapboost | 1,000,000 x 50 against 100,000 rows | {large:.4g} s against {small:.4g} s | "
+        f"{large / small:.1f}x the time (limit: 13x) | extra memory {memory:.2f}x of X (limit: 2x)"
+    )
 
 
 def tradaboost(options):
@@ -220,27 +318,24 @@ def scaling(options):
 
 
 def small(options):
-    for task in (synthetic(300, 10), synthetic(500, 100), synthetic(1000, 100, n_classes=10)):
+    for task in (synthetic(300, 10), synthetic(500, 100)):
         sides = boosted(task, "gapboost"), boosted(task, "gapboost", LogisticRegression())
-        compare(options, f"gapBoost on {task.y.max() + 1} classes against LogisticRegression", task, *sides)
-    for task in (synthetic(300, 10, regression=True), synthetic(regression=True)):
-        compare(
-            options,
-            "gapBoostR against Ridge",
-            task,
-            boosted(task, "gapboost_r"),
-            boosted(task, "gapboost_r", Ridge()),
-        )
+        compare(options, "gapBoost against LogisticRegression", task, *sides)
 
 
 ROWS = {
     "gapboost": gapboost,
+    "classes": ten_classes,
+    "regression": regression,
     "tradaboost": tradaboost,
     "stumps": stumps,
     "sparse": sparse_counts,
     "overhead": overhead,
     "scaling": scaling,
     "small": small,
+    "ablation": ablation,
+    "gradient": gradient,
+    "gradient-scaling": gradient_scaling,
 }
 
 
@@ -249,12 +344,12 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="what to measure")
-    parser.add_argument("--data", type=Path, help="the folder that holds 20Newsgroups.mat")
+    parser.add_argument("--data", type=Path, default=os.environ.get("WEIGHTKIT_DATA"), help="the data sets")
     parser.add_argument("--adapt-python", type=Path, help="a Python that has ADAPT installed")
     parser.add_argument("--seconds", type=float, default=10, help="how long to repeat each comparison")
     options = parser.parse_args()
-    if not options.data and {"gapboost", "tradaboost", "sparse"} & set(options.rows):
-        parser.error("the rows gapboost, tradaboost and sparse need --data")
+    if not options.data and {"gapboost", "classes", "tradaboost", "sparse"} & set(options.rows):
+        parser.error("the rows gapboost, classes, tradaboost and sparse need --data, or WEIGHTKIT_DATA")
     if not options.adapt_python and "tradaboost" in options.rows:
         parser.error("the row tradaboost needs --adapt-python")
     # scikit-learn runs at its defaults, which stop early on the term counts.

@@ -135,7 +135,7 @@ class Fitter:
         )
         rows = features, sample.y, sample.mass, sample.domains.signed(), sample.groups, sample.time
         try:
-            key = type(self.learner), joblib.hash((rows, self.learner.get_params()))
+            key: Any = type(self.learner), joblib.hash((rows, self.learner.get_params()))
         except (PicklingError, TypeError):
             return self._prepare()  # A learner that holds a lambda cannot be compared, so it shares nothing.
         common = sharing.recall(key, self._prepare)
