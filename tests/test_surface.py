@@ -16,7 +16,7 @@ MODULES = """core rules parts schemes learners registry estimators model_selecti
     studies testing tables deployment"""
 # Only weightkit builds these, so their constructors may change.
 HANDED_OUT = """Bound Bounds Component Domains Failure Fit FitRequest Gap LossRatio MemberOutputs Round Sample
-    Study Trained TransferReport Verdict"""
+    MultiTaskStudy ShiftMap Study Trained TransferReport Verdict"""
 
 
 def call(function):
