@@ -114,7 +114,9 @@ class Fitter:
     def _is_one_class(self, rows: Indices) -> bool:
         y = self.sample.y
         # A spread of a few rows nearly always settles it.
-        return all((y[some] == y[rows[0]]).all() for some in (rows[:: len(rows) // 32 + 1], rows))
+        return y[rows[0]] == y[rows[-1]] and all(
+            (y[some] == y[rows[0]]).all() for some in (rows[:: len(rows) // 32 + 1], rows)
+        )
 
     def _fit(self, rows: Indices, weights: Floats, warm: Any, seed: int) -> _Link:
         model, warm = self._prepared.fit(rows, weights, warm=warm, seed=seed)

@@ -40,8 +40,8 @@ class PreparedLearner(Generic[_Subset]):
         return output if few else self.select(output, rows)
 
     def select(self, values: Labels, rows: Indices) -> Labels:
-        """Return ``values[rows]``, without a copy if those are all the rows in order."""
-        is_all = len(rows) == len(values) and (rows[1:] > rows[:-1]).all()
+        """Return ``values[rows]``, without a copy if those are all of many rows, in order."""
+        is_all = len(rows) == len(values) > 4096 and (rows[1:] > rows[:-1]).all()
         return values if is_all else values.take(rows, axis=0)
 
     def subset(self, rows: Indices) -> _Subset:

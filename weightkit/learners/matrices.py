@@ -76,7 +76,7 @@ class DenseMatrix(_ScoreCache):
         total = np.zeros((size, size))
         for rows in self._batches(len(roots)):
             scaled = (roots[:, np.newaxis, rows] * self.columns[:, rows]).reshape(size, -1)
-            total += np.dot(scaled, scaled.T)
+            total += scaled.dot(scaled.T)
         return total
 
     def take(self, rows: Indices) -> Reals:

@@ -168,6 +168,8 @@ def _by_class(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
     factors = [
         _cholesky(matrix.gram(root[np.newaxis]), ridge, matrix.dtype) for root in np.sqrt(loss.curvatures)
     ]
+    if len(factors) == 1:
+        return lambda gradient: _solve(factors[0], gradient[0])[np.newaxis]
     return lambda gradient: np.array(list(map(_solve, factors, gradient)))
 
 

@@ -110,6 +110,8 @@ def _descend(subset: Subset, y: Floats, weights: Floats, penalty: float, warm: S
     centre = y[weights.argmax()]
     y = y - centre
     scale = np.abs(y).max() or 1.0
+    if subset.X.shape[1] <= 32:  # The first step is then Newton's, and lands on the optimum from anywhere.
+        warm = None
     guess = warm and Solution(warm.coef / scale, (warm.intercept - centre) / scale, 0)
     coef, intercept, n_iterations = subset.minimise(
         lambda weights: SquaredLoss(y / scale, weights), weights, penalty, _TOLERANCE, guess, single=False

@@ -6,6 +6,7 @@ has spent as much on iterations as that would cost.
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -55,15 +56,14 @@ class Descent:
 
     def __init__(self, matrix: Matrix, loss: Loss, penalty: float, n_rows: int) -> None:
         self._matrix, self._loss = matrix, loss
-        self._penalties = np.full(matrix.width, penalty)
-        self._penalties[-1] = 0
+        self._penalties = np.zeros(matrix.width)
+        self._penalties[:-1] = penalty
         self.parameters = np.zeros((len(loss.intercept), matrix.width))
         self.parameters[:, -1] = loss.intercept
         self._scores: Reals = np.empty((len(loss.intercept), n_rows), matrix.dtype)
         self._scores[:] = loss.intercept[:, np.newaxis]
         loss.move_to(self._scores)
         self._rounding = float(np.finfo(matrix.dtype).eps)
-        self._class_mean = np.full(len(loss.intercept), 1 / len(loss.intercept))
         self.n_iterations = 0
 
     def approach(self, guess: Floats) -> None:
@@ -77,7 +77,7 @@ class Descent:
     def run(self, tolerance: float) -> bool:
         """Iterate until the scores are within about `tolerance` of the optimum, and say if they got there."""
         ladder = preconditioners(self._matrix, *self._scores.shape)
-        progress = _Progress()
+        progress, has_local = _Progress(), any(each.local for each in ladder)
         direction = previous = self.parameters
         age, stale = 0, True
         while self.n_iterations < MAX_ITERATIONS:
@@ -104,7 +104,7 @@ class Descent:
             if progress.has_settled(goal, 1 if chosen.close else 3):
                 return True
             stale = self._is_stale(chosen, age, progress, goal) or (
-                not chosen.local and self._choose(ladder, progress).local
+                has_local and not chosen.local and self._choose(ladder, progress).local
             )
         return False
 
@@ -116,6 +116,10 @@ class Descent:
         if chosen.local and age < 30 and progress.has_settled(100 * goal, 3):
             return False  # The end is near.
         return age >= max(2 * chosen.cost, self.n_iterations * 0.6, 12)
+
+    @cached_property
+    def _class_mean(self) -> Floats:
+        return np.full(len(self.parameters), 1 / len(self.parameters))
 
     def _choose(self, ladder: list[Preconditioner], progress: _Progress) -> Preconditioner:
         """Return the strongest preconditioner that is worth building now."""
