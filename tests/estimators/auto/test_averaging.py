@@ -107,7 +107,7 @@ class Last:
 
 
 class Uniform:
-    def fit(self, probabilities, truth, evidence):
+    def fit(self, probabilities, truth, mass):
         return lambda probabilities: (probabilities + 0.5) / 2
 
 

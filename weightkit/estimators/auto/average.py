@@ -52,9 +52,9 @@ class HeldOutErrors:
     counts: Floats
 
     @classmethod
-    def of(cls, residuals: Floats, evidence: Floats) -> Self:
+    def of(cls, residuals: Floats, mass: Floats) -> Self:
         order = np.argsort(np.abs(residuals))
-        return cls(np.abs(residuals)[order], evidence[order].cumsum())
+        return cls(np.abs(residuals)[order], mass[order].cumsum())
 
     def half_width(self, coverage: float) -> float:
         """Return the ``⌈coverage·(n + 1)⌉``-th smallest of the n sizes; infinity if there is none."""

@@ -41,7 +41,7 @@ class HeldOut:
     units: Indices
 
     @property
-    def evidence(self) -> Floats:
+    def effective_mass(self) -> Floats:
         """`mass`, scaled to sum to the number of independent units."""
         return self.mass / self.mass.sum() * len(np.unique(self.units))
 
@@ -86,16 +86,16 @@ class PosteriorAveraging:
 
     def weigh(self, held_out: HeldOut, seed: int) -> Floats:
         draws, log_priors = self._draw(held_out, np.random.default_rng(seed))
-        evidence, outputs, truth = held_out.evidence, held_out.outputs, held_out.truth
+        mass, outputs, truth = held_out.effective_mass, held_out.outputs, held_out.truth
         if truth.ndim == 2:
             likelihoods = (outputs * truth).sum(axis=2) + 0.01
             losses = np.concatenate(
-                [-np.log(some @ likelihoods) @ evidence for some in np.array_split(draws, 20)]
+                [-np.log(some @ likelihoods) @ mass for some in np.array_split(draws, 20)]
             )
         else:
             residuals = (outputs - truth) / (np.abs(outputs - truth).max() or 1)
-            squares = ((draws @ ((residuals * evidence) @ residuals.T)) * draws).sum(axis=1)
-            losses = evidence.sum() / 2 * np.log(squares.clip(min=1e-30))
+            squares = ((draws @ ((residuals * mass) @ residuals.T)) * draws).sum(axis=1)
+            losses = mass.sum() / 2 * np.log(squares.clip(min=1e-30))
         return np.asarray(softmax(log_priors - losses) @ draws)
 
     def _draw(self, held_out: HeldOut, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -123,9 +123,9 @@ class ExponentialAveraging:
 
     def weigh(self, held_out: HeldOut, seed: int) -> Floats:
         squares = (held_out.outputs - held_out.truth) ** 2
-        totals = squares.reshape(*squares.shape[:2], -1).sum(axis=2) @ held_out.evidence
+        totals = squares.reshape(*squares.shape[:2], -1).sum(axis=2) @ held_out.effective_mass
         if held_out.truth.ndim == 1:
-            totals = totals / (2 * totals.min() / held_out.evidence.sum() or totals.max() / 1e3 or 1)
+            totals = totals / (2 * totals.min() / held_out.effective_mass.sum() or totals.max() / 1e3 or 1)
         return np.asarray(softmax(np.log(held_out.priors) - totals))
 
 

@@ -55,11 +55,11 @@ def _frequencies(truth: Floats, sample: Sample, rows: Mask) -> Floats:
 class Calibration(Protocol):
     """What the ``calibration`` parameter of `AutoTransferClassifier` takes."""
 
-    def fit(self, probabilities: Floats, truth: Floats, evidence: Floats) -> Callable[[Floats], Floats]:
+    def fit(self, probabilities: Floats, truth: Floats, mass: Floats) -> Callable[[Floats], Floats]:
         """Return the map from the average's probabilities to calibrated ones. It is stored with the model.
 
         `probabilities` and the one-hot `truth` are those of held-out target rows, shape (n_rows,
-        n_classes). `evidence` weighs the rows, and sums to the number of independent ones.
+        n_classes). `mass` weighs the rows, and sums to the number of independent ones.
         """
         ...
 
@@ -75,12 +75,15 @@ class TemperatureScaling:
     ----------
     spread : float above 0
         The scale of the prior of ln s about 0, which is Student's with three degrees of freedom.
+    min_gain : float, optional
+        Leave the probabilities as they are unless calibration lowers the total held-out log loss this much.
     """
 
     spread: float = attrs.field(default=0.2, validator=number(above=0))
+    min_gain: float | None = attrs.field(default=None, validator=number(low=0, optional=True))
 
-    def fit(self, probabilities: Floats, truth: Floats, evidence: Floats) -> "Temperature":
-        counts = evidence @ truth + 0.5
+    def fit(self, probabilities: Floats, truth: Floats, mass: Floats) -> "Temperature":
+        counts = mass @ truth + 0.5
         frequencies = counts / counts.sum()
         log_powers, floors = np.linspace(-3, 2, 41), np.geomspace(1e-3, 1, 25)
         log_posterior = np.add.outer(
@@ -90,12 +93,15 @@ class TemperatureScaling:
             likelihoods = (Temperature(np.exp(log_power), 0.0, frequencies)(probabilities) * truth).sum(
                 axis=1
             )
-            row += (
-                np.log(np.outer(1 - floors, likelihoods) + np.outer(floors, truth @ frequencies)) @ evidence
-            )
+            row += np.log(np.outer(1 - floors, likelihoods) + np.outer(floors, truth @ frequencies)) @ mass
         posterior = softmax(log_posterior)
         power, floor = np.exp(posterior.sum(axis=1) @ log_powers), posterior.sum(axis=0) @ floors
-        return Temperature(float(power), float(floor), frequencies)
+        fitted = Temperature(float(power), float(floor), frequencies)
+        before, after = (
+            np.log((each * truth).sum(axis=1) + 1e-12) for each in (probabilities, fitted(probabilities))
+        )
+        is_needless = self.min_gain is not None and mass @ (after - before) < self.min_gain
+        return Temperature(1.0, 0.0, frequencies) if is_needless else fitted
 
 
 @attrs.frozen(eq=False)

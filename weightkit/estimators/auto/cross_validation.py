@@ -174,7 +174,8 @@ def _fit(job: Job, estimator: Learner, sample: Sample) -> Fitted:
         )
     own = getattr(final_step(model), "row_relevance_", None)
     relevance = np.zeros(sample.n_rows)
-    relevance[rows] = own if np.shape(own) == rows.shape else part.mass / part.mass.sum()
+    relevance[rows] = own if np.shape(own) == rows.shape else part.mass
+    relevance /= relevance.sum()
     if brings_model:
         relevance *= 1 - getattr(model, "source_share_", 1.0)
     sharpening = Sharpening.fit(relevance, sample, job.sharpnesses) if job.sharpnesses else Sharpening()

@@ -32,6 +32,8 @@ AVERAGING: dict[Task, Averaging] = {
     "regression": StackedAveraging(),
 }
 CALIBRATION = TemperatureScaling()
+CALIBRATION_AFTER_SHARPENING = TemperatureScaling(min_gain=3.0)
+"""For schemes on a penalised learner alone, where the choice among sharpnesses has calibrated already."""
 
 TARGET_SHARES = {"classification": (0.3, 0.6, 0.9), "regression": (0.3, 0.9)}
 PENALTY_FACTORS = {"long rows": (1, 10, 100), "short rows": (1, 0.1, 0.01), "unknown scale": (1, 10, 0.1)}
@@ -103,7 +105,9 @@ def source_model_candidates(task: Task, model: FrozenEstimator) -> dict[str, Can
     """Return the user's source model, with a correction and without."""
     corrected = _residual(task, source_model=model)
     return {
-        "corrected source model": Candidate(corrected, 0.9, rows="target", kind="corrected source model"),
+        "corrected source model": Candidate(
+            corrected, 0.9, rows="target", encode=False, kind="corrected source model"
+        ),
         "source model": Candidate(model, 0.25, rows="target", encode=False, kind="source model as it is"),
     }
 

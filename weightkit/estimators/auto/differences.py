@@ -29,7 +29,7 @@ def describe_differences(sample: Sample, seed: int) -> tuple[str, ...]:
     columns = {"The label": label}
     if is_table(sample.X):
         X = sample.features(rows)
-        for column in split_columns(np.array(X, dtype=object) if isinstance(X, list) else X):
+        for column in split_columns(np.array(X, dtype=object) if isinstance(X, list | tuple) else X):
             columns[repr(column.name) if isinstance(column.name, str) else f"Column {column.name}"] = column
     found = {name: list(_comparisons(column, is_target, mass)) for name, column in columns.items()}
     n_source = len(np.unique(sample.units[rows[~is_target]]))

@@ -23,12 +23,12 @@ from weightkit.core import (
 from weightkit.core.folds import count_overlap, count_units, target_folds
 from weightkit.core.seeds import derive_seed, run_seed
 from weightkit.estimators.auto import defaults
+from weightkit.estimators.auto.assessment import Assessment
 from weightkit.estimators.auto.average import Average, HeldOutErrors, Term
 from weightkit.estimators.auto.averaging import Averaging
 from weightkit.estimators.auto.calibration import Calibration
 from weightkit.estimators.auto.cross_validation import Results, cross_validate
 from weightkit.estimators.auto.differences import describe_differences
-from weightkit.estimators.auto.evidence import Evidence
 from weightkit.estimators.auto.importances import column_importances, probe_rows
 from weightkit.estimators.auto.mix import Candidates
 from weightkit.estimators.auto.planning import Plan, make_plan
@@ -80,12 +80,12 @@ class _Automatic(LearnerMixin, TransferEstimator):
             penalties=self.penalties,
             source_model=self.source_model,
         )
-        results, evidence = self._cross_validate(plan, sample, seed)
-        if evidence is None:
+        results, assessment = self._cross_validate(plan, sample, seed)
+        if assessment is None:
             priors = {name: each.prior for name, each in plan.candidates.items() if name in results.outputs}
             by_sharpness = {name: np.array([prior / sum(priors.values())]) for name, prior in priors.items()}
         else:
-            by_sharpness = evidence.weights()
+            by_sharpness = assessment.weights()
         weights = {name: float(np.sum(by_sharpness.get(name, 0))) for name in plan.candidates}
         fitted = {name: results.fitted[name] for name in by_sharpness}
         relevance = np.sum([weights[name] * each.relevance for name, each in fitted.items()], axis=0)
@@ -95,14 +95,14 @@ class _Automatic(LearnerMixin, TransferEstimator):
             for name, each in fitted.items()
         ]
         encoder = plan.encoder if any(term.is_encoded for term in terms) else None
-        average = Average(terms, sample.classes, encoder, self._calibrator(plan, evidence))
+        average = Average(terms, sample.classes, encoder, self._calibrator(assessment))
         probe = sample.features(probe_rows(sample, seed))
         importances = column_importances(average, probe)
-        report = _report(plan, sample, evidence, weights, relevance, seed)
+        report = _report(plan, sample, assessment, weights, relevance, seed)
         errors = HeldOutErrors(np.zeros(0), np.zeros(0))
-        if evidence is not None and sample.classes is None:
+        if assessment is not None and sample.classes is None:
             errors = HeldOutErrors.of(
-                evidence.average() - evidence.held_out.truth, evidence.held_out.evidence
+                assessment.average() - assessment.held_out.truth, assessment.held_out.effective_mass
             )
         messages = [*plan.warnings, *_warnings(plan, results, sample, average(probe))]
 
@@ -158,7 +158,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
                 raise SchemeError("calibration is for class probabilities. Leave it out of a regression.")
             if not isinstance(self.calibration, Calibration):
                 raise SchemeError(
-                    "calibration must be False or have a method fit(probabilities, truth, evidence); "
+                    "calibration must be False or have a method fit(probabilities, truth, mass); "
                     f"got {self.calibration!r:.80}."
                 )
 
@@ -172,7 +172,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
             )
         return source_model_classes(self.source_model, self._task)
 
-    def _cross_validate(self, plan: Plan, sample: Sample, seed: int) -> tuple[Results, Evidence | None]:
+    def _cross_validate(self, plan: Plan, sample: Sample, seed: int) -> tuple[Results, Assessment | None]:
         candidates = dict(plan.candidates)
         if sample.domains.source_names:
             candidates[_PLAIN_POOLING] = Candidate(schemes.pooled())
@@ -189,14 +189,16 @@ class _Automatic(LearnerMixin, TransferEstimator):
         averaging = self.averaging or (
             defaults.AVERAGING_OF_KINDS if plan.has_kinds else defaults.AVERAGING[self._task]
         )
-        return results, Evidence.gather(plan, results, sample, folds, averaging, seed) if folds else None
+        return results, Assessment.gather(plan, results, sample, folds, averaging, seed) if folds else None
 
-    def _calibrator(self, plan: Plan, evidence: Evidence | None) -> Any:
-        if evidence is None or self.calibration is False or self._task == "regression":
+    def _calibrator(self, assessment: Assessment | None) -> Any:
+        if assessment is None or self.calibration is False or self._task == "regression":
             return None
-        held_out = evidence.held_out
-        return (self.calibration or defaults.CALIBRATION).fit(
-            evidence.average(), held_out.truth, held_out.evidence
+        held_out, fits = assessment.held_out, assessment.results.fitted.values()
+        is_sharpened = all(len(each.job.sharpnesses) > 1 for each in fits)
+        default = defaults.CALIBRATION_AFTER_SHARPENING if is_sharpened else defaults.CALIBRATION
+        return (self.calibration or default).fit(
+            assessment.average(), held_out.truth, held_out.effective_mass
         )
 
     def _combine(self, X: Features) -> Floats:
@@ -206,7 +208,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
 def _report(
     plan: Plan,
     sample: Sample,
-    evidence: Evidence | None,
+    assessment: Assessment | None,
     weights: dict[str, float],
     relevance: Floats,
     seed: int,
@@ -221,9 +223,9 @@ def _report(
         kinds.update({plan.kind(name): weight} if weight else {})
     verdict, best, pooled, obstacle = (
         ("cannot tell", LossRatio(), LossRatio(), "")
-        if evidence is None or not source_weights
-        else evidence.verdict(
-            _PLAIN_POOLING if names else SOURCE_MODEL, evidence.source_alone(plan, sample, shares[1:])
+        if assessment is None or not source_weights
+        else assessment.verdict(
+            _PLAIN_POOLING if names else SOURCE_MODEL, assessment.source_alone(plan, sample, shares[1:])
         )
     )
     return TransferReport(

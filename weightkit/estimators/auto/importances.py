@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from weightkit.core import Features, Floats, Indices, Sample
+from weightkit.core import Features, Floats, Indices, Learner, Sample
 from weightkit.estimators.auto.average import Average
 from weightkit.estimators.protocol import final_step
 from weightkit.estimators.residual.estimators import is_table
@@ -29,12 +29,11 @@ def column_importances(average: Average, X: Features) -> Floats | None:
     stand in. None if there are neither, or if X has no columns.
     """
     if is_table(X):
-        X = np.array(X, dtype=object) if isinstance(X, list) else X
-        n_columns = X.shape[1]
+        n_known, n_columns = X.shape if hasattr(X, "shape") else (len(X), len(X[0]))
         n_rows = np.clip(_SHUFFLED_ROWS // n_columns, *_ROWS_PER_COLUMN)
         # One block of rows as they are, then one for each column, in which that column comes from other rows.
-        own = np.arange(n_rows) % X.shape[0]
-        other = (own + 1 + np.arange(n_rows) // X.shape[0]) % X.shape[0]
+        own = np.arange(n_rows) % n_known
+        other = (own + 1 + np.arange(n_rows) // n_known) % n_known
         is_shuffled = np.eye(n_columns + 1, n_columns, -1, dtype=bool).repeat(n_rows, axis=0)
         rows = np.where(is_shuffled, *(np.tile(each, n_columns + 1)[:, np.newaxis] for each in (other, own)))
         outputs = average(_gather(X, rows)).reshape(n_columns + 1, -1)
@@ -52,23 +51,32 @@ def _gather(X: Features, rows: Indices) -> Features:
         return pd.concat(columns, axis=1)
     if hasattr(X, "iter_columns"):
         return type(X)([column.gather(each) for column, each in zip(X.iter_columns(), rows.T, strict=True)])
-    return np.take_along_axis(np.asarray(X), rows, axis=0)
+    if isinstance(X, np.ndarray):
+        return np.take_along_axis(X, rows, axis=0)
+    return [[X[row][position] for position, row in enumerate(each)] for each in rows]
 
 
-def _own_importances(average: Average, X: Features) -> Any:
-    if getattr(X, "ndim", 2) != 2 or not hasattr(X, "shape"):
+def _own_importances(average: Average, X: Features) -> Floats | None:
+    if getattr(X, "ndim", None) != 2:
         return None
-    total = None
+    found = []
     for term in average.terms:
-        inputs = average.encoder.transform(X) if average.encoder and term.is_encoded else X
-        for model in getattr(term.model, "estimators_", [getattr(term.model, "source_model_", term.model)]):
-            sizes = getattr(final_step(model), "feature_importances_", None)
-            coef = getattr(final_step(model), "coef_", None)
-            if sizes is None and coef is not None and coef.shape[-1] == inputs.shape[1]:
-                coef = coef.toarray() if sparse.issparse(coef) else np.atleast_2d(coef)
-                sizes = (coef**2).sum(axis=0) * column_variances(inputs)
-            if sizes is not None and len(sizes) == inputs.shape[1]:
-                if average.encoder and term.is_encoded:
-                    sizes = np.bincount(average.encoder.feature_origins_, sizes, X.shape[1])
-                total = term.weights.sum() * sizes / (sizes.sum() or 1) + (0 if total is None else total)
-    return total
+        encoder = average.encoder if term.is_encoded else None
+        sizes = _model_importances(term.model, X if encoder is None else encoder.transform(X))
+        if sizes is not None:
+            sizes = sizes if encoder is None else np.bincount(encoder.feature_origins_, sizes, X.shape[1])
+            found.append(term.weights.sum() * sizes)
+    return np.sum(found, axis=0) if found else None
+
+
+def _model_importances(model: Learner, X: Features) -> Any:
+    """Return a model's importances, or each column's share of a linear one's variance, or its members'."""
+    model = final_step(getattr(model, "source_model_", model))
+    sizes, coef = getattr(model, "feature_importances_", None), getattr(model, "coef_", None)
+    if sizes is None and coef is not None and coef.shape[-1] == X.shape[1]:
+        coef = coef.toarray() if sparse.issparse(coef) else np.atleast_2d(coef)
+        sizes = (coef**2).sum(axis=0) * column_variances(X)
+    if sizes is None:
+        members = (_model_importances(member, X) for member in getattr(model, "estimators_", ()))
+        sizes = sum(each for each in members if each is not None)
+    return sizes / (sizes.sum() or 1) if np.shape(sizes) == X.shape[1:] else None

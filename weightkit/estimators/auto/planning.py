@@ -4,6 +4,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 from weightkit import schemes
@@ -108,7 +109,7 @@ def make_plan(
     ):
         encoder = TableEncoder()
         encoded = encoder.fit_transform(sample.X)
-        if is_raw and not abs(encoded).max() and np.all(np.asarray(sample.X != sample.X)):
+        if is_raw and not abs(encoded).max() and pd.isna(np.asarray(sample.X)).all():
             raise DataError("Every value of X is missing (NaN). Pass columns that hold values.")
 
     warnings = []

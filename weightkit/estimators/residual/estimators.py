@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
@@ -32,14 +33,16 @@ from weightkit.estimators.residual.source_ensemble import SourceEnsemble, why_no
 from weightkit.tables import TableEncoder
 from weightkit.utils.metrics import as_outputs, model_outputs
 
-MAX_TABLE_WIDTH = 500
+_MAX_TABLE_WIDTH = 500
 _ROWS_PER_BATCH = 10_000
 
 
 def is_table(X: Features) -> bool:
     """Say whether `X` has rows and columns, and is neither sparse nor very wide."""
-    shape = X.shape if hasattr(X, "shape") else (len(X), *np.asarray(X[0], dtype=object).shape)
-    return not sparse.issparse(X) and len(shape) == 2 and shape[1] <= MAX_TABLE_WIDTH
+    if isinstance(X, list | tuple):
+        X = np.asarray(X, dtype=object)
+    is_dense = isinstance(X, np.ndarray | pd.DataFrame) or hasattr(X, "iter_columns")
+    return is_dense and len(X.shape) == 2 and X.shape[1] <= _MAX_TABLE_WIDTH
 
 
 def source_model_classes(model: Learner, task: Task) -> Labels | None:

@@ -19,7 +19,7 @@ from weightkit.utils.metrics import as_outputs
 
 
 @attrs.frozen(eq=False)
-class Evidence:
+class Assessment:
     """The held-out outputs of the candidates that could be fitted, with the rows listed fold by fold.
 
     Attributes
@@ -38,7 +38,7 @@ class Evidence:
     @classmethod
     def gather(
         cls, plan: Plan, results: Results, sample: Sample, folds: list[Split], averaging: Averaging, seed: int
-    ) -> "Evidence":
+    ) -> "Assessment":
         rows = np.concatenate([test for _, test in folds])
         outputs = {
             name: np.concatenate([fold.sharpened for fold in results.outputs[name]], axis=1)
