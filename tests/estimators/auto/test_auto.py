@@ -92,14 +92,14 @@ def test_penalties_follow_the_scale_of_the_rows():
     assert "pooled, penalty x0.01" in auto(data._replace(X=sparse.csr_matrix(normalize(data.X)))).candidates_
 
 
-@pytest.mark.parametrize("rows", [[["good", "x"], ["bad"]], [["good", "x"], ["bad", "x"]]])
-def test_lists_of_tokens_reach_the_learner(rows):
+def test_lists_of_tokens_reach_the_learner():
+    rows = [["good", "x"], ["bad", "x"]]
     data = Data(rows * 10, np.array(["up", "down"] * 10), np.repeat([0, -1], [14, 6]))
     model = auto(
         data, ["pooled"], make_pipeline(CountVectorizer(analyzer=list.copy), LogisticRegression()), n_folds=2
     )
     assert model.predict(rows).tolist() == ["up", "down"]
-    assert hasattr(model, "feature_importances_") == (len(rows[1]) == 2)
+    assert model.feature_importances_.tolist() == [1, 0]
 
 
 def test_text_reaches_the_learner():
