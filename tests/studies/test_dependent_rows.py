@@ -16,6 +16,8 @@ import weightkit as wk
 from tests.data import Data, make
 from tests.studies.helpers import DATA, assert_same, booster, printed, run
 from weightkit.studies.planning.splits import TaskData, read_rows
+from weightkit.studies.running import storage
+from weightkit.studies.statistics.intervals import estimate
 
 NUMBERED = DATA._replace(X=np.c_[np.arange(110), DATA.X])
 PATIENTS = np.r_[np.arange(60) % 30, 25 + np.arange(50) // 5]  # 25 to 29 are in the source and the target.
@@ -71,6 +73,14 @@ def test_any_groups_give_a_split_with_rows_on_both_sides(sizes, share, repeat):
     assert len(split.test.y)
     assert not set(split.train.groups) & set(split.test.groups)
     assert pd.Series(split.test_blocks).groupby(split.test.groups).nunique().max() == 1
+
+
+def test_many_repeats_of_a_few_groups_get_the_freedom_of_the_groups(tmp_path):
+    study, _ = spied(groups=PATIENTS, repeats=6, out=tmp_path)
+    _, outcomes, _ = storage.load(tmp_path)
+    values = np.array([(each.score, *each.left_out) for each in outcomes if each.method == "pooled"])
+    six_tested = estimate(values, 4 / 10, 2, most_freedom=6 - 1)
+    assert study.summary.loc["pooled", "low"] == six_tested.low < estimate(values, 4 / 10, 2).low
 
 
 def test_the_labelled_rows_hold_two_classes_when_each_patient_has_one():

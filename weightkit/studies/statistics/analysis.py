@@ -208,4 +208,9 @@ class Analysis:
         ]
 
     def _estimate(self, values: Floats, picked_from: int = 1) -> Estimate:
-        return estimate(values, *self.plan.label_overlap(self.n_labelled), picked_from=picked_from)
+        return estimate(
+            values,
+            *self.plan.label_overlap(self.n_labelled),
+            picked_from=picked_from,
+            most_freedom=self.plan.most_freedom(self.n_labelled),
+        )

@@ -35,7 +35,9 @@ class Estimate(NamedTuple):
     repeats: int
 
 
-def estimate(values: Floats, shared: float, n_disjoint: int, *, picked_from: int = 1) -> Estimate:
+def estimate(
+    values: Floats, shared: float, n_disjoint: int, *, picked_from: int = 1, most_freedom: float = np.inf
+) -> Estimate:
     """Return the mean of a score or a contrast of scores, with its interval.
 
     Parameters
@@ -49,6 +51,8 @@ def estimate(values: Floats, shared: float, n_disjoint: int, *, picked_from: int
         The number of repeats that are dealt from one deck.
     picked_from : int
         The number of candidates that this one is the best of; Bonferroni's correction allows for it.
+    most_freedom : float
+        A limit on the degrees of freedom.
     """
     samples = values.reshape(-1, *values.shape[-2:])
     samples = samples[:, ~np.isnan(samples).any(axis=(0, 2))]
@@ -64,7 +68,7 @@ def estimate(values: Floats, shared: float, n_disjoint: int, *, picked_from: int
     if total == 0:
         return Estimate(mean, mean, mean, n_repeats)
     freedom = 1 / ((variances / total) ** 2 / freedoms).sum()  # Welch and Satterthwaite
-    margin = float(stdtrit(freedom, 1 - (1 - LEVEL) / 2 / picked_from) * np.sqrt(total))
+    margin = float(stdtrit(min(freedom, most_freedom), 1 - (1 - LEVEL) / 2 / picked_from) * np.sqrt(total))
     return Estimate(mean, mean - margin, mean + margin, n_repeats)
 
 
