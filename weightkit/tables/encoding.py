@@ -308,7 +308,7 @@ class _Categories(_Encoder):
         other = len(known)
         positions = np.array([*(known.get(name, other) for name in names), other + self.has_missing])[codes]
         if self.one_hot:
-            return np.eye(other + 1 + self.has_missing)[positions]
+            return np.asarray(np.eye(other + 1 + self.has_missing)[positions])
         return np.where(positions < other, positions, np.nan)
 
 

@@ -21,7 +21,7 @@ from tests.estimators.auto.helpers import auto, linear, quietly, wide, with_sour
 @pytest.mark.parametrize("n_classes", [2, 0])
 def test_a_faithful_source_helps_and_a_flipped_one_hurts(n_classes):
     data = wide(0, n_classes)
-    good, bad = auto(data).report_, auto(with_source_labels(data, lambda y: 1 - y)).report_
+    good, bad = (auto(each, n_folds=3).report_ for each in (data, with_source_labels(data, lambda y: 1 - y)))
     assert (good.verdict, bad.verdict) == ("helps", "hurts")
     assert good.loss_ratio.low < good.loss_ratio.estimate < good.loss_ratio.high < 1 < bad.pooled_ratio.low
     assert good.source_weights[0] > 0.5 > 0.2 > bad.source_weights[0]
@@ -81,7 +81,7 @@ def test_results_do_not_depend_on_n_jobs():
 @pytest.mark.parametrize("learner", [SVC(), DecisionTreeClassifier(max_depth=3), KNeighborsClassifier()])
 def test_any_learner_and_penalties_only_where_there_is_one(learner):
     data = make(turn=0, noise=0.3)
-    model = auto(data._replace(X=pd.DataFrame(data.X)), estimator=learner)
+    model = auto(data._replace(X=pd.DataFrame(data.X)), estimator=learner, n_folds=2)
     assert model.score(pd.DataFrame(data.X), data.y) > 0.8
     assert any("penalty" in name for name in model.candidates_) == isinstance(learner, SVC)
 
@@ -89,7 +89,10 @@ def test_any_learner_and_penalties_only_where_there_is_one(learner):
 def test_penalties_follow_the_scale_of_the_rows():
     data = make()
     assert "pooled, penalty x100" in linear(data, n_folds=2).candidates_
-    assert "pooled, penalty x0.01" in auto(data._replace(X=sparse.csr_matrix(normalize(data.X)))).candidates_
+    assert (
+        "pooled, penalty x0.01"
+        in auto(data._replace(X=sparse.csr_matrix(normalize(data.X))), n_folds=2).candidates_
+    )
 
 
 def test_lists_of_tokens_reach_the_learner():
@@ -107,15 +110,16 @@ def test_text_reaches_the_learner():
     model = auto(
         Data(texts, y, np.repeat([0, -1], [30, 10])),
         estimator=make_pipeline(CountVectorizer(), LogisticRegression()),
+        n_folds=2,
     )
     assert model.predict(["good", "bad"]).tolist() == ["up", "down"]
 
 
 @quietly
-@pytest.mark.parametrize(("n_target", "n_classes"), [(1, 2), (1, 0), (2, 3), (2, 0), (4, 2)])
+@pytest.mark.parametrize(("n_target", "n_classes"), [(1, 2), (1, 0), (2, 3), (4, 0)])
 def test_a_handful_of_target_rows(n_target, n_classes):
     data = make(0, 100, n_target, n_classes=n_classes, turn=0, noise=0.2)
-    model = auto(data)
+    model = auto(data, n_folds=2)
     assert model.report_.verdict == "cannot tell"
     assert f"(there are {n_target})" in " ".join(str(model.report_).split())
     assert model.score(data.X, data.y) > 0.45

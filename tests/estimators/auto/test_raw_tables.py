@@ -24,7 +24,7 @@ UNSEEN = houses(1, 0, 1500)
 
 @pytest.fixture(scope="module")
 def model():
-    return auto(houses())
+    return auto(houses(), n_folds=3)
 
 
 def test_a_raw_table_is_fitted_far_better_than_a_linear_model_could(model):

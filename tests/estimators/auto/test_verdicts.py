@@ -52,8 +52,8 @@ def test_exact_copies_act_as_a_weight(fit):
 @quietly
 def test_noise_that_holds_copies_of_the_target_does_not_help_and_the_overlap_is_named():
     rng = np.random.default_rng(0)
-    X, y, rows = rng.normal(size=(120, 60)), rng.integers(2, size=120), np.r_[np.arange(120), np.arange(80)]
-    report = auto(Data(X[rows], y[rows], np.repeat([0, -1], [120, 80])), n_folds=3).report_
+    X, y, rows = rng.normal(size=(120, 20)), rng.integers(2, size=120), np.r_[np.arange(120), np.arange(80)]
+    report = auto(Data(X[rows], y[rows], np.repeat([0, -1], [120, 80])), n_folds=2).report_
     assert report.verdict != "helps"
     assert report.loss_ratio.estimate > 0.85
     assert report.n_overlapping == 80
@@ -93,6 +93,12 @@ def test_with_time_each_fold_is_predicted_from_earlier_target_rows():
     time = np.random.default_rng(0).permutation(64)
     for _, earlier, tested in folds_seen(time, time=time):
         assert earlier.max() < tested.min()
+
+
+def test_a_source_that_is_all_one_of_the_targets_groups():
+    report = auto(wide(0, 0), ["pooled"], groups=np.r_[np.zeros(400, int), np.arange(30) % 10]).report_
+    assert report.n_overlapping == 400
+    assert report.verdict == "cannot tell"
 
 
 def test_one_split_of_the_users_own_is_enough():

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from weightkit import schemes
-from weightkit.core import Floats, Indices, Sample, SchemeError, to_log
+from weightkit.core import EmptyFitError, Floats, Indices, Sample, SchemeError, to_log
 from weightkit.core.arrays import digest
 from weightkit.core.folds import Split
 from weightkit.engine import boost
@@ -106,8 +106,11 @@ class Assessment:
 
         They are the candidates' own source models, and the learner with the sources at these shares.
         """
-        sources = ([fold.source for fold in folds] for folds in self.results.outputs.values())
-        outputs = [np.concatenate(each) for each in sources if all(fold is not None for fold in each)]
+        sources = (
+            [fold.source for fold in folds if fold.source is not None]
+            for folds in self.results.outputs.values()
+        )
+        outputs = [np.concatenate(each) for each in sources if len(each) == len(self.folds)]
         if shares.any():
             X = plan.encoded if plan.learner_is_encoded else sample.X
             # A learner that cannot fit the source alone gives no sign that it is of use.
@@ -123,6 +126,8 @@ class Assessment:
         for train, test in self.folds:
             kept: Indices = train[~sample.domains.is_target[train]]
             if (key := digest(kept)) not in models:
+                if not weights[kept].any():
+                    raise EmptyFitError("Every source row that has weight is related to the held-out rows.")
                 start = to_log(weights * sample.rows(kept))
                 models[key] = boost(
                     schemes.pooled(), plan.learner, sample, n_rounds=1, seed=self.seed, start=start

@@ -43,7 +43,7 @@ class HeldOut:
     @property
     def effective_mass(self) -> Floats:
         """`mass`, scaled to sum to the number of independent units."""
-        return self.mass / self.mass.sum() * len(np.unique(self.units))
+        return self.mass / float(self.mass.sum()) * len(np.unique(self.units))
 
     def subset(self, models: Mask, rows: Mask) -> Self:
         """Return the outputs of some models on some rows."""

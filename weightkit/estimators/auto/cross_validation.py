@@ -172,7 +172,7 @@ def _fit(job: Job, estimator: Learner, sample: Sample) -> Fitted:
             groups=groups,
             time=part.time,
         )
-    own = getattr(final_step(model), "row_relevance_", None)
+    own = getattr(final_step(model), "row_relevance_", ())
     relevance = np.zeros(sample.n_rows)
     relevance[rows] = own if np.shape(own) == rows.shape else part.mass
     relevance /= relevance.sum()

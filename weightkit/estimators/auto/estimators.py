@@ -33,7 +33,7 @@ from weightkit.estimators.auto.importances import column_importances, probe_rows
 from weightkit.estimators.auto.mix import Candidates
 from weightkit.estimators.auto.planning import Plan, make_plan
 from weightkit.estimators.auto.report import SOURCE_MODEL, TransferReport
-from weightkit.estimators.auto.verdict import LossRatio
+from weightkit.estimators.auto.verdict import LossRatio, Verdict
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
 from weightkit.estimators.boosting import plain_baselines
 from weightkit.estimators.residual.estimators import source_model_classes
@@ -118,8 +118,8 @@ class _Automatic(LearnerMixin, TransferEstimator):
         }
         self.resampled_ = any(getattr(term.model, "resampled_", False) for term in terms)
         for term in terms:  # Dozens of copies would make the stored model grow with the training rows.
-            if isinstance(term.model, TransferEstimator):
-                vars(term.model).pop("row_relevance_", None)
+            if isinstance(term.model, TransferEstimator) and "row_relevance_" in vars(term.model):
+                delattr(term.model, "row_relevance_")
         return messages
 
     @property
@@ -221,13 +221,13 @@ def _report(
     kinds: Counter[str] = Counter()
     for name, weight in weights.items():
         kinds.update({plan.kind(name): weight} if weight else {})
-    verdict, best, pooled, obstacle = (
-        ("cannot tell", LossRatio(), LossRatio(), "")
-        if assessment is None or not source_weights
-        else assessment.verdict(
-            _PLAIN_POOLING if names else SOURCE_MODEL, assessment.source_alone(plan, sample, shares[1:])
+    verdict: Verdict = "cannot tell"
+    best, pooled, obstacle = LossRatio(), LossRatio(), ""
+    if assessment is not None and source_weights:
+        source_alone = assessment.source_alone(plan, sample, shares[1:])
+        verdict, best, pooled, obstacle = assessment.verdict(
+            _PLAIN_POOLING if names else SOURCE_MODEL, source_alone
         )
-    )
     return TransferReport(
         verdict,
         best,

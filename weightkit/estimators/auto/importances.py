@@ -78,5 +78,5 @@ def _model_importances(model: Learner, X: Features) -> Any:
         sizes = (coef**2).sum(axis=0) * column_variances(X)
     if sizes is None:
         members = (_model_importances(member, X) for member in getattr(model, "estimators_", ()))
-        sizes = sum(each for each in members if each is not None)
+        sizes = np.sum([each for each in members if each is not None], axis=0)
     return sizes / (sizes.sum() or 1) if np.shape(sizes) == X.shape[1:] else None

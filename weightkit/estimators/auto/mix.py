@@ -75,15 +75,16 @@ def learner_candidates(learner: Learner, sample: Sample, X: Features, penalties:
             name = stem if factor == 1 else f"{stem}, penalty x{factor}"
             candidates[name] = Candidate(scheme, defaults.weighting_prior(base, factor, task))
     for suffix, variant in variants:
-        for stem in weightings:
-            booster = scheme_estimator(candidates[stem].estimator, variant, task, n_estimators=20)
+        for stem, base in weightings.items():
+            scheme = attrs.evolve(base, trainer=parts.Weighted(effective_size=True))
+            booster = scheme_estimator(scheme, variant, task, n_estimators=20)
             candidates[f"{stem}, {suffix}"] = Candidate(booster, candidates[stem].prior, encode=False)
     return candidates
 
 
 def beside_other_kinds(linear: Mapping[str, Candidate], task: Task) -> dict[str, Candidate]:
     """Scale the priors of `learner_candidates` to their total among the default kinds."""
-    scaled = {}
+    scaled: dict[str, Candidate] = {}
     for uses_source, total in defaults.LINEAR_PRIORS[task].items():
         side = {name: each for name, each in linear.items() if name.startswith(TARGET_ONLY) != uses_source}
         own_total = sum(each.prior for each in side.values())

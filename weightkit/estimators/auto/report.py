@@ -4,7 +4,6 @@ import html
 import math
 import textwrap
 from collections.abc import Hashable, Mapping
-from typing import Any
 
 import attrs
 
@@ -75,7 +74,7 @@ class TransferReport(VersionedState):
     def __repr__(self) -> str:
         lines = [textwrap.fill(self._finding(), 100)]
         for title, weights in self._tables().items():
-            listed = ", ".join(f"{name} {weight:.0%}" for name, weight in weights)
+            listed = ", ".join(f"{name} ({weight:.0%})" for name, weight in weights)
             lines.append(textwrap.fill(f"{title}: {listed}.", 100, subsequent_indent="  "))
         if self.differences:
             lines.append("How the target differs from the source:")
@@ -102,10 +101,14 @@ class TransferReport(VersionedState):
         return f"<div>{''.join(blocks)}</div>"
 
     def _tables(self) -> dict[str, list[tuple[str, float]]]:
+        sources = {
+            "the source model" if name == SOURCE_MODEL else f"source {name!r}": weight
+            for name, weight in self.source_weights.items()
+        }
         tables = {
-            "Weight by domain": [("the target", self.target_weight), *_largest(self.source_weights, "{!r}")],
-            "By kind of model": _largest(self.kind_weights or {}, "{}", most=5),
-            "By candidate": _largest(self.candidate_weights, "{!r}"),
+            "Weight by domain": [("the target", self.target_weight), *_largest(sources)],
+            "By kind of model": _largest(self.kind_weights or {}, most=5),
+            "By candidate": _largest({repr(name): each for name, each in self.candidate_weights.items()}),
         }
         return {title: weights for title, weights in tables.items() if weights}
 
@@ -142,8 +145,8 @@ class TransferReport(VersionedState):
         return f"{finding}."
 
 
-def _largest(weights: Mapping[Any, float], form: str, most: int = 3) -> list[tuple[str, float]]:
+def _largest(weights: Mapping[str, float], most: int = 3) -> list[tuple[str, float]]:
     ranked = sorted(weights.items(), key=lambda item: -item[1])
-    listed = [(form.format(name), weight) for name, weight in ranked[:most]]
+    listed = ranked[:most]
     rest = sum(weight for _, weight in ranked[most:])
     return [*listed, ("others", rest)] if rest >= 0.005 else listed

@@ -26,7 +26,7 @@ class ScreenedSources:
 
     def log_weights(self, sample: Sample, seed: int) -> Floats:
         is_target = sample.domains.is_target
-        log_weights = np.log(sample.mass) + np.log(self.target_weight) * is_target
+        log_weights: Floats = np.log(sample.mass) + np.log(self.target_weight) * is_target
         largest = sorted(sample.sources, key=len, reverse=True)[:_MAX_SOURCES]
         sources = [rows for rows in largest if len(rows) >= _MIN_ROWS and len(np.unique(sample.y[rows])) > 1]
         if len(sources) < 2:

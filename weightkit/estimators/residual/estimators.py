@@ -78,7 +78,7 @@ class _Residual(TransferEstimator):
         # Copies count as one row of their total weight; as several they would show a noise of 0.
         target = sample.indices("target")
         _, first, copy_of = np.unique(sample.copies[target], return_index=True, return_inverse=True)
-        rows, mass = target[first], np.bincount(copy_of, sample.mass[target])
+        rows, mass = target[first], np.bincount(copy_of, sample.mass[target]).astype(np.float64)
         X, outputs = self._inputs(sample.features(rows), source, encoder, sample.classes)
         importances = source.importances if isinstance(source, SourceEnsemble) else None
         self._correction = Correction.fit(X, outputs, as_outputs(sample)[rows], mass, importances, seed)

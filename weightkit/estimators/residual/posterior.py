@@ -64,7 +64,7 @@ def posterior_means(problems: Sequence[Problem], priors: Sequence[Sequence[Prior
     evidence = np.log([prior.probability for prior in priors[0]]) + sum(each for _, each in fits)
     if len(rows) == n_rows:
         return np.array([softmax(evidence) @ coefs for coefs, _ in fits])
-    best = evidence.argmax()
+    best = int(evidence.argmax())
     return np.array(
         [_fit_primal(problem, some[best]) for problem, some in zip(problems, priors, strict=True)]
     )
