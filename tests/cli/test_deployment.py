@@ -204,6 +204,7 @@ def test_show_describes_a_model_under_any_name(models):
         (["--out", "absent/m.skops"], "no folder absent"),
         (["--out", "."], "is not a file"),
         (["--scheme", "adaboost,gapboost"], "one --scheme"),
+        (["--source-model", "s.skops", "--learner", "tree"], "leave out --scheme and --learner"),
     ],
 )
 def test_fit_refuses_before_it_works(flags, message):

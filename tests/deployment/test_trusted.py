@@ -3,6 +3,7 @@
 import importlib
 import inspect
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 import weightkit as wk
 from tests.tables.helpers import FRAME, read
 from weightkit.cli import models
-from weightkit.deployment import TableModel
+from weightkit.deployment import TableModel, source
 from weightkit.deployment.trusted import STORED_TYPES, untrusted
 from weightkit.registry import default_registry
 from weightkit.registry.component import BUILT_IN
@@ -53,6 +54,7 @@ def assert_trusted(*estimators, table):
     assert untrusted(types) == []
     for model, loaded in zip(fitted, skops.io.loads(stored, trusted=types), strict=True):
         np.testing.assert_array_equal(loaded.estimator_.predict(table.X), model.estimator_.predict(table.X))
+    return fitted
 
 
 def command_line_estimator(task, scheme=None, learner=None, source_model=None):
@@ -89,7 +91,11 @@ def test_every_learner(task, tables):
 @pytest.mark.parametrize("task", LABELS)
 def test_the_default_fit_and_one_from_its_model(task, tables):
     default = command_line_estimator(task).set_params(n_folds=2)
-    assert_trusted(default, table=tables[task])
+    table = tables[task]
+    [fitted] = assert_trusted(default, table=table)
+    frozen = source.freeze_source(fitted.estimator_, table)
+    target = attrs.evolve(table, sample_domain=np.full(60, table.target))
+    assert_trusted(command_line_estimator(task, source_model=frozen).set_params(n_folds=2), table=target)
 
 
 def test_the_rarer_shapes_of_a_fit(tables):

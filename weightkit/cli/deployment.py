@@ -49,9 +49,11 @@ def fit(
     if report:
         _check_output("--report", report, [*flags.files(), out, *filter(None, [source_model])])
     chosen = models.named_schemes([scheme] if scheme else [])
-    if len(chosen) > 1 or (chosen and source_model):
+    if len(chosen) > 1:
+        raise SchemeError("fit takes one --scheme. To score several, use compare.")
+    if source_model and (scheme or learner):
         raise SchemeError(
-            "fit takes one --scheme, or else --source-model. To score several schemes, use compare."
+            "--source-model is for the automatic estimator, so leave out --scheme and --learner."
         )
     with printing_warnings() as warnings:
         stored, schema = source.load_source(source_model, trust or ()) if source_model else (None, None)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from weightkit.studies import Study
+    from weightkit.studies import MultiTaskStudy, Study
 
 
 @contextmanager
@@ -22,6 +22,6 @@ def troubles_told_once() -> Iterator[None]:
         yield
 
 
-def write_report(study: "Study", folder: Path) -> None:
+def write_report(study: "Study | MultiTaskStudy", folder: Path) -> None:
     """Add the report to a saved study's folder, and say where it is."""
     typer.echo(f"\nReport: {study.report(folder / 'report.html')}\nScores: {folder / 'scores.csv'}")

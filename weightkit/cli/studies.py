@@ -72,6 +72,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     from weightkit.cli import models
     from weightkit.core import SchemeError
     from weightkit.datasets import each_target
+    from weightkit.deployment.model import AUTOMATIC
     from weightkit.tables.preprocessing import study_inputs
 
     chosen = models.named_schemes(flags.scheme or [])
@@ -86,9 +87,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
         for name, each in chosen.items()
     }
     if flags.auto:
-        scored["auto"] = models.AUTOMATIC[table.task](
-            estimator=models.named_learner(flags.learner, table.task)
-        )
+        scored["auto"] = AUTOMATIC[table.task](estimator=models.named_learner(flags.learner, table.task))
     takes_frames = all(each.is_stagewise for each in chosen.values()) and not (flags.auto and flags.learner)
     X, preprocess = (
         (table.X, None) if takes_frames else study_inputs(table, next(iter(scored.values())).estimator)
@@ -107,6 +106,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     subject = scored.popitem()[1] if is_ablation else scored
     rows: dict[str, Any] = {"sample_domain": table.sample_domain, "groups": table.groups, "time": table.time}
     run: Callable[..., Any]
+    study: studies.Study | studies.MultiTaskStudy
     with troubles_told_once():
         if flags.each_target:
             run = studies.ablate_tasks if is_ablation else studies.compare_tasks

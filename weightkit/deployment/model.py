@@ -86,13 +86,13 @@ class TableModel(VersionedState, BaseEstimator):
         features = self._features(X)
         return np.asarray(self.estimator_.predict(features))
 
-    @available_if(_estimator_has("predict_proba"))
+    @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's probability of each class."""
         features = self._features(X)
         return np.asarray(self.estimator_.predict_proba(features))
 
-    @available_if(_estimator_has("predict_interval"))
+    @available_if(_estimator_has("predict_interval"))  # type: ignore[untyped-decorator]
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Return the lower and the upper end of each row's interval."""
         features = self._features(X)

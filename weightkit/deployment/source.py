@@ -42,7 +42,7 @@ class OnColumns(BaseEstimator):
     def predict(self, X: pd.DataFrame) -> Any:
         return self.model.predict(self._select(X))
 
-    @available_if(lambda self: hasattr(self.model, "predict_proba"))
+    @available_if(lambda self: hasattr(self.model, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: pd.DataFrame) -> Any:
         return self.model.predict_proba(self._select(X))
 

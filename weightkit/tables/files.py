@@ -191,7 +191,7 @@ def _choose_sheet(path: Path, sheets: Iterable[Any], wanted: str | None, message
 
 
 def _parquet_rows(path: Path) -> Generator[tuple[int, list[Any]], None, None]:
-    from pyarrow import parquet
+    from pyarrow import parquet  # type: ignore[import-untyped, unused-ignore]
 
     with parquet.ParquetFile(path) as file:
         n_read = 0

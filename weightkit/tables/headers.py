@@ -110,7 +110,7 @@ def as_grid(file: str, header: list[str], rows: list[Row], messages: Messages) -
         messages.fault_in(places, is_short, "short", f", ends before column {name!r}. {cure}")
     is_header = pd.Series(False, index=index)
     if not all(name.isdigit() for name in header):
-        for position in np.flatnonzero(grid[len(header) - 1].to_numpy() == header[-1]):
+        for position in np.flatnonzero(grid[len(header) - 1].to_numpy() == header[-1]).tolist():
             is_header.iloc[position] = names_in(rows[position]) == header
     if is_header.any():
         cure = f"Leave it out with --drop-row {numbers[is_header.to_numpy().argmax()]}."

@@ -13,7 +13,7 @@ _MOST_EXAMPLES = 8
 
 def where(cells: pd.Series, wrong: pd.Series) -> str:
     """Name the first of a column's cells for which `wrong` holds. Cells are indexed by (file, row)."""
-    file, row = cells.index[wrong.to_numpy().argmax()]
+    file, row = cells.index[int(wrong.to_numpy().argmax())]
     return f"{file}, row {row}" + ("" if cells.name is None else f", column {cells.name!r}")
 
 

@@ -78,7 +78,9 @@ class Schema:
         to `notes`, and one `DataError` names every fault; nothing is yielded after the first fault.
         """
         layout = Layout(**{name: options.pop(name) for name in attrs.fields_dict(Layout) if name in options})
-        marks = {} if "decimal" in options else {"decimal": self.decimal, "thousands": self.thousands}
+        marks: dict[str, Any] = (
+            {} if "decimal" in options else {"decimal": self.decimal, "thousands": self.thousands}
+        )
         reader = _Reader(self, Notation(**marks | options))
         with reader.messages.collecting():
             yield from reader.read_file(Path(path), layout, keep)
@@ -218,7 +220,8 @@ class _Reader:
 
     def find(self, table: str, header: list[str]) -> dict[str, int]:
         """Return each feature's position in the header. One that is absent, or there twice, is a fault."""
-        found, absent = {}, []
+        found: dict[str, int] = {}
+        absent = []
         features = {column.name for column in self.schema.columns}
         others = [name for name in header if name not in features]
         for column in self.schema.columns:

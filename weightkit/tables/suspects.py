@@ -92,7 +92,7 @@ def _looks_like_code(value: float) -> bool:
 
 def is_far_from(values: pd.Series, low: float, high: float) -> pd.Series:
     """Return which values lie outside a range by 10 times its width; by half, for the likes of -999."""
-    distance = np.maximum(low - values, values - high)
+    distance = (values - values.clip(low, high)).abs()
     is_far: pd.Series = distance > 10 * (high - low)
     # -1 among values of 0 and 1 is more likely a value than a code.
     codes = filter(_looks_like_code, values[distance > max((high - low) / 2, 2)].unique())
