@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from weightkit.deployment.model import TableModel, intervals
+from weightkit.estimators.base import TransferClassifier
+from weightkit.estimators.protocol import final_step
 from weightkit.utils.files import write_atomically
 
 _FORMULA = re.compile(r"\s*[-+=@＝＋－＠]|[\t\r]")
@@ -47,13 +49,20 @@ def write_predictions(
 
 
 def _predict(model: TableModel, X: pd.DataFrame, coverage: float) -> pd.DataFrame:
-    columns = {"prediction": model.estimator_.predict(X)}
+    estimator = model.estimator_
     if hasattr(model, "predict_proba"):
-        names = (f"probability_{name}" for name in model.classes_)
-        columns |= dict(zip(names, model.estimator_.predict_proba(X).T, strict=True))
-    elif hasattr(model, "predict_interval"):
-        columns["lower"], columns["upper"] = intervals(model.estimator_, X, coverage).T
-    return pd.DataFrame(columns)
+        probabilities = estimator.predict_proba(X)
+        # Ours predict the likeliest class, which saves a second pass; another library's may not.
+        is_ours = isinstance(final_step(estimator), TransferClassifier)
+        rows = pd.DataFrame(probabilities, columns=[f"probability_{name}" for name in model.classes_])
+        rows.insert(
+            0, "prediction", model.classes_[probabilities.argmax(axis=1)] if is_ours else estimator.predict(X)
+        )
+        return rows
+    rows = pd.DataFrame({"prediction": estimator.predict(X)})
+    if hasattr(model, "predict_interval"):
+        rows[["lower", "upper"]] = intervals(estimator, X, coverage)
+    return rows
 
 
 def _as_text(cell: str) -> str:
