@@ -35,9 +35,11 @@ from .registry import load_scheme as load_scheme
 from .registry import save_scheme as save_scheme
 from .scheme import Scheme as Scheme
 from .studies import MultiTaskStudy as MultiTaskStudy
+from .studies import ShiftMap as ShiftMap
 from .studies import Study as Study
 from .studies import ablate as ablate
 from .studies import ablate_tasks as ablate_tasks
+from .studies import bench as bench
 from .studies import compare as compare
 from .studies import compare_tasks as compare_tasks
 from .studies import sweep as sweep
