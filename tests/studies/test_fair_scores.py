@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
 import weightkit as wk
@@ -159,6 +160,14 @@ class FromSource(RegressorMixin, BaseEstimator):
 
     def baselines(self):
         return dict.fromkeys(self.names, DummyRegressor())
+
+
+def test_a_model_that_surely_gains_is_named_when_the_best_one_does_not():
+    data = make(n_source=400, n_target=200, n_classes=0, turn=0, noise=0.2)
+    models = {"alone": wk.BoostingRegressor("target_only"), "neighbours": KNeighborsRegressor()}
+    study = run(wk.compare, models, data, repeats=4)
+    assert (study.verdict.method, study.verdict.answer) == ("alone", "cannot tell")
+    assert "Transfer by 'neighbours', which scores less, does help" in printed(study)
 
 
 def test_an_estimators_own_baselines_are_used_and_a_constant_one_gives_no_verdict():

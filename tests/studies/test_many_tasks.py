@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 import weightkit as wk
 from tests.data import flipped, make
@@ -23,11 +24,11 @@ from weightkit.studies.statistics import across_tasks
 pytestmark = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
 
 
-def with_scores(scores, collections=None, names="abcdefgh", task_names=None):
+def with_scores(scores, collections=None, names="abcdefgh", task_names=None, scoring="r2"):
     """A finished comparison with these scores, one row for each task; NaN stands for a failed fit."""
     methods = tuple(Method(name, "model") for name in names[: len(scores[0])])
     task_names = task_names or [f"task {number}" for number in range(len(scores))]
-    template = TaskPlan("regression", "r2", (0,), (5,), "-1", ("0",), 10, 10, 2, methods, (), (), {})
+    template = TaskPlan("regression", scoring, (0,), (5,), "-1", ("0",), 10, 10, 2, methods, (), (), {})
     plans = [
         attrs.evolve(template, name=name, collection=str(collection))
         for name, collection in zip(
@@ -75,6 +76,29 @@ def test_ranks_and_tests_are_scipys():
     interval = stats.ttest_1samp(differences[0], 0).confidence_interval()
     assert study.pairwise[["low", "high"]].iloc[0].tolist() == pytest.approx(interval)
     assert study.pairwise["reading"].tolist() == ["cannot tell"] + ["better"] * 5
+
+
+def test_the_answer_names_the_methods_that_the_best_beats():
+    said = printed(with_scores(SCORES))
+    assert "ranks differ (Friedman's test, p < 0.001). It is clearly better than 'c' and 'd'." in said
+    assert "not clearly better than any other" in printed(with_scores(SCORES[:, :2]))
+
+
+def test_scores_on_unlike_scales_keep_their_digits_and_get_a_note():
+    study = with_scores([[-1000.0, -2000.0]] * 5 + [[-0.001, -0.002]], scoring="neg_mean_absolute_error")
+    assert "unlike scales" in printed(study)
+    assert "| task 0 | **-1000** | -2000 |" in study.to_markdown()
+    assert "| task 5 | **-0.0010** | -0.0020 |" in study.to_markdown()
+
+
+def test_gains_over_a_constant_baseline_are_no_evidence_across_tasks_either():
+    easy = [Dataset(*make(seed, 60, 40, turn=0), "easy") for seed in range(6)]
+    trees = DecisionTreeClassifier(max_depth=2, min_samples_split=20)
+    gain = compare_tasks({"trees": trees}, easy, n_labelled=10, repeats=1, scoring="roc_auc").summary.loc[
+        "trees"
+    ]
+    assert gain["p_value"] < 0.05
+    assert gain["reading"] == "cannot tell"
 
 
 def test_more_tasks_from_one_collection_change_no_rank_and_no_test():

@@ -207,7 +207,7 @@ class AcrossTasks:
         """Summarise and test contrasts that each have a value by task; by default, as one family."""
         rows, sides = [], []
         for by_task in contrasts:
-            values = by_task.groupby(self._collections).mean().dropna().to_numpy(dtype=np.float64)
+            values = np.asarray(by_task.groupby(self._collections).mean().dropna(), dtype=np.float64)
             p_value, side = signed_rank_test(values)
             counts = [int(count.sum()) for count in (by_task > 0, by_task == 0, by_task < 0)]
             rows.append([*_mean_with_interval(values), *counts, len(values), p_value])
