@@ -68,7 +68,7 @@ def _concept_shift(pool: Pool, rng: np.random.Generator) -> Source:
     if not is_regression:
         aside -= aside.mean(axis=1, keepdims=True)  # What all classes share would change no label.
     aside -= signal * np.vdot(aside, signal) / (np.vdot(signal, signal) or 1)
-    aside *= np.linalg.norm(signal) / max(np.linalg.norm(aside), 1e-9)
+    aside *= np.linalg.norm(signal) / max(float(np.linalg.norm(aside)), 1e-9)
     turned = fitted + (np.cos(_TURN) - 1) * signal + np.sin(_TURN) * aside
     if is_regression:
         y = pool.y + (turned - fitted)[:, 0]
