@@ -1,7 +1,9 @@
 """``weightkit fit``, ``predict`` and ``show``."""
 
 import csv
+import operator
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 import skops.io
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import weightkit as wk
 from tests.cli.sample_table import run, sample_table
@@ -23,11 +26,11 @@ QUICK = ["--scheme", "pooled"]
 
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory):
-    """A folder with the table, and the default model of each task with what fitting it printed."""
+    """A folder with the table, and an automatic model of each task with what fitting it printed."""
     folder = tmp_path_factory.mktemp("fitted")
     FRAME.to_csv(folder / "t.csv", index=False)
-    for label in ("ill", "age"):
-        out = ["--out", folder / f"{label}.skops", "--report", folder / f"{label}.html"]
+    for label, flags in [("ill", []), ("age", ["--learner", "ridge"])]:
+        out = [*flags, "--out", folder / f"{label}.skops", "--report", folder / f"{label}.html"]
         (folder / f"{label}.txt").write_text(
             run("fit", folder / "t.csv", "--label", label, *ROLES, *out), "utf-8"
         )
@@ -97,11 +100,6 @@ def test_a_scheme_is_fitted_by_the_estimator_that_runs_it(flags, expected):
     np.testing.assert_allclose(predict().iloc[:, 1:], model.predict_proba(FRAME), atol=1e-9)
 
 
-def test_a_learner_alone_keeps_the_verdict_and_the_intervals():
-    assert "source" in fit("--learner", "ridge", label="age")
-    np.testing.assert_allclose(predict()[["lower", "upper"]], load_model("m.skops").predict_interval(FRAME))
-
-
 def test_kept_text_stays_text_and_unseen_categories_are_counted():
     FRAME.assign(ill=FRAME["ill"].replace({"yes": "=1+1"})).to_csv("t.csv", index=False)
     fit(*QUICK)
@@ -156,11 +154,14 @@ def test_the_error_is_estimated_on_rows_that_were_not_fitted(label):
     assert "<x>" not in page
 
 
-def test_a_model_file_is_the_source_of_a_fit_on_the_target_alone(models):
+def test_a_model_file_is_the_source_of_a_fit_on_the_target_alone():
+    fit(*QUICK, "--out", "ill.skops")
     FRAME[30:].drop(columns="site").rename(columns=str.upper).assign(extra=1).to_csv("new.csv", index=False)
     flags = ["--label", "ill", "--source-model", "ill.skops", "--out", "m.skops"]
     assert "30 target rows (new) and 0 source rows" in run("fit", "new.csv", *flags)
     assert (predict("m.skops", "new.csv")["prediction"] == FRAME["ill"][30:].to_numpy()).mean() > 0.7
+    with zipfile.ZipFile("m.skops") as archive:
+        assert Path("ill.skops").read_bytes() in map(archive.read, archive.namelist())
     assert "needs the column 'age'" in run("fit", "new.csv", *flags, "--drop", "age", code=1)
 
 
@@ -186,9 +187,9 @@ def test_an_unsuited_source_model_is_refused(source, message):
     assert message in fit("--source-model", "s.skops", code=1)
 
 
-def test_show_describes_a_model_under_any_name(models):
-    shutil.copy("ill.skops", "model")
-    shutil.copy("ill.skops", "gapboost")
+def test_show_describes_a_model_under_any_name():
+    fit(*QUICK, "--out", "model")
+    shutil.copy("model", "gapboost")
     output = run("show", "model")
     for part in ["of 'ill' for the target 'new'", "Classes: no, yes", "(None, café, farm)", "scikit-learn"]:
         assert part in output
@@ -221,3 +222,14 @@ def test_predict_refuses_what_it_cannot_give():
         (["--out", "p.csv", "--coverage", 80], "between 0 and 1", 2),
     ]:
         assert message in run("predict", "m.skops", "t.csv", *flags, code=code)
+
+
+def test_consent_to_a_type_in_the_source_model_is_needed_again():
+    same = FunctionTransformer(operator.pos)
+    skops.io.dump(make_pipeline(same, LinearRegression()).fit(FRAME[["age"]], FRAME["age"] / 2), "s.skops")
+    FRAME[["age"]].assign(cost=FRAME["age"] / 2 + 7)[:12].to_csv("new.csv", index=False)
+    command = ["fit", "new.csv", "--label", "cost", "--source-model", "s.skops", "--out", "m.skops"]
+    assert "does not know: _operator.pos" in run(*command, code=1)
+    run(*command, "--trust", "_operator.pos")
+    assert "does not know: _operator.pos" in run("show", "m.skops", code=1)
+    assert len(predict("m.skops", "t.csv", "--trust", "_operator.pos")) == 60

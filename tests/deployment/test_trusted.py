@@ -3,18 +3,18 @@
 import importlib
 import inspect
 
-import attrs
 import numpy as np
 import pandas as pd
 import pytest
 import skops.io
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import get_tags
 
 import weightkit as wk
 from tests.tables.helpers import FRAME, read
 from weightkit.cli import models
-from weightkit.deployment import TableModel, source
+from weightkit.deployment import TableModel
 from weightkit.deployment.trusted import STORED_TYPES, untrusted
 from weightkit.registry import default_registry
 from weightkit.registry.component import BUILT_IN
@@ -54,12 +54,11 @@ def assert_trusted(*estimators, table):
     assert untrusted(types) == []
     for model, loaded in zip(fitted, skops.io.loads(stored, trusted=types), strict=True):
         np.testing.assert_array_equal(loaded.estimator_.predict(table.X), model.estimator_.predict(table.X))
-    return fitted
 
 
-def command_line_estimator(task, scheme=None, learner=None, source_model=None):
+def command_line_estimator(task, scheme=None, learner=None):
     chosen = models.named_schemes([scheme] if scheme else [])
-    return models.for_raw_table(chosen, learner, task, 2, 0, 1, source_model)
+    return models.for_raw_table(chosen, learner, task, 2, 0, 1, None)
 
 
 @pytest.mark.parametrize("kind", ESTIMATORS, ids=lambda kind: kind.__name__)
@@ -67,7 +66,8 @@ def test_every_estimator(kind, tables):
     model = kind()
     model.set_params(**{name: 2 for name in ("n_estimators", "n_folds") if name in model.get_params()})
     table = tables["classification" if is_classifier(model) else "regression"]
-    assert_trusted(make_pipeline(TableEncoder(), model), table=table)
+    takes_frames = get_tags(model).input_tags.string
+    assert_trusted(model if takes_frames else make_pipeline(TableEncoder(), model), table=table)
 
 
 @pytest.mark.parametrize("task", LABELS)
@@ -86,16 +86,6 @@ def test_every_learner(task, tables):
     booster = wk.BoostingClassifier if task == "classification" else wk.BoostingRegressor
     boosters = [make_pipeline(TableEncoder(), booster("pooled", each, n_estimators=1)) for each in learners]
     assert_trusted(*boosters, command_line_estimator(task, "gradient_pooled", "ridge"), table=tables[task])
-
-
-@pytest.mark.parametrize("task", LABELS)
-def test_the_default_fit_and_one_from_its_model(task, tables):
-    default = command_line_estimator(task).set_params(n_folds=2)
-    table = tables[task]
-    [fitted] = assert_trusted(default, table=table)
-    frozen = source.freeze_source(fitted.estimator_, table)
-    target = attrs.evolve(table, sample_domain=np.full(60, table.target))
-    assert_trusted(command_line_estimator(task, source_model=frozen).set_params(n_folds=2), table=target)
 
 
 def test_the_rarer_shapes_of_a_fit(tables):

@@ -56,10 +56,10 @@ def fit(
             "--source-model is for the automatic estimator, so leave out --scheme and --learner."
         )
     with printing_warnings() as warnings:
-        stored, schema = source.load_source(source_model, trust or ()) if source_model else (None, None)
-        task = models.task_of(stored) if source_model else models.task_for(chosen)
-        table = flags.read(default_task=task, source_schema=schema)
-        frozen = source.freeze_source(stored, table) if source_model else None
+        stored = source.load_source(source_model, trust or ()) if source_model else None
+        task = models.task_of(stored.estimator) if stored else models.task_for(chosen)
+        table = flags.read(default_task=task, source_schema=stored and stored.schema)
+        frozen = source.freeze_source(stored, table) if stored else None
         estimator = models.for_raw_table(chosen, learner, table.task, rounds, seed, jobs, frozen)
         model = TableModel(estimator).fit(table)
         save_model(model, out)
@@ -125,10 +125,10 @@ def show_model(path: Path, trust: Sequence[str]) -> None:
     """Describe a model file."""
     from weightkit.deployment import load_model
     from weightkit.deployment.report import describe_column, headline
-    from weightkit.deployment.storage import read_manifest
+    from weightkit.deployment.storage import read_file, read_manifest
 
     with printing_warnings():
-        model, manifest = load_model(path, trusted=trust), read_manifest(path)
+        model, manifest = load_model(path, trusted=trust), read_manifest(read_file(path), path)
     classes = [f"Classes: {', '.join(map(str, model.classes_))}."] if model.task_ == "classification" else []
     echo(headline(model), *classes, "")
     _print_findings(model)

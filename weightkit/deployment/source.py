@@ -1,9 +1,11 @@
 """A stored model as the source of a new fit."""
 
+import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
@@ -13,16 +15,60 @@ from sklearn.utils.metaestimators import available_if
 
 from weightkit.core import DataError, FormatError
 from weightkit.deployment.model import TableModel
-from weightkit.deployment.storage import load_skops
+from weightkit.deployment.storage import load_archive, read_file
 from weightkit.tables import Schema, Table
 from weightkit.tables.names import match
 
 
-class OnColumns(BaseEstimator):
-    """Gives a fitted model its columns of a wider frame. `columns` maps the frame's names to its own."""
+@attrs.frozen(eq=False, slots=False)
+class Source:
+    """A source model's estimator, and what is known of its columns.
 
-    def __init__(self, model: Any, columns: dict[str, str]) -> None:
-        self.model, self.columns = model, columns
+    A new model refers to its source many times, and skops writes the source's thousands of objects out for
+    each. So the file's `content` is stored in their place, unless opening it took the user's consent.
+    """
+
+    estimator: Any = attrs.field(repr=False)
+    schema: Schema = attrs.field(repr=False)
+    content: bytes | None = attrs.field(repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(vars(self)) if self.content is None else {"content": self.content}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state if state["content"] is None else vars(_reopen(state["content"])))
+
+
+@functools.lru_cache(maxsize=1)
+def _reopen(content: bytes) -> Source:
+    return _open(content, "The source model", ())
+
+
+def _open(content: bytes, path: object, trusted: Sequence[str]) -> Source:
+    model = load_archive(content, path, trusted)
+    estimator, schema = (
+        (model.estimator_, model.schema_) if isinstance(model, TableModel) else (model, Schema(()))
+    )
+    if not (hasattr(estimator, "predict") and hasattr(estimator, "n_features_in_")):
+        raise FormatError(f"{path} holds a {type(model).__name__}, which is not a fitted estimator.")
+    return Source(estimator, schema, None if trusted else content)
+
+
+def load_source(path: str | os.PathLike[str], trusted: Sequence[str]) -> Source:
+    """Open a model file or a plain skops file."""
+    return _open(read_file(path), path, trusted)
+
+
+class OnColumns(BaseEstimator):
+    """Gives a source its columns of a wider frame. `columns` maps the frame's names to the source's."""
+
+    def __init__(self, source: Source, columns: dict[str, str]) -> None:
+        self.source, self.columns = source, columns
+
+    @property
+    def model(self) -> Any:
+        """The source's fitted estimator."""
+        return self.source.estimator
 
     def fit(self, X: Any, y: Any) -> Any:
         """Do nothing, since the model is fitted."""
@@ -51,18 +97,9 @@ class OnColumns(BaseEstimator):
         return selected if hasattr(self.model, "feature_names_in_") else selected.to_numpy()
 
 
-def load_source(path: str | os.PathLike[str], trusted: Iterable[str]) -> tuple[Any, Schema]:
-    """Return the estimator in a model file or a plain skops file, and what is known of its columns."""
-    model = load_skops(path, trusted)
-    if isinstance(model, TableModel):
-        return model.estimator_, model.schema_
-    if not (hasattr(model, "predict") and hasattr(model, "n_features_in_")):
-        raise FormatError(f"{path} holds a {type(model).__name__}, which is not a fitted estimator.")
-    return model, Schema(())
-
-
-def freeze_source(model: Any, table: Table) -> FrozenEstimator:
+def freeze_source(source: Source, table: Table) -> FrozenEstimator:
     """Return the model as the `source_model` of a fit on `table`, if it predicts the same kind of label."""
+    model = source.estimator
     if is_classifier(model) != (table.task == "classification"):
         raise DataError(
             f"The source model does not suit {table.task} of {table.label!r}. Check --label and --task."
@@ -81,4 +118,4 @@ def freeze_source(model: Any, table: Table) -> FrozenEstimator:
         )
     if absent := [name for name in names if match(name, table.X.columns) is None]:
         raise DataError(f"The source model needs these columns as features: {', '.join(absent)}. Add them.")
-    return FrozenEstimator(OnColumns(model, {str(match(name, table.X.columns)): name for name in names}))
+    return FrozenEstimator(OnColumns(source, {str(match(name, table.X.columns)): name for name in names}))

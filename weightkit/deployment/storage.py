@@ -66,7 +66,8 @@ def load_model(path: str | os.PathLike[str], *, trusted: Iterable[str] = ()) -> 
     FormatError
         If the file is damaged, too large or of a newer format, or holds a type that is not trusted.
     """
-    model = load_skops(path, trusted) if read_manifest(path) else None
+    content = read_file(path)
+    model = load_archive(content, path, trusted) if read_manifest(content, path) else None
     if not isinstance(model, TableModel):
         raise FormatError(
             f"{path} is a skops file, but not a model that `weightkit fit` or save_model wrote."
@@ -79,14 +80,21 @@ def installed_versions() -> dict[str, str]:
     return {name: metadata.version(name) for name in _PACKAGES}
 
 
-def read_manifest(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Check a file's size and format, and return its manifest, which is empty for a plain skops file."""
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    """Return a model file's bytes. It is read once, so that what is loaded is what was checked."""
     if not Path(path).is_file():
         raise FormatError(f"There is no model file {path}. Check the path.")
     with _refusing_damage(path):
         if Path(path).stat().st_size > MAX_BYTES:
             raise _too_large(path, MAX_BYTES)
-        with zipfile.ZipFile(path) as archive:
+        zipfile.ZipFile(path).close()  # Refuses a large file of another kind without reading it.
+        return Path(path).read_bytes()
+
+
+def read_manifest(content: bytes, path: object) -> dict[str, Any]:
+    """Check an archive's size and format, and return its manifest, which is empty for plain skops."""
+    with _refusing_damage(path):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
             _check_size(archive, path)
             if _MANIFEST not in archive.namelist():
                 archive.getinfo(_OBJECTS)
@@ -100,15 +108,14 @@ def read_manifest(path: str | os.PathLike[str]) -> dict[str, Any]:
         return {"version": manifest["version"], "packages": dict(manifest["packages"])}
 
 
-def load_skops(path: str | os.PathLike[str], trusted: Iterable[str]) -> Any:
+def load_archive(content: bytes, path: object, trusted: Iterable[str]) -> Any:
     """Return what a model file or a plain skops file holds, if its every type is trusted."""
-    manifest = read_manifest(path)
+    manifest = read_manifest(content, path)
     import skops.io
 
     with _refusing_damage(path), warnings.catch_warnings():
         if manifest:
             warnings.simplefilter("ignore", InconsistentVersionWarning)  # It is given once, below.
-        content = Path(path).read_bytes()  # Read once, so that what is loaded is what was checked.
         types = skops.io.get_untrusted_types(data=content)
         if refused := untrusted(set(types).difference(as_strings(trusted))):
             raise FormatError(

@@ -14,7 +14,7 @@ _STORED = {
     "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
     "sklearn.tree._tree": "Tree",
     "weightkit.deployment.model": "TableModel",
-    "weightkit.deployment.source": "OnColumns",
+    "weightkit.deployment.source": "OnColumns Source",
     "weightkit.engine.adapter.classes": "CodedClassifier OneClass",
     "weightkit.engine.ensemble": "Ensemble",
     "weightkit.engine.history": "Entry History",

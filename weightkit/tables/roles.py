@@ -12,7 +12,7 @@ from weightkit.core.errors import choices
 from weightkit.tables.messages import where
 from weightkit.tables.names import as_strings, match
 
-_MOST_INFERRED_CLASSES = 10
+_MOST_INFERRED_CLASSES, _MOST_POSSIBLE_CLASSES = 10, 200
 
 
 def _as_paths(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> tuple[Path, ...]:
@@ -83,7 +83,7 @@ def read_label(
     few = is_whole and count <= _MOST_INFERRED_CLASSES and default_task != "regression"
     is_classes = is_text or count == 2 or few or (is_whole and default_task == "classification")
     task: Task = roles.task or ("classification" if is_classes else "regression")
-    if roles.task is None and is_whole and count > 2:
+    if roles.task is None and is_whole and 2 < count <= _MOST_POSSIBLE_CLASSES:
         other = "regression" if task == "classification" else "classification"
         notes.append(
             f"The label's {count} whole numbers could also be read with --task {other}, or cut in two "

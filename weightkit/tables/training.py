@@ -63,7 +63,7 @@ class Table:
     def summary(self) -> list[str]:
         """Return the lines that say how the table was read."""
         listed = self.descriptions
-        width = min(max(map(len, listed)), 30)
+        width = min(max(map(len, listed)), 56)
         if len(listed) > _MOST_COLUMNS_SHOWN:
             listed = {
                 name: text
