@@ -93,7 +93,9 @@ class BinnedRows:
         if len(rows) == count_rows(self._X):
             return self._all
         if 2 * len(rows) > count_rows(self._X):
-            return self._all.subset(rows.tolist()).construct()
+            subset = self._all.subset(rows.tolist()).construct()
+            subset.used_indices = rows  # In place of the list, which takes five times the memory.
+            return subset
         return self._binned(take_rows(self._X, rows))
 
     @cached_property
