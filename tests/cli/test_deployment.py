@@ -233,3 +233,10 @@ def test_consent_to_a_type_in_the_source_model_is_needed_again():
     run(*command, "--trust", "_operator.pos")
     assert "does not know: _operator.pos" in run("show", "m.skops", code=1)
     assert len(predict("m.skops", "t.csv", "--trust", "_operator.pos")) == 60
+
+
+def test_a_learner_that_cannot_fit_ends_with_a_message():
+    FRAME[:33].to_csv("t.csv", index=False)
+    assert "cannot fit this table: Expected n_neighbors" in fit(
+        "--scheme", "gapboost", "--learner", "knn", code=1
+    )

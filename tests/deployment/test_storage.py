@@ -134,7 +134,7 @@ def test_a_failed_write_leaves_the_earlier_file_whole(model, monkeypatch):
         patch.setattr(os, "fsync", lambda _: os.close(-1))
         with pytest.raises(FormatError, match="Cannot write"):
             save_model(model, "m.skops")
-    model.estimator_.unstorable_ = (n for n in range(3))
+    monkeypatch.setattr(TableEncoder, "__getstate__", lambda _: 1 / 0)
     with pytest.raises(FormatError, match="cannot store"):
         save_model(model, "m.skops")
     assert Path("m.skops").read_bytes() == before

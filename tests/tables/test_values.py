@@ -74,7 +74,7 @@ def test_formulas_with_no_stored_value_are_named(frame):
 
 
 def test_na_in_a_workbook_is_missing():
-    assert_as_clean(read(path=workbook(data=FRAME.astype(object).fillna("#N/A"))))
+    assert_as_clean(read(path=workbook(data=FRAME.map(lambda cell: "#N/A" if pd.isna(cell) else cell))))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import DataError, Floats, Labels, Learner
+from weightkit.core import DataError, Floats, Labels, Learner, WeightkitError
 from weightkit.estimators import AutoTransferClassifier, AutoTransferRegressor
 from weightkit.estimators.protocol import final_features, final_step, fit_transfer
 from weightkit.migrations import VersionedState
@@ -112,9 +112,16 @@ def fit_rows(estimator: Learner | None, table: Table, rows: Any) -> Any:
     else:
         domain = np.where(domain == table.target, -1, pd.factorize(domain)[0])
     groups, time = (None if values is None else values[rows] for values in (table.groups, table.time))
-    return fit_transfer(
-        model, table.X.iloc[rows], table.y[rows], sample_domain=domain, groups=groups, time=time
-    )
+    try:
+        return fit_transfer(
+            model, table.X.iloc[rows], table.y[rows], sample_domain=domain, groups=groups, time=time
+        )
+    except WeightkitError:
+        raise
+    except ValueError as error:
+        raise DataError(
+            f"The learner cannot fit this table: {error}\nTry another --learner or --scheme."
+        ) from error
 
 
 def intervals(estimator: Any, X: pd.DataFrame, coverage: float) -> Floats:

@@ -49,16 +49,18 @@ def describe_column(column: Column) -> str:
 
 def html_report(model: TableModel, table: Table, evaluation: Evaluation | None, warnings: list[str]) -> str:
     """Return the page that ``weightkit fit --report`` writes."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("weightkit.deployment"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["figure"] = figure
+    from weightkit.studies.presenting import (
+        report,
+    )  # It loads matplotlib, which `fit` otherwise does without.
+
+    loaders = [
+        jinja2.PackageLoader("weightkit.deployment"),
+        jinja2.PackageLoader("weightkit.studies.presenting"),
+    ]
+    templates = report.templates.overlay(loader=jinja2.ChoiceLoader(loaders))
     return templates.get_template("report.html").render(
         model=model,
+        figure=figure,
         table=table,
         headline=headline(model),
         verdict=verdict(model),
