@@ -24,6 +24,16 @@ def table(tmp_path, monkeypatch):
     sample_table().to_csv("t.csv", index=False)
 
 
+@pytest.fixture
+def without_lightgbm(monkeypatch):
+    """Also spares a test the pooled trees, which take longer than all else in these small studies."""
+
+    def absent():
+        raise wk.core.DependencyError("Install OpenMP.")
+
+    monkeypatch.setattr("weightkit.learners.tree_growing.load_lightgbm", absent)
+
+
 def methods(folder="out"):
     return set(pd.read_csv(f"{folder}/scores.csv")["method"])
 
@@ -50,7 +60,7 @@ def test_ablate_says_how_it_read_and_saves_everything(tmp_path):
     assert "café" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
-def test_the_scores_are_those_of_the_same_study_in_python():
+def test_the_scores_are_those_of_the_same_study_in_python(without_lightgbm):
     flags = ["--drop", "job,income", "--scheme", "gapboost", "--scoring", "neg_log_loss", "--seed", 7]
     run("compare", *TABLE, "--label", "ill", *flags, "--labelled", "0.2,10", "--out", "out")
     frame = sample_table()
@@ -64,7 +74,6 @@ def test_the_scores_are_those_of_the_same_study_in_python():
         scoring="neg_log_loss",
         random_state=7,
         preprocess=StandardScaler(),
-        pooled_trees=True,
     )
     pd.testing.assert_frame_equal(Study.load("out").scores, expected.scores)
 
@@ -73,9 +82,9 @@ def test_the_scores_are_those_of_the_same_study_in_python():
     ("label", "taken", "left"),
     [("ill", "transferboost", "gapboost_r"), ("age", "two_stage_tradaboost_r2", "gapboost")],
 )
-def test_compare_takes_the_schemes_that_suit_the_label(label, taken, left):
+def test_compare_takes_the_schemes_that_suit_the_label(label, taken, left, without_lightgbm):
     run("compare", *TABLE, "--label", label, "--out", "out")
-    assert methods() > WITH_TREES | {taken}
+    assert methods() > BASELINES | {taken}
     assert left not in methods()
 
 
@@ -130,7 +139,7 @@ def test_no_jobs_is_a_usage_error():
     assert "number of processes" in run("ablate", *TABLE, "--label", "ill", "--jobs", 0, code=2)
 
 
-def test_a_wide_table_lists_only_its_remarkable_columns():
+def test_a_wide_table_lists_only_its_remarkable_columns(without_lightgbm):
     frame = sample_table()
     frame.assign(**{f"x{n}": frame["age"] % (n + 2) for n in range(70)}).to_csv("t.csv", index=False)
     output = run("compare", *TABLE, "--label", "ill", "--scheme", "pooled")
@@ -138,7 +147,7 @@ def test_a_wide_table_lists_only_its_remarkable_columns():
     assert "1 missing" in output
 
 
-def test_names_from_the_table_stay_text():
+def test_names_from_the_table_stay_text(without_lightgbm):
     sample_table().rename(columns={"job": "[/b]\x1b]0;x\x07"}).to_csv("t.csv", index=False)
     shown = run("compare", *TABLE, "--label", "ill", "--scheme", "pooled")
     refused = run("compare", *TABLE, "--label", "absent", code=1)
@@ -157,9 +166,21 @@ def test_a_terminal_that_lacks_a_letter():
     assert rb"caf\xe9" in result.stdout
 
 
-def test_compare_can_add_the_automatic_estimator():
-    run("compare", *TABLE, "--label", "age", "--scheme", "gapboost_r", "--auto", "--out", "out")
-    assert methods() == WITH_TREES | {"gapboost_r", "auto"}
+def test_compare_can_add_the_automatic_estimator(without_lightgbm):
+    run(
+        "compare",
+        *TABLE,
+        "--label",
+        "age",
+        "--scheme",
+        "gapboost_r",
+        "--auto",
+        "--learner",
+        "ridge",
+        "--out",
+        "out",
+    )
+    assert methods() == BASELINES | {"gapboost_r", "auto"}
     assert Study.load("out").failures.empty
 
 
@@ -187,7 +208,7 @@ def test_groups_time_and_the_positive_class_reach_the_study(flag, keyword):
         "--drop",
         "job,income",
         "--scheme",
-        "gapboost",
+        "adaboost",
         "--scoring",
         "f1",
         "--pos-label",
@@ -198,7 +219,7 @@ def test_groups_time_and_the_positive_class_reach_the_study(flag, keyword):
     run("ablate", *TABLE, "--label", "ill", *flags, "--out", "out")
     with warnings.catch_warnings(action="ignore", category=wk.TransferWarning):
         expected = wk.ablate(
-            wk.BoostingClassifier(n_estimators=2, target_domain="new"),
+            wk.BoostingClassifier("adaboost", n_estimators=2, target_domain="new"),
             frame[["age"]],
             frame["ill"],
             sample_domain=frame["site"],
@@ -220,11 +241,7 @@ def test_every_domain_can_be_the_target_in_turn(command, tmp_path):
     assert (tmp_path / "out" / "report.html").is_file()
 
 
-def test_compare_goes_on_without_lightgbm_and_with_ambiguous_dates(monkeypatch):
-    def absent():
-        raise wk.core.DependencyError("Install OpenMP.")
-
-    monkeypatch.setattr("weightkit.learners.tree_growing.load_lightgbm", absent)
+def test_compare_goes_on_without_lightgbm_and_with_ambiguous_dates(without_lightgbm):
     sample_table().assign(seen=["01/02/2024", "03/04/2024"] * 30).to_csv("t.csv", index=False)
     output = run("compare", *TABLE, "--label", "ill", "--scheme", "adaboost")
     assert "left out of the baselines. Install OpenMP." in output

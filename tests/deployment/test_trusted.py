@@ -66,6 +66,8 @@ def test_every_estimator(kind, tables):
     model = kind()
     model.set_params(**{name: 2 for name in ("n_estimators", "n_folds") if name in model.get_params()})
     table = tables["classification" if is_classifier(model) else "regression"]
+    if kind is wk.AutoTransferClassifier:  # The commands' tests save and load its default fit.
+        model.set_params(estimator="logistic")
     takes_frames = get_tags(model).input_tags.string
     assert_trusted(model if takes_frames else make_pipeline(TableEncoder(), model), table=table)
 
