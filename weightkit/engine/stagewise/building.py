@@ -26,6 +26,7 @@ from weightkit.engine.stagewise.inputs import Inputs
 from weightkit.engine.stagewise.model import Sum
 from weightkit.engine.stagewise.objectives import LogLoss, Objective, SquaredError
 from weightkit.engine.stagewise.regressors import RegressorGrower
+from weightkit.learners import Tree
 from weightkit.scheme import Scheme, describe
 
 _AUXILIARY_ROUNDS = 35
@@ -66,7 +67,7 @@ class SumBuilder:
     def __init__(self, plan: Stagewise, scheme: Scheme, learner: Learner, sample: Sample, seed: int) -> None:
         self.learner, self.sample, self.shrinkage = learner, sample, plan.learning_rate
         self._plan, self._seed, self._trainer = plan, seed, describe(scheme.trainer)
-        features = plan.inputs(sample.X, sample.domains)
+        features = plan.inputs(sample.X, sample.domains, binned=isinstance(learner, Tree))
         self._encoded = attrs.evolve(sample, X=features, y=np.zeros(sample.n_rows), classes=None)
         self._prepared: dict[int, object] = {}
         self._member_role, self._watched = member_role(sample), watched_rows(sample)

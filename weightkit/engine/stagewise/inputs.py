@@ -9,6 +9,7 @@ from scipy import sparse
 from weightkit.core import Domains, Features, count_rows
 
 _MOST_MARKED_SOURCES = 20
+_MANY_ROWS = 2**18
 
 
 @attrs.frozen(eq=False)
@@ -34,8 +35,11 @@ class Inputs:
         n_sources = len(domains.source_names)
         return cls(encoder, n_sources if n_sources < 2 else 1 + min(n_sources, _MOST_MARKED_SOURCES))
 
-    def __call__(self, X: Features, domains: Domains | None = None) -> Features:
-        """Return the learner's features. Without `domains`, every row is taken for the target."""
+    def __call__(self, X: Features, domains: Domains | None = None, *, binned: bool = False) -> Features:
+        """Return the learner's features. Without `domains`, every row is taken for the target.
+
+        For a learner that will have them `binned`, many rows are copied in single precision if that will do.
+        """
         if self.encoder is not None:
             X = self.encoder.transform(X)
         if not self.n_marks:
@@ -50,4 +54,13 @@ class Inputs:
             return X.assign(**columns) if hasattr(X, "assign") else X.with_columns(**columns)
         if sparse.issparse(X):
             return sparse.hstack([X, marks * 1.0], format="csr")
-        return np.concatenate([X, marks], axis=1, dtype=np.result_type(X, np.float32))
+        is_single = binned and len(X) > _MANY_ROWS and _suits_single_precision(X)
+        return np.concatenate([X, marks], axis=1, dtype="f4" if is_single else np.result_type(X, np.float32))
+
+
+def _suits_single_precision(X: Features) -> bool:
+    """Return whether no value overflows, and a spread of rows keeps nearly all its distinct values."""
+    if max(np.fmax.reduce(X, axis=None), -np.fmin.reduce(X, axis=None)) > np.finfo(np.float32).max.item():
+        return False
+    columns = X[:: len(X) // 4096 + 1].T
+    return all(len(np.unique(each.astype(np.float32))) >= 0.99 * len(np.unique(each)) for each in columns)
