@@ -176,7 +176,7 @@ class Scheme:
         Scheme(rules={}, loss=NaturalLoss(), combiner=StagewiseSum())
         """
         usual = Scheme()
-        allowed = {
+        allowed: dict[str, list[object]] = {
             "member": [usual.member],
             "vote": [usual.vote],
             "combiner": [usual.combiner, parts.WeightedMean(), parts.StagewiseSum()],

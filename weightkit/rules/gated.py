@@ -98,7 +98,7 @@ def _evidence_against_source(round: Round, n_folds: int) -> float:
 def _scale(sample: Sample) -> float:
     """Return 1 for probabilities, else the deviation of the target's labels, or failing that of all."""
     if sample.classes is None:
-        for rows in map(sample.indices, ("target", "all")):
+        for rows in (sample.indices("target"), sample.indices("all")):
             y, mass = sample.y[rows], sample.mass[rows]
             deviation = np.hypot.reduce(
                 (y - np.average(y, weights=mass)) * np.sqrt(mass / mass.sum()), initial=0

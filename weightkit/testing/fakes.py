@@ -23,6 +23,7 @@ from weightkit.core import (
     Trained,
     count_rows,
     normalise,
+    read_mass,
     to_log,
     to_weights,
 )
@@ -31,7 +32,7 @@ from weightkit.core.outputs import one_hot
 from weightkit.engine import apply_rules
 from weightkit.engine.fitter import Fitter
 from weightkit.testing.cases import N_FEATURES, default_learner, empty_scheme
-from weightkit.utils.validation import read_mass, read_sample
+from weightkit.utils.validation import read_sample
 
 _DEFAULT_ROWS = 12
 

@@ -134,7 +134,9 @@ class RuleChecker(Checker):
             )
             after, state = normalise(checked(result[0], sample.n_rows, round.blame(rule))), result[1]
             yield Move(round, before, after)
-            start = normalise(after + 0.3 * round.member.loss)
+            # A sum refuses a revived row, which would hide the law that the rule breaks.
+            stays_out = case.is_sum & np.isneginf(case.log_weights)
+            start = normalise(np.where(stays_out, -np.inf, after + 0.3 * round.member.loss))
 
 
 def _shared(round: Round, case: Case) -> list[Any]:

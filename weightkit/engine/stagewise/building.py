@@ -26,7 +26,6 @@ from weightkit.engine.stagewise.inputs import Inputs
 from weightkit.engine.stagewise.model import Sum
 from weightkit.engine.stagewise.objectives import LogLoss, Objective, SquaredError
 from weightkit.engine.stagewise.regressors import RegressorGrower
-from weightkit.learners import Tree
 from weightkit.scheme import Scheme, describe
 
 _AUXILIARY_ROUNDS = 35
@@ -44,6 +43,8 @@ class Stagewise:
         The sum starts from its outputs, or else from the best constant.
     small_learner : regressor or None
         Replaces the sum's learner in an auxiliary model of few rows, where a smoother one does better.
+    binned : bool
+        Whether the learner bins its columns, so that single precision may do for them.
     """
 
     objective: Objective
@@ -51,6 +52,7 @@ class Stagewise:
     learning_rate: float
     init: Learner = None
     small_learner: Learner = None
+    binned: bool = False
 
     def __call__(self, scheme: Scheme, learner: Learner, sample: Sample, seed: int) -> "SumBuilder":
         return SumBuilder(self, scheme, learner, sample, seed)
@@ -67,7 +69,7 @@ class SumBuilder:
     def __init__(self, plan: Stagewise, scheme: Scheme, learner: Learner, sample: Sample, seed: int) -> None:
         self.learner, self.sample, self.shrinkage = learner, sample, plan.learning_rate
         self._plan, self._seed, self._trainer = plan, seed, describe(scheme.trainer)
-        features = plan.inputs(sample.X, sample.domains, binned=isinstance(learner, Tree))
+        features = plan.inputs(sample.X, sample.domains, binned=plan.binned)
         self._encoded = attrs.evolve(sample, X=features, y=np.zeros(sample.n_rows), classes=None)
         self._prepared: dict[int, object] = {}
         self._member_role, self._watched = member_role(sample), watched_rows(sample)

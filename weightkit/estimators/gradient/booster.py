@@ -123,6 +123,7 @@ class GradientBooster(SchemeMixin, Booster):
             self.learning_rate,
             self._starting_model(sample, seed),
             small_learner,
+            binned=isinstance(learner, learners.Tree),
         )
         return boost(scheme, learner, sample, n_rounds=self.n_estimators, seed=seed, builder=plan, **options)
 
