@@ -256,3 +256,11 @@ def test_help_loads_no_numerical_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split()
     assert b"weightkit.cli.flags" in loaded
     assert not {b"numpy", b"pandas", b"sklearn", b"matplotlib"}.intersection(loaded)
+
+
+def test_a_study_that_began_without_the_pooled_trees_resumes_without_them(without_lightgbm, monkeypatch):
+    command = ["compare", *TABLE, "--label", "ill", "--scheme", "adaboost", "--out", "out"]
+    run(*command)
+    monkeypatch.setattr("weightkit.learners.tree_growing.load_lightgbm", lambda: None)
+    run(*command)
+    assert methods() == BASELINES | {"adaboost"}

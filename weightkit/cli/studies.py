@@ -102,7 +102,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
         "preprocess": preprocess,
         "out": flags.out,
         "notes": printable(str(table)),
-    } | ({} if is_ablation else {"pooled_trees": _can_grow_trees()})
+    } | ({} if is_ablation else {"pooled_trees": _adds_pooled_trees(flags.out)})
     subject = scored.popitem()[1] if is_ablation else scored
     rows: dict[str, Any] = {"sample_domain": table.sample_domain, "groups": table.groups, "time": table.time}
     run: Callable[..., Any]
@@ -119,10 +119,13 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
         write_report(study, flags.out)
 
 
-def _can_grow_trees() -> bool:
+def _adds_pooled_trees(out: Path | None) -> bool:
+    """Return True, unless LightGBM cannot run, or a study that began without them is being resumed."""
     from weightkit.core import DependencyError
     from weightkit.learners.tree_growing import load_lightgbm
 
+    if out and (manifest := out / "manifest.json").is_file() and b"pooled_trees" not in manifest.read_bytes():
+        return False
     try:
         load_lightgbm()
     except DependencyError as error:
