@@ -308,6 +308,13 @@ def test_a_bad_setting_is_named(n_classes, settings, error, message):
         fit_gradient("gradient_gapboost", make(n_classes=n_classes), **settings)
 
 
+def test_weights_on_a_scale_that_bars_every_split_are_named():
+    with pytest.warns(wk.TransferWarning, match="scale it to a mean near 1"):
+        fit_gradient("gradient_pooled", make(n_classes=0), sample_weight=np.full(105, 1 / 105))
+    with pytest.raises(DataError, match="Scale it to a mean near 1"):
+        fit_gradient("gradient_pooled", make(n_classes=0), sample_weight=np.full(105, 1e40))
+
+
 def test_early_stopping_needs_rows_to_hold_out():
     with pytest.raises(DataError, match="at least two target rows"):
         fit_gradient("gradient_pooled", make(n_target=1), n_iter_no_change=3)

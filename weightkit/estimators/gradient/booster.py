@@ -28,6 +28,7 @@ from weightkit.tables import TableEncoder
 from weightkit.utils.validation import numeric
 
 _EARLY_STOPPING_FOLDS = 5
+_MOST_MASS = 1e30
 _RANDOMISED = {"max_leaves": 8, "max_features": 1.0, "extra_trees": True}
 _SMALL_TREE = {
     "classification": {**_RANDOMISED, "min_leaf_weight": 0.3, "l2": 2.0},
@@ -61,6 +62,8 @@ class GradientBooster(SchemeMixin, Booster):
     def fit_sample(self, sample: Sample) -> list[str]:
         """Boost on the checked rows, and return the reasons not to trust the result."""
         check_number("learning_rate", self.learning_rate, above=0)
+        if sample.mass.sum() > _MOST_MASS:
+            raise DataError("sample_weight is too large for the trees' precision. Scale it to a mean near 1.")
         return super().fit_sample(sample)
 
     @property
@@ -171,7 +174,13 @@ class GradientBooster(SchemeMixin, Booster):
         self.n_estimators_ = ensemble.n_steps
 
     def _run_warnings(self, run: Run, sample: Sample, *, idle: bool) -> Iterable[str]:
-        return misfit_warnings(run, sample)
+        uses_trees = isinstance(self._learner(), learners.Tree)
+        if uses_trees and self.init is None and not np.any(run.ensemble.steps.importances()):
+            yield (
+                "No tree found a split, so the model is a constant. Lower estimator__min_leaf_weight or add "
+                "rows; if you passed sample_weight, scale it to a mean near 1."
+            )
+        yield from misfit_warnings(run, sample)
 
 
 def _is_fitted(model: Learner) -> bool:
