@@ -121,8 +121,8 @@ def rule_effects(study):
         readings.eq(each).groupby(study.tasks["kind"]).sum().map(str) for each in ("helps", "hurts")
     )
     medians = percents.groupby(study.tasks["kind"]).median().map("{:+.1f}".format)
-    print(percents.round(1).join(readings, rsuffix=" reading").to_string())
-    return medians + " (" + gains + " / " + losses + ")"
+    print(percents.round(1).join(readings.add_suffix(" reading")).to_string())
+    return medians + " (" + gains + ", " + losses + ")"
 
 
 def print_table(table):
