@@ -104,6 +104,9 @@ def test_a_gradient_scheme_runs_on_trees_beside_voting_schemes():
     model, usual = methods.estimator_for("gradient_gapboost", "regression"), wk.GradientTransferRegressor()
     assert model.n_estimators < usual.n_estimators
     assert model.n_estimators * model.learning_rate == pytest.approx(usual.n_estimators * usual.learning_rate)
+    models = model.baselines()
+    assert methods.add_variants(models, model)["all rules"] == "pooled"
+    assert list(models)[3:] == ["without gap", "without target", "without clip"]
     assert isinstance(methods.others("gapboost_r", model, "regression")["gapboost_r"], wk.BoostingRegressor)
 
 

@@ -31,7 +31,7 @@ def bench(
         list[str] | None, option("NAME_OR_FILE", "Schemes to run beside it. Default: the published ones.")
     ] = None,
     learner: Learner = None,
-    rounds: Annotated[int | None, option("N", "Default: 20, or 40 for a gradient scheme.", min=1)] = None,
+    rounds: Annotated[int | None, option("N", "Default: 20, or 25 for a gradient scheme.", min=1)] = None,
     labelled: Annotated[str | None, option("N,N", "Target rows to train on. Default: 20,80.")] = None,
     repeats: Annotated[int | None, option("N", "Draws from each table. Default: 6 in all.", min=1)] = None,
     scoring: Annotated[str | None, option("NAME", "A scikit-learn scorer. Default: accuracy or r2.")] = None,

@@ -21,7 +21,7 @@ PUBLISHED = {
     # two_stage_tradaboost_r2 costs more than all the other methods together, so it runs only if named.
     "regression": ("adaboost_r2", "tradaboost_r2", "gapboost_r"),
 }
-_GRADIENT_ROUNDS = 40
+_GRADIENT_ROUNDS = 25
 
 
 def estimator_for(scheme: Any, task: Task) -> Learner:
@@ -49,8 +49,12 @@ def add_variants(models: dict[str, Learner], model: Learner) -> dict[str, str]:
     variants = {rule: (f"without {rule}", scheme.without(rule)) for rule in scheme.rules}
     if len(variants) > 1:
         variants.setdefault(ALL_RULES, ("no rules", scheme.without(*scheme.rules)))
-    added = add(models, {name: model.with_scheme(variant) for name, variant in variants.values()})
-    return dict(zip(variants, added, strict=True))
+    # A gradient scheme without its rules is the pooled baseline, which need not be fitted twice.
+    pooled = models["pooled"].get_scheme() if scheme.is_stagewise else None
+    return {
+        lacks: "pooled" if variant == pooled else add(models, {name: model.with_scheme(variant)})[0]
+        for lacks, (name, variant) in variants.items()
+    }
 
 
 def others(

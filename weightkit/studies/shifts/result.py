@@ -38,13 +38,13 @@ class ShiftMap:
     warnings: pd.DataFrame
     caveats: list[str]
 
-    @property
+    @cached_property
     def gains(self) -> pd.DataFrame:
         """The scheme's score less each other method's, by ``shift``, ``n_labelled`` and ``against``."""
         name, *others = self._plan.ranked
         return paired_differences(self._by_method, {other: (name, other) for other in others}, "against")
 
-    @property
+    @cached_property
     def effects(self) -> pd.DataFrame:
         """What the scheme scores with a rule less without it, by ``shift``, ``n_labelled`` and ``rule``.
 

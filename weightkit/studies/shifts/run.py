@@ -65,7 +65,7 @@ def bench(
     Parameters
     ----------
     scheme : Scheme, registered name, or an estimator that runs a scheme
-        Pass an estimator to choose the learner or the rounds. A gradient scheme otherwise gets 40 rounds,
+        Pass an estimator to choose the learner or the rounds. A gradient scheme otherwise gets 25 rounds,
         at a learning rate that makes up for it.
     X, y : optional
         A table to shift, which may be a raw frame, and its labels. By default three generated and bundled
