@@ -160,7 +160,11 @@ class Round:
             return
         indices = self._active_among(self.sample.indices(rows))
         is_target = self.sample.domains.is_target[indices]
-        share = min(self.mean(is_target * 1.0, indices), 1.0) if keep_share and not is_target.all() else None
+        share = (
+            min(self.mean(is_target.astype(np.float64), indices), 1.0)
+            if keep_share and not is_target.all()
+            else None
+        )
         for train, test in splits:
             yield test, self._fit(np.intersect1d(self.sample.indices(rows), train), False, share)
 
