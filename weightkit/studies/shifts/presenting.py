@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from weightkit.studies.presenting.report import templates
-from weightkit.studies.presenting.text import aligned, printable, troubles
+from weightkit.studies.presenting.text import aligned, counted, printable, troubles
 from weightkit.studies.shifts.inject import SHIFTS
 from weightkit.studies.shifts.plan import ALL_RULES, Plan
 
@@ -69,7 +69,7 @@ def _setting(plan: Plan) -> str:
     each = "each of: " if len(plan.tables) > 1 else ""
     return (
         f"The task is {plan.task}, scored by {plan.scoring} on unseen target rows. Each cell is the mean of "
-        f"{plan.repeats} random draws from {each}{', '.join(plan.tables)}."
+        f"{counted(plan.repeats, 'random draw')} from {each}{', '.join(plan.tables)}."
     )
 
 
