@@ -59,7 +59,7 @@ def _comparisons(column: pd.Series, is_target: Mask, mass: Floats) -> Iterator[t
             for name in names.value_counts().index[:30]
         }
     for name, flag in flags.items():
-        effect, target, source = compare(np.where(flag, 1.0, 0.0), everywhere)
+        effect, target, source = compare(np.asarray(flag, dtype=np.float64), everywhere)
         yield effect, f"is {name} in {target:.0%} of the target rows, against {source:.0%}"
     if kind in ("number", "date") and (known & is_target).any() and (known & ~is_target).any():
         values = pd.Series(as_numbers(column) if kind == "number" else as_dates(column))
