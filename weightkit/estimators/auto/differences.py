@@ -1,9 +1,11 @@
 """How the target rows differ from the source's, in plain words."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import stats
 
 from weightkit.core import Floats, Mask, Sample
@@ -43,7 +45,7 @@ def describe_differences(sample: Sample, seed: int) -> tuple[str, ...]:
 def _comparisons(column: pd.Series, is_target: Mask, mass: Floats) -> Iterator[tuple[float, str]]:
     """Yield the size of each difference in a column, with the words for it."""
 
-    def compare(values: Floats, rows: Mask) -> tuple[float, float, float]:
+    def compare(values: NDArray[Any], rows: Mask) -> tuple[float, float, float]:
         target, source = (
             np.average(values[side & rows], weights=mass[side & rows]) for side in (is_target, ~is_target)
         )
