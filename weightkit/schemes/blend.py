@@ -10,8 +10,7 @@ from weightkit.schemes.baselines import fixed_share
 def weightkit_blend(share: float = 0.7) -> Scheme:
     """Ours, from no paper: one fit that leans on the target, penalised for its effective size.
 
-    It is the composition that did best in our ablations on real tasks, where no rule earned its place.
-    It suits classes and numbers. It cannot drop a misleading source; the automatic estimators can.
+    It suits both kinds of task. It cannot drop a misleading source; the automatic estimators can.
 
     Parameters
     ----------
