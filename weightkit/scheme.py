@@ -93,7 +93,7 @@ class Scheme:
         by the class's name in snake case.
     initial, trainer, member, loss, error, vote, stop, combiner : parts
         One part from `weightkit.parts`, or your own, for each slot. The defaults are AdaBoost's for
-        classes, except that boosting stops only when nothing can change.
+        classification, except that boosting stops only when nothing can change.
     counterpart : str, optional
         The scheme to suggest when this one is used on the wrong kind of task. Not part of its value.
 

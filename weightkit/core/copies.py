@@ -85,7 +85,7 @@ def _beyond_source_rate(codes: Indices, is_target: Mask, conflicts: Mask) -> Mas
 
 
 def _are_levels(n_distinct: int, n_rows: int) -> bool:
-    """Say whether the distinct rows are so few that they must be the levels of a category."""
+    """Tell whether the distinct rows are so few that they must be the levels of a category."""
     return bool(n_distinct < 2 * np.sqrt(n_rows))
 
 
@@ -104,13 +104,13 @@ def _conflicts(codes: Indices, labels: Indices, domain_codes: Indices) -> Mask:
 
 
 def _halves_are_evidence(columns: list[Any]) -> bool:
-    """Say whether enough columns vary, or one so finely, that rows could be expected to differ."""
+    """Tell whether enough columns vary, or one so finely, that rows could be expected to differ."""
     varying = list(islice((column for column in columns if _codes(column).any()), _MIN_COLUMNS))
     return len(varying) == _MIN_COLUMNS or any(map(_is_fine_grained, varying))
 
 
 def _is_fine_grained(column: Any) -> bool:
-    """Say whether a column holds measurements or free text, rather than counts, codes or names."""
+    """Tell whether a column holds measurements or free text, rather than counts, codes or names."""
     values = pd.Series(list(column) if isinstance(column, tuple) else column).dropna().infer_objects()
     if values.dtype.kind not in "iufmM":
         return bool(values.map(str).map(len).astype(float).median() >= _MIN_TEXT_LENGTH)

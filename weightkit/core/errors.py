@@ -41,7 +41,7 @@ class TransferWarning(UserWarning):
 
 
 def choices(wanted: object, valid: Iterable[object], *, most: int = 20) -> str:
-    """Word the cure for a mistyped name: the near matches, then what exists."""
+    """Return the advice for a mistyped name: the near matches, then every valid name."""
     names = [str(name) for name in valid]
     near = get_close_matches(str(wanted), names)
     hint = f"Did you mean {' or '.join(map(repr, near))}? " if near else ""

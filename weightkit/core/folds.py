@@ -178,7 +178,7 @@ def count_overlap(sample: Sample) -> int:
 
 
 def takes_groups(cv: Any) -> bool:
-    """Say whether a splitter should be given `groups`. Those of scikit-learn's that ignore them warn."""
+    """Tell whether a splitter should be given `groups`. Those of scikit-learn's that ignore them warn."""
     if not type(cv).__module__.startswith("sklearn."):
         return hasattr(cv, "split")
     return bool(cv.get_metadata_routing().consumes("split", ["groups"]))

@@ -109,7 +109,7 @@ class Descent:
         return False
 
     def _is_stale(self, chosen: Preconditioner, age: int, progress: _Progress, goal: float) -> bool:
-        """Say whether a fresh preconditioner would pay for itself, `age` iterations after the last."""
+        """Tell whether a fresh preconditioner would pay for itself, `age` iterations after the last."""
         if chosen.close:
             is_slow = age > max(chosen.cost / 2, 1) and progress.iterations_to(goal) > chosen.cost + 2
             return is_slow or (chosen.cost < 0.4 and self._matrix.dtype is np.float64)
@@ -149,7 +149,7 @@ class Descent:
         return gradient, step, decrement
 
     def _is_lost_in_rounding(self, decrement: float, earlier: list[float], *, close: bool) -> bool:
-        """Say whether the decrement is rounding error, or is minute and has stopped falling."""
+        """Tell whether the decrement is rounding error, or is minute and has stopped falling."""
         noise = self._rounding * self._total_curvature
         if decrement <= 10 * self._rounding * noise:
             return True

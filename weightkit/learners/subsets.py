@@ -27,7 +27,7 @@ class Solution(NamedTuple):
 
 
 def is_large(X: Features) -> bool:
-    """Say whether X is dense, tall, and so large that a fit's time goes into reading it from memory."""
+    """Tell whether X is dense, tall, and so large that a fit's time goes into reading it from memory."""
     return not sparse.issparse(X) and X.size >= _LARGE and len(X) >= 10 * X.shape[1]
 
 

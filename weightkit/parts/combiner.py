@@ -29,7 +29,7 @@ class WeightedVote(_ByVote):
 
 @attrs.frozen
 class WeightedMean(_ByVote):
-    """Average the members by their votes: their numbers, or for classes their probabilities."""
+    """Average the members by their votes: their predictions, or in classification their probabilities."""
 
     def combine(self, outputs: MemberOutputs, say: Floats) -> Floats:
         return outputs.mean(say)

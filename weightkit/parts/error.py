@@ -26,7 +26,7 @@ class TargetError:
 class CrossValidatedError:
     """Refit the member without each fold of the target, and take its weighted error on those folds.
 
-    For classes that is the scheme's loss. For numbers it is the squared residual, which is not bounded by
+    In classification that is the scheme's loss. In regression it is the squared residual, not bounded by
     1, so pair it there with `EqualVote`.
 
     Parameters

@@ -60,7 +60,7 @@ class ScaledResidual:
 
 @attrs.frozen
 class NaturalLoss:
-    """Use `ZeroOneLoss` for classes and `ScaledResidual` for numbers, so that a scheme suits both."""
+    """Use `ZeroOneLoss` in classification and `ScaledResidual` in regression, to suit both."""
 
     def per_row(self, fit: Fit, rows: Rows) -> Floats:
         return (ZeroOneLoss() if fit.sample.task == "classification" else ScaledResidual()).per_row(fit, rows)

@@ -8,7 +8,7 @@ from weightkit.core import Round, Sample, number
 
 
 def beats_chance(error: float, sample: Sample) -> bool:
-    """Say whether `error` is below ``1 − 1/C`` (½ in a regression) by more than rounding."""
+    """Tell whether `error` is below ``1 − 1/C`` (½ in a regression) by more than rounding."""
     return error < 1 - 1 / _n_outcomes(sample) - 1e-10
 
 

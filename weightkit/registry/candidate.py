@@ -9,7 +9,7 @@ from weightkit.scheme import Scheme
 
 
 def is_estimator(value: object) -> bool:
-    """Say whether `value` is an estimator instance, as opposed to its class or anything else."""
+    """Tell whether `value` is an estimator instance, as opposed to its class or anything else."""
     return not isinstance(value, type) and all(hasattr(value, name) for name in ("fit", "get_params"))
 
 

@@ -101,7 +101,7 @@ def slots_of(kind: type) -> list[str]:
 
 
 def cause_of(error: BaseException) -> str:
-    """Word an error for a message of ours: with its type, unless it is one of ours."""
+    """Return an error's text, preceded by its type unless it is a ."""
     return str(error) if isinstance(error, WeightkitError) else f"{type(error).__name__}: {error}"
 
 

@@ -21,12 +21,12 @@ def parameters(factory: Any) -> dict[str, inspect.Parameter]:
 
 
 def takes_any_keyword(factory: Any) -> bool:
-    """Say whether a class or function has ``**keywords``."""
+    """Tell whether a class or function has ``**keywords``."""
     return any(one.kind is _Parameter.VAR_KEYWORD for one in _signature(factory).parameters.values())
 
 
 def is_record(kind: Any) -> bool:
-    """Say whether `kind` is an attrs class or a dataclass."""
+    """Tell whether `kind` is an attrs class or a dataclass."""
     return isinstance(kind, type) and (attrs.has(kind) or dataclasses.is_dataclass(kind))
 
 
@@ -46,7 +46,7 @@ def settings_of(component: Any) -> dict[str, Any]:
 
 
 def is_default(factory: Any, name: str, value: object) -> bool:
-    """Say whether `value` is the default of one setting, down to its type."""
+    """Tell whether `value` is the default of one setting, down to its type."""
     parameter = parameters(factory).get(name)
     return parameter is not None and repr(value) == repr(parameter.default)
 

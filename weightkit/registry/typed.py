@@ -121,5 +121,5 @@ def _is_collection(kind: Any) -> bool:
 
 
 def _is_opaque(kind: Any) -> bool:
-    """Say whether only the component's own validators can judge a value of this type."""
+    """Tell whether only the component's own validators can judge a value of this type."""
     return not (is_record(kind) or (isinstance(kind, type) and issubclass(kind, Enum)))

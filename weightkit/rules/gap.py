@@ -12,9 +12,9 @@ from weightkit.utils.metrics import as_outputs, correlation
 
 
 def disagreement(round: Round) -> Floats:
-    """Say how far the source's own learner and the target's own learner differ on each row.
+    """Return how far the source's own learner and the target's own learner differ on each row.
 
-    For classes it is 1 where they differ and 0 elsewhere. For numbers it is ``|h_S − h_T|``, divided by
+    In classification it is 1 where they differ, else 0. In regression it is ``|h_S − h_T|``, divided by
     its largest value in the row's own domain.
     """
     sample = round.sample

@@ -1,4 +1,4 @@
-"""The published algorithms for classes."""
+"""The published algorithms for classification."""
 
 import math
 

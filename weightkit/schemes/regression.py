@@ -1,4 +1,4 @@
-"""The published algorithms for numbers. Each takes `loss`, the shape of its `ScaledResidual`."""
+"""The published algorithms for regression. Each takes `loss`, the shape of its `ScaledResidual`."""
 
 import attrs
 

@@ -228,7 +228,7 @@ class _Scaler:
 
 
 def _is_embedding(scaled_values: Floats, spread: Floats) -> bool:
-    """Say whether the columns are many, continuous (few rows sit at the median) and alike in scale."""
+    """Tell whether the columns are many, continuous (few rows sit at the median) and alike in scale."""
     return bool(
         len(spread) >= _MIN_EMBEDDING_WIDTH
         and spread.max() < 30 * spread.min()

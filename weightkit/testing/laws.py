@@ -52,7 +52,7 @@ def require(condition: object, detail: str) -> None:
 
 
 def agree(first: Outcome, second: Outcome, tolerance: float = 1e-9) -> bool:
-    """Say whether two outcomes are the same but for rounding."""
+    """Tell whether two outcomes are the same but for rounding."""
     return len(first) == len(second) and all(
         one.shape == other.shape
         and (
@@ -142,7 +142,7 @@ class Checker:
             return self.observe(subject, case, sample)
 
     def draws_at_random(self) -> bool:
-        """Say whether the seed matters, as it may through `round.random`, folds or resampling."""
+        """Tell whether the seed matters, as it may through `round.random`, folds or resampling."""
         return any(
             not agree(self.run(self.subject, attrs.evolve(case, seed=seed)), outcome)
             for seed in _OTHER_SEEDS

@@ -156,7 +156,7 @@ def _as_left_by_others(round: Round, case: Case) -> Floats:
 
 
 def _lowers(move: Move, rows: Mask, favoured: Floats) -> bool:
-    """Say whether a row with a high value of `favoured` lost to one of its domain with a low value."""
+    """Tell whether a row with a high value of `favoured` lost to one of its domain with a low value."""
     sample = move.round.sample
     for domain in np.unique(sample.domains.codes[rows]):
         inside = rows & (sample.domains.codes == domain)

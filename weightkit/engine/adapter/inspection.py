@@ -78,6 +78,6 @@ def set_seeds(model: Learner, seeds: dict[str, Any], seed: int, *, overwrite: bo
 
 
 def _omits_unset_seed(part: Any) -> bool:
-    """Say whether `get_params` may leave out a `random_state` that the constructor takes."""
+    """Tell whether `get_params` may leave out a `random_state` that the constructor takes."""
     is_foreign = hasattr(part, "set_params") and not isinstance(part, BaseEstimator | type)
     return is_foreign and "random_state" in inspect.signature(type(part)).parameters

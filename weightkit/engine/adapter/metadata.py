@@ -54,7 +54,7 @@ def weight_keyword(learner: Learner) -> str | None:
 
 
 def takes_weights(learner: Learner) -> bool:
-    """Say whether `fit_with` can hand weights to the learner."""
+    """Tell whether `fit_with` can hand weights to the learner."""
     return weight_keyword(learner) is not None
 
 
@@ -107,5 +107,5 @@ def _is_one_of(learner: Learner, names: set[str]) -> bool:
 
 
 def _has_sampler(learner: Learner) -> bool:
-    """Say whether a step adds or drops rows, as imbalanced-learn's do, so that weights would not line up."""
+    """Tell whether a step adds or drops rows, as imbalanced-learn's do, so that weights would not line up."""
     return isinstance(learner, Pipeline) and any(hasattr(step, "fit_resample") for _, step in learner.steps)

@@ -15,7 +15,7 @@ from weightkit.utils.validation import numeric
 
 
 def is_penalised(learner: Learner) -> bool:
-    """Say whether the learner, or one that it wraps, is known to shrink more under smaller weights."""
+    """Tell whether the learner, or one that it wraps, is known to shrink more under smaller weights."""
     step = final_step(learner)
     return any(_is_one_of(part, defaults.PENALISED) for part in (step, *step.get_params().values()))
 

@@ -54,7 +54,7 @@ class Plan:
     warnings: list[str]
 
     def job(self, candidate: Candidate, sample: Sample, n_estimators: int, seed: int) -> Job:
-        """Say how to fit a candidate."""
+        """Return how to fit a candidate."""
         estimator, encode, on_target_rows = candidate.estimator, candidate.encode, candidate.rows == "target"
         sharpnesses: tuple[float, ...] = ()
         if isinstance(estimator, Scheme) and estimator.is_stagewise:

@@ -38,7 +38,7 @@ _ROWS_PER_BATCH = 10_000
 
 
 def is_table(X: Features) -> bool:
-    """Say whether `X` has rows and columns, and is neither sparse nor very wide."""
+    """Tell whether `X` has rows and columns, and is neither sparse nor very wide."""
     if isinstance(X, list | tuple):
         X = np.asarray(X, dtype=object)
     is_dense = isinstance(X, np.ndarray | pd.DataFrame) or hasattr(X, "iter_columns")

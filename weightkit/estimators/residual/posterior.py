@@ -26,7 +26,7 @@ class Prior:
 class Problem:
     """Features in blocks, labels and row weights. Labels are 0 or 1 if `logistic`, and otherwise numbers.
 
-    For numbers, the noise's variance is estimated, and the prior variances are multiples of it.
+    In regression the noise's variance is estimated, and the prior variances are multiples of it.
     """
 
     features: Floats
