@@ -97,7 +97,7 @@ class Combiner(Protocol):
     """How the members' outputs become one prediction."""
 
     def weigh(self, votes: Floats, errors: Floats) -> Floats:
-        """Return each member's say: none negative, and not all 0."""
+        """Return each member's weight in the prediction, its `say`: none negative, and not all 0."""
 
     def combine(self, outputs: MemberOutputs, say: Floats) -> Floats:
         """Return class probabilities, shape (n_rows, n_classes), or numbers, shape (n_rows,)."""

@@ -101,7 +101,7 @@ def slots_of(kind: type) -> list[str]:
 
 
 def cause_of(error: BaseException) -> str:
-    """Return an error's text, preceded by its type unless it is a ."""
+    """Return an error's text, preceded by its type unless it is one of weightkit's own."""
     return str(error) if isinstance(error, WeightkitError) else f"{type(error).__name__}: {error}"
 
 
