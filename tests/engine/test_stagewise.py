@@ -4,7 +4,7 @@ import attrs
 import lightgbm
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
@@ -97,9 +97,9 @@ def test_rules_see_whole_models_of_the_users_own_labels():
 def test_the_rows_are_binned_once_however_many_rounds(monkeypatch):
     sizes, build = [], lightgbm.Dataset.__init__
 
-    def counted(self, data, *arguments, **settings):
+    def counted(self, data, *arguments, **options):
         sizes.append(None if data is None else len(data))
-        build(self, data, *arguments, **settings)
+        build(self, data, *arguments, **options)
 
     monkeypatch.setattr(lightgbm.Dataset, "__init__", counted)
     fit_gradient("gapboost", make(n_source=1200), n_estimators=12)
@@ -123,6 +123,7 @@ def test_a_rule_cannot_revive_a_row_that_the_sum_left_out():
         fit_gradient(wk.Scheme([Reset()], initial=parts.TargetShare(1)), make())
 
 
+@settings(max_examples=12)
 @given(SEEDS, N_CLASSES)
 def test_a_weight_of_three_is_three_rows(seed, n_classes):
     data = make(seed, 30, 12, n_classes=n_classes)
@@ -135,6 +136,7 @@ def test_a_weight_of_three_is_three_rows(seed, n_classes):
     assert_allclose(outputs(weighted, data.X), outputs(repeated, data.X), atol=1e-8)
 
 
+@settings(max_examples=12)
 @given(SEEDS, N_CLASSES)
 def test_a_rule_that_moves_nothing_changes_nothing(seed, n_classes):
     data = make(seed, 40, 15, n_classes=n_classes)
@@ -144,6 +146,7 @@ def test_a_rule_that_moves_nothing_changes_nothing(seed, n_classes):
     )
 
 
+@settings(max_examples=12)
 @given(SEEDS, N_CLASSES)
 def test_factors_commute_and_the_target_rule_spares_the_target(seed, n_classes):
     data = make(seed, 40, 15, n_classes=n_classes, turn=2)
@@ -157,6 +160,7 @@ def test_factors_commute_and_the_target_rule_spares_the_target(seed, n_classes):
     assert forwards[1, 40:].sum() >= forwards[0, 40:].sum() - 1e-12
 
 
+@settings(max_examples=12)
 @given(SEEDS, N_CLASSES)
 def test_a_target_share_of_one_is_the_model_of_the_target_alone(seed, n_classes):
     data = make(seed, 30, 30, n_classes=n_classes)

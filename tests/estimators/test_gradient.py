@@ -219,7 +219,7 @@ def test_an_ablation_credits_the_gap_rule_on_a_reversed_source():
 @pytest.mark.parametrize("learner", [None, Ridge()], ids=str)
 def test_a_stored_model_predicts_alike_and_holds_no_rows(learner):
     data = make(n_source=137, n_target=31, n_classes=3)
-    model = fit_gradient("gradient_gapboost", data, learner, keep_weights=False, n_estimators=2)
+    model = fit_gradient("gradient_fine_tuning", data, learner, keep_weights=False, n_estimators=2)
     expected, stored = model.predict_proba(data.X), skops.io.dumps(model)
     for copy in (
         pickle.loads(pickle.dumps(model)),
