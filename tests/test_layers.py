@@ -1,6 +1,8 @@
 """No layer touches another's private names. import-linter checks which layer may import which."""
 
 import ast
+import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -57,3 +59,10 @@ def test_no_layer_uses_a_private_name_of_another():
 )
 def test_the_check_finds_each_way_of_reaching_in(source):
     assert foreign_names({"core": ["_hidden = 1"], "studies": [source]}) == {("studies", "_hidden")}
+
+
+def test_the_public_names_load_together_and_without_the_heavy_libraries():
+    script = "import sys, weightkit; weightkit.Scheme; print(*vars(weightkit), *sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert {"Boosted", "bench", "load_model"} <= loaded
+    assert not loaded & {"matplotlib", "jinja2", "typer", "lightgbm", "skops", "dask", "pytest"}

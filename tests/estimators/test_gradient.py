@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -93,6 +94,8 @@ def test_polars_gives_what_pandas_gives():
 
 @pytest.mark.parametrize("convert", [lambda X: X, pl.from_pandas], ids=["pandas", "polars"])
 def test_a_learner_that_picks_columns_by_name_gets_the_frame(convert):
+    if convert is pl.from_pandas and sklearn.__version__.startswith("1.6."):
+        pytest.skip("this ColumnTransformer cannot read the frames of polars 2")
     data = raw_table()
     data = data._replace(X=convert(data.X.fillna({"town": "none"})))
     learner = make_pipeline(make_column_transformer((OneHotEncoder(), ["town"])), Ridge())

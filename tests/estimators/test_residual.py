@@ -108,4 +108,6 @@ def unweighted_scales(estimator):
     [ResidualTransferClassifier(), ResidualTransferRegressor()], expected_failed_checks=unweighted_scales
 )
 def test_scikit_learns_checks(estimator, check):
+    if "sparse_data" in check.func.__name__:
+        pytest.skip("scikit-learn 1.6.0 runs this check although the tags refuse sparse X")
     check(estimator)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from weightkit.studies.presenting.report import templates
 from weightkit.studies.presenting.text import aligned, counted, printable, troubles
 from weightkit.studies.shifts.inject import SHIFTS
 from weightkit.studies.shifts.plan import ALL_RULES, Plan
@@ -49,6 +48,8 @@ def text(result: ShiftMap, plan: Plan) -> str:
 
 def page(result: ShiftMap, plan: Plan) -> str:
     """Return the whole report."""
+    from weightkit.studies.presenting.report import templates  # It loads the plotting library.
+
     gains = _cells(result.gains, plan)
     return templates.get_template("shifts.html").render(
         plan=plan,
