@@ -9,7 +9,8 @@ import weightkit as wk
 from tests.data import fit, make
 from weightkit import migrations
 
-PATHS = (Path(__file__).parent / "fixtures" / "pickled-paths-v1.txt").read_text("utf-8").splitlines()
+LISTS = (Path(__file__).parent / "fixtures").glob("pickled-paths-*.txt")
+PATHS = sorted({line for path in LISTS for line in path.read_text("utf-8").splitlines()})
 
 
 def test_every_released_path_unpickles():

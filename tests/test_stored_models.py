@@ -18,6 +18,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.tree import DecisionTreeClassifier
 
 import weightkit as wk
+from tests.stored.versions import minor, skip_unless
 
 pytestmark = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
 
@@ -57,8 +58,9 @@ def output(model):
 def test_a_stored_model_opens_whole(name):
     expected = json.loads((FOLDER / f"{name}.json").read_text())
     # Only a learner of scikit-learn's own depends on that library's version.
-    if name.endswith("outside") and expected["scikit-learn"] != sklearn.__version__:
-        pytest.skip("stored under another version of scikit-learn")
+    if name.endswith("outside"):
+        is_same = minor(expected["scikit-learn"]) == minor(sklearn.__version__)
+        skip_unless(is_same, "another scikit-learn stored it")
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         model = pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
     assert_allclose(output(model), expected["output"], atol=1e-12)

@@ -10,6 +10,7 @@ import pytest
 import sklearn
 
 from tests.cli.sample_table import run, sample_table
+from tests.stored.versions import minor, skip_unless
 from weightkit.deployment.storage import read_manifest
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "model-files-v1"
@@ -25,8 +26,8 @@ def test_a_file_of_version_1_predicts_what_it_did(name):
     model = FOLDER / f"{name}.skops"
     manifest = read_manifest(model.read_bytes(), model)
     assert manifest["version"] == 1
-    if manifest["packages"]["scikit-learn"].split(".")[:2] != sklearn.__version__.split(".")[:2]:
-        pytest.skip("scikit-learn's objects open only under the version that stored them")
+    is_same = minor(manifest["packages"]["scikit-learn"]) == minor(sklearn.__version__)
+    skip_unless(is_same, "another scikit-learn stored it")
     run("predict", model, FOLDER / "table.csv", "--out", "p.csv")
     pd.testing.assert_frame_equal(pd.read_csv("p.csv"), pd.read_csv(FOLDER / f"{name}.csv"), atol=1e-5)
 
