@@ -10,6 +10,7 @@ from scipy import stats
 from weightkit.core import Floats, Indices, Mask, effective_size
 from weightkit.estimators.auto.averaging import Averaging, HeldOut, StackedAveraging
 from weightkit.estimators.auto.defaults import MIN_UNITS
+from weightkit.utils.intervals import t_margin
 from weightkit.utils.metrics import correlation, squared_loss
 
 Verdict: TypeAlias = Literal["helps", "hurts", "cannot tell"]
@@ -61,7 +62,7 @@ def paired_ratio(losses: Floats, baseline: Floats, mass: Floats) -> LossRatio:
         return LossRatio()
     variance = shares @ (losses / mean - baseline / baseline_mean) ** 2 / (n_units - 1)
     ratio = float(mean / baseline_mean)
-    factor = math.exp(stats.t.ppf(0.975, n_units - 1) * math.sqrt(variance))
+    factor = math.exp(t_margin(variance, n_units - 1))
     return LossRatio(ratio, ratio / factor, ratio * factor)
 
 

@@ -17,7 +17,7 @@ from scipy import stats
 
 from weightkit.core import Floats
 from weightkit.studies.statistics.analysis import Analysis, without_rounding
-from weightkit.studies.statistics.intervals import LEVEL
+from weightkit.utils.intervals import mean_interval
 
 ALPHA = 0.05
 FEWEST_COLLECTIONS = 6  # Five that all agree give a two-sided p-value of 2 / 2**5, which is above ALPHA.
@@ -210,7 +210,7 @@ class AcrossTasks:
             values = np.asarray(by_task.groupby(self._collections).mean().dropna(), dtype=np.float64)
             p_value, side = signed_rank_test(values)
             counts = [int(count.sum()) for count in (by_task > 0, by_task == 0, by_task < 0)]
-            rows.append([*_mean_with_interval(values), *counts, len(values), p_value])
+            rows.append([*mean_interval(values), *counts, len(values), p_value])
             sides.append(side)
         columns = [name, "low", "high", "wins", "ties", "losses", "collections", "p_value"]
         table = pd.DataFrame(rows, index=index, columns=columns)
@@ -220,11 +220,3 @@ class AcrossTasks:
             for p_value, side in zip(table["p_value"], sides, strict=True)
         ]
         return table
-
-
-def _mean_with_interval(values: Floats) -> tuple[float, float, float]:
-    mean = float(values.mean()) if len(values) else math.nan
-    if len(values) < 2:
-        return mean, math.nan, math.nan
-    margin = stats.t.ppf((1 + LEVEL) / 2, len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values))
-    return mean, mean - margin, mean + margin

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import combinations
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
@@ -14,8 +14,7 @@ from weightkit.studies.planning.coalitions import Coalition
 from weightkit.studies.planning.records import Method, Outcome, TaskPlan
 from weightkit.studies.statistics import shapley
 from weightkit.studies.statistics.intervals import Estimate, estimate
-
-Answer: TypeAlias = Literal["helps", "hurts", "cannot tell"]
+from weightkit.utils.intervals import Answer, answer_between
 
 _EFFECTS = [
     "shapley",
@@ -58,7 +57,7 @@ class Verdict:
 
 def answer_from(effect: Estimate) -> Answer:
     """Return on which side of 0 an interval lies."""
-    return "helps" if effect.low > 0 else "hurts" if effect.high < 0 else "cannot tell"
+    return answer_between(effect.low, effect.high)
 
 
 def without_rounding(scores: "pd.Series[float]") -> "pd.Series[float]":

@@ -19,11 +19,9 @@ Where rows come in groups or exact copies, blocks and decks are made of whole gr
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from weightkit.core import Floats
-
-LEVEL = 0.95
+from weightkit.utils.intervals import t_margin
 
 
 class Estimate(NamedTuple):
@@ -68,7 +66,7 @@ def estimate(
     if total == 0:
         return Estimate(mean, mean, mean, n_repeats)
     freedom = 1 / ((variances / total) ** 2 / freedoms).sum()  # Welch and Satterthwaite
-    margin = float(stdtrit(min(freedom, most_freedom), 1 - (1 - LEVEL) / 2 / picked_from) * np.sqrt(total))
+    margin = t_margin(total, min(freedom, most_freedom), picked_from)
     return Estimate(mean, mean - margin, mean + margin, n_repeats)
 
 
