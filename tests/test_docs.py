@@ -23,6 +23,6 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         exec(compile(block, str(page), "exec"), vars(module))
 
 
-def test_the_readme_links_to_every_page():
-    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
+def test_the_index_links_to_every_page():
+    linked = set(re.findall(r"\(([\w-]+\.md)", (ROOT / "docs" / "index.md").read_text("utf-8")))
     assert linked == {page.name for page in PAGES[1:]} - {"index.md"}
