@@ -1,10 +1,10 @@
-"""The figures of docs/does-transfer-help.md, and one each of docs/diagnostics.md and docs/benchmarks.md.
+"""The figures of docs/does-transfer-help.md, and one of docs/diagnostics.md.
 
 python -m tests.benchmarks.accuracy WHAT, where WHAT is one of:
 
-  raw, spoilt, prepared  the automatic estimators against the baselines of that yardstick
+  raw, spoilt, prepared  the automatic estimators against the baselines of that suite
   source_model           the same on the raw tables, from a frozen LightGBM model and the target rows alone
-  cost                   CPU time over the recipes' and by the source's size, and the intervals' coverage
+  cost                   CPU time over the baselines' and by the source's size, and the intervals' coverage
   verdicts               how often each verdict is given, on simulated plain and grouped rows
   sources                the growth of the multi-source schemes' time with the number of sources
   labels                 suggest_labels against random labelling
