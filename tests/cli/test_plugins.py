@@ -185,6 +185,6 @@ def test_a_failed_write_leaves_nothing(here, monkeypatch):
     def full_disk(*arguments):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_text", full_disk)
+    monkeypatch.setattr("os.fsync", full_disk)
     assert "No space left" in run("new-plugin", "mine")[1]
     assert not list(here.iterdir())

@@ -10,10 +10,9 @@ import pandas as pd
 from weightkit.deployment.model import TableModel, intervals
 from weightkit.estimators.base import TransferClassifier
 from weightkit.estimators.protocol import final_step
-from weightkit.utils.files import write_atomically
+from weightkit.utils.files import escape_formula, write_atomically
 
-_FORMULA = re.compile(r"\s*[-+=@＝＋－＠]|[\t\r]")
-_NUMBER = re.compile(r"[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_SIGNED_NUMBER = re.compile(r"[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 
 
 def write_predictions(
@@ -66,5 +65,4 @@ def _predict(model: TableModel, X: pd.DataFrame, coverage: float) -> pd.DataFram
 
 
 def _as_text(cell: str) -> str:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    return cell if _SIGNED_NUMBER.fullmatch(cell) else escape_formula(cell)

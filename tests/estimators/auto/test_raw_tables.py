@@ -130,7 +130,7 @@ def test_progress_is_shown_when_asked(capsys):
     auto(make(), ["pooled"])
     assert not capsys.readouterr().err
     auto(make(), ["pooled"], verbose=True)
-    assert "6 of 6" in capsys.readouterr().err
+    assert "6/6 sets of rows done" in capsys.readouterr().err
 
 
 def test_a_frozen_source_model_stands_in_for_the_source_rows():

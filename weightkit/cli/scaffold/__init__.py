@@ -1,7 +1,6 @@
 """Writing a new plugin package from the templates beside this file."""
 
 import re
-import tempfile
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -11,6 +10,7 @@ import attrs
 from weightkit import __version__
 from weightkit.core import FormatError, RegistryError
 from weightkit.registry.component import BUILT_IN
+from weightkit.utils.files import write_together
 
 _LONGEST_NAME = 40
 _FILES = {
@@ -61,15 +61,12 @@ def write_plugin(names: Names) -> None:
             f"./{folder} already exists, and was left as it is. Choose another name, or move it."
         )
     values = {**attrs.asdict(names), "version": __version__}
+    contents = {}
+    for template, place in _FILES.items():
+        text = (resources.files(__name__) / "templates" / f"{template}.in").read_text("utf-8")
+        contents[f"{folder}/{Template(place).substitute(values)}"] = Template(text).substitute(values)
     try:
-        with tempfile.TemporaryDirectory(prefix=".weightkit-", dir=".") as scratch:
-            draft = Path(scratch, folder)
-            for template, place in _FILES.items():
-                text = (resources.files(__name__) / "templates" / f"{template}.in").read_text("utf-8")
-                path = draft / Template(place).substitute(values)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(Template(text).substitute(values), "utf-8")
-            draft.rename(folder)
+        write_together(Path(), contents)
     except OSError as error:
         raise FormatError(
             f"Cannot write ./{folder}: {error.strerror}. Run this in a folder of yours."

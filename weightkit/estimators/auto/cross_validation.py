@@ -1,10 +1,7 @@
 """Fitting every candidate on all rows, and without each fold of the target rows."""
 
-import sys
-import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Mapping
 
 import attrs
 import numpy as np
@@ -26,8 +23,8 @@ from weightkit.engine.adapter import OneClass, clone_learner, seed_learner
 from weightkit.estimators.auto.calibration import Sharpening
 from weightkit.estimators.protocol import final_step, fit_transfer
 from weightkit.utils.metrics import model_outputs
+from weightkit.utils.progress import progress_bar
 
-_Step = TypeVar("_Step")
 _SECONDS_BEFORE_PROGRESS = 3.0
 
 
@@ -98,8 +95,12 @@ def cross_validate(
     results = Results({}, {name: [] for name in jobs}, {})
     jobs, splits = dict(jobs), [(np.arange(sample.n_rows), None), *folds]
     shared: dict[bytes, dict[str, Learner]] = {}
-    with warnings.catch_warnings(action="ignore", category=TransferWarning), Parallel(n_jobs) as parallel:
-        for train, test in _with_progress(splits, len(splits), verbose):
+    with (
+        progress_bar(verbose, 0, len(splits), unit="sets of rows", delay=_SECONDS_BEFORE_PROGRESS) as advance,
+        warnings.catch_warnings(action="ignore", category=TransferWarning),
+        Parallel(n_jobs) as parallel,
+    ):
+        for train, test in splits:
             # Folds differ in their source rows only where those are related to the held-out rows.
             with_source = shared.setdefault(digest(train[~sample.domains.is_target[train]]), {})
             raw = sample if test is None else sample.take(train)
@@ -120,6 +121,7 @@ def cross_validate(
                     results.fitted[name], jobs[name] = result, result.job
                 else:
                     results.outputs[name].append(result)
+            advance()
     return results
 
 
@@ -183,21 +185,6 @@ def _fit(job: Job, estimator: Learner, sample: Sample) -> Fitted:
         brings_model or relevance[is_source].any() or getattr(model, "source_model_", None) is not None
     )
     return Fitted(model, job, sharpening, relevance, bool(uses_source))
-
-
-def _with_progress(steps: Iterable[_Step], n_steps: int, verbose: bool | None) -> Iterator[_Step]:
-    """Unless told, show progress only to someone who is watching, and once the wait is long."""
-    is_watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    start, shown = time.monotonic(), False
-    for done, step in enumerate(steps, 1):
-        yield step
-        elapsed = time.monotonic() - start
-        if verbose or (verbose is None and is_watched and elapsed > _SECONDS_BEFORE_PROGRESS):
-            message = f"\rFitted the candidates on {done} of {n_steps} sets of rows in {elapsed:.0f} s"
-            print(message, end="", file=sys.stderr, flush=True)
-            shown = True
-    if shown:
-        print(file=sys.stderr)
 
 
 def seeded(estimator: Learner, seed: int) -> Learner:

@@ -1,10 +1,8 @@
-"""Running fits on joblib or on a Dask cluster, and showing how far they have come."""
+"""Running fits on joblib or on a Dask cluster."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager
-from functools import partial
-from itertools import count
+from contextlib import closing
 from typing import Any, TypeAlias
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -76,31 +74,3 @@ def _submit(jobs: Sequence[Job], client: Any) -> Generator[Outcome, None, None]:
         yield from (future.result() for future in as_completed(futures, loop=client.loop))  # type: ignore[no-untyped-call]
     finally:
         client.cancel([*futures, *sent.values()])
-
-
-@contextmanager
-def progress_bar(wanted: bool | None, done: int, total: int) -> Iterator[Callable[[], None]]:
-    """Yield the function to call after each fit. With None, only a terminal or a notebook shows the bar.
-
-    A log file gets a line at each tenth of the way instead.
-    """
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True)
-    if wanted is None:
-        wanted = console.is_terminal or console.is_jupyter
-    if not wanted:
-        yield lambda: None
-        return
-    if not (console.is_terminal or console.is_jupyter):
-        counter = count(done + 1)
-
-        def log() -> None:
-            if 10 * (now := next(counter)) // total > 10 * (now - 1) // total:
-                console.print(f"{now}/{total} fits done")
-
-        yield log
-        return
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
-        yield partial(bar.advance, bar.add_task("Fitting", completed=done, total=total))

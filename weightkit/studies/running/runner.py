@@ -13,8 +13,9 @@ from weightkit.studies.planning.checks import check_plan
 from weightkit.studies.planning.planner import PlannedTask, Settings
 from weightkit.studies.planning.records import Key, Outcome, Plan, StudyKind
 from weightkit.studies.running import resuming, storage
-from weightkit.studies.running.execution import execute, progress_bar
+from weightkit.studies.running.execution import execute
 from weightkit.studies.running.worker import TaskContext
+from weightkit.utils.progress import progress_bar
 
 _PACKAGES = ("weightkit", "scikit-learn", "numpy", "scipy", "pandas")
 

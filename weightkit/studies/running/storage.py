@@ -5,12 +5,9 @@ Reading parses JSON and nothing else: it builds no scheme, imports nothing and u
 
 import csv
 import json
-import os
-import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import attrs
@@ -23,12 +20,12 @@ from weightkit.core import FormatError
 from weightkit.studies.planning.checks import check_outcome, check_plan
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.records import Key, Outcome, Plan, score_table
+from weightkit.utils.files import escape_formula, write_together
 
 FORMAT, VERSION = "weightkit study", 2
 MANIFEST, SCORES, LOCK = "manifest.json", "scores.csv", ".weightkit-lock"
 LARGEST_MANIFEST, LARGEST_FITS = 32 * 2**20, 256 * 2**20
 
-_FORMULA = re.compile(r"^(?=\s*[=+\-@]|['\t\r])")
 _converter = make_converter(omit_if_default=True)
 
 
@@ -73,15 +70,7 @@ def save(
         files[SCORES] = _csv(score_table(plan, outcomes))
     files[MANIFEST] = json.dumps(_document(manifest), indent=1) + "\n"
     with _reported("write", folder):
-        # Nothing is moved in until everything is written, and the manifest goes last.
-        with TemporaryDirectory(prefix=".weightkit-", dir=folder) as drafts:
-            for name, text in files.items():
-                with Path(drafts, name).open("wb") as file:
-                    file.write(text.encode())
-                    file.flush()
-                    os.fsync(file.fileno())
-            for name in files:
-                Path(drafts, name).replace(folder / name)
+        write_together(folder, files)  # The manifest goes last.
         if earlier and earlier.fits != manifest.fits:
             (folder / earlier.fits).unlink(missing_ok=True)
     return folder / manifest.fits
@@ -134,10 +123,15 @@ def _document(manifest: Manifest) -> dict[str, Any]:
 
 
 def _csv(table: pd.DataFrame) -> str:
-    """Quote all text, with an apostrophe before any that a spreadsheet would run, or that begins with one."""
-    safe = table.map(lambda cell: _FORMULA.sub("'", cell) if isinstance(cell, str) else cell)
+    """Return the table as CSV, with all text quoted and escaped."""
+    safe = table.map(lambda cell: _escape(cell) if isinstance(cell, str) else cell)
     body = safe.to_csv(index=False, header=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     return safe.head(0).to_csv(index=False, lineterminator="\n") + body
+
+
+def _escape(text: str) -> str:
+    # A leading apostrophe is doubled, so that dropping one always gives the text back.
+    return f"'{text}" if text.startswith("'") else escape_formula(text)
 
 
 def _line(outcome: Outcome) -> str:
