@@ -169,3 +169,12 @@ def test_splits_by_row_number_still_hold_when_a_row_has_no_weight(cv):
 def test_unusable_splitters_are_refused(cv, message):
     with pytest.raises(WeightkitError, match=message):
         folds.target_folds(sample_of(), 5, 0, cv)
+
+
+def test_out_of_fold_outputs_follow_the_held_out_rows():
+    y = np.arange(6.0)
+    sample, _ = read_sample(y[:, np.newaxis], y, task="regression")
+    splits = [(np.array([0, 1, 2]), np.array([5, 3])), (np.array([3, 5]), np.array([0]))]
+    outputs = folds.out_of_fold(sample, splits, lambda train: lambda X: 100 * len(train) + X[:, 0])
+    assert outputs.tolist() == [305, 303, 200]
+    assert folds.held_out_rows(splits).tolist() == [5, 3, 0]

@@ -5,14 +5,14 @@ else one row. No unit is on both sides of a split.
 """
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from weightkit.core.arrays import Features, Indices, Mask
+from weightkit.core.arrays import Features, Floats, Indices, Mask
 from weightkit.core.errors import DataError
 from weightkit.core.sample import Sample
 
@@ -36,6 +36,21 @@ def target_folds(sample: Sample, n_folds: int, seed: int, cv: Any = None) -> lis
     if n_folds < 2:
         return []
     return dealt_folds(sample, n_folds, np.random.default_rng(seed), stratify=True)
+
+
+def out_of_fold(
+    sample: Sample, folds: Iterable[Split], fit: Callable[[Indices], Callable[[Features], Floats]]
+) -> Floats:
+    """Return the outputs on `held_out_rows`, each from a model that was fitted without its fold.
+
+    `fit` takes a fold's training rows, and returns the fitted model's function from features to outputs.
+    """
+    return np.concatenate([fit(train)(sample.features(test)) for train, test in folds])
+
+
+def held_out_rows(folds: Iterable[Split]) -> Indices:
+    """Return the test rows, fold after fold."""
+    return np.concatenate([test for _, test in folds])
 
 
 def held_out_folds(sample: Sample, target: Indices, n_folds: int, seed: int) -> list[Split]:

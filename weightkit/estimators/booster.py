@@ -6,11 +6,12 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import Features, Floats, Labels, Round, Sample, check_number
-from weightkit.core.folds import target_folds
+from weightkit.core import DataError, Features, Floats, Labels, Round, Sample, check_number
+from weightkit.core.folds import held_out_rows, target_folds
 from weightkit.core.seeds import derive_seed, run_seed
 from weightkit.engine import Run, boost
 from weightkit.engine.adapter import takes_weights
@@ -18,8 +19,8 @@ from weightkit.engine.history import Entry
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor, as_decision
 from weightkit.estimators.fit_warnings import run_warnings
 from weightkit.estimators.resolve import LearnerMixin
-from weightkit.estimators.rounds import loss_by_round
 from weightkit.scheme import Scheme
+from weightkit.utils.metrics import as_outputs, squared_loss
 
 
 @attrs.define
@@ -50,8 +51,15 @@ class _Watcher:
             )
 
 
+def _extended(losses: ArrayLike, n_rounds: int) -> Floats:
+    """Repeat the last loss up to `n_rounds`, as a fit that stopped early predicts the same from then on."""
+    return np.pad(np.asarray(losses), (0, n_rounds - np.size(losses)), mode="edge")
+
+
 class Booster(LearnerMixin, TransferEstimator):
     """Everything about a boosting estimator but which scheme it runs, and how the members are joined."""
+
+    _validation_params = "select_rounds"
 
     def _store_params(self, arguments: Mapping[str, Any]) -> None:
         """Store a constructor's ``locals()``."""
@@ -103,15 +111,36 @@ class Booster(LearnerMixin, TransferEstimator):
         return run_warnings(run, sample, idle=idle)
 
     def _validation_losses(self, scheme: Scheme, sample: Sample, seed: int) -> Floats | None:
-        """Return the held-out loss after each round, or None if every round is to be kept."""
-        if self.select_rounds is not None:
-            check_number("select_rounds, the number of folds,", self.select_rounds, low=2, whole=True)
+        """Return the mean held-out loss after each round, or None if every round is to be kept."""
+        n_folds = self._n_validation_folds()
+        if n_folds is not None:
+            check_number("select_rounds, the number of folds,", n_folds, low=2, whole=True)
         elif self.cv is None:
             return None
-        folds = target_folds(sample, self.select_rounds, derive_seed(seed, "rounds"), self.cv)
-        return loss_by_round(
-            lambda train: self._boost(scheme, train, seed).ensemble, sample, folds, self.n_estimators
-        )
+        folds = target_folds(sample, n_folds or 0, derive_seed(seed, "rounds"), self.cv)
+        if not folds:
+            raise DataError(
+                "Choosing the rounds needs at least two target rows that differ in their group and their "
+                f"time. Label more, or leave {self._validation_params} off."
+            )
+        curves = [
+            self._held_out_losses(scheme, sample.take(train), sample.take(test), seed)
+            for train, test in folds
+        ]
+        longest = max(map(len, curves))
+        totals = np.sum([_extended(curve, longest) for curve in curves], axis=0)
+        return np.asarray(totals / sample.mass[held_out_rows(folds)].sum())
+
+    def _n_validation_folds(self) -> int | None:
+        """Return the number of folds on which the parameters ask for the rounds to be chosen, if they do."""
+        n_folds: int | None = self.select_rounds
+        return n_folds
+
+    def _held_out_losses(self, scheme: Scheme, train: Sample, test: Sample, seed: int) -> Floats:
+        """Boost on `train`, and return the total loss on `test` after each round."""
+        stages = self._boost(scheme, train, seed).ensemble.staged(test.X)
+        truth = as_outputs(test)
+        return _extended([test.mass @ squared_loss(stage - truth) for stage in stages], self.n_estimators)
 
     @property
     def history_(self) -> pd.DataFrame:

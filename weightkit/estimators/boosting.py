@@ -6,15 +6,11 @@ from typing import Any
 from weightkit.core import Learner, RandomState, Task
 from weightkit.engine.adapter import clone_learner
 from weightkit.estimators.booster import Booster, ClassifierBooster, RegressorBooster
+from weightkit.estimators.gradient.estimators import GradientTransferClassifier, GradientTransferRegressor
 from weightkit.estimators.grid import SchemeMixin
 from weightkit.estimators.protocol import BASELINES
+from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme
-
-
-def plain_baselines(learner: Learner, task: Task, **params: Any) -> dict[str, Learner]:
-    """Return one unfitted, unboosted fit of `learner` for each of `BASELINES`, by name."""
-    kind = BoostingClassifier if task == "classification" else BoostingRegressor
-    return {name: kind(name, clone_learner(learner), **params) for name in BASELINES}
 
 
 class VotingBooster(Booster):
@@ -134,3 +130,21 @@ class BoostingRegressor(SchemeMixin, RegressorBooster, VotingBooster):
         verbose: int = 0,
     ) -> None:
         self._store_params(locals())
+
+
+VOTING_BOOSTERS = {"classification": BoostingClassifier, "regression": BoostingRegressor}
+_GRADIENT_BOOSTERS = {"classification": GradientTransferClassifier, "regression": GradientTransferRegressor}
+
+
+def scheme_estimator(scheme: Scheme | str, task: Task, learner: Learner = None, **params: Any) -> Learner:
+    """Return the unfitted estimator that runs `scheme` on `task`: by gradient boosting, or else by voting.
+
+    The learner of a gradient scheme is a regressor, whatever the task. `params` go to the constructor.
+    """
+    boosters = _GRADIENT_BOOSTERS if resolve_scheme(scheme).is_stagewise else VOTING_BOOSTERS
+    return boosters[task](scheme, learner, **params)
+
+
+def plain_baselines(learner: Learner, task: Task, **params: Any) -> dict[str, Learner]:
+    """Return one unfitted, unboosted fit of `learner` for each of `BASELINES`, by name."""
+    return {name: scheme_estimator(name, task, clone_learner(learner), **params) for name in BASELINES}

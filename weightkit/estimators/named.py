@@ -9,7 +9,12 @@ from weightkit import schemes
 from weightkit.core import Learner, check_number
 from weightkit.core.seeds import RandomState
 from weightkit.estimators.booster import ClassifierBooster, RegressorBooster
-from weightkit.estimators.boosting import BoostingClassifier, BoostingRegressor, VotingBooster
+from weightkit.estimators.boosting import (
+    VOTING_BOOSTERS,
+    BoostingClassifier,
+    BoostingRegressor,
+    VotingBooster,
+)
 from weightkit.parts.loss import LossShape
 from weightkit.scheme import Scheme
 from weightkit.schemes.classification import LN_2
@@ -18,7 +23,7 @@ from weightkit.schemes.classification import LN_2
 class _NamedBooster(VotingBooster):
     def with_scheme(self, scheme: Scheme | str) -> BoostingClassifier | BoostingRegressor:
         """Return an unfitted general booster that runs `scheme`, with this one's other settings."""
-        general = BoostingClassifier(scheme) if self._task == "classification" else BoostingRegressor(scheme)
+        general: BoostingClassifier | BoostingRegressor = VOTING_BOOSTERS[self._task](scheme)
         settings = clone(self).get_params(deep=False)
         shared = settings.keys() & general.get_params(deep=False).keys()
         return general.set_params(**{name: settings[name] for name in shared})

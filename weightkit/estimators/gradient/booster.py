@@ -11,8 +11,19 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from weightkit import learners, parts, schemes
-from weightkit.core import DataError, Floats, Labels, Learner, Sample, SchemeError, check_number
-from weightkit.core.folds import target_folds
+from weightkit.core import (
+    DataError,
+    Features,
+    Floats,
+    Halt,
+    Labels,
+    Learner,
+    Round,
+    Sample,
+    SchemeError,
+    Stop,
+    check_number,
+)
 from weightkit.core.seeds import derive_seed
 from weightkit.engine import Run, boost
 from weightkit.engine.adapter import learner_tags
@@ -20,7 +31,6 @@ from weightkit.engine.fitter import Fitter
 from weightkit.engine.stagewise import Inputs, Objective, Stagewise
 from weightkit.estimators.booster import Booster
 from weightkit.estimators.fit_warnings import misfit_warnings
-from weightkit.estimators.gradient.stopping import EarlyStopping
 from weightkit.estimators.grid import SchemeMixin
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
 from weightkit.scheme import Scheme
@@ -42,6 +52,7 @@ class GradientBooster(SchemeMixin, Booster):
     learning_rate: float
     init: Learner
     n_iter_no_change: int | None
+    _validation_params = "select_rounds and n_iter_no_change"
 
     def get_scheme(self) -> Scheme:
         """Return the scheme that `fit` would run, as a gradient scheme."""
@@ -146,29 +157,16 @@ class GradientBooster(SchemeMixin, Booster):
             )
         return self.init
 
-    def _validation_losses(self, scheme: Scheme, sample: Sample, seed: int) -> Floats | None:
-        """Return the sum's own mean loss on held-out target rows after each round, if they are to choose."""
-        if self.select_rounds is None and self.cv is None and self.n_iter_no_change is None:
-            return None
-        n_folds = _EARLY_STOPPING_FOLDS if self.select_rounds is None else self.select_rounds
-        check_number("select_rounds, the number of folds,", n_folds, low=2, whole=True)
-        if self.n_iter_no_change is not None:
-            check_number("n_iter_no_change", self.n_iter_no_change, low=1, whole=True)
-        curves, mass = [], 0.0
-        for train, test in target_folds(sample, n_folds, derive_seed(seed, "rounds"), self.cv):
-            watcher = EarlyStopping(scheme.stop, sample.take(test), self.n_iter_no_change)
-            self._boost(attrs.evolve(scheme, stop=watcher), sample.take(train), seed)
-            curves.append(watcher.losses)
-            mass += sample.mass[test].sum()
-        if not curves:
-            raise DataError(
-                "Early stopping needs at least two target rows that differ in their group and their time. "
-                "Label more, or leave select_rounds and n_iter_no_change off."
-            )
-        longest = max(map(len, curves))
-        return np.asarray(
-            sum(np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves) / mass
-        )
+    def _n_validation_folds(self) -> int | None:
+        if self.n_iter_no_change is None:
+            return super()._n_validation_folds()
+        check_number("n_iter_no_change", self.n_iter_no_change, low=1, whole=True)
+        return _EARLY_STOPPING_FOLDS if self.select_rounds is None else self.select_rounds
+
+    def _held_out_losses(self, scheme: Scheme, train: Sample, test: Sample, seed: int) -> Floats:
+        stopping = _EarlyStopping(scheme.stop, test, self.n_iter_no_change)
+        self._boost(attrs.evolve(scheme, stop=stopping), train, seed)
+        return np.array(stopping.losses)
 
     def _keep_ensemble(self, ensemble: Any) -> None:
         self.n_estimators_ = ensemble.n_steps
@@ -181,6 +179,37 @@ class GradientBooster(SchemeMixin, Booster):
                 "rows; if you passed sample_weight, scale it to a mean near 1."
             )
         yield from misfit_warnings(run, sample)
+
+
+class _EarlyStopping:
+    """Wraps a scheme's `stop` for one run, and follows the sum's own loss on the rows of `held_out`.
+
+    Attributes
+    ----------
+    losses : list of float
+        The total loss after each round.
+    """
+
+    def __init__(self, stop: Stop, held_out: Sample, patience: int | None) -> None:
+        self._stop = stop
+        self._held_out = held_out
+        self._patience = patience
+        self._features: Features = None
+        self._scores: Floats = np.zeros(0)
+        self.losses: list[float] = []
+
+    def check(self, round: Round, settled: bool) -> Halt | None:
+        model, held_out = round.member.model, self._held_out
+        if not self.losses:
+            self._features = model.inputs(held_out.X)
+            self._scores = model.starting_scores(held_out.X)
+        self._scores = self._scores + model.added(self._features, model.n_steps - 1, model.n_steps)
+        self.losses.append(
+            held_out.mass @ model.objective.losses(model.objective.encode(held_out.y), self._scores)
+        )
+        if self._patience is not None and len(self.losses) - np.argmin(self.losses) > self._patience:
+            return Halt("the held-out loss stopped falling")
+        return self._stop.check(round, settled)
 
 
 def _is_fitted(model: Learner) -> bool:
