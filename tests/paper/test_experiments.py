@@ -10,8 +10,7 @@ from tests.datasets.published_files import write_published
 from weightkit import BoostingClassifier, WeightkitError, parts, rules, schemes
 from weightkit.datasets import make_shift
 from weightkit.studies.paper import experiments, figures, outputs, protocol
-from weightkit.studies.paper.protocol import BASELINES, METHODS, Condition, average, measure
-from weightkit.studies.paper.published import PUBLISHED
+from weightkit.studies.paper.protocol import BASELINES, METHODS, PUBLISHED, Condition, average, measure
 
 ONCE = ["--repeats", 1, "--jobs", 1]
 

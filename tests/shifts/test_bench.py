@@ -10,7 +10,7 @@ from tests.cli.sample_table import run, sample_table
 from weightkit.studies import Study
 from weightkit.studies.shifts import bench, methods
 from weightkit.studies.shifts.inject import SHIFTS
-from weightkit.studies.shifts.statistics import paired_differences
+from weightkit.studies.shifts.result import paired_differences
 
 X = np.random.default_rng(0).normal(size=(240, 3))
 Y = X.sum(axis=1)

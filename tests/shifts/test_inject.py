@@ -4,8 +4,7 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LinearRegression
 
-from weightkit.studies.shifts.data import TABLES
-from weightkit.studies.shifts.inject import SHIFTS, draw_tasks
+from weightkit.studies.shifts.inject import SHIFTS, TABLES, draw_tasks
 
 X = np.random.default_rng(0).normal(size=(1500, 4))
 NUMBERS = X @ [1.0, -1.0, 0.5, 0.0] + 10

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 import weightkit as wk
 from tests.data import make
 from tests.studies.helpers import DATA, Page, booster, curves_study, gapboost_study, run
+from weightkit.reporting.wording import numbers
 from weightkit.rules import ErrorUpweight
 from weightkit.studies.presenting import plots, text
 
@@ -148,4 +149,4 @@ def test_a_rule_that_pays_only_beside_the_others_is_not_written_off():
     ],
 )
 def test_numbers_keep_their_digits_at_any_scale(values, expected):
-    assert text.numbers(values) == expected
+    assert numbers(values) == expected

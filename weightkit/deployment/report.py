@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import jinja2
-
 from weightkit.deployment.evaluation import Evaluation
 from weightkit.deployment.model import TableModel
 from weightkit.deployment.storage import installed_versions
 from weightkit.estimators.protocol import final_step
+from weightkit.reporting import render
 from weightkit.tables import Column, Table
 
 
@@ -39,7 +38,8 @@ def describe_column(column: Column) -> str:
     """Return what a later table's column must hold."""
     if column.type == "category":
         names = [f"{name:.24}" for name in column.categories]
-        text = f"categories ({', '.join(names[:5])}{f' and {len(names) - 5} more' * (len(names) > 5)})"
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        text = f"categories ({', '.join(names[:5])}{more})"
     elif column.type == "date":
         text = f"dates ({' or '.join([*column.date_formats, 'year-month-day'])})"
     else:
@@ -49,16 +49,8 @@ def describe_column(column: Column) -> str:
 
 def html_report(model: TableModel, table: Table, evaluation: Evaluation | None, warnings: list[str]) -> str:
     """Return the page that ``weightkit fit --report`` writes."""
-    from weightkit.studies.presenting import (
-        report,
-    )  # It loads matplotlib, which `fit` otherwise does without.
-
-    loaders = [
-        jinja2.PackageLoader("weightkit.deployment"),
-        jinja2.PackageLoader("weightkit.studies.presenting"),
-    ]
-    templates = report.templates.overlay(loader=jinja2.ChoiceLoader(loaders))
-    return templates.get_template("report.html").render(
+    return render(
+        "deployment/templates/report.html",
         model=model,
         figure=figure,
         table=table,

@@ -10,9 +10,11 @@ import pandas as pd
 
 from weightkit.core import Task, WeightkitError
 from weightkit.core.errors import choices
+from weightkit.reporting import Section, markup
+from weightkit.reporting.wording import counted
 from weightkit.studies.planning.records import Outcome, Plan, TaskPlan
-from weightkit.studies.presenting import markup, multi_task_text, text
-from weightkit.studies.results import BaseStudy
+from weightkit.studies.presenting import multi_task_text
+from weightkit.studies.results import BaseStudy, check_name
 from weightkit.studies.statistics.across_tasks import AcrossTasks, FriedmanTest
 from weightkit.studies.study import Study
 
@@ -34,6 +36,8 @@ class MultiTaskStudy(BaseStudy):
     notes : str
         Free text that is saved with the study and shown in its report.
     """
+
+    _is_multi_task = True
 
     def __init__(self, plan: Plan, outcomes: Sequence[Outcome], notes: str = "") -> None:
         super().__init__(plan, outcomes, notes)
@@ -129,8 +133,8 @@ class MultiTaskStudy(BaseStudy):
             Keep the fits with this number of target labels.
         """
         plans = self._plan.tasks
-        task_names = _known("task", tasks, [each.name for each in plans])
-        method_names = _known("method", methods, list(self._results.methods))
+        task_names = _chosen("task", tasks, [each.name for each in plans])
+        method_names = _chosen("method", methods, list(self._results.methods))
         kept = [
             _part_of(each, method_names, n_labelled)
             for each in plans
@@ -181,19 +185,20 @@ class MultiTaskStudy(BaseStudy):
         return markup.markdown(*self._paper_table(table)[:2])
 
     def _paper_table(self, name: str | None) -> tuple[pd.DataFrame, pd.DataFrame | None, int]:
-        tables: dict[str, Any] = {
-            "scores": lambda results: (*multi_task_text.scores_table(results), 1),
-            "ranks": lambda results: (multi_task_text.ranks_table(results), None, 0),
-            "pairwise": lambda results: (multi_task_text.pairs_table(results), None, 0),
-        }
+        """Return a table of text, which of its cells are bold, and how many rows sum the others up."""
+        names = ["scores", "ranks", "pairwise"]
         if self._plan.kind == "ablation":
-            tables = {"effects": lambda results: (*multi_task_text.task_effects_table(results), 3), **tables}
-        if name is not None and name not in tables:
-            raise WeightkitError(f"This study has no table {name!r}. {choices(name, tables)}")
-        table: tuple[pd.DataFrame, pd.DataFrame | None, int] = tables[name or next(iter(tables))](
-            self._results
-        )
-        return table
+            names.insert(0, "effects")
+        match names[0] if name is None else name:
+            case "effects" if "effects" in names:
+                return *multi_task_text.task_effects_table(self._results), 3
+            case "scores":
+                return *multi_task_text.scores_table(self._results), 1
+            case "ranks":
+                return multi_task_text.ranks_table(self._results), None, 0
+            case "pairwise":
+                return multi_task_text.pairs_table(self._results), None, 0
+        raise WeightkitError(f"This study has no table {name!r}. {choices(name, names)}")
 
     def _parts(self) -> dict[str, AcrossTasks]:
         """Return the results as one, or by kind of task if the kinds ran different methods."""
@@ -202,26 +207,30 @@ class MultiTaskStudy(BaseStudy):
             return {"": self._results}
         return {kind: self.select(kind=kind)._results for kind in kinds}
 
-    def _summary_in_words(self) -> tuple[str, list[text.Section], str]:
+    def _summary_in_words(self) -> tuple[str, list[Section], str]:
         sections = []
         for kind, results in self._parts().items():
             first, *rest = multi_task_text.answer(results)
             answer = [f"{kind.capitalize()}: {first}" if kind else first, *rest]
-            sections.append(text.Section(answer, multi_task_text.main_tables(results)))
-        return multi_task_text.setting(self._plan), sections, multi_task_text.MEANING
+            sections.append(Section(answer, multi_task_text.main_tables(results)))
+        return multi_task_text.setting(self._plan), sections, multi_task_text.LEGEND
 
-    def _page(self) -> str:
-        from weightkit.studies.presenting.report import multi_task_page
+    def _page_content(self) -> dict[str, Any]:
+        from weightkit.studies.presenting.multi_task_plots import for_page
 
-        return multi_task_page(self._parts(), tasks=self.tasks, **self._page_context())
+        return {
+            "template": "studies/presenting/templates/multi_task.html",
+            "text": multi_task_text,
+            "tasks": self.tasks,
+            "n_tasks": counted(len(self._plan.tasks), "task"),
+            "sections": [(kind, results, for_page(results)) for kind, results in self._parts().items()],
+        }
 
 
-def _known(noun: str, wanted: Iterable[str] | None, names: list[str]) -> list[str]:
-    chosen = names if wanted is None else [wanted] if isinstance(wanted, str) else list(wanted)
-    for name in chosen:
-        if name not in names:
-            raise WeightkitError(f"The study has no {noun} {name!r}. {choices(name, names)}")
-    return chosen
+def _chosen(noun: str, wanted: Iterable[str] | None, names: list[str]) -> list[str]:
+    if wanted is None:
+        return names
+    return [check_name(noun, name, names) for name in ([wanted] if isinstance(wanted, str) else wanted)]
 
 
 def _part_of(task: TaskPlan, names: list[str], n_labelled: int | None) -> TaskPlan:
@@ -234,7 +243,8 @@ def _part_of(task: TaskPlan, names: list[str], n_labelled: int | None) -> TaskPl
         methods = [attrs.evolve(each, role="model", baselines=()) for each in methods]
     has_variants = all(each.name in names for each in task.methods if each.rules is not None)
     sizes = tuple(size for size in task.n_labelled if n_labelled in (None, size))
-    return attrs.evolve(task, methods=tuple(methods), n_labelled=sizes, rules=task.rules * has_variants)
+    rules = task.rules if has_variants else ()
+    return attrs.evolve(task, methods=tuple(methods), n_labelled=sizes, rules=rules)
 
 
 def _without_rules(task: TaskPlan) -> TaskPlan:

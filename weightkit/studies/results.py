@@ -1,22 +1,22 @@
 """What the results of every kind of study have in common: the fits, and storing and showing them."""
 
-from __future__ import annotations
-
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
+from weightkit.core import WeightkitError
+from weightkit.core.errors import choices
+from weightkit.reporting import Findings, Section, write_page
 from weightkit.studies.planning.records import Outcome, Plan, fit_table, score_table
-from weightkit.studies.presenting import text
 from weightkit.studies.presenting.caveats import caveats
+from weightkit.studies.presenting.text import troubles
 from weightkit.studies.running import storage
 from weightkit.studies.statistics.analysis import Analysis
-from weightkit.utils.files import write_atomically
 
 
 class BaseStudy(ABC):
@@ -27,6 +27,8 @@ class BaseStudy(ABC):
     notes : str
         Free text that is saved with the study and shown in its report.
     """
+
+    _is_multi_task: ClassVar[bool]  # Tells `load` which subclass to build.
 
     def __init__(self, plan: Plan, outcomes: Sequence[Outcome], notes: str = "") -> None:
         self.notes = notes
@@ -82,9 +84,13 @@ class BaseStudy(ABC):
 
     def report(self, path: str | PathLike[str] = "report.html") -> Path:
         """Write one self-contained web page that leads with the answer, and return its path."""
-        file = Path(path) / "report.html" if Path(path).is_dir() else Path(path)
-        write_atomically(file, self._page().encode(errors="backslashreplace"))
-        return file
+        context = {
+            "plan": self._plan,
+            "failures": self.failures,
+            "warnings": self.warnings,
+            "notes": self.notes,
+        }
+        return write_page(path, self._findings().as_page(**context, **self._page_content()))
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write the study to a folder, in place of any study there, and return the folder."""
@@ -95,32 +101,34 @@ class BaseStudy(ABC):
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Any:
         """Read a saved `Study` or `MultiTaskStudy`. It runs no code from the folder, and needs no plugins."""
-        from weightkit.studies.multi_task import MultiTaskStudy
-        from weightkit.studies.study import Study
-
         plan, outcomes, notes = storage.load(Path(folder))
-        return (MultiTaskStudy if plan.is_multi_task else Study)(plan, outcomes, notes)
+        kinds: dict[bool, Any] = {kind._is_multi_task: kind for kind in BaseStudy.__subclasses__()}
+        return kinds[plan.is_multi_task](plan, outcomes, notes)
 
     def __repr__(self) -> str:
-        return text.for_terminal(self._findings())
+        return self._findings().as_text()
 
     def _repr_html_(self) -> str:
-        from weightkit.studies.presenting.report import templates
+        return self._findings().as_html()
 
-        return templates.get_template("notebook.html").render(findings=self._findings())
-
-    def _findings(self) -> text.Findings:
-        troubles = text.troubles(self.failures, self.warnings, self._plan.n_fits)
-        return text.Findings(*self._summary_in_words(), self.caveats, troubles)
-
-    def _page_context(self) -> dict[str, Any]:
-        context = {"failures": self.failures, "warnings": self.warnings, "notes": self.notes}
-        return {"plan": self._plan, "findings": self._findings(), **context}
+    def _findings(self) -> Findings:
+        setting, sections, legend = self._summary_in_words()
+        lines = troubles(self.failures, self.warnings, self._plan.n_fits)
+        return Findings(
+            setting=setting, sections=sections, caveats=self.caveats, legend=legend, troubles=lines
+        )
 
     @abstractmethod
-    def _summary_in_words(self) -> tuple[str, list[text.Section], str]:
-        """Return what was run, the sections of findings, and what the numbers mean."""
+    def _summary_in_words(self) -> tuple[str, list[Section], str]:
+        """Return what was run, the sections of findings, and how to read the numbers."""
 
     @abstractmethod
-    def _page(self) -> str:
-        """Return the report."""
+    def _page_content(self) -> dict[str, Any]:
+        """Return the report's ``template``, and what it needs beyond the findings."""
+
+
+def check_name(noun: str, name: str, names: Sequence[str]) -> str:
+    """Return the name of a method or a task, or raise an error that lists the study's own."""
+    if name not in names:
+        raise WeightkitError(f"The study has no {noun} {name!r}. {choices(name, names)}")
+    return name

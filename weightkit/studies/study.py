@@ -9,8 +9,9 @@ import pandas as pd
 
 from weightkit.core import WeightkitError
 from weightkit.core.errors import choices
+from weightkit.reporting import Section
 from weightkit.studies.presenting import text
-from weightkit.studies.results import BaseStudy
+from weightkit.studies.results import BaseStudy, check_name
 from weightkit.studies.running import storage
 from weightkit.studies.statistics.analysis import Verdict
 from weightkit.studies.statistics.intervals import Estimate
@@ -31,6 +32,8 @@ class Study(BaseStudy):
     notes : str
         Free text that is saved with the study and shown in its report.
     """
+
+    _is_multi_task = False
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -131,21 +134,26 @@ class Study(BaseStudy):
         else:
             vars(self).update(state)
 
-    def _summary_in_words(self) -> tuple[str, list[text.Section], str]:
-        sections = [text.Section(text.answer(each), text.main_tables(each)) for each in self._analyses]
-        return text.setting(self._plan), sections, text.MEANING
+    def _summary_in_words(self) -> tuple[str, list[Section], str]:
+        sections = [Section(text.answer(each), text.main_tables(each)) for each in self._analyses]
+        return text.setting(self._plan), sections, text.LEGEND
 
-    def _page(self) -> str:
-        from weightkit.studies.presenting.report import single_task_page
+    def _page_content(self) -> dict[str, Any]:
+        from weightkit.reporting.pictures import inline_image
+        from weightkit.studies.presenting import plots
 
-        return single_task_page(self._analyses, **self._page_context())
+        has_curves = len(self._analyses) > 1
+        return {
+            "template": "studies/presenting/templates/single_task.html",
+            "text": text,
+            "task": self._plan.tasks[0],
+            "sections": [(analysis, plots.for_page(analysis)) for analysis in self._analyses],
+            "curves": inline_image(plots.learning_curves, self._analyses) if has_curves else None,
+        }
 
     def _table(self, name: str) -> pd.DataFrame:
         tables: dict[int, pd.DataFrame] = {each.n_labelled: getattr(each, name) for each in self._analyses}
         return pd.concat(tables, names=["n_labelled"]) if len(tables) > 1 else tables.popitem()[1].copy()
 
     def _known(self, method: str) -> str:
-        names = [each.name for each in self._plan.tasks[0].methods]
-        if method not in names:
-            raise WeightkitError(f"The study has no method {method!r}. {choices(method, names)}")
-        return method
+        return check_name("method", method, [each.name for each in self._plan.tasks[0].methods])

@@ -1,8 +1,6 @@
 """What an automatic fit found, for a terminal or a notebook."""
 
-import html
 import math
-import textwrap
 from collections.abc import Hashable, Mapping
 
 import attrs
@@ -10,9 +8,11 @@ import attrs
 from weightkit.estimators.auto.defaults import MIN_UNITS
 from weightkit.estimators.auto.verdict import LossRatio, Verdict
 from weightkit.migrations import VersionedState
+from weightkit.reporting import Findings, Section
 
 SOURCE_MODEL = "source model"
 
+_NO_VERDICT = "Cannot tell whether the source helps."
 _HEADLINES = {
     "helps": "The source helps.",
     "hurts": "The source hurts unless its weight is limited.",
@@ -72,77 +72,59 @@ class TransferReport(VersionedState):
     obstacle: str = ""
 
     def __repr__(self) -> str:
-        lines = [textwrap.fill(self._finding(), 100)]
-        for title, weights in self._tables().items():
-            listed = ", ".join(f"{name} ({weight:.0%})" for name, weight in weights)
-            lines.append(textwrap.fill(f"{title}: {listed}.", 100, subsequent_indent="  "))
-        if self.differences:
-            lines.append("How the target differs from the source:")
-            lines += [
-                textwrap.fill(f"  - {each}", 100, subsequent_indent="    ") for each in self.differences
-            ]
-        return "\n".join(lines)
+        return self._findings().as_text()
 
     def _repr_html_(self) -> str:
-        headline, _, rest = html.escape(self._finding()).partition(". ")
-        blocks = [f"<p><strong>{headline.rstrip('.')}.</strong> {rest}</p>"]
-        for title, weights in self._tables().items():
-            rows = "".join(
-                f'<tr><td style="text-align:left">{html.escape(name)}</td><td>{weight:.0%}</td>'
-                f'<td><meter value="{weight:.3f}"></meter></td></tr>'
-                for name, weight in weights
-            )
-            head = f'<tr><th colspan="3" style="text-align:left">{title}</th></tr>'
-            style = "display:inline-table;vertical-align:top;margin-right:2em"
-            blocks.append(f'<table style="{style}">{head}{rows}</table>')
-        if self.differences:
-            items = "".join(f"<li>{html.escape(each)}</li>" for each in self.differences)
-            blocks.append(f"<p>How the target differs from the source:</p><ul>{items}</ul>")
-        return f"<div>{''.join(blocks)}</div>"
+        return self._findings().as_html()
 
-    def _tables(self) -> dict[str, list[tuple[str, float]]]:
+    def _findings(self) -> Findings:
+        bullets = {"How the target differs from the source:": self.differences} if self.differences else {}
+        return Findings(sections=[Section(self._answer(), shares=self._shares(), bullets=bullets)])
+
+    def _shares(self) -> dict[str, list[tuple[str, float]]]:
         sources = {
             "the source model" if name == SOURCE_MODEL else f"source {name!r}": weight
             for name, weight in self.source_weights.items()
         }
-        tables = {
+        shares = {
             "Weight by domain": [("the target", self.target_weight), *_largest(sources)],
             "By kind of model": _largest(self.kind_weights or {}, most=5),
             "By candidate": _largest({repr(name): each for name, each in self.candidate_weights.items()}),
         }
-        return {title: weights for title, weights in tables.items() if weights}
+        return {title: weights for title, weights in shares.items() if weights}
 
-    def _finding(self) -> str:
+    def _answer(self) -> list[str]:
         if not self.source_weights:
-            return "Cannot tell whether a source helps: there was none."
+            return ["Cannot tell whether a source helps: there was none."]
         if self.obstacle:
-            return f"Cannot tell whether the source helps. {self.obstacle}"
+            return [_NO_VERDICT, self.obstacle]
         are_grouped = self.n_independent not in (None, self.n_target)
-        groups = f" in {self.n_independent} independent groups" * are_grouped
+        groups = f" in {self.n_independent} independent groups" if are_grouped else ""
         if math.isnan(self.loss_ratio.estimate):
-            return (
-                f"Cannot tell whether the source helps. That takes {MIN_UNITS} or more independent target "
-                f"rows (there are {self.n_target}{groups}), and imperfect fits both with the source and "
-                "without it."
-            )
-        finding = (
-            f"{_HEADLINES[self.verdict]} On {self.n_target} target rows{groups} held out in turn, the "
-            f"squared loss with the source weighted at its best is {self.loss_ratio} that of target-only"
+            return [
+                _NO_VERDICT,
+                f"That takes {MIN_UNITS} or more independent target rows (there are "
+                f"{self.n_target}{groups}), and imperfect fits both with the source and without it.",
+            ]
+        ratios = (
+            f"On {self.n_target} target rows{groups} held out in turn, the squared loss with the source "
+            f"weighted at its best is {self.loss_ratio} that of target-only"
         )
         if not math.isnan(self.pooled_ratio.estimate):
             how = "model as it stands" if list(self.source_weights) == [SOURCE_MODEL] else "simply pooled"
-            finding += f"; with the source {how} it is {self.pooled_ratio}"
+            ratios += f"; with the source {how} it is {self.pooled_ratio}"
+        sentences = [_HEADLINES[self.verdict], f"{ratios}."]
         if self.loss_ratio.high < 1 and self.verdict != "helps":
-            finding += (
-                ". The source alone does not predict the target, so the gain may come from shrinking the "
-                "model, or from reading the source in reverse"
+            sentences.append(
+                "The source alone does not predict the target, so the gain may come from shrinking the "
+                "model, or from reading the source in reverse."
             )
         if self.n_overlapping:
-            finding += (
-                f". {self.n_overlapping} source rows copy a target row or share its group, and were held out "
-                "with it"
+            sentences.append(
+                f"{self.n_overlapping} source rows copy a target row or share its group, and were held out "
+                "with it."
             )
-        return f"{finding}."
+        return sentences
 
 
 def _largest(weights: Mapping[str, float], most: int = 3) -> list[tuple[str, float]]:

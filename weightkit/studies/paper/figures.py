@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from weightkit.reporting.pictures import heat_map
 from weightkit.studies.paper.experiments import with_settings
 from weightkit.studies.paper.protocol import BASELINES, METHODS, average
 
@@ -53,10 +53,7 @@ def draw_penalties_and_bonuses(scores: pd.DataFrame) -> Figure:
     figure, axes = _row_of(len(panels))
     for ax, (title, rows) in zip(axes, panels.items(), strict=True):
         errors = rows.pivot_table("error", index="bonus", columns="factor")
-        image = ax.imshow(errors, origin="lower", aspect="auto", cmap="Blues")
-        for (row, column), error in np.ndenumerate(errors.to_numpy(float)):
-            colour = "white" if error > np.interp(0.6, [0, 1], image.get_clim()) else "black"
-            ax.text(column, row, f"{error:.1f}", ha="center", va="center", color=colour)
+        heat_map(ax, errors.to_numpy(float), errors.map("{:.1f}".format))
         ax.set_xticks(range(errors.shape[1]), [f"{factor:g}" for factor in errors.columns])
         ax.set_yticks(range(errors.shape[0]), [f"{bonus:g}" for bonus in errors.index])
         ax.set(title=title, xlabel=r"exp($\rho_S$)")

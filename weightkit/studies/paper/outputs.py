@@ -10,8 +10,7 @@ import joblib
 import pandas as pd
 
 from weightkit.core import FormatError
-from weightkit.studies.paper.protocol import Condition, average, measure
-from weightkit.studies.paper.published import PUBLISHED
+from weightkit.studies.paper.protocol import PUBLISHED, Condition, average, measure
 from weightkit.utils.files import write_atomically
 
 if TYPE_CHECKING:

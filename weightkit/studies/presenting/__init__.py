@@ -1,1 +1,1 @@
-"""Showing a study as text, pictures, web pages and tables for a paper."""
+"""What a study shows: its sentences, tables of text, pictures and page templates."""

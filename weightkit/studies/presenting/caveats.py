@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from weightkit.reporting.wording import counted, listed, numbers
 from weightkit.studies.planning.records import TaskPlan
-from weightkit.studies.presenting.text import counted, listed, numbers
 from weightkit.studies.statistics.analysis import Analysis
 
 _LOPSIDED = 0.8
@@ -18,7 +18,8 @@ def caveats(analyses: Sequence[Analysis]) -> list[str]:
         for kind, sentence in (_about_scores(analysis) | _about_rows(analysis.plan)).items():
             found.setdefault(kind, {}).setdefault(analysis.plan.name, sentence)
     lines = []
-    for (task, sentence), *others in (by_task.items() for by_task in found.values()):
+    for by_task in found.values():
+        (task, sentence), *others = by_task.items()
         likewise = f" (and likewise on {counted(len(others), 'more task')})" if others else ""
         lines.append(f"On '{task}'{likewise}: {sentence}" if task else sentence)
     return lines

@@ -1,18 +1,18 @@
 """The findings over many tasks, in sentences and in tables of text."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from weightkit.core import Floats
+from weightkit.reporting.wording import counted, intervals, listed, numbers
 from weightkit.studies.planning.records import Plan
-from weightkit.studies.presenting import text
-from weightkit.studies.presenting.text import counted, listed, numbers
+from weightkit.studies.presenting.text import about_rules
 from weightkit.studies.statistics.across_tasks import FEWEST_COLLECTIONS, AcrossTasks, collections_needed
 
-MEANING = (
+LEGEND = (
     "Ranks, gains and effects are averaged within each collection of tasks, and then over the collections, "
     "which are what the tests count. P-values are Wilcoxon's signed-rank test, corrected by Holm's method; "
     "brackets are uncorrected 95% t intervals. Wins, ties and losses count tasks."
@@ -134,7 +134,7 @@ def task_names(results: AcrossTasks) -> list[str]:
 def _about_rules(results: AcrossTasks) -> str:
     effects = results.effects
     if effects["p_value"].notna().any():
-        return text.about_rules(effects)
+        return about_rules(effects)
     values = numbers(effects["shapley"])
     clauses = [
         f"'{rule}' never fired" if reading == "never fired" else f"'{rule}' adds {value}"
@@ -147,10 +147,8 @@ def _about_tests(results: AcrossTasks, best: str) -> Iterator[str]:
     pairs, p_value = results.pairwise, results.friedman.p_value
     if not math.isnan(p_value):
         found = "differ" if p_value < 0.05 else "cannot be told apart"
-        yield (
-            f"Over {results.n_collections} collections the methods' ranks {found} (Friedman's test, "
-            f"p {_relation(p_value)})."
-        )
+        p = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+        yield f"Over {results.n_collections} collections the methods' ranks {found} (Friedman's test, {p})."
     better = pairs.index[pairs["reading"] == "better"]
     beaten = [f"'{other}'" for name, other in better if name == best]
     if beaten:
@@ -176,7 +174,7 @@ def _contrasts(table: pd.DataFrame, column: str, heading: str) -> pd.DataFrame:
     table = table.assign(low=table["low"].where(tested), high=table["high"].where(tested))
     counts = table[["wins", "ties", "losses"]].to_numpy(dtype=int)
     columns = {
-        heading: text.intervals(table, column, "low", "high"),
+        heading: intervals(table, column, "low", "high"),
         "wins/ties/losses": ["/".join(map(str, row)) for row in counts],
     }
     tests = {"p": _p_values(table["p_value"]), "reading": table["reading"].tolist()} if tested.any() else {}
@@ -184,15 +182,9 @@ def _contrasts(table: pd.DataFrame, column: str, heading: str) -> pd.DataFrame:
 
 
 def _p_values(values: Iterable[float]) -> list[str]:
-    return [
-        "n/a" if math.isnan(each) else _relation(each).replace("= ", "").replace(" ", "") for each in values
-    ]
-
-
-def _relation(p_value: float) -> str:
-    return "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
+    return ["n/a" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}" for p in values]
 
 
 def _span(values: Iterable[int]) -> str:
-    ordered: Sequence[int] = sorted(set(values))
+    ordered = sorted(set(values))
     return str(ordered[0]) if len(ordered) == 1 else f"{ordered[0]} to {ordered[-1]}"

@@ -2,29 +2,51 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any, TypeAlias
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from weightkit.core import WeightkitError
 from weightkit.core.errors import choices
+from weightkit.reporting.pictures import (
+    COLOURS,
+    GREY,
+    Canvas,
+    canvas,
+    category_ticks,
+    heat_map,
+    inline_image,
+    label,
+)
+from weightkit.reporting.wording import numbers
 from weightkit.studies.planning.methods import shown
-from weightkit.studies.planning.records import BASELINES, Method, Setting
-from weightkit.studies.presenting.text import numbers, printable
+from weightkit.studies.planning.records import BASELINES, Method
 from weightkit.studies.statistics.analysis import Analysis
 
-Canvas: TypeAlias = Axes | Figure | None
-
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
-GREY, _DASHES = "#6b6b6b", ("-", "--", ":")
+_DASHES = ("-", "--", ":")
 _BY_READING = {"helps": COLOURS[0], "hurts": COLOURS[1]}
 _MOST_ROWS, _MOST_CURVES, _MOST_SOURCES = 24, len(COLOURS), 6
+
+
+def for_page(analysis: Analysis) -> dict[str, Any]:
+    """Return the inline images of a report, with None for those that this study cannot give."""
+    plan, flow = analysis.plan, analysis.flow(analysis.verdict.method)
+    n_parameters = len(plan.models[0].params)
+    if n_parameters == 2:  # A heat map holds one model, where curves share a picture.
+        families = dict.fromkeys(method.family for method in plan.models)
+        sweeps = [inline_image(sweep, analysis, family) for family in families]
+    else:
+        sweeps = [inline_image(sweep, analysis, None)] if n_parameters else []
+    return {
+        "effects": inline_image(effects, analysis) if plan.rules else None,
+        "sweeps": sweeps,
+        "scores": inline_image(scores, analysis) if plan.models[0].baselines else None,
+        "flow": None if flow.empty else inline_image(weight_flow, flow),
+    }
 
 
 def effects(analysis: Analysis, ax: Canvas) -> Axes:
@@ -100,7 +122,7 @@ def sweep(analysis: Analysis, model: str | None, ax: Canvas) -> Axes:
     best = next(method for method in analysis.plan.models if method.name == analysis.verdict.method)
     axes = canvas(ax, 3.8)
     if len(best.params) == 2:
-        _heat_map(axes, analysis, families[model or best.family])
+        _parameter_grid(axes, analysis, families[model or best.family])
     else:
         _parameter_curves(axes, analysis, {model: families[model]} if model else families, best)
     return axes
@@ -125,7 +147,8 @@ def weight_flow(flow: pd.DataFrame, ax: Canvas) -> Axes:
     axes.set(xlabel="Round", ylabel="Share of the weight", xlim=edges[[0, -1]], ylim=(0, 1))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    names[0] += "" if names[0] == "target" else " (target)"
+    if names[0] != "target":
+        names[0] += " (target)"
     _legend(axes, areas[::-1], names[::-1])
     return axes
 
@@ -150,26 +173,27 @@ def _parameter_curves(
     if is_numeric:
         _numeric_axis(axes, values)
     else:
-        _value_ticks(axes, values)
+        category_ticks(axes, [label(shown(value)) for value in values])
     axes.set(xlabel=label(parameter), ylabel=label(analysis.plan.scoring))
     _legend(axes, list(lines.values()), list(lines))
 
 
-def _heat_map(axes: Axes, analysis: Analysis, methods: Sequence[Method]) -> None:
+def _parameter_grid(axes: Axes, analysis: Analysis, methods: Sequence[Method]) -> None:
+    """Colour each pair of values by its gain, and write its score."""
     down, across = methods[0].params
-    rows, columns = (list(dict.fromkeys(each.params[path] for each in methods)) for path in (down, across))
+    rows = list(dict.fromkeys(method.params[down] for method in methods))
+    columns = list(dict.fromkeys(method.params[across] for method in methods))
+    summary = analysis.summary.loc[[method.name for method in methods]]
     gains = np.full((len(rows), len(columns)), np.nan)
-    texts = numbers(analysis.summary.loc[[method.name for method in methods], "score"], sign="")
-    cells = [(rows.index(method.params[down]), columns.index(method.params[across])) for method in methods]
-    for cell, method in zip(cells, methods, strict=True):
-        gains[cell] = analysis.summary["gain"][method.name]
+    texts = np.full(gains.shape, "", dtype=object)
+    for method, gain, text in zip(methods, summary["gain"], numbers(summary["score"], sign=""), strict=True):
+        cell = rows.index(method.params[down]), columns.index(method.params[across])
+        gains[cell] = gain
+        texts[cell] = text
     reach = np.abs(np.nan_to_num(gains)).max() or 1.0
-    image = axes.imshow(gains, cmap="RdBu", vmin=-reach, vmax=reach, origin="lower", aspect="auto")
-    if len(columns) <= 10 and len(rows) <= 14:
-        for (row, column), text in zip(cells, texts, strict=True):
-            colour = "white" if abs(gains[row, column]) > 0.6 * reach else "black"
-            axes.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
-    _value_ticks(axes, columns)
+    has_room = len(columns) <= 10 and len(rows) <= 14
+    image = heat_map(axes, gains, texts if has_room else [], reach=reach, fontsize="small")
+    category_ticks(axes, [label(shown(value)) for value in columns])
     axes.set_yticks(range(len(rows)), [label(shown(value)) for value in rows])
     axes.set(xlabel=label(across), ylabel=label(down))
     axes.set_title(f"{label(methods[0].family)}: {label(analysis.plan.scoring)}", fontsize="medium")
@@ -201,14 +225,6 @@ def _numeric_axis(axes: Axes, values: Sequence[float]) -> None:
         axes.minorticks_off()
 
 
-def _value_ticks(axes: Axes, values: Sequence[Setting]) -> None:
-    labels = [label(shown(value)) for value in values]
-    is_crowded = max(map(len, labels)) * len(labels) > 50
-    axes.set_xticks(
-        range(len(labels)), labels, rotation=30 * is_crowded, ha="right" if is_crowded else "center"
-    )
-
-
 def _legend(axes: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
     legend = axes.legend(
         handles, ["-"] * len(names), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False
@@ -216,23 +232,3 @@ def _legend(axes: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
     # Set afterwards, since a legend drops any name that begins with an underscore.
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(label(name))
-
-
-def label(name: str, longest: int = 48) -> str:
-    """Shorten a user's name, and keep matplotlib from reading it as a formula."""
-    text = printable(name)
-    half = longest // 2
-    return (text if len(text) <= longest else f"{text[:half]}…{text[-half:]}").replace("$", r"\$")
-
-
-def canvas(ax: Canvas, height: float) -> Axes:
-    """Return the axes to draw on: the user's, or new ones on a figure as high as the plot needs."""
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.figure()
-    if isinstance(ax, Figure):
-        ax.set(size_inches=(7, height), layout_engine="constrained")
-        ax = ax.add_subplot()
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax

@@ -1,48 +1,21 @@
 """A study's findings in sentences and in tables of text, for the terminal and the report alike."""
 
 import math
-import textwrap
-from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
+from weightkit.reporting.wording import counted, interval, intervals, listed, numbers
 from weightkit.studies.planning.records import Plan
 from weightkit.studies.statistics.analysis import Analysis, answer_from
 
-MEANING = (
+LEGEND = (
     "Brackets are 95% intervals for the expected result on new target rows, given this source and as many "
     "new target labels. They are paired, and allow for the splits sharing one pool of rows."
 )
 _MOST_TROUBLES = 3
-_LINE = 100
 _SPLITS = {"random": "split", "time": "forward split", "given": "given split"}
-
-
-class Section(NamedTuple):
-    """The sentences that answer a study's question, the most important first, and the tables behind them."""
-
-    answer: list[str]
-    tables: list[pd.DataFrame]
-
-
-class Findings(NamedTuple):
-    """All that a study shows when it is printed."""
-
-    setting: str
-    sections: list[Section]
-    meaning: str
-    caveats: list[str]
-    troubles: list[str]
-
-
-def for_terminal(findings: Findings) -> str:
-    """Lay the findings out as wrapped paragraphs and aligned tables."""
-    blocks = [_paragraph(findings.setting)]
-    for section in findings.sections:
-        blocks += [_paragraph(" ".join(section.answer)), *map(aligned, section.tables)]
-    notes = [f"Note: {caveat}" for caveat in findings.caveats]
-    return "\n\n".join([*blocks, *map(_paragraph, [*notes, findings.meaning, *findings.troubles])])
 
 
 def setting(plan: Plan) -> str:
@@ -64,9 +37,8 @@ def setting(plan: Plan) -> str:
 
 def answer(analysis: Analysis) -> list[str]:
     """Return the findings, the most important first."""
-    sentences = (
-        [about_rules(analysis.effects), *_about_partners(analysis.effects)] if analysis.plan.rules else []
-    )
+    effects = analysis.effects
+    sentences = [about_rules(effects), *_about_partners(effects)] if analysis.plan.rules else []
     return [*sentences, _about_transfer(analysis), *_about_baselines(analysis), *_about_runner_up(analysis)]
 
 
@@ -92,8 +64,9 @@ def main_tables(analysis: Analysis) -> list[pd.DataFrame]:
     summary = analysis.summary
     idle = set(analysis.effects.index[analysis.effects["reading"] == "never fired"])
     with_idle = {each.name for each in analysis.plan.methods if idle.intersection(each.rules or ())}
-    lesser_variants = sorted(summary.index[summary["role"] == "variant"], key=with_idle.__contains__)[1:]
-    scores = summary_table(summary.drop(lesser_variants), analysis.plan.scoring)
+    # The best variant comes first, unless it holds a rule that never fired.
+    variants = sorted(summary.index[summary["role"] == "variant"], key=lambda name: name in with_idle)
+    scores = summary_table(summary.drop(variants[1:]), analysis.plan.scoring)
     return [effects_table(analysis.effects), scores] if analysis.plan.rules else [scores]
 
 
@@ -116,9 +89,7 @@ def summary_table(summary: pd.DataFrame, scoring: str) -> pd.DataFrame:
     gains = intervals(summary, "gain", "gain_low", "gain_high")
     columns = {
         scoring: numbers(summary["score"], sign=""),
-        "gain over target only": [
-            gain * bool(read) for gain, read in zip(gains, summary["reading"], strict=True)
-        ],
+        "gain over target only": np.where(summary["reading"] == "", "", gains),
         "reading": summary["reading"],
     }
     return pd.DataFrame(columns, index=summary.index)
@@ -142,19 +113,6 @@ def gaps_table(gaps: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, index=gaps.index)
 
 
-def aligned(table: pd.DataFrame) -> str:
-    """Lay a table of text out for a terminal."""
-    rows = [[table.index.name, *table.columns], *table.itertuples()]
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def printable(text: str) -> str:
-    """Spell out the characters that would command a terminal or break a picture."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
-
-
 def about_rules(effects: pd.DataFrame) -> str:
     """Return one sentence on what each rule does."""
     forms = {
@@ -173,9 +131,9 @@ def about_rules(effects: pd.DataFrame) -> str:
 
 
 def _about_partners(effects: pd.DataFrame) -> Iterator[str]:
-    """Warn where the mean over all sets of rules is bad advice for the full scheme."""
+    """Name each rule whose Shapley value is poor, although the full scheme does worse without it."""
     for rule, effect in effects.iterrows():
-        removal = _interval(effect["removal"], effect["removal_low"], effect["removal_high"])
+        removal = interval(effect["removal"], effect["removal_low"], effect["removal_high"])
         if effect["reading"] == "hurts" and effect["removal"] < 0:
             yield f"Yet '{rule}' does better beside all the other rules: removing it gives {removal}."
         elif effect["reading"] != "helps" and effect["removal_high"] < 0:
@@ -197,7 +155,7 @@ def _about_transfer(analysis: Analysis) -> str:
     found = f"transfer by {subject}{picked} {verdict.answer}"
     if verdict.answer == "cannot tell":
         found = f"this study cannot tell whether transfer by {subject}{picked} helps"
-    gain = _interval(verdict.gain, verdict.low, verdict.high)
+    gain = interval(verdict.gain, verdict.low, verdict.high)
     allowance = ", allowing for that choice" if picked else ""
     return f"{labels}, {found}: {gain} in {analysis.plan.scoring} against target only{allowance}."
 
@@ -215,7 +173,7 @@ def _about_baselines(analysis: Analysis) -> Iterator[str]:
         yield "Target only is the best of the baselines."
     else:
         words = {"helps": "beats", "hurts": "loses to", "cannot tell": "is not clearly different from"}
-        yield f"It {words[answer_from(lead)]} the best baseline, {best}: {_interval(*lead[:3])}."
+        yield f"It {words[answer_from(lead)]} the best baseline, {best}: {interval(*lead[:3])}."
 
 
 def _about_runner_up(analysis: Analysis) -> Iterator[str]:
@@ -225,44 +183,5 @@ def _about_runner_up(analysis: Analysis) -> Iterator[str]:
         if verdict.answer != "helps" and name in models and not analysis.plan.rules:
             gain = analysis.gain(models[name], verdict.picked_from)
             if gain.low > 0:
-                yield f"Transfer by '{name}', which scores less, does help: {_interval(*gain[:3])}."
+                yield f"Transfer by '{name}', which scores less, does help: {interval(*gain[:3])}."
                 return
-
-
-def counted(count: int, noun: str) -> str:
-    """Write a count with its noun, in the plural unless it is 1."""
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
-def listed(names: Iterable[str], last: str = "and", most: int | None = None) -> str:
-    """Join names as a sentence would. Of more than `most`, the rest are counted."""
-    items = list(names)
-    if most and len(items) > most:
-        items[most - 1 :] = [f"{len(items) - most + 1} more"]
-    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def _paragraph(text: str) -> str:
-    return textwrap.fill(printable(" ".join(text.split())), _LINE, break_on_hyphens=False)
-
-
-def _interval(mean: float, low: float, high: float) -> str:
-    return _bracketed(*numbers([mean, low, high]))
-
-
-def intervals(table: pd.DataFrame, *columns: str) -> list[str]:
-    """Write each row's mean and interval, which are in these three columns."""
-    texts = numbers(table[list(columns)].to_numpy().ravel())
-    return list(map(_bracketed, texts[::3], texts[1::3], texts[2::3]))
-
-
-def _bracketed(mean: str, low: str, high: str) -> str:
-    return mean if low == "n/a" else f"{mean} [{low}, {high}]"
-
-
-def numbers(values: Collection[float], sign: str = "+") -> list[str]:
-    """Write numbers with the same decimals: three, or fewer or more if the largest is large or small."""
-    largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
-    magnitude = math.floor(math.log10(largest)) if largest else 0
-    form = f"{sign}.{max(min(3, 3 - magnitude), 1 - magnitude, 0)}f" if abs(magnitude) < 7 else f"{sign}.2e"
-    return ["n/a" if math.isnan(value) else format(value, form) for value in values]

@@ -1,23 +1,53 @@
-"""Cutting one table into a target and a source, and shifting the source in a known way."""
+"""The tasks of `bench`: a table cut into a target and a source, which is shifted in a known way."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, make_friedman1
 from sklearn.decomposition import TruncatedSVD
 from sklearn.linear_model import Ridge
 
 from weightkit.core import Features, Floats, Indices, Labels, Mask, Task, take_rows
-from weightkit.datasets import Dataset
+from weightkit.datasets import Dataset, make_shift
 from weightkit.tables import TableEncoder
 
 MAX_TARGET_ROWS, MAX_SOURCE_ROWS = 600, 500
 _MAX_COLUMNS, _N_COMPONENTS = 200, 50
 _SELECTION_STRENGTH = 2.0
 _TURN = np.pi / 4
+_N_GENERATED_ROWS = 1500
+
+Loader: TypeAlias = Callable[[int], tuple[Features, Labels]]
+"""Returns X and y, given a seed that only generated data uses."""
+
+
+def _linear(seed: int, *, regression: bool) -> tuple[Features, Labels]:
+    data = make_shift(1, _N_GENERATED_ROWS, n_features=20, regression=regression, random_state=seed)
+    return data.X[data.is_target], data.y[data.is_target]
+
+
+def _odd_digits(seed: int) -> tuple[Features, Labels]:
+    X, digit = load_digits(return_X_y=True)
+    return X, digit % 2
+
+
+TABLES: dict[Task, dict[str, Loader]] = {
+    "classification": {
+        "generated linear": partial(_linear, regression=False),
+        "breast cancer": lambda seed: load_breast_cancer(return_X_y=True),
+        "odd or even digits": _odd_digits,
+    },
+    "regression": {
+        "generated linear": partial(_linear, regression=True),
+        "generated Friedman #1": lambda seed: make_friedman1(_N_GENERATED_ROWS, noise=1.0, random_state=seed),
+        "diabetes": lambda seed: load_diabetes(return_X_y=True),
+    },
+}
 
 
 @attrs.frozen(eq=False)
@@ -36,7 +66,7 @@ class Pool:
 
 
 @attrs.frozen(eq=False)
-class Source:
+class ShiftedRows:
     """The chosen rows of a `Pool`, with the labels and the domains that a model is given for them."""
 
     rows: Indices
@@ -44,21 +74,21 @@ class Source:
     domain: Indices | int = 0
 
 
-def _no_shift(pool: Pool, rng: np.random.Generator) -> Source:
-    return Source(np.arange(pool.n_source), pool.y[: pool.n_source])
+def _no_shift(pool: Pool, rng: np.random.Generator) -> ShiftedRows:
+    return ShiftedRows(np.arange(pool.n_source), pool.y[: pool.n_source])
 
 
-def _covariate_shift(pool: Pool, rng: np.random.Generator) -> Source:
+def _covariate_shift(pool: Pool, rng: np.random.Generator) -> ShiftedRows:
     return _select_high(pool, _project(pool.X, rng), rng)
 
 
-def _label_shift(pool: Pool, rng: np.random.Generator) -> Source:
+def _label_shift(pool: Pool, rng: np.random.Generator) -> ShiftedRows:
     if pool.task == "regression":
         return _select_high(pool, rng.choice([-1, 1]) * pool.y, rng)
     return _select_high(pool, rng.permutation(len(pool.classes))[_class_codes(pool, pool.y)], rng)
 
 
-def _concept_shift(pool: Pool, rng: np.random.Generator) -> Source:
+def _concept_shift(pool: Pool, rng: np.random.Generator) -> ShiftedRows:
     """Turn a linear fit of the labels towards a random direction, and move the labels as the fit moves."""
     is_regression = pool.task == "regression"
     labels = pool.y[:, None] if is_regression else (pool.y[:, None] == pool.classes).astype(float)
@@ -78,28 +108,28 @@ def _concept_shift(pool: Pool, rng: np.random.Generator) -> Source:
     return _no_shift(attrs.evolve(pool, y=y), rng)
 
 
-def _label_noise(pool: Pool, rng: np.random.Generator) -> Source:
+def _label_noise(pool: Pool, rng: np.random.Generator) -> ShiftedRows:
     source = _no_shift(pool, rng)
     y, noisy = source.y.copy(), rng.permutation(pool.n_source)[: pool.n_source // 2]
     y[noisy] = y[rng.permutation(noisy)]
     return attrs.evolve(source, y=y)
 
 
-def _wrong_region(pool: Pool, rng: np.random.Generator) -> Source:
+def _wrong_region(pool: Pool, rng: np.random.Generator) -> ShiftedRows:
     height = stats.rankdata(_project(pool.X[: pool.n_source], rng), method="ordinal")
     return _reverse(pool, height > 2 / 3 * pool.n_source)
 
 
-def _one_bad_source(pool: Pool, rng: np.random.Generator) -> Source:
+def _one_bad_source(pool: Pool, rng: np.random.Generator) -> ShiftedRows:
     domain = np.arange(pool.n_source) % 3
     return attrs.evolve(_reverse(pool, domain == rng.integers(3)), domain=domain)
 
 
-def _wrong_source(pool: Pool, rng: np.random.Generator) -> Source:
+def _wrong_source(pool: Pool, rng: np.random.Generator) -> ShiftedRows:
     return _reverse(pool, np.full(pool.n_source, True))
 
 
-Shift: TypeAlias = Callable[[Pool, np.random.Generator], Source]
+Shift: TypeAlias = Callable[[Pool, np.random.Generator], ShiftedRows]
 
 SHIFTS: dict[str, tuple[Shift, str]] = {
     "none": (_no_shift, "The source is drawn like the target."),
@@ -160,22 +190,22 @@ def _project(X: Floats, rng: np.random.Generator) -> Floats:
     return position
 
 
-def _select_high(pool: Pool, values: Labels, rng: np.random.Generator) -> Source:
+def _select_high(pool: Pool, values: Labels, rng: np.random.Generator) -> ShiftedRows:
     """Sample rows without replacement, with log-odds that rise with the rank of `values`."""
     ranks = stats.rankdata(values)
     log_odds = _SELECTION_STRENGTH * (ranks / len(ranks) - 0.5) * np.sqrt(12)
     rows = np.sort(np.argsort(log_odds + rng.gumbel(size=len(ranks)))[-pool.n_source :])
-    return Source(rows, pool.y[rows])
+    return ShiftedRows(rows, pool.y[rows])
 
 
-def _reverse(pool: Pool, is_wrong: Mask) -> Source:
+def _reverse(pool: Pool, is_wrong: Mask) -> ShiftedRows:
     """Move the marked rows' labels to the next class, or mirror them about the mean."""
     y = pool.y[: pool.n_source]
     if pool.task == "regression":
         wrong = 2 * y.mean() - y
     else:
         wrong = np.roll(pool.classes, -1)[_class_codes(pool, y)]
-    return Source(np.arange(pool.n_source), np.where(is_wrong, wrong, y))
+    return ShiftedRows(np.arange(pool.n_source), np.where(is_wrong, wrong, y))
 
 
 def _class_codes(pool: Pool, y: Labels) -> Indices:

@@ -1,21 +1,13 @@
-"""A shift map as text and as a web page."""
+"""What a shift map shows, in sentences and in tables of text."""
 
-from __future__ import annotations
-
-import textwrap
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from weightkit.studies.presenting.text import aligned, counted, printable, troubles
-from weightkit.studies.shifts.inject import SHIFTS
+from weightkit.reporting import Section
+from weightkit.reporting.wording import counted
 from weightkit.studies.shifts.plan import ALL_RULES, Plan
-
-if TYPE_CHECKING:
-    from weightkit.studies.shifts.result import ShiftMap
-
-_LINE = 100
 
 
 class Cell(NamedTuple):
@@ -27,46 +19,21 @@ class Cell(NamedTuple):
     shade: float
 
 
-def text(result: ShiftMap, plan: Plan) -> str:
-    """Return the findings and the main tables."""
-    gains = _marked(_cells(result.gains, plan)[list(plan.baselines)]).add_prefix("vs ")
-    blocks = [
-        _wrap(_setting(plan)),
-        "\n".join(_wrap(f"- {line}", "  ") for line in _findings(result, plan)),
-        f"{printable(plan.name)} against plain fits of its learner, in {_unit(plan)}",
-        _aligned(gains.join(_places(result, plan))),
-    ]
+def sections(gains: pd.DataFrame, effects: pd.DataFrame, ranks: pd.DataFrame, plan: Plan) -> list[Section]:
+    """Return the conclusions, the table of gains over the baselines, and that of the rules' effects."""
+    against = _starred(cells(gains, plan)[list(plan.baselines)]).add_prefix("vs ").join(places(ranks, plan))
+    tables = {f"{plan.name} against plain fits of its learner, in {unit(plan)}": against}
     if plan.variants:
-        blocks += ["What each rule adds to the others", _aligned(_marked(_cells(result.effects, plan)))]
-    notes = [
-        "* The 95% interval excludes 0, as one in twenty may by chance.",
-        *result.caveats,
-        *_troubles(result),
-    ]
-    return "\n\n".join([*blocks, *map(_wrap, notes)])
+        tables["What each rule adds to the others"] = _starred(cells(effects, plan))
+    found = [Section(bullets={"": _conclusions(gains, effects, plan)})]
+    for caption, table in tables.items():
+        padded = table.rename(columns=lambda name: name.rjust(5))
+        found.append(Section([caption], [padded.reset_index("labels")]))
+    return found
 
 
-def page(result: ShiftMap, plan: Plan) -> str:
-    """Return the whole report."""
-    from weightkit.studies.presenting.report import templates  # It loads the plotting library.
-
-    gains = _cells(result.gains, plan)
-    return templates.get_template("shifts.html").render(
-        plan=plan,
-        setting=_setting(plan),
-        unit=_unit(plan),
-        findings=_findings(result, plan),
-        caveats=result.caveats + _troubles(result)[: len(result.failures) > 0],
-        warnings=result.warnings,
-        baselines=gains[list(plan.baselines)],
-        places=_places(result, plan),
-        others=gains[list(plan.others)],
-        effects=_cells(result.effects, plan) if plan.variants else None,
-        shifts={name: description for name, (_, description) in SHIFTS.items()},
-    )
-
-
-def _setting(plan: Plan) -> str:
+def setting(plan: Plan) -> str:
+    """Return what was run."""
     each = "each of: " if len(plan.tables) > 1 else ""
     return (
         f"The task is {plan.task}, scored by {plan.scoring} on unseen target rows. Each cell is the mean of "
@@ -75,47 +42,44 @@ def _setting(plan: Plan) -> str:
 
 
 def _in_points(plan: Plan) -> bool:
-    """Scores that are at most 1 read best in hundredths; losses are in the label's own unit."""
+    """Return whether to show differences in hundredths. Losses keep the label's own unit."""
     return not plan.scoring.startswith("neg_")
 
 
-def _unit(plan: Plan) -> str:
+def unit(plan: Plan) -> str:
+    """Return the unit in which differences are shown."""
     return f"points of {plan.scoring}" if _in_points(plan) else plan.scoring
 
 
-def _findings(result: ShiftMap, plan: Plan) -> list[str]:
-    gains = result.gains["reading"]
-    lines = [
-        f"Against {baseline}, {plan.name} {_where(gains.xs(baseline, level='against'), 'wins', 'loses')}."
-        for baseline in plan.baselines[:2]
-    ]
-    for rule, effects in result.effects["reading"].groupby("rule", sort=False):
+def _conclusions(gains: pd.DataFrame, effects: pd.DataFrame, plan: Plan) -> list[str]:
+    lines = []
+    for baseline in plan.baselines[:2]:
+        readings = gains["reading"].xs(baseline, level="against")
+        lines.append(f"Against {baseline}, {plan.name} {_where(readings, 'wins', 'loses')}.")
+    for rule, readings in effects["reading"].groupby("rule", sort=False):
         if rule != ALL_RULES:
-            lines.append(f"The rule {rule!r} {_where(effects, 'helps', 'hurts')}.")
+            lines.append(f"The rule {rule!r} {_where(readings, 'helps', 'hurts')}.")
     return lines
 
 
-def _where(readings: pd.Series, better: str, worse: str) -> str:
+def _where(readings: "pd.Series[str]", better: str, worse: str) -> str:
     """Name the shifts with a clear difference, and the number of labels if it holds for only some."""
     if (readings == "no change").all():
         return "changes no score"
-    n_sizes, clauses = readings.index.get_level_values("n_labelled").nunique(), []
+    n_sizes = readings.index.get_level_values("n_labelled").nunique()
+    clauses = []
     for reading, verb in (("helps", better), ("hurts", worse)):
-        cells = readings[readings == reading].rename({"none": "no shift"}).index.to_frame(index=False)
+        clear = readings[readings == reading].rename({"none": "no shift"}).index.to_frame(index=False)
         names = [
             str(shift) if len(sizes) == n_sizes else f"{shift} ({', '.join(map(str, sizes))} labels)"
-            for shift, sizes in cells.groupby("shift", sort=False)["n_labelled"]
+            for shift, sizes in clear.groupby("shift", sort=False)["n_labelled"]
         ]
         if names:
             clauses.append(f"{verb} under {', '.join(names)}")
     return "; it ".join(clauses) or "makes no clear difference"
 
 
-def _troubles(result: ShiftMap) -> list[str]:
-    return troubles(result.failures, result.warnings, len(result.scores))
-
-
-def _cells(differences: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+def cells(differences: pd.DataFrame, plan: Plan) -> pd.DataFrame:
     """Return a table of `Cell`, with one row per shift and size, in the order of `differences`."""
     style = "{:+.1f}" if _in_points(plan) else "{:+.3g}"
     values = differences[["gain", "low", "high"]] * (100 if _in_points(plan) else 1)
@@ -133,22 +97,14 @@ def _cells(differences: pd.DataFrame, plan: Plan) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(list(rows), names=["shift", "labels"]))
 
 
-def _places(result: ShiftMap, plan: Plan) -> pd.DataFrame:
-    ranks = result.ranks.rename_axis(["shift", "labels"])
+def places(ranks: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    """Return the scheme's place by mean rank, and the best method, for each shift and size."""
+    ranks = ranks.rename_axis(["shift", "labels"])
     place = ranks.rank(axis=1, method="min")[plan.name]
     return pd.DataFrame(
         {"place": place.map(f"{{:.0f}} of {ranks.shape[1]}".format), "best": ranks.idxmin(axis=1)}
     )
 
 
-def _marked(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.map(lambda cell: cell.text.rjust(5) + "*" * (cell.reading in ("helps", "hurts")))
-
-
-def _aligned(table: pd.DataFrame) -> str:
-    table = table.rename(columns=lambda name: name.rjust(5))
-    return aligned(table.reset_index("labels"))
-
-
-def _wrap(sentence: str, indent: str = "") -> str:
-    return textwrap.fill(printable(sentence), _LINE, subsequent_indent=indent, break_on_hyphens=False)
+def _starred(table: pd.DataFrame) -> pd.DataFrame:
+    return table.map(lambda cell: cell.text.rjust(5) + ("*" if cell.reading in ("helps", "hurts") else ""))

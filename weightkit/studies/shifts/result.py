@@ -1,16 +1,22 @@
-"""The result of `bench`."""
+"""The result of `bench`: paired differences for each kind of shift and number of labels."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
 import attrs
+import numpy as np
 import pandas as pd
+from scipy import stats
 
+from weightkit.reporting import Findings, write_page
+from weightkit.studies.presenting.text import troubles
 from weightkit.studies.shifts import presenting
+from weightkit.studies.shifts.inject import SHIFTS
 from weightkit.studies.shifts.plan import Plan
-from weightkit.studies.shifts.statistics import CELL, paired_differences
-from weightkit.utils.files import write_atomically
+
+CELL = ["shift", "n_labelled"]
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -61,15 +67,63 @@ class ShiftMap:
 
     def report(self, path: str | PathLike[str] = "report.html") -> Path:
         """Write one self-contained web page, and return its path."""
-        file = Path(path) / "report.html" if Path(path).is_dir() else Path(path)
-        write_atomically(file, presenting.page(self, self._plan).encode(errors="backslashreplace"))
-        return file
+        setup, gains = self._plan, presenting.cells(self.gains, self._plan)
+        page = self._findings().as_page(
+            "studies/shifts/templates/shifts.html",
+            result=self,
+            setup=setup,
+            unit=presenting.unit(setup),
+            baselines=gains[list(setup.baselines)],
+            others=gains[list(setup.others)],
+            places=presenting.places(self.ranks, setup),
+            effects=presenting.cells(self.effects, setup) if setup.variants else None,
+            shifts=SHIFTS,
+        )
+        return write_page(path, page)
 
     def __repr__(self) -> str:
-        return presenting.text(self, self._plan)
+        return self._findings().as_text()
+
+    def _findings(self) -> Findings:
+        return Findings(
+            setting=presenting.setting(self._plan),
+            sections=presenting.sections(self.gains, self.effects, self.ranks, self._plan),
+            caveats=self.caveats,
+            legend="* The 95% interval excludes 0, as one in twenty may by chance.",
+            troubles=troubles(self.failures, self.warnings, len(self.scores)),
+        )
 
     @cached_property
     def _by_method(self) -> pd.DataFrame:
         keys = [*CELL, "table", "repeat"]
         wide = self.scores.pivot(index=keys, columns="method", values="score")
         return wide.reindex(pd.MultiIndex.from_frame(self.scores[keys].drop_duplicates()))
+
+
+def paired_differences(
+    scores: pd.DataFrame, pairs: Mapping[str, tuple[str, str]], level: str
+) -> pd.DataFrame:
+    """Return the mean of the first method's score less the second's, for each cell and each named pair.
+
+    `scores` has one column per method, and one row per cell and draw. The draws are independent, so the 95%
+    interval is Student's. Differences between tables count as noise, which widens it.
+    """
+    rows = {
+        (*cell, name): _estimate(draws[first] - draws[second])
+        for cell, draws in scores.groupby(CELL, sort=False)
+        for name, (first, second) in pairs.items()
+    }
+    index = pd.MultiIndex.from_tuples(list(rows), names=[*CELL, level])
+    return pd.DataFrame(list(rows.values()), index, ["gain", "low", "high", "reading"])
+
+
+def _estimate(differences: "pd.Series[float]") -> tuple[float, float, float, str]:
+    values = differences.dropna().to_numpy()
+    if not len(values):
+        return np.nan, np.nan, np.nan, "fits failed"
+    if np.abs(values).max() < 1e-12:
+        return 0.0, 0.0, 0.0, "no change"
+    mean = values.mean()
+    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values) if len(values) > 1 else np.nan
+    low, high = mean - margin, mean + margin
+    return mean, low, high, "helps" if low > 0 else "hurts" if high < 0 else "cannot tell"

@@ -28,8 +28,7 @@ from weightkit.studies.api import compare_tasks
 from weightkit.studies.planning.methods import declared_task, unused
 from weightkit.studies.planning.scoring import Scoring
 from weightkit.studies.shifts import methods
-from weightkit.studies.shifts.data import TABLES, Loader
-from weightkit.studies.shifts.inject import SHIFTS, count_target_rows, draw_tasks
+from weightkit.studies.shifts.inject import SHIFTS, TABLES, Loader, count_target_rows, draw_tasks
 from weightkit.studies.shifts.plan import Plan
 from weightkit.studies.shifts.result import ShiftMap
 from weightkit.utils.validation import read_sample

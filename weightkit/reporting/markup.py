@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from weightkit.studies.presenting.text import printable
+from weightkit.reporting.wording import printable
 
 _LATEX = {
     **{each: f"\\{each}" for each in "&%$#_{}"},
