@@ -11,6 +11,7 @@ from weightkit.core import ANY_TASK, Rule, SchemeError, Task
 from weightkit.core.errors import choices
 from weightkit.core.rule import tasks_of
 from weightkit.core.slots import SLOTS, Combiner, Error, Initial, Loss, Member, Stop, Trainer, Vote, fills
+from weightkit.migrations import fill_new_fields
 
 
 def snake_case(kind: type) -> str:
@@ -204,6 +205,16 @@ class Scheme:
         rules = "".join(f"        {name!r}: {describe(rule)},\n" for name, rule in self.rules.items())
         arguments = [f"rules={{\n{rules}    }}" if rules else "rules={}", *self._changed_slots()]
         return "Scheme(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restore the scheme. A plugin's rule or part may have gained a field since it was stored."""
+        for name, value in state.items():
+            object.__setattr__(self, name, value)
+        for component in (*state.values(), *self.rules.values()):
+            fill_new_fields(component)
 
     def _changed_slots(self) -> list[str]:
         defaults = Scheme().slots

@@ -1,11 +1,13 @@
 """The types that a model file may hold without the user's consent, besides those that skops itself trusts.
 
 A type belongs here if weightkit stores it, and building it from any state runs no code of the file's choice.
-Never remove one, since earlier files hold it. The built-in rules, parts and learners count as registered.
+Each is listed under today's path; `migrations.MOVED` leads there from the paths in earlier files. The
+built-in rules, parts and learners count as registered.
 """
 
 from collections.abc import Iterable
 
+from weightkit.migrations import current_path
 from weightkit.registry import default_registry
 
 _STORED = {
@@ -51,8 +53,7 @@ STORED_TYPES = frozenset(f"{module}.{name}" for module, names in _STORED.items()
 
 def untrusted(types: Iterable[str]) -> list[str]:
     """Return the types that are neither stored by weightkit nor registered components."""
-    unknown = set(types) - STORED_TYPES
+    unknown = {path for path in types if current_path(path) not in STORED_TYPES}
     factories = [component.factory for component in default_registry().components()] if unknown else []
-    return sorted(
-        unknown - {f"{kind.__module__}.{kind.__name__}" for kind in factories if isinstance(kind, type)}
-    )
+    registered = {f"{kind.__module__}.{kind.__name__}" for kind in factories if isinstance(kind, type)}
+    return sorted(path for path in unknown if current_path(path) not in registered)

@@ -204,6 +204,11 @@ class _Automatic(LearnerMixin, TransferEstimator):
     def _combine(self, X: Features) -> Floats:
         return self._average(X)
 
+    def _upgrade(self, state: dict[str, Any], version: int) -> None:
+        if version == 1 and "_average" in state:
+            state["_average"] = Average.from_version_1(state["_average"], state.get("classes_"))
+            state.update(estimator_candidates_={}, _importances=None, _errors=None)
+
 
 def _report(
     plan: Plan,
