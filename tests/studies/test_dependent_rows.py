@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import weightkit as wk
 from tests.data import Data, make
 from tests.studies.helpers import DATA, assert_same, booster, printed, run
-from weightkit.studies.planning.splits import TaskData, read_rows
+from weightkit.studies.planning.splits import TaskData, read_dataset
 from weightkit.studies.running import storage
 from weightkit.studies.statistics.intervals import estimate
 
@@ -45,8 +45,8 @@ def spied(**settings):
 
 
 def task_data(data, seed=0, **columns):
-    sample, rows = read_rows(wk.datasets.Dataset(*data, "", **columns), "classification", None)
-    return TaskData(sample, rows, None, None, seed)
+    sample, metadata = read_dataset(wk.datasets.Dataset(*data, "", **columns), "classification", None)
+    return TaskData(sample, metadata, None, None, seed)
 
 
 def test_no_group_is_on_both_sides_even_through_the_source():
@@ -67,12 +67,12 @@ def test_any_groups_give_a_split_with_rows_on_both_sides(sizes, share, repeat):
     groups = np.r_[-1 - np.arange(10), np.repeat(np.arange(len(sizes)), sizes)]
     n_labelled = max(round(share * (sum(sizes) - min(sizes))), 1)
     split = task_data(data, groups=groups).split(n_labelled, repeat, 31, 0)
-    n_trained = (split.train.signed < 0).sum()
+    n_trained = (data.domain[split.train] < 0).sum()
     assert 0 < n_trained <= n_labelled
     assert n_trained == n_labelled or n_labelled > sum(sizes) - max(sizes)
-    assert len(split.test.y)
-    assert not set(split.train.groups) & set(split.test.groups)
-    assert pd.Series(split.test_blocks).groupby(split.test.groups).nunique().max() == 1
+    assert len(split.test)
+    assert not set(groups[split.train]) & set(groups[split.test])
+    assert pd.Series(split.test_blocks).groupby(groups[split.test]).nunique().max() == 1
 
 
 def test_many_repeats_of_a_few_groups_get_the_freedom_of_the_groups(tmp_path):
@@ -88,7 +88,7 @@ def test_the_labelled_rows_hold_two_classes_when_each_patient_has_one():
     data = task_data(DATA._replace(y=y), groups=PATIENTS)
     for repeat in range(10):
         train = data.split(10, repeat, 10, 0).train
-        assert set(train.y[train.signed < 0]) == {0, 1}
+        assert set(y[train[DATA.domain[train] < 0]]) == {0, 1}
 
 
 def test_repeating_every_target_row_does_not_make_the_study_surer():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from weightkit.studies.planning.splits import Rows, TaskData
+from weightkit.studies.planning.splits import TaskData
 from weightkit.studies.statistics.intervals import estimate
 from weightkit.utils.validation import read_sample
 
@@ -16,16 +16,15 @@ def simulate(seed, n_target, n_labelled, columns, jitter):
     rng = np.random.default_rng(seed)
     y = rng.choice([-1, 1], n_target)
     X = rng.normal(size=(n_target, 10)) + 0.3 * y[:, np.newaxis]
-    target = np.full(n_target, -1)
     sample, _ = read_sample(X, y, task="classification")
-    data = TaskData(sample, Rows(X, y, target, target), None, None, seed)
+    data = TaskData(sample, {}, None, None, seed)
     values = []
     for repeat in range(REPEATS):
         split = data.split(n_labelled, repeat, REPEATS, seed)
         right = []
         for own in columns:
-            weights = split.train.y * np.exp(jitter * rng.normal(size=n_labelled))
-            right.append(np.sign(split.test.X[:, own] @ (weights @ split.train.X[:, own])) == split.test.y)
+            weights = y[split.train] * np.exp(jitter * rng.normal(size=n_labelled))
+            right.append(np.sign(split.X_test[:, own] @ (weights @ split.X_train[:, own])) == y[split.test])
         gain = right[0] - right[1].astype(float)
         kept = split.test_blocks != np.arange(-1, data.n_blocks)[:, np.newaxis]
         values.append(kept @ gain / kept.sum(axis=1))

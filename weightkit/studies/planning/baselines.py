@@ -8,6 +8,7 @@ from sklearn.utils import get_tags
 
 from weightkit import schemes
 from weightkit.core import Learner, SchemeError, Task
+from weightkit.engine.adapter import clone_learner
 from weightkit.estimators.protocol import final_step, metadata_takers, with_final_step, wrapped_estimator
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.methods import (
@@ -15,40 +16,40 @@ from weightkit.studies.planning.methods import (
     MethodSpec,
     encoded,
     method_spec,
+    params_named,
     scheme_estimator,
     unused,
 )
 from weightkit.studies.planning.records import BASELINES
-from weightkit.studies.planning.splits import with_params_named
 
 
 def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> list[MethodSpec]:
     """Return the methods, each linked to the baselines of its learner, and then those baselines.
 
-    The first learner's have the bare names, and stand in for methods that are the very same baselines.
+    The first learner's baselines have the bare names, and replace any method that is one of them already.
     `is_raw` says that the models will get text or missing values.
     """
     estimators_of = _baselines_by_name(specs, task, is_raw)
-    learners = {
-        name: fingerprint(with_params_named(found["pooled"], random_state=None, target_domain=None))
-        for name, found in estimators_of.items()
-    }
-    main = next(iter(learners.values()))
-    kept = [each for each in specs if not (_is_baseline(each) and learners[each.method.name] == main)]
+    learner_of = {name: _learner_fingerprint(found["pooled"]) for name, found in estimators_of.items()}
+    first = next(iter(learner_of.values()))
+    kept = [each for each in specs if not (_is_baseline(each) and learner_of[each.method.name] == first)]
     kept = kept or list(specs)
     taken = {each.method.name for each in kept}
-    trios: dict[str, tuple[str, ...]] = {}
+    names_by_learner: dict[str, tuple[str, ...]] = {}
     baselines = []
-    for name, learner in learners.items():
-        if learner not in trios:
-            suffix = f" [{name}]" if trios else ""
-            trio = trios[learner] = tuple(unused(kind + suffix, taken, "baseline") for kind in BASELINES)
-            baselines += [
-                method_spec(estimators_of[name][kind], full_name, role="baseline", baselines=trio)
-                for kind, full_name in zip(BASELINES, trio, strict=True)
-            ]
-    linked = (attrs.evolve(each.method, baselines=trios[learners[each.method.name]]) for each in kept)
-    return [*map(MethodSpec, linked, (each.estimator for each in kept)), *baselines]
+    for method, learner in learner_of.items():
+        if learner in names_by_learner:
+            continue
+        suffix = "" if learner == first else f" [{method}]"
+        names = tuple(unused(kind + suffix, taken, "baseline") for kind in BASELINES)
+        names_by_learner[learner] = names
+        for kind, name in zip(BASELINES, names, strict=True):
+            baselines.append(method_spec(estimators_of[method][kind], name, role="baseline", baselines=names))
+    linked = []
+    for each in kept:
+        names = names_by_learner[learner_of[each.method.name]]
+        linked.append(MethodSpec(attrs.evolve(each.method, baselines=names), each.estimator))
+    return linked + baselines
 
 
 def with_pooled_trees(specs: Sequence[MethodSpec], task: Task) -> list[MethodSpec]:
@@ -62,7 +63,10 @@ def with_pooled_trees(specs: Sequence[MethodSpec], task: Task) -> list[MethodSpe
 def _baselines_by_name(
     specs: Sequence[MethodSpec], task: Task, is_raw: bool
 ) -> dict[str, dict[str, Learner]]:
-    """Return each method's baselines, first those it names itself. One with none borrows the first."""
+    """Return each method's baselines, beginning with the methods that have a ``baselines()`` of their own.
+
+    A method that hides its learner gets those of the first method that does not.
+    """
     ordered = sorted(specs, key=lambda each: not hasattr(final_step(each.estimator), "baselines"))
     found = {each.method.name: _baselines_of(each.estimator, task, is_raw) for each in ordered}
     default = {name: encoded(model, is_raw) for name, model in BOOSTERS[task]().baselines().items()}
@@ -87,6 +91,14 @@ def _baselines_of(model: Learner, task: Task, is_raw: bool) -> dict[str, Learner
         return {name: BOOSTERS[task](name, model) for name in BASELINES}
     inner = wrapped_estimator(model)
     return {} if inner is None else _baselines_of(inner, task, is_raw)
+
+
+def _learner_fingerprint(baseline: Learner) -> str:
+    """Identify a baseline's learner, apart from the parameters that the study sets itself."""
+    unset = dict.fromkeys(params_named(baseline, "random_state", "target_domain"))
+    copy = clone_learner(baseline)
+    copy.set_params(**unset)
+    return fingerprint(copy)
 
 
 def _takes_text(model: Learner) -> bool:

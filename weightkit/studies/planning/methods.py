@@ -171,6 +171,11 @@ def grid_points(models: Mapping[str, Learner], grid: Any) -> list[MethodSpec]:
     return list(found.values())
 
 
+def params_named(model: Learner, *names: str) -> dict[str, Any]:
+    """Return the model's parameters that have one of these names, at any depth, by their paths."""
+    return {path: value for path, value in model.get_params().items() if path.rpartition("__")[2] in names}
+
+
 def shown(value: Setting) -> str:
     """Write a parameter's value briefly."""
     return f"{value:.5g}" if isinstance(value, float) else str(value)

@@ -16,10 +16,10 @@ from weightkit.studies.planning.baselines import with_baselines, with_pooled_tre
 from weightkit.studies.planning.checks import MOST_FITS
 from weightkit.studies.planning.coalitions import Orders
 from weightkit.studies.planning.fingerprint import fingerprint
-from weightkit.studies.planning.methods import MethodSpec, for_kind
+from weightkit.studies.planning.methods import MethodSpec, for_kind, params_named
 from weightkit.studies.planning.records import TaskPlan
 from weightkit.studies.planning.scoring import Scorer, read_scorer
-from weightkit.studies.planning.splits import TaskData, exact_splits, params_named, read_rows
+from weightkit.studies.planning.splits import TaskData, exact_splits, read_dataset
 from weightkit.utils.validation import numeric
 
 _DEFAULT_LABELS = 30
@@ -76,7 +76,7 @@ class PlannedTask:
     plan: TaskPlan
     data: TaskData
     scorer: Scorer
-    specs: list[MethodSpec]
+    specs: Sequence[MethodSpec]
 
 
 def plan_task(
@@ -92,18 +92,20 @@ def plan_task(
     target_domain = settings.target_domain
     if target_domain is None and not name:  # Among many tasks, each marks its own target.
         target_domain = _target_of([each.estimator for each in specs])
-    sample, rows = read_rows(dataset, task, target_domain)
+    sample, metadata = read_dataset(dataset, task, target_domain)
     given = _given_splits(settings.cv, dataset, sample)
-    data = TaskData(sample, rows, target_domain, settings.preprocess, seed, tuple(given))
+    data = TaskData(sample, metadata, target_domain, settings.preprocess, seed, tuple(given))
     sizes = _sizes(dataset.n_labelled if settings.n_labelled is None else settings.n_labelled, data)
     data.check_size(sizes[-1])
-    target_y = rows.y[data.target]
+    target_y = sample.y[data.target]
     scorer = read_scorer(for_kind(settings.scoring, task), sample.classes, target_y, settings.pos_label)
-    specs = with_baselines(specs, task, is_raw=settings.is_raw(rows.X)) if settings.baselines else list(specs)
-    specs = with_pooled_trees(specs, task) if settings.pooled_trees else specs
+    if settings.baselines:
+        specs = with_baselines(specs, task, is_raw=settings.is_raw(sample.X))
+    if settings.pooled_trees:
+        specs = with_pooled_trees(specs, task)
     optional = {"groups": sample.groups, "time": sample.time, "splits": given or None}
     compared = {
-        "data": [rows.X, rows.y, rows.signed],
+        "data": [sample.X, sample.y, sample.domains.signed()],
         "models": [each.estimator for each in specs],
         "scorer": scorer.scoring,
         "preprocessing": settings.preprocess,
@@ -126,7 +128,7 @@ def plan_task(
         target=str(sample.domains.target_name),
         sources=tuple(map(str, sample.domains.source_names)),
         n_target=len(data.target),
-        n_source=len(rows.y) - len(data.target),
+        n_source=sample.n_rows - len(data.target),
         n_blocks=data.n_blocks,
         dependence=data.dependence(),
         methods=tuple(each.method for each in specs),
@@ -146,7 +148,8 @@ def _given_splits(cv: Any, dataset: Dataset, sample: Sample) -> list[Split]:
 
 
 def _target_of(models: Sequence[Learner]) -> Hashable:
-    named = (model.get_params()[path] for model in models for path in params_named(model, "target_domain"))
+    """Return the `target_domain` that the models name, if any does."""
+    named = (target for model in models for target in params_named(model, "target_domain").values())
     targets = list(dict.fromkeys(target for target in named if target is not None))
     if len(targets) > 1:
         raise DataError(f"The models name different targets, {targets}. Pass the study's as target_domain.")
@@ -154,13 +157,13 @@ def _target_of(models: Sequence[Learner]) -> Hashable:
 
 
 def _sizes(n_labelled: float | Iterable[float] | None, data: TaskData) -> tuple[int, ...]:
+    """Return the numbers of target rows to label, ascending; with the user's own splits, their mean."""
     if data.given:
         return (round(np.mean([np.isin(data.target, train).sum() for train, _ in data.given])),)
     if n_labelled is None:
         return (min(_DEFAULT_LABELS, len(data.target) // 2),)
-    sizes: Any = (
-        n_labelled if isinstance(n_labelled, Iterable) and not isinstance(n_labelled, str) else [n_labelled]
-    )
+    is_many = isinstance(n_labelled, Iterable) and not isinstance(n_labelled, str)
+    sizes: Any = n_labelled if is_many else [n_labelled]
     counts = sorted({count_labelled(size, len(data.target)) for size in sizes})
     if not counts:
         raise DataError("n_labelled is empty. Pass a count, a fraction, or a list of them.")

@@ -2,15 +2,14 @@
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
 import pandas as pd
 
 from weightkit.core import DataError, Features, Indices, Labels, Learner, Sample, Task, take_rows
-from weightkit.core.folds import Split as RowSplit
-from weightkit.core.folds import count_overlap, related_rows, split_off
+from weightkit.core.folds import Split, count_overlap, related_rows, split_off
 from weightkit.core.seeds import derive_seed
 from weightkit.datasets import Dataset
 from weightkit.engine.adapter import clone_learner, seed_learner
@@ -22,40 +21,13 @@ MOST_BLOCKS = 20
 
 
 @attrs.frozen(eq=False)
-class Rows:
-    """Some rows of a task. `domain` holds the user's own values, and `signed` is negative on the target."""
+class PreparedSplit:
+    """One repeat's row numbers, their preprocessed features, and the jackknife block of each test row."""
 
-    X: Features
-    y: Labels
-    domain: Labels
-    signed: Indices
-    groups: Labels | None = None
-    time: Labels | None = None
-
-    def take(self, rows: Indices) -> "Rows":
-        """Return the given rows."""
-        others = (self.y, self.domain, self.signed, self.groups, self.time)
-        taken: list[Any] = [None if values is None else values[rows] for values in others]
-        return Rows(take_rows(self.X, rows), *taken)
-
-    def fit_params(self, model: Learner) -> dict[str, Labels]:
-        """Return the keywords of `fit` for the domains, groups and time, for each part that takes them."""
-        domain = self.domain if _takes_target_name(model) else self.signed
-        metadata = {"sample_domain": domain, "groups": self.groups, "time": self.time}
-        return {
-            keyword: values
-            for name, values in metadata.items()
-            if values is not None
-            for keyword in metadata_takers(model, name)
-        }
-
-
-@attrs.frozen(eq=False)
-class Split:
-    """The source and a few target rows to train on, and other target rows with their jackknife blocks."""
-
-    train: Rows
-    test: Rows
+    train: Indices
+    test: Indices
+    X_train: Features
+    X_test: Features
     test_blocks: Indices
 
 
@@ -63,15 +35,21 @@ class Split:
 class TaskData:
     """Every row of a task, and how a split of them is drawn and prepared.
 
-    `given` holds the user's own splits, if any, which take the place of the drawn ones.
+    Attributes
+    ----------
+    metadata : dict
+        The arguments of `fit` that have a value per row, by name. The models get the user's own values,
+        where `sample` holds codes and ranks.
+    given : tuple of Split
+        The user's own splits, if any, which take the place of the drawn ones.
     """
 
     sample: Sample
-    rows: Rows
+    metadata: dict[str, Labels]
     target_domain: Hashable
     preprocess: Learner | None
     seed: int
-    given: tuple[RowSplit, ...] = ()
+    given: tuple[Split, ...] = ()
 
     @property
     def target(self) -> Indices:
@@ -96,8 +74,9 @@ class TaskData:
     def dependence(self) -> Dependence:
         """Return the record of how the rows depend on each other."""
         sample = self.sample
+        drawn: Literal["random", "time"] = "random" if sample.time is None else "time"
         return Dependence(
-            split="given" if self.given else "random" if sample.time is None else "time",
+            split="given" if self.given else drawn,
             has_groups=sample.groups is not None,
             n_units=self.n_units if self.n_units < len(self.target) else None,
             n_overlapping=count_overlap(sample),
@@ -119,7 +98,7 @@ class TaskData:
             cure = f"Label at most {most}." if most else "Give the target rows more than one time."
             raise DataError(f"Labelling {n_labelled} target rows leaves {cause} to test on. {cure}")
 
-    def ready(self, model: Learner, seed: int) -> Learner:
+    def seeded_copy(self, model: Learner, seed: int) -> Learner:
         """Return a fresh copy of the model that has this seed and knows the study's target."""
         copy = clone_learner(model)
         seed_learner(copy, seed, overwrite=True)
@@ -129,36 +108,46 @@ class TaskData:
                 taker.set_params(target_domain=target_domain)
         return copy
 
-    def split(self, n_labelled: int, repeat: int, n_repeats: int, seed: int) -> Split:
-        """Return one repeat's rows, preprocessed. No relative of a test row is among the training rows."""
-        if self.given:
-            train_rows, test_rows = self.given[repeat]
-        else:
-            if self.sample.time is None:
-                labelled, tested = self._deal(n_labelled, repeat)
-            else:
-                labelled, tested = self._slide(n_labelled, repeat, n_repeats)
-            usable = np.union1d(np.flatnonzero(self.rows.signed >= 0), self.target[labelled])
-            train_rows, test_rows = split_off(self.sample, self.target[np.sort(tested)], usable)
-        train, test = self.rows.take(train_rows), self.rows.take(test_rows)
+    def fit_params(self, model: Learner, rows: Indices) -> dict[str, Labels]:
+        """Return the `metadata` of these rows as keywords of `fit`, for each part that takes them."""
+        metadata = dict(self.metadata)
+        if not _takes_target_name(model):
+            metadata["sample_domain"] = self.sample.domains.signed()
+        return {
+            keyword: values[rows]
+            for name, values in metadata.items()
+            for keyword in metadata_takers(model, name)
+        }
+
+    def split(self, n_labelled: int, repeat: int, n_repeats: int, seed: int) -> PreparedSplit:
+        """Return one repeat's rows, preprocessed."""
+        train, test = self.given[repeat] if self.given else self._draw(n_labelled, repeat, n_repeats)
+        X_train, X_test = take_rows(self.sample.X, train), take_rows(self.sample.X, test)
         if self.preprocess is not None:
-            transformer = self.ready(self.preprocess, seed)
-            metadata = train.fit_params(transformer)
-            train = attrs.evolve(train, X=sliceable(transformer.fit_transform(train.X, train.y, **metadata)))
-            test = attrs.evolve(test, X=sliceable(transformer.transform(test.X)))
-        return Split(train, test, self._blocks[np.searchsorted(self.target, test_rows)])
+            transformer = self.seeded_copy(self.preprocess, seed)
+            params = self.fit_params(transformer, train)
+            X_train = sliceable(transformer.fit_transform(X_train, self.sample.y[train], **params))
+            X_test = sliceable(transformer.transform(X_test))
+        return PreparedSplit(train, test, X_train, X_test, self._blocks[np.searchsorted(self.target, test)])
+
+    def _draw(self, n_labelled: int, repeat: int, n_repeats: int) -> Split:
+        """Train on the source and a few target rows, less any that is a test row's copy or in its group."""
+        if self.sample.time is None:
+            labelled, tested = self._deal(n_labelled, repeat)
+        else:
+            labelled, tested = self._slide(n_labelled, repeat, n_repeats)
+        usable = np.union1d(self.sample.indices("source"), self.target[labelled])
+        return split_off(self.sample, self.target[np.sort(tested)], usable)
 
     @cached_property
     def _blocks(self) -> Indices:
+        """The jackknife block of each target row."""
         if self.sample.time is None:
             return self._random("groups").permutation(self.n_units)[self.units] % self.n_blocks
         # Neighbours in time are alike, so they are left out together.
-        began = pd.Series(self.sample.time[self.target]).groupby(self.units).min()
-        return (
-            np.argsort(np.argsort(began.to_numpy(), kind="stable"))[self.units]
-            * self.n_blocks
-            // self.n_units
-        )
+        first_times = pd.Series(self.sample.time[self.target]).groupby(self.units).min()
+        ranks = np.argsort(np.argsort(first_times.to_numpy(), kind="stable"))
+        return ranks[self.units] * self.n_blocks // self.n_units
 
     def _deal(self, n_labelled: int, repeat: int) -> tuple[Indices, Indices]:
         """Label the next units of a shuffled deck, so that repeats share as few labels as they can."""
@@ -168,7 +157,7 @@ class TaskData:
         within_unit = self._random("rows", repeat).permutation(len(self.target))
         order = np.lexsort([within_unit, np.argsort(shuffled)[self.units]])
         if self.sample.task == "classification":
-            order = _with_second_class(order, self.rows.y[self.target], self.units, n_labelled)
+            order = _with_second_class(order, self.sample.y[self.target], self.units, n_labelled)
         # The last unit is always tested, and the spare rows of a labelled unit are on neither side.
         labelled = order[:n_labelled][self.units[order[:n_labelled]] != self.units[order[-1]]]
         return labelled, np.flatnonzero(~np.isin(self.units, self.units[labelled]))
@@ -189,9 +178,8 @@ class TaskData:
         labelled, tested, later = window_of(order)
         if 2 * len(tested) < len(later):  # Most groups span the whole period, so half are kept for the test.
             early = rng.permutation(np.unique(self.units[order]))
-            labelled, tested, _ = window_of(
-                order[np.isin(self.units[order], early[: max(len(early) // 2, 1)])]
-            )
+            half = early[: max(len(early) // 2, 1)]
+            labelled, tested, _ = window_of(order[np.isin(self.units[order], half)])
         if not len(tested):
             raise DataError("Every later target row shares a group with a labelled one. Label fewer rows.")
         return labelled, tested
@@ -200,21 +188,21 @@ class TaskData:
         return np.random.default_rng(derive_seed(self.seed, *purpose))
 
 
-def read_rows(dataset: Dataset, task: Task, target_domain: Hashable) -> tuple[Sample, Rows]:
-    """Check the data once, so that a fault in it is one error and not hundreds of failed fits."""
-    per_row = dataset.sample_domain, dataset.groups, dataset.time
-    sample, _ = read_sample(
-        dataset.X, dataset.y, None, *per_row[:2], time=dataset.time, task=task, target_domain=target_domain
-    )
+def read_dataset(dataset: Dataset, task: Task, target_domain: Hashable) -> tuple[Sample, dict[str, Labels]]:
+    """Return the checked sample and its `TaskData.metadata`.
+
+    Checking here makes a fault in the data one error, and not hundreds of failed fits.
+    """
+    metadata = {"sample_domain": dataset.sample_domain, "groups": dataset.groups, "time": dataset.time}
+    sample, _ = read_sample(dataset.X, dataset.y, **metadata, task=task, target_domain=target_domain)
     if not sample.domains.source_names:
         raise DataError("A study needs source rows, and there are none. Mark them in sample_domain.")
     if sample.domains.is_target.sum() < 2:
         raise DataError("A study needs two target rows at least: one to train on and one to test on.")
-    domain, groups, time = map(_as_given, per_row)
-    return sample, Rows(sample.X, sample.y, domain, sample.domains.signed(), groups, time)
+    return sample, {name: _as_array(values) for name, values in metadata.items() if values is not None}
 
 
-def exact_splits(sample: Sample, splits: Iterable[Any]) -> list[RowSplit]:
+def exact_splits(sample: Sample, splits: Iterable[Any]) -> list[Split]:
     """Return pairs of row numbers as they are, once each is known to be a split of the target."""
     try:
         found = [(sample.indices(train), sample.indices(test)) for train, test in splits]
@@ -229,24 +217,13 @@ def exact_splits(sample: Sample, splits: Iterable[Any]) -> list[RowSplit]:
     return found
 
 
-def params_named(model: Learner, name: str) -> list[str]:
-    """Return the paths of the model's parameters of this name, at any depth."""
-    return [path for path in model.get_params() if path.rpartition("__")[2] == name]
-
-
-def with_params_named(model: Learner, **values: Any) -> Learner:
-    """Return a fresh copy of the model in which the parameters of these names, at any depth, are set."""
-    copy = clone_learner(model)
-    copy.set_params(**{path: value for name, value in values.items() for path in params_named(model, name)})
-    return copy
-
-
-def _as_given(values: Any) -> Any:
-    is_list = isinstance(values, list | tuple)
-    return None if values is None else np.asarray(values, dtype=object if is_list else None).ravel()
+def _as_array(values: Any) -> Labels:
+    """Return one value per row. A list keeps its items' types, which NumPy would turn into one."""
+    return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None).ravel()
 
 
 def _takes_target_name(model: Learner) -> bool:
+    """Return whether every part that takes `sample_domain` can be told which value is the target."""
     return all(hasattr(taker, "target_domain") for taker in metadata_takers(model, "sample_domain").values())
 
 

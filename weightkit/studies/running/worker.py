@@ -18,7 +18,7 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils import check_array
 from threadpoolctl import ThreadpoolController
 
-from weightkit.core import Floats, Labels, Learner, SharedFits, Task
+from weightkit.core import Floats, Indices, Labels, Learner, Sample, SharedFits
 from weightkit.core.arrays import digest
 from weightkit.diagnostics import performance_gap
 from weightkit.estimators.booster import Booster
@@ -28,7 +28,7 @@ from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.methods import MethodSpec
 from weightkit.studies.planning.records import LARGEST_NUMBER, Key, Outcome
 from weightkit.studies.planning.scoring import CachedModel, Scorer
-from weightkit.studies.planning.splits import Rows, Split, TaskData
+from weightkit.studies.planning.splits import PreparedSplit, TaskData
 from weightkit.studies.running.isolation import isolated
 
 WATCHED_REPEATS = 5
@@ -61,7 +61,7 @@ class _Cache:
     owner: tuple[str, int, int]
     threadpools: ThreadpoolController
     shared: SharedFits
-    split: Split | None = None
+    split: PreparedSplit | None = None
 
 
 # joblib and Dask hand a worker one call at a time, so what outlasts a call has to live with its thread.
@@ -96,7 +96,7 @@ def _cache(context: TaskContext, key: Key) -> _Cache:
     if cache is None or cache.owner != owner:
         same_task = cache is not None and cache.owner[0] == owner[0]
         threadpools = cache.threadpools if cache and same_task else ThreadpoolController()
-        capacity = min(_MOST_SHARED_FITS, _MOST_SHARED_PREDICTIONS // len(context.data.rows.y))
+        capacity = min(_MOST_SHARED_FITS, _MOST_SHARED_PREDICTIONS // context.data.sample.n_rows)
         cache = _worker.cache = _Cache(owner, threadpools, SharedFits(capacity))
     return cache
 
@@ -105,7 +105,7 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
     data, method, seed = context.data, spec.method, context.seeds[key.repeat]
     if cache.split is None:
         cache.split = data.split(key.n_labelled, key.repeat, len(context.seeds), seed)
-    model = data.ready(spec.estimator, seed)
+    model = data.seeded_copy(spec.estimator, seed)
     final = final_step(model)
     # Any other model might write to its input.
     split = cache.split if isinstance(model, Booster) else deepcopy(cache.split)
@@ -113,12 +113,15 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
     wants_gap = watched and context.is_only_task and method.name != method.target_only
     if wants_gap and "keep_weights" in final.get_params(deep=False):
         final.set_params(keep_weights=True)
+    params = data.fit_params(model, split.train)
     began = time.thread_time()
     with cache.shared.active():
-        model.fit(split.train.X, split.train.y, **split.train.fit_params(model))
+        model.fit(split.X_train, data.sample.y[split.train], **params)
     fitted = time.thread_time()
-    cached = CachedModel(model, split.test.X)
-    score, left_out = context.scorer.score(cached, split.test.y, split.test_blocks, data.n_blocks)
+    cached = CachedModel(model, split.X_test)
+    score, left_out = context.scorer.score(
+        cached, data.sample.y[split.test], split.test_blocks, data.n_blocks
+    )
     results: dict[str, Any] = {
         "score": score,
         "left_out": left_out,
@@ -136,12 +139,12 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
             rule: fmean(history[f"moved:{rule}"]) for rule in method.rules if f"moved:{rule}" in history
         }
     if watched:
-        shares = _shares(final, cache.split.train, data)
+        shares = _shares(final, data.sample, split.train)
         is_storable = context.is_only_task or sum(map(len, shares)) <= _MOST_SHARES_AMONG_TASKS
         results["shares"] = shares if is_storable else ()
     if wants_gap and hasattr(final, "sample_weights_"):
         try:
-            results["gap"] = _gap(model, cache.split.train, data.sample.task, cache.shared)
+            results["gap"] = _gap(model, data.sample, cache.split, cache.shared)
         except (ValueError, MemoryError) as error:  # A diagnostic must not cost the fit its score.
             warnings.warn(f"The performance gap could not be measured: {error}", stacklevel=1)
     return results
@@ -173,10 +176,10 @@ def _votes_hard(model: Learner) -> bool:
     return isinstance(combiner, WeightedVote)
 
 
-def _shares(model: Learner, train: Rows, data: TaskData) -> tuple[tuple[float, ...], ...]:
+def _shares(model: Learner, sample: Sample, train: Indices) -> tuple[tuple[float, ...], ...]:
     """Return each domain's share of the weight by round, with 0 for a source that the split left out."""
-    sources = np.unique(data.rows.signed[data.rows.signed >= 0])
-    present = np.append(True, np.isin(sources, train.signed))
+    sources = np.arange(len(sample.domains.source_names))
+    present = np.append(True, np.isin(sources, sample.domains.codes[train]))
     found = np.asarray(getattr(model, "domain_shares_", ()))
     if found.shape[1:] != (present.sum(),):
         return ()
@@ -185,19 +188,19 @@ def _shares(model: Learner, train: Rows, data: TaskData) -> tuple[tuple[float, .
     return tuple(map(tuple, shares.round(6).tolist()))
 
 
-def _gap(model: Learner, train: Rows, task: Task, shared: SharedFits) -> tuple[float, ...]:
+def _gap(model: Learner, sample: Sample, split: PreparedSplit, shared: SharedFits) -> tuple[float, ...]:
     """Return both halves of the gap at the first and last round's weights, if the learner's X is numeric."""
     try:
-        X = check_array(final_features(model, train.X), accept_sparse="csr", dtype=np.float64)
+        X = check_array(final_features(model, split.X_train), accept_sparse="csr", dtype=np.float64)
     except (ValueError, TypeError):
         return ()
     X = (MaxAbsScaler() if sparse.issparse(X) else StandardScaler()).fit_transform(X)
-    y = train.y
-    if task == "regression":
+    y, domain = sample.y[split.train], sample.domains.codes[split.train]
+    if sample.task == "regression":
         y = StandardScaler().fit_transform(y[:, np.newaxis]).ravel()
 
     def measure(weights: Floats) -> tuple[float, float]:
-        gap = performance_gap(X, y, sample_domain=train.signed, weights=weights, task=task)
+        gap = performance_gap(X, y, sample_domain=domain, weights=weights, task=sample.task)
         return gap.source, gap.target
 
     # Most methods of a split start from the same weights, and a baseline ends on them too.
