@@ -29,6 +29,7 @@ from weightkit.registry import default_registry, load_scheme
 from weightkit.registry.component import BUILT_IN
 from weightkit.scheme import Scheme
 from weightkit.tables import TableEncoder
+from weightkit.tables.names import split_commas
 
 _BOOSTERS = {"classification": BoostingClassifier, "regression": BoostingRegressor}
 _GRADIENT_BOOSTERS = {"classification": GradientTransferClassifier, "regression": GradientTransferRegressor}
@@ -43,13 +44,11 @@ _COMMON_LEARNERS = {
 
 def named_schemes(names: Sequence[str]) -> dict[str, Scheme]:
     """Return the schemes of these names or files. Each may be a list, with commas."""
-    split = (name.strip() for use in names for name in ([use] if Path(use).is_file() else use.split(",")))
-    return {
-        name: load_scheme(name)
-        if Path(name).suffix or Path(name).name != name
-        else default_registry().scheme(name)
-        for name in split
-    }
+    chosen = {}
+    for name in map(str.strip, split_commas(names, unless=lambda use: Path(use).is_file())):
+        is_path = Path(name).suffix or Path(name).name != name
+        chosen[name] = load_scheme(name) if is_path else default_registry().scheme(name)
+    return chosen
 
 
 def default_schemes(task: Task, *, only_one: bool) -> dict[str, Scheme]:

@@ -14,7 +14,7 @@ import attrs
 from weightkit.core import FormatError, WeightkitError
 from weightkit.core.errors import choices
 from weightkit.tables.messages import Messages
-from weightkit.tables.names import as_strings
+from weightkit.tables.names import as_strings, tidy
 
 Row: TypeAlias = tuple[int, list[str]]
 
@@ -33,6 +33,11 @@ class Layout:
     drop_row: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
     no_header: bool = False
     names: str | None = None
+
+    @property
+    def column_names(self) -> list[str]:
+        """The names that --names lists."""
+        return list(map(tidy, self.names.split(","))) if self.names else []
 
 
 def read_rows(path: Path, layout: Layout, decimal: str, messages: Messages) -> Generator[Row, None, None]:
@@ -155,9 +160,8 @@ def _workbook_rows(
         for book in books:
             book[name].reset_dimensions()  # Some programs state them wrongly.
         width = 0
-        for number, (values, written) in enumerate(
-            _quietly(zip(*(b[name].rows for b in books), strict=True)), 1
-        ):
+        both_views = zip(books[0][name].rows, books[1][name].rows, strict=True)
+        for number, (values, written) in enumerate(_quietly(both_views), start=1):
             cells = [
                 FORMULA if (cell.value, cell.data_type, source.data_type) == (None, "n", "f") else cell.value
                 for cell, source in zip(values, written, strict=True)
@@ -183,7 +187,10 @@ def _choose_sheet(path: Path, sheets: Iterable[Any], wanted: str | None, message
     if wanted is not None and wanted not in is_hidden:
         raise FormatError(f"{path} has no sheet named {wanted!r}. {choices(wanted, is_hidden)}")
     name = wanted or min(is_hidden, key=is_hidden.__getitem__)
-    if others := [f"{other!r}{' (hidden)' * is_hidden[other]}" for other in is_hidden if other != name]:
+    others = [
+        f"{other!r} (hidden)" if is_hidden[other] else repr(other) for other in is_hidden if other != name
+    ]
+    if others:
         note = f"Read the sheet {name!r} of {path}. --sheet picks another: {', '.join(others)}."
         messages.notes.append(note)
         messages.hints.append(note)

@@ -1,5 +1,6 @@
 """Collecting the faults and notes of a whole table, so that one run names them all."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
@@ -17,6 +18,11 @@ def where(cells: pd.Series, wrong: pd.Series) -> str:
     return f"{file}, row {row}" + ("" if cells.name is None else f", column {cells.name!r}")
 
 
+def count_of_rows(count: int) -> str:
+    """Return "1 row", or the likes of "1,200 rows"."""
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
 @attrs.define
 class _Fault:
     """A message about one cell, and the other cells that have the same fault."""
@@ -28,8 +34,9 @@ class _Fault:
     def __str__(self) -> str:
         if self.n_cells <= 1:
             return self.message
-        more = self.n_cells - len(self.examples)
-        return f"{self.message} Likewise {', '.join(self.examples[1:])}{f' and {more:,} more' * (more > 0)}."
+        n_more = self.n_cells - len(self.examples)
+        more = f" and {n_more:,} more" if n_more > 0 else ""
+        return f"{self.message} Likewise {', '.join(self.examples[1:])}{more}."
 
 
 @attrs.define
@@ -42,11 +49,25 @@ class Messages:
     notes: list[str] = attrs.Factory(list)
     hints: list[str] = attrs.Factory(list)
     _faults: dict[Hashable, _Fault] = attrs.Factory(dict)
+    _counted_notes: dict[Hashable, str] = attrs.Factory(dict)
+    _counts: Counter[Hashable] = attrs.Factory(Counter)
 
     @property
     def has_faults(self) -> bool:
         """Whether `raise_faults` would raise."""
         return bool(self._faults)
+
+    def count(self, key: Hashable, n_rows: int, note: str) -> None:
+        """Add rows to the note of a `key`. Its first wording is kept, with their sum for ``{rows}``."""
+        self._counted_notes.setdefault(key, note)
+        self._counts[key] += n_rows
+
+    def all_notes(self) -> list[str]:
+        """Return the plain notes, and then the counted ones."""
+        return self.notes + [
+            note.replace("{rows}", count_of_rows(self._counts[key]), 1)
+            for key, note in self._counted_notes.items()
+        ]
 
     def fault(self, message: str) -> None:
         """Record a fault."""
@@ -61,9 +82,8 @@ class Messages:
         found = cells[wrong]
         fault.n_cells += len(found)
         varied = pd.concat([found.drop_duplicates(), found[found.duplicated()]])
-        for (file, row), text in zip(
-            varied.index, varied[: _MOST_EXAMPLES - len(fault.examples)], strict=False
-        ):
+        examples = varied[: _MOST_EXAMPLES - len(fault.examples)]
+        for (file, row), text in zip(examples.index, examples, strict=True):
             place = f"row {row}" if fault.message.startswith(f"{file},") else f"row {row} of {file}"
             fault.examples.append(f"{place} ({text!r:.30})" if text else place)
 

@@ -1,8 +1,10 @@
-"""Matching the names of columns and categories, however they are spelt."""
+"""Matching the names of columns and categories, however they are spelt, and the options that give them."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
+import attrs
 import pandas as pd
 
 from weightkit.core import DataError
@@ -54,8 +56,18 @@ def find_column(wanted: str, columns: Iterable[str], flag: str) -> str:
 def find_columns(wanted: Sequence[str], columns: Iterable[str], flag: str) -> list[str]:
     """Return the columns that a repeated flag names. Each use may list several, with commas."""
     columns = list(columns)
-    names = (name for use in wanted for name in ([use] if match(use, columns) else use.split(",")))
+    names = split_commas(wanted, unless=lambda use: match(use, columns))
     return [find_column(name, columns, flag) for name in names]
+
+
+def split_commas(uses: Iterable[str], *, unless: Callable[[str], object]) -> list[str]:
+    """Return the items of a repeated flag, splitting each use at its commas `unless` it is one name."""
+    return [item for use in uses for item in ([use] if unless(use) else use.split(","))]
+
+
+def pop_fields(options: dict[str, Any], record: type) -> dict[str, Any]:
+    """Remove and return the options that are fields of an attrs class."""
+    return {name: options.pop(name) for name in attrs.fields_dict(record) if name in options}
 
 
 def as_strings(given: str | Iterable[object]) -> tuple[str, ...]:

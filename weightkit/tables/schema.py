@@ -1,9 +1,7 @@
 """A fitted schema: how each column was read once, applied to later tables."""
 
-import itertools
 import os
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -14,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import DataError, TransferWarning
-from weightkit.tables import headers
 from weightkit.tables.cells import Column, adapt, read_column
 from weightkit.tables.columns import split_columns
-from weightkit.tables.files import Layout, Row, as_text, read_rows
+from weightkit.tables.files import Layout, as_text, read_rows
 from weightkit.tables.messages import Messages, where
-from weightkit.tables.names import find_columns, fold, match, tidy, tidy_cells
+from weightkit.tables.names import find_columns, fold, match, pop_fields, tidy, tidy_cells
 from weightkit.tables.notation import Notation
+from weightkit.tables.rows import TableFile, refuse_unnamed, rows_to_drop
 from weightkit.tables.suspects import is_far_from
 
 _CHUNK_ROWS, _CHUNK_CELLS = 10_000, 500_000
@@ -77,16 +75,15 @@ class Schema:
         Yields the features, and the text of the columns in `keep`. After the last row, the notes are added
         to `notes`, and one `DataError` names every fault; nothing is yielded after the first fault.
         """
-        layout = Layout(**{name: options.pop(name) for name in attrs.fields_dict(Layout) if name in options})
-        marks: dict[str, Any] = (
-            {} if "decimal" in options else {"decimal": self.decimal, "thousands": self.thousands}
-        )
-        reader = _Reader(self, Notation(**marks | options))
+        layout = Layout(**pop_fields(options, Layout))
+        if "decimal" not in options:
+            options = {"decimal": self.decimal, "thousands": self.thousands} | options
+        reader = _Reader(self, Notation(**options))
         with reader.messages.collecting():
             yield from reader.read_file(Path(path), layout, keep)
         reader.messages.raise_faults()
         if notes is not None:
-            notes += reader.notes()
+            notes += reader.messages.all_notes()
 
     def transform(self, X: Any) -> pd.DataFrame:
         """Return the features of a pandas or polars frame, whose cells may be values or their text."""
@@ -96,11 +93,12 @@ class Schema:
                 f"Pass a pandas or polars frame with the columns {names}; got {type(X).__name__}."
             )
         reader = _Reader(self, Notation(self.decimal, self.thousands))
-        given, index = split_columns(X), pd.MultiIndex.from_product([["The frame"], range(len(X))])
+        given = split_columns(X)
+        index = pd.MultiIndex.from_product([["The frame"], range(len(X))])
         found = reader.find("The frame", [tidy(str(column.name)) for column in given])
         features = reader.convert({name: given[position].set_axis(index) for name, position in found.items()})
         reader.messages.raise_faults()
-        _warn(reader.notes())
+        _warn(reader.messages.all_notes())
         return features.set_axis(X.index) if isinstance(X, pd.DataFrame) else features
 
 
@@ -111,112 +109,53 @@ def _warn(notes: list[str]) -> None:
 
 @attrs.define
 class _Reader:
-    """Applies a schema to one table, chunk by chunk, and keeps count of what the user should know."""
+    """Applies a schema to one table, chunk by chunk."""
 
     schema: Schema
     notation: Notation
     messages: Messages = attrs.Factory(Messages)
-    first_notes: dict[tuple[str, str], str] = attrs.Factory(dict)
-    counts: Counter[tuple[str, str]] = attrs.Factory(Counter)
-
-    def notes(self) -> list[str]:
-        counted = (
-            note.replace("{rows}", _rows(self.counts[key]), 1) for key, note in self.first_notes.items()
-        )
-        return [*self.messages.notes, *counted]
-
-    def _count(self, key: tuple[str, str], count: int, note: str) -> None:
-        self.first_notes.setdefault(key, note)
-        self.counts[key] += count
 
     def read_file(
         self, path: Path, layout: Layout, keep: Sequence[str]
     ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        file, messages = str(path), self.messages
-        with closing(read_rows(path, layout, self.notation.decimal, messages)) as rows:
-            top = list(
-                itertools.islice(itertools.dropwhile(lambda row: not headers.is_filled(row), rows), 50)
-            )
-            if not top:
-                raise headers.no_rows(file)
-            header, body = self._header(file, top, layout)
-            found, kept = self.find(file, header), []
-            with messages.collecting():
+        with closing(read_rows(path, layout, self.notation.decimal, self.messages)) as rows:
+            file = TableFile(path, rows, layout, self.messages, n_top=50)
+            self._settle_header(file)
+            header = file.header
+            found, kept = self.find(file.name, header), []
+            with self.messages.collecting():
                 kept = find_columns(keep, filter(None, header), "--keep")
-            data = self._data_rows(path, layout, itertools.chain(body, rows), header)
-            size = max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // len(header)))
-            chunk = list(itertools.islice(data, size))
-            if not chunk:
-                raise DataError(f"{file} has a header and no rows under it. Check the file.")
-            while chunk:
-                following = list(itertools.islice(data, 1))
-                if not following:
-                    known = {fold(name) for column in self.schema.columns for name in column.categories}
-                    chunk = headers.without_totals(file, chunk, messages, known)
-                grid = headers.as_grid(file, header, chunk, messages)
+            grids = file.grids(
+                rows_to_drop(layout.drop_row, [path])[file.name],
+                size=max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // len(header))),
+                # Among features alone, an empty row may be a case of which nothing is known. Elsewhere it
+                # would at least have a name or a label.
+                keep_empty=len(header) == len(self.schema.columns),
+                categories={fold(name) for column in self.schema.columns for name in column.categories},
+            )
+            for grid in grids:
                 for position in range(len(header), grid.shape[1]):
-                    headers.refuse_unnamed(tidy_cells(grid[position]), "name the column", messages)
+                    refuse_unnamed(tidy_cells(grid[position]), "name the column", self.messages)
                 X = self.convert({name: grid[position] for name, position in found.items()})
-                if not messages.has_faults:
-                    yield (
-                        X,
-                        pd.DataFrame({name: grid[header.index(name)].to_numpy() for name in kept}, X.index),
-                    )
-                chunk = following + list(itertools.islice(data, size - 1))
+                if not self.messages.has_faults:
+                    copied = {name: grid[header.index(name)].to_numpy() for name in kept}
+                    yield X, pd.DataFrame(copied, X.index)
 
-    def _header(self, file: str, top: list[Row], layout: Layout) -> tuple[list[str], list[Row]]:
-        """Return the columns' names, and those of the `top` rows that are data."""
-        features, first = [column.name for column in self.schema.columns], headers.names_in(top[0])
-        present = [name for name in features if match(name, first)]
-        if layout.names:
-            names = list(map(tidy, layout.names.split(",")))
-            return names, top[1:] if list(map(fold, names)) == list(map(fold, first)) else top
-        # Columns that go by number can turn up in a row of data.
-        is_named = first == list(self.schema.names)[: len(first)] or any(
-            not name.isdigit() for name in present
-        )
-        if is_named or not (layout.no_header or self.schema.names):
-            if not present:
-                raise DataError(headers.no_column(file, list(filter(headers.is_filled, top)), features[0]))
-            return first, top[1:]
-        widths = range(max(len(headers.names_in(row)) for row in top), len(top[0][1]) + 1)
+    def _settle_header(self, file: TableFile) -> None:
+        """Find the header, or else take --names, or else the training table's names, or its features'."""
+        features = [column.name for column in self.schema.columns]
+        file.find_header(features, self.schema.names)
+        file.header = file.layout.column_names or file.header
+        if file.header:
+            return
+        widths = file.widths()
         for names in (list(self.schema.names), [name for name in self.schema.names if name in features]):
             if len(names) in widths:
-                self.messages.notes.append(
-                    f"{file} has no header. Its columns are taken to be: {', '.join(names)}."
-                )
-                return names, top
-        raise DataError(f"{file} has no header, and {widths.start} columns. Name them with --names A,B,C.")
-
-    def _data_rows(self, path: Path, layout: Layout, rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
-        """Yield the rows to predict.
-
-        An empty row counts only between others, in a file of nothing but features: there it may be a case of
-        which nothing is known, while elsewhere it would at least have a name or a label.
-        """
-        unwanted, dropped = headers.rows_to_drop(layout.drop_row, [path])[str(path)], set()
-        has_only_features, empty = len(header) == len(self.schema.columns), []
-        for row in rows:
-            if row[0] in unwanted:
-                dropped.add(row[0])
-            elif not headers.is_filled(row):
-                if len(row[1]) >= len(header) or len(header) == 1:
-                    empty.append(row[0])
-            else:
-                if empty and has_only_features:
-                    note = (
-                        f"{{rows}} of {path} had no values, and got a prediction all the same; first, row "
-                        f"{empty[0]}."
-                    )
-                    self._count(("", "predicted"), len(empty), note)
-                    yield from ((number, [""] * len(header)) for number in empty)
-                    empty.clear()
-                yield row
-        if empty:
-            self.messages.notes.append(
-                f"Left out {_rows(len(empty))} of {path} as empty; first, row {empty[0]}."
-            )
-        headers.report_dropped(str(path), unwanted, dropped, self.messages)
+                file.lend_names(names)
+                return
+        raise DataError(
+            f"{file.name} has no header, and {widths.start} columns. Name them with --names A,B,C."
+        )
 
     def find(self, table: str, header: list[str]) -> dict[str, int]:
         """Return each feature's position in the header. One that is absent, or there twice, is a fault."""
@@ -236,10 +175,10 @@ class _Reader:
                 found[column.name] = header.index(name)
         if absent:
             unused = [name for position, name in enumerate(header) if name and position not in found.values()]
+            hint = f" Not used: {', '.join(unused[:20]):.400}." if unused else ""
             self.messages.fault(
-                f"{table} has no column {', '.join(map(repr, absent))}, which the model needs. Add or "
-                "rename it; its "
-                "cells may be empty." + (f" Not used: {', '.join(unused[:20]):.400}." if unused else "")
+                f"{table} has no column {', '.join(map(repr, absent))}, which the model needs. "
+                f"Add or rename it; its cells may be empty.{hint}"
             )
         with self.messages.collecting():
             find_columns(
@@ -286,12 +225,5 @@ class _Reader:
             return
         if is_new.any():
             first = f"{where(values, is_new)} holds {values[is_new].tolist()[0]!r:.60}"
-            self._count(
-                (column.name, "new"),
-                int(is_new.sum()),
-                f"In {{rows}}, {column.name!r} has {problem}. First, {first}.",
-            )
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
+            note = f"In {{rows}}, {column.name!r} has {problem}. First, {first}."
+            self.messages.count(("novel", column.name), int(is_new.sum()), note)

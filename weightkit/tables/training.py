@@ -11,10 +11,10 @@ import pandas as pd
 from weightkit.core import DataError, Labels, Task
 from weightkit.tables.cells import Column, adapt
 from weightkit.tables.files import Layout
-from weightkit.tables.headers import read_cells
 from weightkit.tables.inference import MAX_NAMES, Inference
+from weightkit.tables.joining import read_cells
 from weightkit.tables.messages import Messages
-from weightkit.tables.names import find_column, find_columns, fold, match
+from weightkit.tables.names import find_column, find_columns, fold, match, pop_fields, split_commas
 from weightkit.tables.notation import Notation
 from weightkit.tables.roles import Roles, domains_by_file, find_target, read_label
 from weightkit.tables.schema import Schema
@@ -115,10 +115,8 @@ def read_table(
     DataError
         Names every cell and column that cannot be read, and the option that mends it.
     """
-    layout = Layout(**{name: options.pop(name) for name in attrs.fields_dict(Layout) if name in options})
-    notation = Notation(
-        **{name: options.pop(name) for name in attrs.fields_dict(Notation) if name in options}
-    )
+    layout = Layout(**pop_fields(options, Layout))
+    notation = Notation(**pop_fields(options, Notation))
     roles, messages = Roles(label, tables, **options), Messages()
     files = roles.files(needs_source=source_schema is None)
     written, names = read_cells(files, layout, notation.decimal, label, roles.drop, messages)
@@ -267,7 +265,8 @@ def _check_column(
             f"{values.dropna().iloc[0]!r:.60}, which is too many to learn from. Group them, or pass "
             f"--drop {shlex.quote(name)}."
         )
-    is_kept_apart = any(match(each, [name]) for use in roles.categorical for each in (use, *use.split(",")))
+    categorical = split_commas(roles.categorical, unless=lambda use: match(use, [name]))
+    is_kept_apart = any(match(each, [name]) for each in categorical)
     if role in ("label", "domain", "group") and not is_kept_apart and (spelling := second_spelling(values)):
         messages.fault(f"{spelling} Correct it, or pass --categorical {name!r} to keep the two apart.")
 
