@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from weightkit.cli.flags import TableFlags, grouped, option
-from weightkit.cli.options import Jobs, Learner, Seed
-from weightkit.cli.printing import echo
-from weightkit.cli.results import troubles_told_once
+from weightkit.cli.flags import Jobs, LearnerName, Seed, TableFlags, grouped, option
+from weightkit.cli.printing import echo, echo_study_files, silencing_study_warnings
 
 if TYPE_CHECKING:
     from weightkit.core import Task
@@ -30,7 +28,7 @@ def bench(
     against: Annotated[
         list[str] | None, option("NAME_OR_FILE", "Schemes to run beside it. Default: the published ones.")
     ] = None,
-    learner: Learner = None,
+    learner: LearnerName = None,
     rounds: Annotated[int | None, option("N", "Default: 20, or 25 for a gradient scheme.", min=1)] = None,
     labelled: Annotated[str | None, option("N,N", "Target rows to train on. Default: 20,80.")] = None,
     repeats: Annotated[int | None, option("N", "Draws from each table. Default: 6 in all.", min=1)] = None,
@@ -55,7 +53,7 @@ def bench(
     task, data = _read(table, models.task_for(chosen))
     [(name, own)] = chosen.items()
     model = models.booster(name, own, learner, task, rounds)
-    with troubles_told_once():
+    with silencing_study_warnings():
         result = shifts.bench(
             model if rounds else shortened(model),
             **data,
@@ -70,7 +68,7 @@ def bench(
         )
     echo(str(result))
     if out is not None:
-        echo("", f"Report: {out / 'report.html'}", f"Scores: {out / 'scores.csv'}")
+        echo_study_files(out)
 
 
 def _read(flags: OptionalTableFlags, default_task: "Task | None") -> tuple[Any, dict[str, Any]]:

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from weightkit.cli.flags import option
-from weightkit.cli.options import Repeats, Seed
-from weightkit.cli.printing import echo
-from weightkit.cli.results import troubles_told_once, write_report
+from weightkit.cli.flags import Repeats, Seed, option
+from weightkit.cli.printing import echo, echo_study_files, silencing_study_warnings
 
 _PUBLISHED = ("adaboost", "tradaboost", "transferboost", "gapboost", "gapboost_agreement")
 _DIGITS = (
@@ -35,18 +33,18 @@ def demo(
     settings: dict[str, Any] = {"n_labelled": 50, "repeats": repeats, "random_state": seed}
     digits = datasets.load_demo()
     on_digits = {"X": digits.X, "y": digits.y, "sample_domain": digits.sample_domain, **settings}
-    with troubles_told_once():
+    with silencing_study_warnings():
         echo("1. Compose. An algorithm is a list of rules that move the rows' weights. This is gapBoost:\n")
         echo(str(schemes.gapboost()), "\n2. Ablate. Which of those rules earn their place?\n", _DIGITS, "")
         ablation = ablate(BoostingClassifier("gapboost"), notes=_DIGITS, **on_digits)
-        echo(
-            str(ablation),
-            "\n3. The limits. On a sound source like that one, a plain model is hard to beat.\n",
-        )
+        echo(str(ablation))
+        echo("\n3. The limits. On a sound source like that one, a plain model is hard to beat.\n")
         echo(str(compare({name: BoostingClassifier(name) for name in _PUBLISHED}, **on_digits)))
         echo("\n4. Where the rules win: a source that is partly wrong.\n", _FAULT, "")
         _compare_on_a_faulty_source(settings)
-    write_report(ablation, ablation.save(out))
+    folder = ablation.save(out)
+    ablation.report(folder / "report.html")
+    echo_study_files(folder)
     echo("", _NEXT)
 
 

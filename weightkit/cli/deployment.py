@@ -7,12 +7,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from weightkit.cli.flags import FileFlags, TableFlags, grouped, option, switch
-from weightkit.cli.options import Jobs, Learner, Rounds, Seed, Trust
+from weightkit.cli.flags import (
+    FileFlags,
+    Jobs,
+    LearnerName,
+    Rounds,
+    Seed,
+    TableFlags,
+    Trust,
+    grouped,
+    option,
+    switch,
+)
 from weightkit.cli.printing import echo, printing_warnings, section
 
 if TYPE_CHECKING:
     from weightkit.deployment import TableModel
+    from weightkit.deployment.evaluation import Evaluation
 
 _MOST_IMPORTANCES = 10
 
@@ -24,7 +35,7 @@ def fit(
     scheme: Annotated[
         str | None, option("NAME_OR_FILE", "Fit this scheme, and not the automatic estimator.")
     ] = None,
-    learner: Learner = None,
+    learner: LearnerName = None,
     rounds: Rounds = None,
     source_model: Annotated[
         Path | None,
@@ -42,7 +53,7 @@ def fit(
     from weightkit.cli import models
     from weightkit.core import SchemeError
     from weightkit.deployment import TableModel, evaluation, save_model, source
-    from weightkit.deployment.report import figure, html_report
+    from weightkit.deployment.report import html_report
     from weightkit.utils.files import write_atomically
 
     _check_output("--out", out, flags.files())
@@ -67,23 +78,13 @@ def fit(
     echo(f"Model: {out}")
     scores = evaluation.evaluate(estimator, table, seed) if evaluate else None
     if scores:
-        rows = [
-            (
-                str(name),
-                figure(row["model"]),
-                f"{figure(row['low'])} to {figure(row['high'])}",
-                figure(row["constant"]),
-            )
-            for name, row in scores.scores.iterrows()
-        ]
-        section("\nThe error on held-out rows", [("", "model", "90% interval", "constant"), *rows])
-        echo(scores.method)
+        _print_evaluation(scores)
     if report:
         write_atomically(report, html_report(model, table, scores, warnings))
         echo(f"Report: {report}")
 
 
-def _a_share(coverage: float | None) -> float | None:
+def _check_coverage(coverage: float | None) -> float | None:
     if coverage is not None and not 0 < coverage < 1:
         raise typer.BadParameter("Pass a share between 0 and 1, such as 0.9.")
     return coverage
@@ -97,7 +98,7 @@ def predict(
     flags: FileFlags,
     keep: Annotated[list[str] | None, option("COL", "Copy a column of TABLE into the output.")] = None,
     coverage: Annotated[
-        float | None, option("P", "Of a regression's intervals. Default: 0.9.", callback=_a_share)
+        float | None, option("P", "Of a regression's intervals. Default: 0.9.", callback=_check_coverage)
     ] = None,
     trust: Trust = None,
 ) -> None:
@@ -150,6 +151,16 @@ def _print_findings(model: "TableModel") -> None:
     echo(verdict(model), "")
     ranked = list(model.importances_.items())[:_MOST_IMPORTANCES]
     section("The columns that matter", [(name, f"{share:4.0%}") for name, share in ranked if share >= 0.005])
+
+
+def _print_evaluation(evaluation: "Evaluation") -> None:
+    from weightkit.deployment.report import figure
+
+    rows = [("", "model", "90% interval", "constant")]
+    for metric, model, low, high, constant in evaluation.scores.itertuples():
+        rows.append((metric, figure(model), f"{figure(low)} to {figure(high)}", figure(constant)))
+    section("\nThe error on held-out rows", rows)
+    echo(evaluation.method)
 
 
 def _check_output(flag: str, path: Path, inputs: Sequence[Path]) -> None:

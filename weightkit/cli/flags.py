@@ -1,7 +1,7 @@
-"""The flags that describe a table, in groups that several commands share.
+"""The flags that several commands share.
 
-A command takes a group as one parameter, and `grouped` spreads it out for Typer. Like every module that
-``--help`` loads, this one imports the library only when a command runs.
+Those that describe a table come in groups: a command takes a group as one parameter, and `grouped` spreads it
+out for Typer. Like every module that ``--help`` loads, this one imports the library only when a command runs.
 """
 
 import dataclasses
@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from weightkit.cli.printing import echo
+
 if TYPE_CHECKING:
     from weightkit.tables import Table
 
-_ROLES, _COLUMNS, _CELLS, _FILE = (
-    "Label and domains",
-    "Choosing columns",
-    "Reading the cells",
-    "Reading the file",
-)
+_ROLES = "Label and domains"
+_COLUMNS = "Choosing columns"
+_CELLS = "Reading the cells"
+_FILE = "Reading the file"
 
 
 def option(metavar: str | None, text: str, panel: str | None = None, **settings: Any) -> Any:
@@ -50,14 +50,36 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             flags[name] = group(**{field.name: flags.pop(field.name) for field in dataclasses.fields(group)})
         command(**flags)
 
-    flat = [
-        one.replace(kind=one.KEYWORD_ONLY)
-        for name, each in parameters.items()
-        for one in (inspect.signature(groups[name]).parameters.values() if name in groups else [each])
-    ]
+    flat: list[inspect.Parameter] = []
+    for name, parameter in parameters.items():
+        members = inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
+        flat += [member.replace(kind=member.KEYWORD_ONLY) for member in members]
     vars(spread)["__signature__"] = inspect.Signature(flat)
-    spread.__annotations__ = {one.name: one.annotation for one in flat}
+    spread.__annotations__ = {each.name: each.annotation for each in flat}
     return spread
+
+
+def _check_jobs(jobs: int) -> int:
+    if jobs == 0:
+        raise typer.BadParameter("Pass a number of processes, or -1 for one on every core.")
+    return jobs
+
+
+Repeats = Annotated[int, option("N", "The number of random splits.", min=1)]
+Seed = Annotated[int, option("N", "Seeds the splits and the learners.", min=0)]
+Jobs = Annotated[
+    int, option("N", "Processes; -1 uses every core. It changes no score.", callback=_check_jobs)
+]
+LearnerName = Annotated[
+    str | None,
+    option("NAME", "The base learner: a registered one, or boosted_trees, tree, forest, svm or knn."),
+]
+Rounds = Annotated[
+    int | None, option("N", "The rounds of boosting. Default: 20; 200 for a gradient scheme.", min=1)
+]
+Trust = Annotated[
+    list[str] | None, option("TYPE", "Accept a type in the model file that weightkit does not know.")
+]
 
 
 class TaskName(StrEnum):
@@ -133,7 +155,6 @@ class TableFlags(FileFlags, _RoleFlags):
 
     def read(self, **settings: Any) -> "Table":
         """Read the table, and print how. The `settings` are further keywords of `read_table`."""
-        from weightkit.cli.printing import echo
         from weightkit.tables import read_table
 
         options = self.options()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from weightkit.cli.deployment import show_model
-from weightkit.cli.options import Trust
+from weightkit.cli.flags import Trust
 
 
 def plugins() -> None:

@@ -1,8 +1,9 @@
-"""Printing text that may hold anything that was in a user's table."""
+"""Printing results and warnings, which may hold anything that was in a user's table."""
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 import typer
 
@@ -39,3 +40,15 @@ def printing_warnings() -> Iterator[list[str]]:
             messages += dict.fromkeys(str(each.message) for each in caught)
             for message in messages:
                 echo(f"Warning: {message}", err=True)
+
+
+def silencing_study_warnings() -> AbstractContextManager[object]:
+    """Silence a study's warning about its fits, which its printed form repeats."""
+    from weightkit.core import TransferWarning
+
+    return warnings.catch_warnings(action="ignore", category=TransferWarning)
+
+
+def echo_study_files(folder: Path) -> None:
+    """Say where a saved study's report and scores are."""
+    echo("", f"Report: {folder / 'report.html'}", f"Scores: {folder / 'scores.csv'}")

@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
-from weightkit.cli.options import Jobs, Repeats, Seed
+from weightkit.cli.flags import Jobs, Repeats, Seed, option
 
 app = typer.Typer(no_args_is_help=True, help="Run the experiments of the gapBoost paper (Wang et al., 2019).")
 
-Data = Annotated[Path, typer.Option(metavar="DIR", help="The folder that holds the published .mat files.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write the picture, and every score as CSV.")]
-Percents = Annotated[str, typer.Option(metavar="LIST", help="How much of the target to label, in percent.")]
-Factors = Annotated[str, typer.Option(metavar="LIST", help="The values of exp(rho_S), above 0 and up to 1.")]
+Data = Annotated[Path, option("DIR", "The folder that holds the published .mat files.")]
+Out = Annotated[Path, option("DIR", "Where to write the picture, and every score as CSV.")]
+Percents = Annotated[str, option("LIST", "How much of the target to label, in percent.")]
+Factors = Annotated[str, option("LIST", "The values of exp(rho_S), above 0 and up to 1.")]
 
 _FACTORS = "0.1,0.3,0.5,0.7,0.9"
 
@@ -33,9 +33,7 @@ def table2(
     repeats: Repeats = 20,
     seed: Seed = 0,
     jobs: Jobs = -1,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to write every score as CSV.")
-    ] = None,
+    out: Annotated[Path | None, option("DIR", "Where to write every score as CSV.")] = None,
 ) -> None:
     """Error rates on 20 Newsgroups and Office-Caltech, beside the published ones."""
     from weightkit.studies.paper import experiments, outputs
@@ -91,7 +89,7 @@ def figure3(
     data: Data,
     percents: Percents = "1,10,50",
     factors: Factors = _FACTORS,
-    bonuses: Annotated[str, typer.Option(metavar="LIST", help="The values of exp(rho_T), from 1.")] = "1,2,4",
+    bonuses: Annotated[str, option("LIST", "The values of exp(rho_T), from 1.")] = "1,2,4",
     repeats: Repeats = 3,
     seed: Seed = 0,
     jobs: Jobs = -1,

@@ -6,10 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from weightkit.cli.flags import TableFlags, grouped, option, switch
-from weightkit.cli.options import Jobs, Learner, Repeats, Rounds, Seed
-from weightkit.cli.printing import echo, printable
-from weightkit.cli.results import troubles_told_once, write_report
+from weightkit.cli.flags import Jobs, LearnerName, Repeats, Rounds, Seed, TableFlags, grouped, option, switch
+from weightkit.cli.printing import echo, echo_study_files, printable, silencing_study_warnings
 
 if TYPE_CHECKING:
     from weightkit.tables import Table
@@ -30,7 +28,7 @@ class StudyFlags:
         ),
     ] = None
     auto: Annotated[bool, switch("--auto", "For compare: also score the automatic estimator.")] = False
-    learner: Learner = None
+    learner: LearnerName = None
     rounds: Rounds = None
     out: Annotated[Path | None, option("DIR", "Save the study and report.html here, or resume it.")] = None
     labelled: Annotated[
@@ -102,12 +100,14 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
         "preprocess": preprocess,
         "out": flags.out,
         "notes": printable(str(table)),
-    } | ({} if is_ablation else {"pooled_trees": _adds_pooled_trees(flags.out)})
+    }
+    if not is_ablation:
+        settings["pooled_trees"] = _adds_pooled_trees(flags.out)
     subject = scored.popitem()[1] if is_ablation else scored
     rows: dict[str, Any] = {"sample_domain": table.sample_domain, "groups": table.groups, "time": table.time}
     run: Callable[..., Any]
     study: studies.Study | studies.MultiTaskStudy
-    with troubles_told_once():
+    with silencing_study_warnings():
         if flags.each_target:
             run = studies.ablate_tasks if is_ablation else studies.compare_tasks
             study = run(subject, each_target(X, table.y, **rows), **settings)
@@ -116,7 +116,8 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
             study = run(subject, X, table.y, target_domain=table.target, **rows, **settings)
     echo(str(study))
     if flags.out is not None:
-        write_report(study, flags.out)
+        study.report(flags.out / "report.html")
+        echo_study_files(flags.out)
 
 
 def _adds_pooled_trees(out: Path | None) -> bool:

@@ -32,8 +32,9 @@ def study_inputs(table: Table, learner: Learner | None) -> tuple[pd.DataFrame, C
     steps = [
         ("numbers", standardise, numbers),
         ("categories", OneHotEncoder(handle_unknown="ignore"), categories),
-        *[("dates_and_text", TableEncoder(), others)] * bool(others),
     ]
+    if others:
+        steps.append(("dates_and_text", TableEncoder(), others))
     # Dense is quicker, and suits every learner, until the one-hot columns would take much memory.
     is_large = len(X) * X.iloc[:, categories].nunique().sum() > _MOST_DENSE_CELLS
     allow_sparse = not hasattr(learner, "__sklearn_tags__") or get_tags(learner).input_tags.sparse
