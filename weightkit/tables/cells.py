@@ -106,11 +106,11 @@ def _respell(cells: pd.Series, column: Column, notation: Notation) -> pd.Series:
         cells = cells.mask(notation.numbers(cells).isin(column.missing_numbers), "")
     distinct = cells.unique()
     if column.type != "category":
+        # Folding is slow, so it is spared the cells that are too long for a mark, or end as a number does.
         longest = max(map(len, marks))
         suspects = (text for text in distinct if len(text) <= longest + 1 and not text[-1:].isdigit())
-        return cells.mask(
-            cells.isin([*marks, *(text for text in suspects if (fold(text) or text) in marks)]), ""
-        )
+        other_spellings = [text for text in suspects if (fold(text) or text) in marks]
+        return cells.mask(cells.isin([*marks, *other_spellings]), "")
     known = set(column.categories).difference(column.missing)
     spellings = {text: notation.category(text) for text in distinct}
     if unknown := [text for text, name in spellings.items() if name not in known]:
@@ -118,9 +118,8 @@ def _respell(cells: pd.Series, column: Column, notation: Notation) -> pd.Series:
             (variant, name) for name in known for variant in {fold(name), _LEADING_ZEROS.sub("", fold(name))}
         ]
         counts = Counter(variant for variant, _ in variants)
-        meant = {variant: name for variant, name in variants if counts[variant] == 1} | dict.fromkeys(
-            marks, ""
-        )
+        meant = {variant: name for variant, name in variants if counts[variant] == 1}
+        meant |= dict.fromkeys(marks, "")
         spellings |= {text: meant.get(fold(spellings[text]) or text, text) for text in unknown}
     return rewrite(cells, spellings)
 
@@ -141,9 +140,8 @@ def _correction(wrong: pd.Series) -> str:
 
 def _not_a_number(cells: pd.Series, unread: pd.Series) -> str:
     flags = " or ".join(flags_that_read(cells, unread))
-    return "which is not a number. " + (
-        f"If it is one, pass {flags}." if flags else _correction(cells[unread])
-    )
+    cure = f"If it is one, pass {flags}." if flags else _correction(cells[unread])
+    return f"which is not a number. {cure}"
 
 
 def _not_a_date(wrong: pd.Series, column: Column, notation: Notation) -> str:

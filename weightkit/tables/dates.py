@@ -71,7 +71,6 @@ def _year_first(text: str, formats: set[str]) -> str | None:
     year = int(found["year"])
     if len(found["year"]) == 2:
         year += 2000 if year < 69 else 1900  # As in POSIX.
-    # pandas would take a month above 12 for the day.
-    return (
-        f"{year:04}-{month:0>2}-{day:0>2} {(found['time'] or '00:00').upper()}" if int(month) <= 12 else None
-    )
+    if int(month) > 12:  # pandas would take it for the day.
+        return None
+    return f"{year:04}-{month:0>2}-{day:0>2} {(found['time'] or '00:00').upper()}"

@@ -87,14 +87,7 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         X = self._validate(X, reset=True)
         columns = [] if _is_numeric(X) else split_columns(X)
         self.column_types_ = [column_type(column) for column in columns] or ["number"] * X.shape[1]
-        self.encoders_ = (
-            [
-                self._fit_column(columns[position], held) if held != "number" else _Number()
-                for position, held in enumerate(self.column_types_)
-            ]
-            if columns
-            else []
-        )
+        self.encoders_ = list(map(self._fit_column, columns, self.column_types_))
         outputs = [
             (position, suffix, encoder.role(suffix))
             for position, encoder in enumerate(self.encoders_ or [_Number()] * X.shape[1])
@@ -154,6 +147,8 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
 
     def _fit_column(self, column: pd.Series, held: str) -> "_Encoder":
         linear = self.kind == "linear"
+        if held == "number":
+            return _Number()
         if held == "category":
             return _Categories.fit(column, linear, self.min_frequency, self.max_categories)
         if held == "text":
@@ -208,10 +203,10 @@ class _Scaler:
             compressed = _compress(values, median, spread)
             deviation = np.full_like(spread, np.sqrt(compressed.var(axis=0).mean()))
         else:
-            is_light = (np.maximum(-lowest, highest) < _LIGHT_TAIL) & (
-                np.abs(scaled_values.mean(axis=0)) < 0.15
-            )
-            spread = np.where(is_light, 100 * spread, spread)
+            has_light_tails = np.maximum(-lowest, highest) < _LIGHT_TAIL
+            is_symmetric = np.abs(scaled_values.mean(axis=0)) < 0.15
+            # Under a wide spread, asinh is all but straight.
+            spread = np.where(has_light_tails & is_symmetric, 100 * spread, spread)
             compressed = _compress(values, median, spread)
             deviation = np.where(is_two_valued, np.ptp(compressed, axis=0), compressed.std(axis=0))
         gain = np.divide(1.0, deviation, out=np.zeros_like(deviation), where=deviation > 0)
@@ -297,7 +292,8 @@ class _Categories(_Encoder):
     def suffixes(self) -> list[str]:
         if not self.one_hot:
             return [""]
-        return [*(f"={name}" for name in self.names), " (other)", *[" (missing)"] * self.has_missing]
+        suffixes = [*(f"={name}" for name in self.names), " (other)"]
+        return [*suffixes, " (missing)"] if self.has_missing else suffixes
 
     def role(self, suffix: str) -> Literal["code", "flag"]:
         return "flag" if self.one_hot else "code"
@@ -319,10 +315,8 @@ class _Dates(_Encoder):
     @property
     def suffixes(self) -> list[str]:
         if self.waves:
-            return [
-                "",
-                *(f" ({wave} of {cycle})" for cycle in ("year", "week", "day") for wave in ("sin", "cos")),
-            ]
+            waves = [f" ({wave} of {cycle})" for cycle in ("year", "week", "day") for wave in ("sin", "cos")]
+            return ["", *waves]
         return ["", " (day of year)", " (day of month)", " (weekday)", " (hour)"]
 
     def transform(self, column: pd.Series) -> Floats:
@@ -335,7 +329,8 @@ class _Dates(_Encoder):
         else:
             fields = [dates.day_of_year, dates.day, dates.day_of_week, hour]
         output = np.column_stack([days, *fields])
-        output[dates.isna()] = [np.nan, *[0.0 if self.waves else np.nan] * len(fields)]
+        output[dates.isna(), 0] = np.nan
+        output[dates.isna(), 1:] = 0.0 if self.waves else np.nan
         return output
 
     def role(self, suffix: str) -> Literal["number", "flag"]:

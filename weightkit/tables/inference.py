@@ -36,19 +36,18 @@ class Inference:
     def read(self, cells: pd.Series, column: Column | None = None) -> tuple[Column, pd.Series]:
         """Return how a column is read, and its values. A given `column` settles the type."""
         name = shlex.quote(str(cells.name))
-        cure = (
-            ""
-            if column
-            else f" If the column holds something else, pass --categorical {name} or --drop {name}."
-        )
-        column = column or self.infer(cells)
+        cure = ""
+        if column is None:
+            column = self.infer(cells)
+            cure = f" If the column holds something else, pass --categorical {name} or --drop {name}."
         values = read_column(cells, column, self.notation, self.messages, cure)
         column = with_missing_codes(column, self.notation)
         if column.type == "number" and values.notna().any():
             column = attrs.evolve(column, bounds=(float(values.min()), float(values.max())))
         elif column.type == "category":
             counts = values.value_counts()
-            names = counts.index[counts > 1] if len(counts) > max(20, 0.9 * counts.sum()) else counts.index
+            identifies_rows = len(counts) > max(20, 0.9 * counts.sum())
+            names = counts.index[counts > 1] if identifies_rows else counts.index
             column = attrs.evolve(column, categories=tuple(sorted({*column.categories, *names})))
         return column, values
 

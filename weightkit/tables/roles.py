@@ -93,9 +93,9 @@ def read_label(
         return y, task
     if roles.above is None and cells.str.fullmatch(r"0\d+").any():
         return cells.groupby(y).transform("first").astype(object), task  # The class 007 is predicted as 007.
-    return y.astype(int) if is_whole else y.map(lambda value: str(value).removesuffix(".0")).astype(
-        object
-    ), task
+    if is_whole:
+        return y.astype(int), task
+    return y.map(lambda value: str(value).removesuffix(".0")).astype(object), task
 
 
 def domains_by_file(y: pd.Series, files: list[Path]) -> tuple[pd.Series, str]:

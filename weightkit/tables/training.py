@@ -128,23 +128,22 @@ def read_table(
 
     columns, values = {}, {}
     for name in cells.columns:
-        inference = Inference(
-            notation, messages, strict_dates or role_of.get(name) == "time", role_of.get(name) == "label"
-        )
+        role = role_of.get(name)
+        inference = Inference(notation, messages, strict_dates or role == "time", is_label=role == "label")
         if source_schema and given.get(name) in source_schema.columns:
             cells[name], given[name] = adapt(cells[name], given[name], notation)
         columns[name], values[name] = inference.read(cells[name], given.get(name))
-        _check_column(values[name], columns[name], role_of.get(name), roles, messages)
-    special = {role: values[name] for name, role in role_of.items()}
-    special |= {role: each.astype(object) for role, each in special.items() if each.dtype == "category"}
+        _check_column(values[name], columns[name], role, roles, messages)
+    by_role = {role: values[name] for name, role in role_of.items()}
+    by_role |= {role: each.astype(object) for role, each in by_role.items() if each.dtype == "category"}
 
-    target, domains = None, special.get("domain")
+    target, domains = None, by_role.get("domain")
     if domains is not None and domains.notna().all():
         with messages.collecting():
             target = find_target(domains, roles, messages.notes, needs_source=source_schema is None)
     messages.raise_faults()
-    label = str(special["label"].name)
-    y, task = read_label(special["label"], cells[label], roles, default_task, messages.notes)
+    label = str(by_role["label"].name)
+    y, task = read_label(by_role["label"], cells[label], roles, default_task, messages.notes)
     if domains is None:
         domains, last = domains_by_file(y, files)
         target = None if roles.each_target else last
@@ -159,7 +158,7 @@ def read_table(
     if not features:
         raise DataError("No column is left to learn from. Check --drop, --sep and the file.")
     if y.dtype != object and roles.above is None:
-        messages.notes += notes_on_numbers(cells[label], special["label"])
+        messages.notes += notes_on_numbers(cells[label], by_role["label"])
     for name in features:
         if values[name].notna().any():
             messages.notes += notes_on_feature(
@@ -172,8 +171,8 @@ def read_table(
         y=y.to_numpy(),
         sample_domain=domains.to_numpy(dtype=object),
         target=target,
-        groups=special["group"].to_numpy() if "group" in special else None,
-        time=special["time"].to_numpy() if "time" in special else None,
+        groups=by_role["group"].to_numpy() if "group" in by_role else None,
+        time=by_role["time"].to_numpy() if "time" in by_role else None,
         label=label,
         task=task,
         schema=Schema(
@@ -209,9 +208,8 @@ def _given_columns(
     """Return the columns whose type is settled by a flag, by their role, or by the source model."""
     given = {name: Column(name, "category") for name, role in role_of.items() if role in ("domain", "group")}
     with messages.collecting():
-        given |= {
-            name: Column(name, "number") for name in find_columns(roles.numeric, written.columns, "--numeric")
-        }
+        names = find_columns(roles.numeric, written.columns, "--numeric")
+        given |= {name: Column(name, "number") for name in names}
     with messages.collecting():
         names = find_columns(roles.categorical, written.columns, "--categorical")
         given |= {name: Column(name, "category") for name in names}
@@ -231,7 +229,7 @@ def _given_columns(
 def _rows_with(
     name: str, cells: pd.DataFrame, written: pd.DataFrame, skip: bool, messages: Messages
 ) -> pd.DataFrame:
-    """Return the rows that have a value in a column that no row can do without."""
+    """Refuse the rows that have no value in a required column, or with `skip` leave them out."""
     missing = cells[name] == ""
     if not missing.any():
         return cells
@@ -251,6 +249,7 @@ def _rows_with(
 def _check_column(
     values: pd.Series, column: Column, role: str | None, roles: Roles, messages: Messages
 ) -> None:
+    """Refuse a time that has no order, too many categories, and two spellings of a class, domain or group."""
     name = str(values.name)
     if role == "time" and column.type not in ("number", "date"):
         messages.fault(
@@ -276,7 +275,8 @@ def _describe(values: pd.Series, column: Column, role: str | None) -> str:
     if known.empty:
         return "empty, so left out"
     if column.type == "category":
-        text = _listed(known, "names" if role else "categories" if known.nunique() > 1 else "category")
+        kind = "categories" if known.nunique() > 1 else "category"
+        text = _listed(known, "names" if role else kind)
     elif column.type == "date":
         formats = f" ({', '.join(column.date_formats)})" if column.date_formats else ""
         text = f"dates from {known.min():%Y-%m-%d} to {known.max():%Y-%m-%d}{formats}"
@@ -285,7 +285,7 @@ def _describe(values: pd.Series, column: Column, role: str | None) -> str:
     else:
         text = _range(known)
     missing = f", {len(values) - len(known)} missing" if len(known) < len(values) else ""
-    return f"{f'the {role}: ' if role else ''}{text}{missing}"
+    return f"the {role}: {text}{missing}" if role else f"{text}{missing}"
 
 
 def _range(numbers: pd.Series) -> str:
@@ -293,8 +293,6 @@ def _range(numbers: pd.Series) -> str:
 
 
 def _listed(values: pd.Series, kind: str) -> str:
-    names = sorted(values.unique())
-    return (
-        f"{len(names)} {kind} "
-        f"({', '.join(f'{name!s:.24}' for name in names[:5])}{', ...' * (len(names) > 5)})"
-    )
+    names = [f"{name!s:.24}" for name in sorted(values.unique())]
+    shown = [*names[:5], "..."] if len(names) > 5 else names
+    return f"{len(names)} {kind} ({', '.join(shown)})"
