@@ -16,7 +16,6 @@ from sklearn.tree import DecisionTreeRegressor
 import weightkit as wk
 from tests.data import make
 from tests.estimators.auto.helpers import auto, houses, linear
-from weightkit.estimators.auto import mix
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def plugin(monkeypatch):
     registry = wk.Registry(
         {"mine": {"near": near, "step": DecisionTreeRegressor(max_depth=1)}}, autoload=False
     )
-    monkeypatch.setattr(mix, "default_registry", lambda: registry)
+    monkeypatch.setattr("weightkit.estimators.auto.candidates.default_registry", lambda: registry)
     return registry
 
 

@@ -1,199 +1,226 @@
-"""Fitting every candidate on all rows, and without each fold of the target rows."""
+"""Fitting every candidate on all rows, and again without each fold of the target rows."""
 
+import sys
+import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import attrs
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
-from weightkit.core import (
-    Features,
-    Floats,
-    Learner,
-    Sample,
-    SchemeError,
-    TransferWarning,
-    WeightError,
-)
-from weightkit.core.arrays import digest, take_rows
+from weightkit import schemes
+from weightkit.core import Features, Floats, Learner, Sample, SchemeError, TransferWarning, WeightError
 from weightkit.core.folds import Split
-from weightkit.engine.adapter import OneClass, clone_learner, seed_learner
+from weightkit.engine.adapter import OneClass, clone_learner
 from weightkit.estimators.auto.calibration import Sharpening
+from weightkit.estimators.auto.candidates import CandidateSet
 from weightkit.estimators.protocol import final_step, fit_transfer
+from weightkit.estimators.residual.estimators import ResidualEstimator
+from weightkit.registry import Candidate
 from weightkit.utils.metrics import model_outputs
-from weightkit.utils.progress import progress_bar
 
+_Step = TypeVar("_Step")
 _SECONDS_BEFORE_PROGRESS = 3.0
+_PLAIN_POOLING = "plain pooling, for the verdict"
+_MISTAKES_IN_SETTINGS = (SchemeError, WeightError)  # No other rows would mend these, so they end the fit.
 
 
 @attrs.frozen(eq=False)
-class Job:
-    """How to fit one candidate.
+class FittedCandidate:
+    """A candidate's model, and what the same candidate predicted for each held-out fold.
 
     Attributes
     ----------
-    may_encode : bool
-        Whether to try again on the encoded X if the estimator refuses X as it came.
-    sharpnesses : tuple of float
-        Empty if the outputs enter the average as they are.
-    """
-
-    estimator: Learner
-    on_target_rows: bool = False
-    is_encoded: bool = False
-    may_encode: bool = False
-    sharpnesses: tuple[float, ...] = ()
-
-
-@attrs.frozen(eq=False)
-class Fitted:
-    """A candidate fitted on some rows.
-
-    Attributes
-    ----------
+    candidate : Candidate
+        As it was fitted: `encode` is settled, and a residual estimator holds its fitted source model.
     relevance : ndarray of shape (n_rows,)
-        Each row's share of its weight. What they lack of 1 is the share of a frozen source model.
+        Each row's share of the training weight. The shares sum to 1, less that of a given source model.
+    fold_outputs : list of ndarray
+        The probabilities or numbers for each fold.
+    fold_sharpened : list of ndarray
+        The same at each sharpness, along a new first axis.
+    fold_source_outputs : list of ndarray
+        Those of a residual estimator's source model before the correction, for the folds that had one.
     """
 
+    candidate: Candidate
     model: Learner
-    job: Job
     sharpening: Sharpening
     relevance: Floats
     uses_source: bool
+    fold_outputs: list[Floats] = attrs.field(factory=list)
+    fold_sharpened: list[Floats] = attrs.field(factory=list)
+    fold_source_outputs: list[Floats] = attrs.field(factory=list)
 
 
-@attrs.frozen(eq=False)
-class FoldOutputs:
-    """A candidate's outputs on held-out rows: as they are, at each sharpness, and of its source model."""
+class CrossValidation:
+    """Fits the candidates on all rows, and then predicts each fold with those that have not failed.
 
-    plain: Floats
-    sharpened: Floats
-    source: Floats | None
+    Attributes
+    ----------
+    fits : dict from name to FittedCandidate
+    failures : dict from name to Exception
+        A candidate that failed on a fold is here and in `fits`.
+    pooled : FittedCandidate or None
+        The learner on the plainly pooled rows, which is no candidate but serves the verdict.
+    """
 
+    def __init__(
+        self, candidates: CandidateSet, folds: list[Split], *, n_jobs: int | None, verbose: bool | None
+    ) -> None:
+        self.fits: dict[str, FittedCandidate] = {}
+        self.failures: dict[str, Exception] = {}
+        self._sample = candidates.sample
+        self._encoded = candidates.encoded
+        to_fit = dict(candidates.by_name)
+        if self._sample.domains.source_names:
+            to_fit[_PLAIN_POOLING] = Candidate(schemes.pooled())
+        self._runnable = {name: candidates.runnable(each) for name, each in to_fit.items()}
+        self._sharpnesses = {name: candidates.sharpnesses(each) for name, each in to_fit.items()}
 
-@attrs.frozen(eq=False)
-class Results:
-    """Each candidate fitted on all rows, with its outputs for each fold; or else why it could not be."""
-
-    fitted: dict[str, Fitted]
-    outputs: dict[str, list[FoldOutputs]]
-    failures: dict[str, Exception]
-
-
-def cross_validate(
-    jobs: Mapping[str, Job],
-    sample: Sample,
-    encoded: Features,
-    folds: list[Split],
-    *,
-    n_jobs: int | None,
-    verbose: bool | None,
-) -> Results:
-    """Fit each job on all rows and on each fold's. One that fails anywhere is not tried again."""
-    results = Results({}, {name: [] for name in jobs}, {})
-    jobs, splits = dict(jobs), [(np.arange(sample.n_rows), None), *folds]
-    shared: dict[bytes, dict[str, Learner]] = {}
-    with (
-        progress_bar(verbose, 0, len(splits), unit="sets of rows", delay=_SECONDS_BEFORE_PROGRESS) as advance,
-        warnings.catch_warnings(action="ignore", category=TransferWarning),
-        Parallel(n_jobs) as parallel,
-    ):
-        for train, test in splits:
-            # Folds differ in their source rows only where those are related to the held-out rows.
-            with_source = shared.setdefault(digest(train[~sample.domains.is_target[train]]), {})
-            raw = sample if test is None else sample.take(train)
-            samples = raw, raw if encoded is None else attrs.evolve(raw, X=take_rows(encoded, train))
-            held_out = (
-                None if test is None else (sample.features(test), None if encoded is None else encoded[test])
-            )
-            outcomes = parallel(
-                delayed(_attempt)(job, with_source.get(name), samples, held_out) for name, job in jobs.items()
-            )
-            for name, outcome in zip(list(jobs), outcomes, strict=True):
-                if isinstance(outcome, Exception):
-                    results.failures[name] = outcome
-                    del jobs[name], results.outputs[name]
-                    continue
-                result, with_source[name] = outcome
-                if isinstance(result, Fitted):
-                    results.fitted[name], jobs[name] = result, result.job
+        with warnings.catch_warnings(action="ignore", category=TransferWarning), Parallel(n_jobs) as parallel:
+            for fold in _with_progress([None, *folds], len(folds) + 1, verbose):
+                if fold is None:
+                    self._fit_on_all_rows(parallel)
                 else:
-                    results.outputs[name].append(result)
-            advance()
-    return results
+                    self._hold_out(fold, parallel)
+
+        self.pooled = self.passed.get(_PLAIN_POOLING)
+        self.fits.pop(_PLAIN_POOLING, None)
+        self.failures.pop(_PLAIN_POOLING, None)
+
+    @property
+    def passed(self) -> dict[str, FittedCandidate]:
+        """The fits of the candidates that failed nowhere."""
+        return {name: fit for name, fit in self.fits.items() if name not in self.failures}
+
+    def _fit_on_all_rows(self, parallel: Parallel) -> None:
+        outcomes = parallel(
+            delayed(_fit_raw_or_encoded)(candidate, self._sharpnesses[name], self._sample, self._encoded)
+            for name, candidate in self._runnable.items()
+        )
+        for name, outcome in zip(self._runnable, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                self.failures[name] = outcome
+            else:
+                self.fits[name] = outcome
+
+    def _hold_out(self, fold: Split, parallel: Parallel) -> None:
+        train, test = fold
+        raw = self._sample.take(train), self._sample.features(test)
+        encoded = raw
+        if self._encoded is not self._sample:
+            encoded = self._encoded.take(train), self._encoded.features(test)
+        # A source model serves every fold, except one that drops source rows related to its test rows.
+        is_source = ~self._sample.domains.is_target
+        has_whole_source = np.array_equal(train[is_source[train]], np.flatnonzero(is_source))
+        calls = {}
+        for name, fit in self.passed.items():
+            candidate = fit.candidate if has_whole_source else self._runnable[name]
+            sample, X_test = encoded if fit.candidate.encode else raw
+            calls[name] = delayed(_predict_fold)(candidate, self._sharpnesses[name], sample, X_test)
+        for name, outcome in zip(calls, parallel(calls.values()), strict=True):
+            if isinstance(outcome, Exception):
+                self.failures[name] = outcome
+                continue
+            outputs, sharpened, source_outputs = outcome
+            self.fits[name].fold_outputs.append(outputs)
+            self.fits[name].fold_sharpened.append(sharpened)
+            if source_outputs is not None:
+                self.fits[name].fold_source_outputs.append(source_outputs)
 
 
-def _attempt(
-    job: Job, estimator: Learner, samples: tuple[Sample, Sample], held_out: tuple[Features, Features] | None
-) -> tuple[Fitted | FoldOutputs, Learner] | Exception:
-    """Return the fit, or its outputs if rows are held out, and the estimator for other folds to reuse."""
-    sample = samples[job.is_encoded]
+def _fit_raw_or_encoded(
+    candidate: Candidate, sharpnesses: tuple[float, ...], raw: Sample, encoded: Sample
+) -> FittedCandidate | Exception:
+    """Return the fit, or the error. If `encode` is None, a failure on X as it came is retried encoded."""
+    for encode in (False, True) if candidate.encode is None else (candidate.encode,):
+        try:
+            return _fit(attrs.evolve(candidate, encode=encode), sharpnesses, encoded if encode else raw)
+        except _MISTAKES_IN_SETTINGS:
+            raise
+        except Exception as error:
+            failure = error
+    return failure
+
+
+def _predict_fold(
+    candidate: Candidate, sharpnesses: tuple[float, ...], sample: Sample, X_test: Features
+) -> tuple[Floats, Floats, Floats | None] | Exception:
+    """Fit on `sample`. Return the test outputs (plain, sharpened, of any source model), or the error."""
     try:
-        if job.on_target_rows:
-            estimator = job.estimator
-        elif estimator is None:
-            can_share = hasattr(job.estimator, "with_fitted_source")
-            estimator = job.estimator.with_fitted_source(sample) if can_share else job.estimator
-        fitted = _fit(job, estimator, sample)
-        if held_out is None:
-            return fitted, estimator
-        X = held_out[job.is_encoded]
-        plain = model_outputs(fitted.model, X, sample.classes)
-        if not np.isfinite(plain).all():
+        fit = _fit(candidate, sharpnesses, sample)
+        outputs = model_outputs(fit.model, X_test, sample.classes)
+        if not np.isfinite(outputs).all():
             return ValueError("It predicted NaN or infinity.")
-        has_source_model = getattr(fitted.model, "source_model_", None) is not None
-        source = fitted.model.source_outputs(X) if has_source_model else None
-        return FoldOutputs(plain, fitted.sharpening(plain), source), estimator
-    except (SchemeError, WeightError):
-        raise  # A mistake in the settings, which no other rows would mend.
+        source_outputs = fit.model.source_outputs(X_test) if _corrects_a_source_model(fit.model) else None
+        return outputs, fit.sharpening(outputs), source_outputs
+    except _MISTAKES_IN_SETTINGS:
+        raise
     except Exception as error:
-        if job.may_encode and held_out is None:
-            return _attempt(attrs.evolve(job, is_encoded=True, may_encode=False), None, samples, None)
         return error
 
 
-def _fit(job: Job, estimator: Learner, sample: Sample) -> Fitted:
+def _fit(candidate: Candidate, sharpnesses: tuple[float, ...], sample: Sample) -> FittedCandidate:
+    estimator = candidate.estimator
+    if isinstance(estimator, ResidualEstimator) and candidate.rows == "all":
+        estimator = estimator.with_fitted_source(sample)
     is_frozen = isinstance(estimator, FrozenEstimator)
-    rows = sample.indices("target" if job.on_target_rows or is_frozen else "all")
-    part, is_source = sample.take(rows), ~sample.domains.is_target
-    brings_model = is_frozen or (job.on_target_rows and getattr(estimator, "source_model", None) is not None)
+    # Such a candidate uses the source although it is given no source row.
+    brings_source_model = is_frozen or (
+        candidate.rows == "target" and getattr(estimator, "source_model", None) is not None
+    )
+    rows = sample.indices("target" if is_frozen else candidate.rows)
+    train = sample.take(rows)
+    model: Learner
     if is_frozen:
         model = estimator
-    elif sample.classes is not None and not brings_model and (part.y == part.y[0]).all():
-        model = OneClass(part.y[:1])
+    elif sample.classes is not None and not brings_source_model and (train.y == train.y[0]).all():
+        model = OneClass(train.y[:1])
     else:
-        domains, groups = part.domains.signed(), part.groups
         model = fit_transfer(
             clone_learner(estimator),
-            part.X,
-            part.y,
-            sample_weight=part.mass,
-            sample_domain=domains,
-            groups=groups,
-            time=part.time,
+            train.X,
+            train.y,
+            sample_weight=train.mass,
+            sample_domain=train.domains.signed(),
+            groups=train.groups,
+            time=train.time,
         )
-    own = getattr(final_step(model), "row_relevance_", ())
+
+    own_relevance = getattr(final_step(model), "row_relevance_", ())
     relevance = np.zeros(sample.n_rows)
-    relevance[rows] = own if np.shape(own) == rows.shape else part.mass
+    relevance[rows] = own_relevance if np.shape(own_relevance) == rows.shape else train.mass
     relevance /= relevance.sum()
-    if brings_model:
-        relevance *= 1 - getattr(model, "source_share_", 1.0)
-    sharpening = Sharpening.fit(relevance, sample, job.sharpnesses) if job.sharpnesses else Sharpening()
-    uses_source = (
-        brings_model or relevance[is_source].any() or getattr(model, "source_model_", None) is not None
+    if brings_source_model:
+        relevance *= 1 - model.source_share_ if isinstance(model, ResidualEstimator) else 0.0
+    weighs_source_rows = bool(relevance[~sample.domains.is_target].any())
+    return FittedCandidate(
+        candidate=attrs.evolve(candidate, estimator=estimator),
+        model=model,
+        sharpening=Sharpening.fit(relevance, sample, sharpnesses) if sharpnesses else Sharpening(),
+        relevance=relevance,
+        uses_source=brings_source_model or weighs_source_rows or _corrects_a_source_model(model),
     )
-    return Fitted(model, job, sharpening, relevance, bool(uses_source))
 
 
-def seeded(estimator: Learner, seed: int) -> Learner:
-    """Return a copy with each unset seed set, and that takes negative codes for the target."""
-    if isinstance(estimator, FrozenEstimator):
-        return estimator
-    copy = clone_learner(estimator)
-    for name, value in copy.get_params().items():
-        if name.split("__")[-1] == "target_domain" and value is not None:
-            copy.set_params(**{name: None})
-    seed_learner(copy, seed, overwrite=False)
-    return copy
+def _corrects_a_source_model(model: Learner) -> bool:
+    return isinstance(model, ResidualEstimator) and model.source_model_ is not None
+
+
+def _with_progress(steps: Iterable[_Step], n_steps: int, verbose: bool | None) -> Iterator[_Step]:
+    """Unless told, show progress only to someone who is watching, and once the wait is long."""
+    is_watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    start, shown = time.monotonic(), False
+    for done, step in enumerate(steps, 1):
+        yield step
+        elapsed = time.monotonic() - start
+        if verbose or (verbose is None and is_watched and elapsed > _SECONDS_BEFORE_PROGRESS):
+            message = f"\rFitted the candidates on {done} of {n_steps} sets of rows in {elapsed:.0f} s"
+            print(message, end="", file=sys.stderr, flush=True)
+            shown = True
+    if shown:
+        print(file=sys.stderr)

@@ -1,14 +1,14 @@
-"""The automatic estimators."""
+"""The automatic estimators. `_Automatic.fit_sample` lists the steps of a fit, and each has a module here."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
+import attrs
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit import schemes
 from weightkit.core import (
     DataError,
     Features,
@@ -27,21 +27,22 @@ from weightkit.estimators.auto.assessment import Assessment
 from weightkit.estimators.auto.average import Average, HeldOutErrors, Term
 from weightkit.estimators.auto.averaging import Averaging
 from weightkit.estimators.auto.calibration import Calibration
-from weightkit.estimators.auto.cross_validation import Results, cross_validate
+from weightkit.estimators.auto.candidates import Candidates, CandidateSet, is_scheme
+from weightkit.estimators.auto.cross_validation import CrossValidation
 from weightkit.estimators.auto.differences import describe_differences
 from weightkit.estimators.auto.importances import column_importances, probe_rows
-from weightkit.estimators.auto.mix import Candidates
-from weightkit.estimators.auto.planning import Plan, make_plan
 from weightkit.estimators.auto.report import SOURCE_MODEL, TransferReport
-from weightkit.estimators.auto.verdict import LossRatio, Verdict
+from weightkit.estimators.auto.verdict import (
+    LossRatio,
+    is_constant,
+    judge,
+    missing_side,
+    source_alone_outputs,
+)
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
 from weightkit.estimators.boosting import plain_baselines
 from weightkit.estimators.residual.estimators import source_model_classes
 from weightkit.estimators.resolve import LearnerMixin
-from weightkit.registry import Candidate
-from weightkit.scheme import Scheme
-
-_PLAIN_POOLING = "plain pooling, for the verdict"
 
 
 class _Automatic(LearnerMixin, TransferEstimator):
@@ -62,60 +63,66 @@ class _Automatic(LearnerMixin, TransferEstimator):
         calibration: Calibration | Literal[False] | None = None,
         verbose: bool | None = None,
     ) -> None:
-        self.candidates, self.estimator, self.n_estimators = candidates, estimator, n_estimators
-        self.n_folds, self.target_domain = n_folds, target_domain
-        self.n_jobs, self.random_state = n_jobs, random_state
-        self.source_model, self.cv, self.penalties = source_model, cv, penalties
-        self.averaging, self.calibration, self.verbose = averaging, calibration, verbose
+        self.candidates = candidates
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.n_folds = n_folds
+        self.target_domain = target_domain
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.source_model = source_model
+        self.cv = cv
+        self.penalties = penalties
+        self.averaging = averaging
+        self.calibration = calibration
+        self.verbose = verbose
 
     def fit_sample(self, sample: Sample) -> list[str]:
         """Score the candidates on held-out target rows, and average them."""
         self._check_parameters()
         seed = run_seed(self.random_state)
-        plan = make_plan(
+        candidates = CandidateSet(
             sample,
             self.candidates,
             self._learner(),
             is_default_learner=self.estimator is None,
+            n_estimators=self.n_estimators,
             penalties=self.penalties,
             source_model=self.source_model,
+            seed=seed,
         )
-        results, assessment = self._cross_validate(plan, sample, seed)
+        validation, assessment = self._cross_validate(candidates, seed)
+        fits = validation.passed
+
         if assessment is None:
-            priors = {name: each.prior for name, each in plan.candidates.items() if name in results.outputs}
-            by_sharpness = {name: np.array([prior / sum(priors.values())]) for name, prior in priors.items()}
+            total = sum(fit.candidate.prior for fit in fits.values())
+            by_sharpness = {name: np.array([fit.candidate.prior / total]) for name, fit in fits.items()}
         else:
             by_sharpness = assessment.weights()
-        weights = {name: float(np.sum(by_sharpness.get(name, 0))) for name in plan.candidates}
-        fitted = {name: results.fitted[name] for name in by_sharpness}
-        relevance = np.sum([weights[name] * each.relevance for name, each in fitted.items()], axis=0)
-
         terms = [
-            Term(each.model, each.job.is_encoded, each.sharpening, by_sharpness[name])
-            for name, each in fitted.items()
+            Term(fits[name].model, bool(fits[name].candidate.encode), fits[name].sharpening, weights)
+            for name, weights in by_sharpness.items()
         ]
-        encoder = plan.encoder if any(term.is_encoded for term in terms) else None
-        average = Average(terms, sample.classes, encoder, self._calibrator(assessment))
+        encoder = candidates.encoder if any(term.is_encoded for term in terms) else None
+        average = Average(terms, sample.classes, encoder, self._calibrator(validation, assessment))
+
+        weights = {name: float(np.sum(by_sharpness.get(name, 0))) for name in candidates.by_name}
+        relevance = np.sum([weights[name] * fits[name].relevance for name in by_sharpness], axis=0)
+        report = _report(candidates, validation, assessment, weights, relevance, seed)
         probe = sample.features(probe_rows(sample, seed))
         importances = column_importances(average, probe)
-        report = _report(plan, sample, assessment, weights, relevance, seed)
-        errors = HeldOutErrors(np.zeros(0), np.zeros(0))
-        if assessment is not None and sample.classes is None:
-            errors = HeldOutErrors.of(
-                assessment.average() - assessment.held_out.truth, assessment.held_out.effective_mass
-            )
-        messages = [*plan.warnings, *_warnings(plan, results, sample, average(probe))]
+        errors = _held_out_errors(assessment if sample.classes is None else None)
+        messages = [*candidates.warnings, *_warnings(validation.failures, sample, average(probe))]
 
-        self._average, self._importances, self._errors = average, importances, errors
-        self.report_, self.row_relevance_ = report, sample.for_every_row(relevance / (relevance.sum() or 1))
-        self.candidates_ = {
-            name: each.estimator
-            for name, each in plan.candidates.items()
-            if isinstance(each.estimator, Scheme)
-        }
-        self.estimator_candidates_ = {
-            name: each for name, each in plan.candidates.items() if name not in self.candidates_
-        }
+        # Nothing is set before this point, so that a failed fit leaves the earlier model whole.
+        self._average = average
+        self._importances = importances
+        self._errors = errors
+        self.report_ = report
+        self.row_relevance_ = sample.for_every_row(relevance / (relevance.sum() or 1))
+        by_name = candidates.by_name
+        self.candidates_ = {name: each.estimator for name, each in by_name.items() if is_scheme(each)}
+        self.estimator_candidates_ = {name: each for name, each in by_name.items() if not is_scheme(each)}
         self.resampled_ = any(getattr(term.model, "resampled_", False) for term in terms)
         for term in terms:  # Dozens of copies would make the stored model grow with the training rows.
             if isinstance(term.model, TransferEstimator) and "row_relevance_" in vars(term.model):
@@ -172,33 +179,37 @@ class _Automatic(LearnerMixin, TransferEstimator):
             )
         return source_model_classes(self.source_model, self._task)
 
-    def _cross_validate(self, plan: Plan, sample: Sample, seed: int) -> tuple[Results, Assessment | None]:
-        candidates = dict(plan.candidates)
-        if sample.domains.source_names:
-            candidates[_PLAIN_POOLING] = Candidate(schemes.pooled())
-        jobs = {name: plan.job(each, sample, self.n_estimators, seed) for name, each in candidates.items()}
-        is_settled = len(candidates) == 1 and sample.classes is not None
-        folds = [] if is_settled else target_folds(sample, self.n_folds, derive_seed(seed, "folds"), self.cv)
-        results = cross_validate(jobs, sample, plan.encoded, folds, n_jobs=self.n_jobs, verbose=self.verbose)
-        results.failures.pop(_PLAIN_POOLING, None)
-        if len(candidates) == 1 and results.fitted and results.failures:
-            # The folds of a lone model serve only its intervals, which then say that there were none.
-            return Results(results.fitted, {name: [] for name in candidates}, {}), None
-        if len(results.failures) == len(plan.candidates):
-            raise next(iter(results.failures.values()))
-        averaging = self.averaging or (
-            defaults.AVERAGING_OF_KINDS if plan.has_kinds else defaults.AVERAGING[self._task]
+    def _cross_validate(
+        self, candidates: CandidateSet, seed: int
+    ) -> tuple[CrossValidation, Assessment | None]:
+        """Fit the candidates and predict the folds. There is no assessment if no rows were held out."""
+        sample = candidates.sample
+        # A lone model needs no weight, so its folds serve only a regression's intervals.
+        is_lone = len(candidates.by_name) == 1 and not sample.domains.source_names
+        folds = []
+        if not is_lone or sample.classes is None:
+            folds = target_folds(sample, self.n_folds, derive_seed(seed, "folds"), self.cv)
+        validation = CrossValidation(candidates, folds, n_jobs=self.n_jobs, verbose=self.verbose)
+        if is_lone and validation.fits and validation.failures:
+            validation.failures.clear()  # The intervals will say that they have no rows.
+            return validation, None
+        if not validation.passed:
+            raise next(iter(validation.failures.values()))
+        if not folds:
+            return validation, None
+        default = (
+            defaults.AVERAGING_OF_KINDS if candidates.has_default_kinds else defaults.AVERAGING[self._task]
         )
-        return results, Assessment.gather(plan, results, sample, folds, averaging, seed) if folds else None
+        return validation, Assessment(validation.passed, sample, folds, self.averaging or default, seed)
 
-    def _calibrator(self, assessment: Assessment | None) -> Any:
+    def _calibrator(self, validation: CrossValidation, assessment: Assessment | None) -> Any:
         if assessment is None or self.calibration is False or self._task == "regression":
             return None
-        held_out, fits = assessment.held_out, assessment.results.fitted.values()
-        is_sharpened = all(len(each.job.sharpnesses) > 1 for each in fits)
+        is_sharpened = all(len(fit.sharpening.sharpnesses) > 1 for fit in validation.fits.values())
         default = defaults.CALIBRATION_AFTER_SHARPENING if is_sharpened else defaults.CALIBRATION
+        held_out = assessment.held_out
         return (self.calibration or default).fit(
-            assessment.average(), held_out.truth, held_out.effective_mass
+            assessment.cross_fitted(), held_out.truth, held_out.effective_mass
         )
 
     def _combine(self, X: Features) -> Floats:
@@ -210,48 +221,71 @@ class _Automatic(LearnerMixin, TransferEstimator):
             state.update(estimator_candidates_={}, _importances=None, _errors=None)
 
 
+def _held_out_errors(assessment: Assessment | None) -> HeldOutErrors:
+    if assessment is None:
+        return HeldOutErrors(np.zeros(0), np.zeros(0))
+    held_out = assessment.held_out
+    return HeldOutErrors.of(assessment.cross_fitted() - held_out.truth, held_out.effective_mass)
+
+
 def _report(
-    plan: Plan,
-    sample: Sample,
+    candidates: CandidateSet,
+    validation: CrossValidation,
     assessment: Assessment | None,
     weights: dict[str, float],
     relevance: Floats,
     seed: int,
 ) -> TransferReport:
+    sample = candidates.sample
     names = sample.domains.source_names
     shares = np.bincount(sample.domains.codes + 1, relevance, len(names) + 1).astype(np.float64)
     source_weights = dict(zip(names, shares[1:].tolist(), strict=True))
-    if SOURCE_MODEL in plan.candidates or shares.sum() < 1 - 1e-9:
+    if SOURCE_MODEL in candidates.by_name or shares.sum() < 1 - 1e-9:
         source_weights[SOURCE_MODEL] = max(1 - float(shares.sum()), 0.0)
-    kinds: Counter[str] = Counter()
+    kind_weights: dict[str, float] = defaultdict(float)
     for name, weight in weights.items():
-        kinds.update({plan.kind(name): weight} if weight else {})
-    verdict: Verdict = "cannot tell"
-    best, pooled, obstacle = LossRatio(), LossRatio(), ""
-    if assessment is not None and source_weights:
-        source_alone = assessment.source_alone(plan, sample, shares[1:])
-        verdict, best, pooled, obstacle = assessment.verdict(
-            _PLAIN_POOLING if names else SOURCE_MODEL, source_alone
-        )
-    return TransferReport(
-        verdict,
-        best,
-        pooled,
-        weights,
-        source_weights,
-        float(shares[0]),
-        len(sample.indices("target")),
-        dict(kinds),
-        describe_differences(sample, seed),
-        count_units(sample),
-        count_overlap(sample),
-        obstacle,
+        if weight:
+            kind_weights[candidates.kind(name)] += weight
+    report = TransferReport(
+        verdict="cannot tell",
+        loss_ratio=LossRatio(),
+        pooled_ratio=LossRatio(),
+        candidate_weights=weights,
+        source_weights=source_weights,
+        target_weight=float(shares[0]),
+        n_target=len(sample.indices("target")),
+        kind_weights=dict(kind_weights),
+        differences=describe_differences(sample, seed),
+        n_independent=count_units(sample),
+        n_overlapping=count_overlap(sample),
+    )
+    if assessment is None or not source_weights:
+        return report
+
+    fits = validation.passed.values()
+    if obstacle := missing_side(fits, validation.failures):
+        return attrs.evolve(report, obstacle=obstacle)
+    pooled = validation.pooled if names else validation.passed.get(SOURCE_MODEL)
+    verdict, loss_ratio, pooled_ratio = judge(
+        assessment.held_out,
+        baseline=assessment.cross_fitted(uses_source=False),
+        weighted=assessment.cross_fitted(uses_source=True),
+        pooled=None if pooled is None else np.concatenate(pooled.fold_outputs),
+        source_alone=source_alone_outputs(
+            fits, candidates.learner, candidates.learner_sample, shares[1:], assessment.folds, seed
+        ),
+    )
+    if not np.isnan(loss_ratio.estimate) and all(is_constant(fit) for fit in fits if not fit.uses_source):
+        verdict = "cannot tell"
+        obstacle = "Target-only predicts the same for every row, so a gain over it proves nothing."
+    return attrs.evolve(
+        report, verdict=verdict, loss_ratio=loss_ratio, pooled_ratio=pooled_ratio, obstacle=obstacle
     )
 
 
-def _warnings(plan: Plan, results: Results, sample: Sample, outputs: Floats) -> Iterator[str]:
+def _warnings(failures: Mapping[str, Exception], sample: Sample, outputs: Floats) -> Iterator[str]:
     by_cause: dict[str, list[str]] = {}
-    for name, error in results.failures.items():
+    for name, error in failures.items():
         by_cause.setdefault(str(error), []).append(repr(name))
     for cause, names in by_cause.items():
         yield f"Left out {', '.join(names)}, which could not be fitted: {cause}"

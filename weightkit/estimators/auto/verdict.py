@@ -1,21 +1,25 @@
-"""Whether the source helped, judged without letting a choice score itself."""
+"""Whether the source helped, judged on held-out rows that played no part in choosing the weights."""
 
 import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Literal, TypeAlias
 
 import attrs
 import numpy as np
 from scipy import stats
 
-from weightkit.core import Floats, Indices, Mask, effective_size
-from weightkit.estimators.auto.averaging import Averaging, HeldOut, StackedAveraging
+from weightkit import schemes
+from weightkit.core import EmptyFitError, Floats, Learner, Sample, effective_size, to_log
+from weightkit.core.arrays import digest
+from weightkit.core.folds import Split
+from weightkit.engine import boost
+from weightkit.estimators.auto.averaging import HeldOut
+from weightkit.estimators.auto.cross_validation import FittedCandidate
 from weightkit.estimators.auto.defaults import MIN_UNITS
-from weightkit.utils.intervals import t_margin
 from weightkit.utils.metrics import correlation, squared_loss
 
 Verdict: TypeAlias = Literal["helps", "hurts", "cannot tell"]
-
-_STACKING_DRAWS_PER_FOLD = 5
 
 
 @attrs.frozen
@@ -33,36 +37,16 @@ class LossRatio:
         return f"{self.estimate:.2f} times (95% interval {self.low:.2f} to {self.high:.2f})"
 
 
-def cross_fitted(held_out: HeldOut, models: Mask, folds: Indices, averaging: Averaging, seed: int) -> Floats:
-    """Return each row's output under an average of these models that was chosen on the other folds."""
-    if isinstance(averaging, StackedAveraging):
-        averaging = attrs.evolve(averaging, n_draws=_STACKING_DRAWS_PER_FOLD)
-    outputs = np.zeros(held_out.truth.shape)
-    for fold in np.unique(folds):
-        rows = folds == fold
-        others = ~np.isin(held_out.units, held_out.units[rows])
-        weights = (
-            averaging.weigh(held_out.subset(models, others), seed)
-            if others.any()
-            else held_out.priors[models]
-        )
-        outputs[rows] = np.tensordot(weights / weights.sum(), held_out.outputs[models][:, rows], axes=1)
-    return outputs
-
-
 def paired_ratio(losses: Floats, baseline: Floats, mass: Floats) -> LossRatio:
     """Compare the losses of independent units in pairs, with Student's interval for the log ratio."""
     shares = mass / mass.sum()
-    n_units, mean, baseline_mean = (
-        effective_size(mass, np.ones(len(mass))),
-        shares @ losses,
-        shares @ baseline,
-    )
+    n_units = effective_size(mass, np.ones(len(mass)))
+    mean, baseline_mean = shares @ losses, shares @ baseline
     if n_units < MIN_UNITS - 1e-9 or not mean or not baseline_mean:
         return LossRatio()
     variance = shares @ (losses / mean - baseline / baseline_mean) ** 2 / (n_units - 1)
     ratio = float(mean / baseline_mean)
-    factor = math.exp(t_margin(variance, n_units - 1))
+    factor = math.exp(stats.t.ppf(0.975, n_units - 1) * math.sqrt(variance))
     return LossRatio(ratio, ratio / factor, ratio * factor)
 
 
@@ -87,15 +71,78 @@ def judge(
         losses, base = (by_unit(squared_loss(each - held_out.truth))[:, 0] for each in (outputs, baseline))
         return paired_ratio(losses, base, mass)
 
-    ratios = ratio(weighted), LossRatio() if pooled is None else ratio(pooled)
+    def is_harmful(outputs: Floats | None) -> bool:
+        return outputs is not None and ratio(outputs).low > 1 and ratio(_recentred(outputs, held_out)).low > 1
+
+    weighted_ratio = ratio(weighted)
+    pooled_ratio = LossRatio() if pooled is None else ratio(pooled)
     skill = 0.0 if source_alone is None else correlation(by_unit(source_alone), by_unit(held_out.truth), mass)
-    if skill * math.sqrt(len(mass) - 1) > stats.norm.ppf(0.95):
-        return "helps" if ratios[0].high < 1 else "cannot tell", *ratios
-    is_harmful = any(
-        outputs is not None and as_it_is.low > 1 and ratio(_recentred(outputs, held_out)).low > 1
-        for outputs, as_it_is in zip((weighted, pooled), ratios, strict=True)
-    )
-    return "hurts" if is_harmful else "cannot tell", *ratios
+    source_predicts_target = skill * math.sqrt(len(mass) - 1) > stats.norm.ppf(0.95)
+    if source_predicts_target and weighted_ratio.high < 1:
+        return "helps", weighted_ratio, pooled_ratio
+    if not source_predicts_target and (is_harmful(weighted) or is_harmful(pooled)):
+        return "hurts", weighted_ratio, pooled_ratio
+    return "cannot tell", weighted_ratio, pooled_ratio
+
+
+def missing_side(fits: Iterable[FittedCandidate], failures: Mapping[str, Exception]) -> str:
+    """Return why there is no comparison, if the fits all use the source or none does; else ``""``."""
+    sides = {fit.uses_source for fit in fits}
+    if len(sides) == 2:
+        return ""
+    side = "target-only model" if True in sides else "model that uses the source"
+    if not failures:
+        return f"There is no {side} to compare."
+    name, error = next(iter(failures.items()))
+    return f"No {side} could be fitted. {name!r}: {error}"
+
+
+def is_constant(fit: FittedCandidate) -> bool:
+    """Return whether the predictions are constant in every fold of two or more rows."""
+    folds = [outputs for outputs in fit.fold_outputs if len(outputs) > 1]
+    return bool(folds) and all(np.allclose(outputs, outputs[0], rtol=1e-12, atol=0) for outputs in folds)
+
+
+def source_alone_outputs(
+    fits: Iterable[FittedCandidate],
+    learner: Learner,
+    sample: Sample,
+    shares: Floats,
+    folds: list[Split],
+    seed: int,
+) -> Floats | None:
+    """Return the mean held-out outputs of models that saw no target row; None if there are none.
+
+    They are the candidates' own source models, and the learner with the sources at these shares.
+    """
+    outputs = [
+        np.concatenate(fit.fold_source_outputs) for fit in fits if len(fit.fold_source_outputs) == len(folds)
+    ]
+    if shares.any():
+        # A learner that cannot fit the source alone gives no sign that it is of use.
+        with suppress(ValueError):
+            outputs.append(_learner_on_source(learner, sample, shares, folds, seed))
+    return np.mean(outputs, axis=0) if outputs else None
+
+
+def _learner_on_source(
+    learner: Learner, sample: Sample, shares: Floats, folds: list[Split], seed: int
+) -> Floats:
+    weights = np.zeros(sample.n_rows)
+    for rows, share in zip(sample.sources, shares, strict=True):
+        weights[rows] = share * sample.mass[rows] / sample.mass[rows].sum()
+    models, outputs = {}, []
+    for train, test in folds:
+        source_rows = train[~sample.domains.is_target[train]]
+        if not weights[source_rows].any():
+            raise EmptyFitError("Every source row that has weight is related to the held-out rows.")
+        if (key := digest(source_rows)) not in models:
+            start = to_log(weights * sample.rows(source_rows))
+            models[key] = boost(
+                schemes.pooled(), learner, sample, n_rounds=1, seed=seed, start=start
+            ).ensemble
+        outputs.append(models[key].combine(sample.features(test)))
+    return np.concatenate(outputs)
 
 
 def _recentred(outputs: Floats, held_out: HeldOut) -> Floats:

@@ -58,7 +58,9 @@ def source_model_classes(model: Learner, task: Task) -> Labels | None:
     return None if classes is None else np.asarray(classes)
 
 
-class _Residual(TransferEstimator):
+class ResidualEstimator(TransferEstimator):
+    """The base of the two residual estimators."""
+
     def __init__(
         self,
         source_model: Learner = None,
@@ -67,8 +69,10 @@ class _Residual(TransferEstimator):
         target_domain: Hashable = None,
         random_state: RandomState = None,
     ) -> None:
-        self.source_model, self.encode = source_model, encode
-        self.target_domain, self.random_state = target_domain, random_state
+        self.source_model = source_model
+        self.encode = encode
+        self.target_domain = target_domain
+        self.random_state = random_state
 
     def fit_sample(self, sample: Sample) -> Iterator[str]:
         """Fit the source model, unless it is frozen, and then its correction."""
@@ -172,7 +176,7 @@ class _Residual(TransferEstimator):
         return np.concatenate([self._correction(*self._fitted_inputs(batch)) for batch in batches])
 
 
-class ResidualTransferClassifier(TransferClassifier, _Residual):
+class ResidualTransferClassifier(TransferClassifier, ResidualEstimator):
     """A model of the source, with a small Bayesian correction fitted on the target rows.
 
     The log-odds of each class are ``intercept + slope·source(x) + linear(x) + smooth(x)``. The slope's
@@ -218,7 +222,7 @@ class ResidualTransferClassifier(TransferClassifier, _Residual):
     """
 
 
-class ResidualTransferRegressor(TransferRegressor, _Residual):
+class ResidualTransferRegressor(TransferRegressor, ResidualEstimator):
     """A model of the source, with a small Bayesian correction fitted on the target rows.
 
     As `ResidualTransferClassifier`, with the prediction in place of the log-odds.

@@ -1,0 +1,210 @@
+"""From an automatic estimator's parameters to its candidates, and to the estimator that runs each."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+import pandas as pd
+from sklearn.frozen import FrozenEstimator
+
+from weightkit import schemes
+from weightkit.core import DataError, Learner, Sample, SchemeError, Task
+from weightkit.core.folds import count_units
+from weightkit.engine.adapter import clone_learner, seed_learner
+from weightkit.estimators.auto import defaults
+from weightkit.estimators.auto.defaults import TARGET_ONLY
+from weightkit.estimators.auto.single_fits import is_penalised, scheme_estimator, single_fits
+from weightkit.estimators.protocol import final_step
+from weightkit.estimators.residual.estimators import is_table
+from weightkit.estimators.residual.source_ensemble import why_no_trees
+from weightkit.estimators.resolve import check_learner_task
+from weightkit.registry import Candidate, default_registry
+from weightkit.scheme import Scheme
+from weightkit.tables import TableEncoder
+from weightkit.utils.validation import numeric
+
+Candidates: TypeAlias = Mapping[str, Any] | Iterable[Any]
+
+
+class CandidateSet:
+    """The candidates of one automatic fit, and the rows as they get them.
+
+    Attributes
+    ----------
+    by_name : dict from name to Candidate
+    has_default_kinds : bool
+        Whether they are the default mix of trees, linear models, corrected source models and so on.
+    encoder : TableEncoder or None
+        None if no candidate may need it.
+    encoded : Sample
+        `sample` with X through `encoder`, if there is one.
+    learner_sample : Sample
+        Whichever of the two the learner gets.
+    warnings : list of str
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        given: Candidates | None,
+        learner: Learner,
+        *,
+        is_default_learner: bool,
+        n_estimators: int,
+        penalties: Any,
+        source_model: FrozenEstimator | None,
+        seed: int,
+    ) -> None:
+        self.sample = sample
+        self.learner = learner
+        self.warnings: list[str] = []
+        self._is_default_learner = is_default_learner
+        self._n_estimators = n_estimators
+        self._seed = seed
+        X, task = sample.X, sample.task
+        has_source = bool(sample.domains.source_names) or source_model is not None
+        self.has_default_kinds = given is None and is_default_learner and has_source and is_table(X)
+        self.by_name = {} if given is None else _named_candidates(given, task)
+
+        # A raw table holds more than finite numbers.
+        self._is_raw = numeric(X) is None and (is_table(X) or getattr(X, "ndim", 1) == 2)
+        self._learner_is_encoded = self.has_default_kinds or (is_default_learner and self._is_raw)
+        self.encoder = TableEncoder() if self._needs_encoder() else None
+        self.encoded = sample if self.encoder is None else self._encode(self.encoder)
+        self.learner_sample = self.encoded if self._learner_is_encoded else sample
+
+        if not has_source:
+            estimators = {name: each for name, each in self.by_name.items() if not is_scheme(each)}
+            self.by_name = {TARGET_ONLY: Candidate(schemes.target_only()), **estimators}
+            self.warnings.append(
+                "There are no source rows, so every row was taken for the target and nothing was "
+                "transferred. Pass sample_domain to fit, or a source_model."
+            )
+        elif given is None:
+            self.by_name = single_fits(learner, sample, self.learner_sample.X, penalties)
+        if self.has_default_kinds:
+            self._add_other_kinds()
+        if source_model is not None:
+            self.by_name = defaults.source_model_candidates(task, source_model) | self.by_name
+
+    def runnable(self, candidate: Candidate) -> Candidate:
+        """Return the candidate with a seeded estimator. `encode` stays None only if both are to be tried."""
+        estimator, encode = candidate.estimator, candidate.encode
+        if isinstance(estimator, Scheme):
+            if not estimator.is_stagewise and encode is None:
+                encode = self._learner_is_encoded
+            learner = None if estimator.is_stagewise and self._is_default_learner else self.learner
+            estimator = scheme_estimator(estimator, learner, self.sample.task, self._n_estimators).set_params(
+                random_state=self._seed
+            )
+        elif not isinstance(estimator, FrozenEstimator):
+            estimator = _seeded_copy(estimator, self._seed)
+        if encode is None and not (self._is_raw and self.encoder is not None):
+            encode = False
+        return attrs.evolve(candidate, estimator=estimator, encode=encode)
+
+    def sharpnesses(self, candidate: Candidate) -> tuple[float, ...]:
+        """Return the sharpnesses that its probabilities enter the average at; none to leave them alone."""
+        scheme = candidate.estimator
+        if self.sample.classes is None or not isinstance(scheme, Scheme) or scheme.is_stagewise:
+            return ()
+        return defaults.SHARPNESSES if is_penalised(self.learner) else (1.0,)
+
+    def kind(self, name: str) -> str:
+        """Return the kind of model that the report counts a candidate under."""
+        candidate = self.by_name[name]
+        if candidate.kind is not None:
+            return candidate.kind
+        if not isinstance(candidate.estimator, Scheme):
+            return type(final_step(candidate.estimator)).__name__
+        if candidate.estimator.is_stagewise:
+            return "gradient boosting"
+        return "linear model" if self._is_default_learner else type(final_step(self.learner)).__name__
+
+    def _needs_encoder(self) -> bool:
+        return self._learner_is_encoded or any(
+            each.encode or (self._is_raw and each.encode is None and not is_scheme(each))
+            for each in self.by_name.values()
+        )
+
+    def _encode(self, encoder: TableEncoder) -> Sample:
+        X = encoder.fit_transform(self.sample.X)
+        if self._is_raw and not abs(X).max() and pd.isna(np.asarray(self.sample.X)).all():
+            raise DataError("Every value of X is missing (NaN). Pass columns that hold values.")
+        return attrs.evolve(self.sample, X=X)
+
+    def _add_other_kinds(self) -> None:
+        """Scale the linear models' priors to their share, and put the other default kinds beside them."""
+        sample, task = self.sample, self.sample.task
+        for uses_source, total in defaults.LINEAR_PRIORS[task].items():
+            side = {
+                name: each
+                for name, each in self.by_name.items()
+                if name.startswith(TARGET_ONLY) != uses_source
+            }
+            own_total = sum(each.prior for each in side.values())
+            for name, each in side.items():
+                self.by_name[name] = attrs.evolve(each, prior=each.prior * total / own_total)
+        if sample.domains.source_names:
+            if problem := why_no_trees():
+                self.warnings.append(problem)
+            else:
+                self.by_name |= defaults.boosted_candidates(task)
+            self.by_name |= defaults.corrected_source_candidates(task)
+        if count_units(sample) >= defaults.MIN_UNITS:
+            self.by_name |= defaults.target_only_candidates(task, len(sample.indices("target")))
+
+
+def is_scheme(candidate: Candidate) -> bool:
+    """Return whether the candidate is a scheme, as opposed to an estimator."""
+    return isinstance(candidate.estimator, Scheme)
+
+
+def _named_candidates(candidates: Candidates, task: Task) -> dict[str, Candidate]:
+    """Resolve the user's candidates, and add target-only if it is not among them."""
+    if isinstance(candidates, str) or hasattr(candidates, "fit") or not isinstance(candidates, Iterable):
+        raise SchemeError(
+            f"candidates must be a list or a mapping; got {candidates!r:.80}. Wrap it in a list."
+        )
+    if not isinstance(candidates, Mapping):
+        listed = [each if isinstance(each, Candidate) else Candidate(each) for each in candidates]
+        candidates = {
+            each.estimator if isinstance(each.estimator, str) else f"candidate {n}": each
+            for n, each in enumerate(listed, 1)
+        }
+    named = {name: _resolved(each, task) for name, each in candidates.items()}
+    baseline = schemes.target_only()
+    # The defaults, passed back in, hold it under another trainer.
+    given = named[TARGET_ONLY].estimator if TARGET_ONLY in named else baseline
+    if not isinstance(given, Scheme) or attrs.evolve(given, trainer=baseline.trainer) != baseline:
+        raise SchemeError(f"The name {TARGET_ONLY!r} is kept for the plain baseline. Rename that candidate.")
+    has_baseline = any(each.estimator == baseline for each in named.values())
+    return named if has_baseline else {TARGET_ONLY: Candidate(baseline), **named}
+
+
+def _resolved(given: Any, task: Task) -> Candidate:
+    candidate = given if isinstance(given, Candidate) else Candidate(given)
+    if isinstance(candidate.estimator, str):
+        found = default_registry().candidate(candidate.estimator)
+        options = {
+            field.name: getattr(candidate, field.name)
+            for field in attrs.fields(Candidate)
+            if field.kw_only and getattr(candidate, field.name) != field.default
+        }
+        return _resolved(attrs.evolve(found, prior=found.prior * candidate.prior, **options), task)
+    if isinstance(candidate.estimator, Scheme):
+        candidate.estimator.check_task(task)
+    else:
+        check_learner_task(candidate.estimator, task)
+    return candidate
+
+
+def _seeded_copy(estimator: Learner, seed: int) -> Learner:
+    """Return a copy with each unset seed set, and with no `target_domain`, since it gets negative codes."""
+    copy = clone_learner(estimator)
+    for name, value in copy.get_params().items():
+        if name.split("__")[-1] == "target_domain" and value is not None:
+            copy.set_params(**{name: None})
+    seed_learner(copy, seed, overwrite=False)
+    return copy
