@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from weightkit.core import Floats, Sample, SchemeError
-from weightkit.core.folds import Split
+from weightkit.core.folds import Split, held_out_rows
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.averaging import Averaging, HeldOut, StackedAveraging
 from weightkit.estimators.auto.cross_validation import FittedCandidate
@@ -37,7 +37,7 @@ class Assessment:
         self._seed = seed
         outputs = {name: np.concatenate(fit.fold_sharpened, axis=1) for name, fit in fits.items()}
         self._names = np.array([name for name in fits for _ in outputs[name]], dtype=object)
-        rows = np.concatenate([test for _, test in folds])
+        rows = held_out_rows(folds)
         self.held_out = HeldOut(
             outputs=np.concatenate(list(outputs.values())),
             truth=as_outputs(sample)[rows],

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 
 from weightkit import schemes
@@ -14,7 +15,8 @@ from weightkit.core.folds import count_units
 from weightkit.engine.adapter import clone_learner, seed_learner
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.defaults import TARGET_ONLY
-from weightkit.estimators.auto.single_fits import is_penalised, scheme_estimator, single_fits
+from weightkit.estimators.auto.single_fits import is_penalised, single_fits
+from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.protocol import final_step
 from weightkit.estimators.residual.estimators import is_table
 from weightkit.estimators.residual.source_ensemble import why_no_trees
@@ -90,14 +92,16 @@ class CandidateSet:
 
     def runnable(self, candidate: Candidate) -> Candidate:
         """Return the candidate with a seeded estimator. `encode` stays None only if both are to be tried."""
-        estimator, encode = candidate.estimator, candidate.encode
-        if isinstance(estimator, Scheme):
-            if not estimator.is_stagewise and encode is None:
-                encode = self._learner_is_encoded
-            learner = None if estimator.is_stagewise and self._is_default_learner else self.learner
-            estimator = scheme_estimator(estimator, learner, self.sample.task, self._n_estimators).set_params(
-                random_state=self._seed
+        estimator, encode, task = candidate.estimator, candidate.encode, self.sample.task
+        if isinstance(estimator, Scheme) and estimator.is_stagewise:
+            # Gradient boosting has its own rounds, and its own learner unless the user gave a regressor.
+            learner = None if self._is_default_learner or is_classifier(self.learner) else self.learner
+            estimator = scheme_estimator(estimator, task, learner, random_state=self._seed)
+        elif isinstance(estimator, Scheme):
+            estimator = scheme_estimator(
+                estimator, task, self.learner, n_estimators=self._n_estimators, random_state=self._seed
             )
+            encode = self._learner_is_encoded if encode is None else encode
         elif not isinstance(estimator, FrozenEstimator):
             estimator = _seeded_copy(estimator, self._seed)
         if encode is None and not (self._is_raw and self.encoder is not None):

@@ -1,10 +1,6 @@
 """Fitting every candidate on all rows, and again without each fold of the target rows."""
 
-import sys
-import time
 import warnings
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 import attrs
 import numpy as np
@@ -21,8 +17,8 @@ from weightkit.estimators.protocol import final_step, fit_transfer
 from weightkit.estimators.residual.estimators import ResidualEstimator
 from weightkit.registry import Candidate
 from weightkit.utils.metrics import model_outputs
+from weightkit.utils.progress import progress_bar
 
-_Step = TypeVar("_Step")
 _SECONDS_BEFORE_PROGRESS = 3.0
 _PLAIN_POOLING = "plain pooling, for the verdict"
 _MISTAKES_IN_SETTINGS = (SchemeError, WeightError)  # No other rows would mend these, so they end the fit.
@@ -81,12 +77,17 @@ class CrossValidation:
         self._runnable = {name: candidates.runnable(each) for name, each in to_fit.items()}
         self._sharpnesses = {name: candidates.sharpnesses(each) for name, each in to_fit.items()}
 
-        with warnings.catch_warnings(action="ignore", category=TransferWarning), Parallel(n_jobs) as parallel:
-            for fold in _with_progress([None, *folds], len(folds) + 1, verbose):
-                if fold is None:
-                    self._fit_on_all_rows(parallel)
-                else:
-                    self._hold_out(fold, parallel)
+        n_steps = 1 + len(folds)
+        with (
+            progress_bar(verbose, 0, n_steps, unit="sets of rows", delay=_SECONDS_BEFORE_PROGRESS) as advance,
+            warnings.catch_warnings(action="ignore", category=TransferWarning),
+            Parallel(n_jobs) as parallel,
+        ):
+            self._fit_on_all_rows(parallel)
+            advance()
+            for fold in folds:
+                self._hold_out(fold, parallel)
+                advance()
 
         self.pooled = self.passed.get(_PLAIN_POOLING)
         self.fits.pop(_PLAIN_POOLING, None)
@@ -209,18 +210,3 @@ def _fit(candidate: Candidate, sharpnesses: tuple[float, ...], sample: Sample) -
 
 def _corrects_a_source_model(model: Learner) -> bool:
     return isinstance(model, ResidualEstimator) and model.source_model_ is not None
-
-
-def _with_progress(steps: Iterable[_Step], n_steps: int, verbose: bool | None) -> Iterator[_Step]:
-    """Unless told, show progress only to someone who is watching, and once the wait is long."""
-    is_watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    start, shown = time.monotonic(), False
-    for done, step in enumerate(steps, 1):
-        yield step
-        elapsed = time.monotonic() - start
-        if verbose or (verbose is None and is_watched and elapsed > _SECONDS_BEFORE_PROGRESS):
-            message = f"\rFitted the candidates on {done} of {n_steps} sets of rows in {elapsed:.0f} s"
-            print(message, end="", file=sys.stderr, flush=True)
-            shown = True
-    if shown:
-        print(file=sys.stderr)

@@ -6,9 +6,10 @@ from collections.abc import Hashable, Mapping
 import attrs
 
 from weightkit.estimators.auto.defaults import MIN_UNITS
-from weightkit.estimators.auto.verdict import LossRatio, Verdict
+from weightkit.estimators.auto.verdict import LossRatio
 from weightkit.migrations import VersionedState
 from weightkit.reporting import Findings, Section
+from weightkit.utils.intervals import Answer
 
 SOURCE_MODEL = "source model"
 
@@ -58,7 +59,7 @@ class TransferReport(VersionedState):
         Why no verdict could be reached, if something other than noise stood in the way.
     """
 
-    verdict: Verdict
+    verdict: Answer
     loss_ratio: LossRatio
     pooled_ratio: LossRatio
     candidate_weights: dict[str, float]

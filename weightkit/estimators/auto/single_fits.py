@@ -5,18 +5,16 @@ from typing import Any
 
 import attrs
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from weightkit import parts
-from weightkit.core import Features, Learner, Sample, SchemeError, Task
+from weightkit.core import Features, Learner, Sample, SchemeError
 from weightkit.core.folds import count_units
 from weightkit.estimators.auto import defaults
-from weightkit.estimators.boosting import BoostingClassifier, BoostingRegressor
-from weightkit.estimators.gradient.estimators import GradientTransferClassifier, GradientTransferRegressor
+from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.protocol import final_step
 from weightkit.registry import Candidate
-from weightkit.scheme import Scheme
 from weightkit.utils.metrics import column_variances
 from weightkit.utils.validation import numeric
 
@@ -41,18 +39,9 @@ def single_fits(learner: Learner, sample: Sample, X: Features, penalties: Any) -
     for suffix, variant in variants:
         for stem, base in weightings.items():
             scheme = attrs.evolve(base, trainer=parts.Weighted(effective_size=True))
-            booster = scheme_estimator(scheme, variant, task, n_estimators=20)
+            booster = scheme_estimator(scheme, task, variant, n_estimators=20)
             candidates[f"{stem}, {suffix}"] = Candidate(booster, candidates[stem].prior, encode=False)
     return candidates
-
-
-def scheme_estimator(scheme: Scheme, learner: Learner, task: Task, n_estimators: int) -> Learner:
-    """Return the estimator that runs `scheme`. A gradient scheme has its own rounds, and no classifier."""
-    if scheme.is_stagewise:
-        kind = GradientTransferRegressor if task == "regression" else GradientTransferClassifier
-        return kind(scheme, None if learner is None or is_classifier(learner) else learner)
-    booster = BoostingRegressor if task == "regression" else BoostingClassifier
-    return booster(scheme, learner, n_estimators=n_estimators)
 
 
 def is_penalised(learner: Learner) -> bool:

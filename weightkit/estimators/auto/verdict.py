@@ -1,25 +1,23 @@
 """Whether the source helped, judged on held-out rows that played no part in choosing the weights."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Literal, TypeAlias
 
 import attrs
 import numpy as np
 from scipy import stats
 
 from weightkit import schemes
-from weightkit.core import EmptyFitError, Floats, Learner, Sample, effective_size, to_log
+from weightkit.core import EmptyFitError, Features, Floats, Indices, Learner, Sample, effective_size, to_log
 from weightkit.core.arrays import digest
-from weightkit.core.folds import Split
+from weightkit.core.folds import Split, out_of_fold
 from weightkit.engine import boost
 from weightkit.estimators.auto.averaging import HeldOut
 from weightkit.estimators.auto.cross_validation import FittedCandidate
 from weightkit.estimators.auto.defaults import MIN_UNITS
+from weightkit.utils.intervals import Answer, t_margin
 from weightkit.utils.metrics import correlation, squared_loss
-
-Verdict: TypeAlias = Literal["helps", "hurts", "cannot tell"]
 
 
 @attrs.frozen
@@ -46,13 +44,13 @@ def paired_ratio(losses: Floats, baseline: Floats, mass: Floats) -> LossRatio:
         return LossRatio()
     variance = shares @ (losses / mean - baseline / baseline_mean) ** 2 / (n_units - 1)
     ratio = float(mean / baseline_mean)
-    factor = math.exp(stats.t.ppf(0.975, n_units - 1) * math.sqrt(variance))
+    factor = math.exp(t_margin(variance, n_units - 1))
     return LossRatio(ratio, ratio / factor, ratio * factor)
 
 
 def judge(
     held_out: HeldOut, baseline: Floats, weighted: Floats, pooled: Floats | None, source_alone: Floats | None
-) -> tuple[Verdict, LossRatio, LossRatio]:
+) -> tuple[Answer, LossRatio, LossRatio]:
     """Return the verdict, and the loss ratios with the source weighted at its best and with it pooled.
 
     Noise, and even flipped labels, can lower the loss by shrinking the model, so "helps" also needs a model
@@ -131,18 +129,19 @@ def _learner_on_source(
     weights = np.zeros(sample.n_rows)
     for rows, share in zip(sample.sources, shares, strict=True):
         weights[rows] = share * sample.mass[rows] / sample.mass[rows].sum()
-    models, outputs = {}, []
-    for train, test in folds:
+    models: dict[bytes, Callable[[Features], Floats]] = {}
+
+    def fit(train: Indices) -> Callable[[Features], Floats]:
         source_rows = train[~sample.domains.is_target[train]]
         if not weights[source_rows].any():
             raise EmptyFitError("Every source row that has weight is related to the held-out rows.")
-        if (key := digest(source_rows)) not in models:
+        if (key := digest(source_rows)) not in models:  # Most folds have the same source rows.
             start = to_log(weights * sample.rows(source_rows))
-            models[key] = boost(
-                schemes.pooled(), learner, sample, n_rounds=1, seed=seed, start=start
-            ).ensemble
-        outputs.append(models[key].combine(sample.features(test)))
-    return np.concatenate(outputs)
+            run = boost(schemes.pooled(), learner, sample, n_rounds=1, seed=seed, start=start)
+            models[key] = run.ensemble.combine
+        return models[key]
+
+    return out_of_fold(sample, folds, fit)
 
 
 def _recentred(outputs: Floats, held_out: HeldOut) -> Floats:
