@@ -21,7 +21,6 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
-from unittest import mock
 
 import numpy as np
 from lightgbm import LGBMClassifier, LGBMRegressor
@@ -174,22 +173,6 @@ def ablation(options):
         f"gapBoost's 16-variant ablation | {tasks[0].name} | {whole / repeats:.4g} s a repeat against "
         f"{singles / repeats:.4g} s a fit | {whole / singles:.1f} single fits (target: 5)"
     )
-
-
-def replay(options):
-    """Time an ablation without the replay of runs, and with a cap so low that it is reached."""
-    data = wk.datasets.make_shift(2000, 2000, n_features=100, random_state=0)
-
-    def study(cap=None):
-        model = wk.GapBoostClassifier(gamma_max=cap)
-        return wk.ablate(model, data.X, data.y, sample_domain=data.sample_domain, repeats=4, random_state=0)
-
-    def without_replay():
-        with mock.patch("weightkit.engine.loop.MOST_RECORDED_WEIGHTS", 0):
-            return study()
-
-    (usual, rerun, capped), _ = race(options.seconds, study, without_replay, partial(study, 0.001))
-    print(f"gapBoost's ablation | without replay {rerun / usual:.2f}x | cap of 0.001 {capped / usual:.2f}x")
 
 
 def gradient_boosted(task, scheme):
@@ -351,7 +334,6 @@ ROWS = {
     "scaling": scaling,
     "small": small,
     "ablation": ablation,
-    "replay": replay,
     "gradient": gradient,
     "gradient-scaling": gradient_scaling,
 }

@@ -16,9 +16,7 @@ from weightkit.core.rule import Factor
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.seeds import derive_seed
 from weightkit.core.slots import Composition
-from weightkit.core.training import FitRequest, Fitter
-
-_FROM_THE_WEIGHTS = ("log_weights", "weights", "active", "_relative", "_scaled")
+from weightkit.core.training import FitProvider, FitRequest
 
 
 def member_role(sample: Sample) -> Hashable:
@@ -45,19 +43,18 @@ class Round:
     n_rounds: int
     log_weights: Floats
     _scheme: Composition
-    _fitter: Fitter
+    _fitter: FitProvider
     _index: int
     _seed: int
     _fits: dict[object, Fit]
     _terms: dict[int, tuple[Factor, Floats]]
     _evaluating: list[Factor]
-    _clock_reads: set[str]
-    _scaled: dict[bytes, tuple[Indices, Floats]]
+    _index_was_read: bool
 
     def __init__(
         self,
         scheme: Composition,
-        fitter: Fitter,
+        fitter: FitProvider,
         log_weights: Floats,
         *,
         index: int,
@@ -65,11 +62,21 @@ class Round:
         seed: int,
         previous: "Round | None" = None,
     ) -> None:
-        vars(self).update(sample=fitter.sample, n_rounds=n_rounds, log_weights=read_only(log_weights))
-        vars(self).update(_scheme=scheme, _fitter=fitter, _index=index, _seed=seed)
-        vars(self).update(_fits={}, _terms={}, _evaluating=[], _clock_reads=set(), _scaled={})
+        vars(self).update(
+            sample=fitter.sample,
+            n_rounds=n_rounds,
+            log_weights=read_only(log_weights),
+            _scheme=scheme,
+            _fitter=fitter,
+            _index=index,
+            _seed=seed,
+            _fits={},
+            _terms={},
+            _evaluating=[],
+            _index_was_read=False,
+        )
         if previous is not None and previous.log_weights is log_weights:
-            vars(self).update({name: getattr(previous, name) for name in _FROM_THE_WEIGHTS})
+            vars(self).update(log_weights=log_weights, weights=previous.weights, active=previous.active)
         fitter.begin_round()
 
     def __setattr__(self, name: str, value: Any) -> NoReturn:
@@ -80,18 +87,18 @@ class Round:
         """The number of the round, from 0."""
         # Noted, not declared: released rules read the index without saying so, and a round that depends on
         # it must not be taken for one that the next would repeat.
-        self._clock_reads.add("index")
+        vars(self).update(_index_was_read=True)
         return self._index
 
     @property
     def repeatable(self) -> bool:
         """Whether the same weights would give the same round: nothing drew at random or read `index`."""
-        return self._fitter.repeats and not self._clock_reads
+        return self._fitter.repeats and not self._index_was_read
 
     @cached_property
     def weights(self) -> Floats:
         """The weights that the round started from. They sum to 1."""
-        return read_only(self._relative * (1 / self._relative.sum()))
+        return read_only(to_weights(self.log_weights))
 
     @cached_property
     def active(self) -> Mask:
@@ -133,7 +140,7 @@ class Round:
         plain : bool
             Fit the base learner on the weights directly, whatever the scheme's trainer.
         """
-        return self._fit(rows, plain)
+        return self._fit(rows, plain=plain)
 
     def mean(self, values: Floats, rows: Rows = "all") -> float:
         """Return the mean of `values`, one for each of `rows`, by the round-start weights within them."""
@@ -160,13 +167,11 @@ class Round:
             return
         indices = self._active_among(self.sample.indices(rows))
         is_target = self.sample.domains.is_target[indices]
-        share = (
-            min(self.mean(is_target.astype(np.float64), indices), 1.0)
-            if keep_share and not is_target.all()
-            else None
-        )
+        share = None
+        if keep_share and not is_target.all():
+            share = min(self.mean(is_target.astype(np.float64), indices), 1.0)
         for train, test in splits:
-            yield test, self._fit(np.intersect1d(self.sample.indices(rows), train), False, share)
+            yield test, self._fit(np.intersect1d(self.sample.indices(rows), train), target_share=share)
 
     def random(self, purpose: str) -> np.random.Generator:
         """Return a generator seeded by the run, the round and `purpose`, which shifts no other."""
@@ -212,36 +217,25 @@ class Round:
             term = np.where(self.sample.rows(factor.on), term, 0.0)
         return term if factor.strength == 1 else factor.strength * term
 
-    @cached_property
-    def _relative(self) -> Floats:
-        """The weights over the largest one."""
-        relative: Floats = self.log_weights - self.log_weights.max()
-        return np.exp(relative, out=relative)
-
-    def _fit(self, rows: Rows, plain: bool, target_share: float | None = None) -> Fit:
+    def _fit(self, rows: Rows, *, plain: bool = False, target_share: float | None = None) -> Fit:
         indices, key = self.sample.identify(rows)
         role = key, plain, target_share is not None
         if (role, target_share) not in self._fits:
-            active, weights = self._scaled.get(key) or self._scale(indices, target_share)
-            if len(indices) == self.sample.n_rows:
-                self._scaled[key] = active, weights
-            request = FitRequest(
-                active, weights, derive_seed(self._seed, self._index, key), self._fitter, role
-            )
+            active = self._active_among(indices)
+            weights = self._training_weights(active, target_share)
+            seed = derive_seed(self._seed, self._index, key)
+            request = FitRequest(active, weights, seed, self._fitter, role)
             trained = request.learn(weights) if plain else self._scheme.trainer.train(request)
             self._fits[role, target_share] = Fit(self.sample, active, self.active, trained, self._scheme.loss)
         return self._fits[role, target_share]
 
-    def _scale(self, indices: Indices, target_share: float | None) -> tuple[Indices, Floats]:
-        """Return those of the rows that hold weight, and their weights scaled to sum to their mass."""
-        active = self._active_among(indices)
-        picked, total = as_slice(active), self.sample.mass[as_slice(active)].sum()
-        if target_share is None and (relative := self._relative[picked]).max() == 1:
-            return active, read_only(relative * (total / relative.sum()))  # Spares the costly exponentials.
+    def _training_weights(self, rows: Indices, target_share: float | None) -> Floats:
+        """Return the weights of `rows`, scaled to sum to their mass."""
+        picked = as_slice(rows)
         log_weights = self.log_weights[picked]
         if target_share is not None:
             log_weights = with_share(log_weights, self.sample.domains.is_target[picked], target_share)
-        return active, read_only(to_weights(log_weights, total))
+        return read_only(to_weights(log_weights, self.sample.mass[picked].sum()))
 
     def _active_among(self, indices: Indices) -> Indices:
         active = indices if self.active.all() else indices[self.active[indices]]

@@ -13,7 +13,6 @@ class SharedFits:
     """Remembers prepared samples and recent fits, so that identical ones are computed once.
 
     Fits share work if they get equal rows and an equal learner. No `X` may be overwritten meanwhile.
-    A scheme that only lacks rules which did nothing in the fit before it is not run again.
     Use one instance in one thread at a time.
 
     Parameters

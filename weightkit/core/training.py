@@ -25,7 +25,7 @@ class Trained:
         return read_only(self.output("predict", self.sample.indices("all")).reshape(self.sample.n_rows))
 
 
-class Fitter(Protocol):
+class FitProvider(Protocol):
     """The engine's side of a round: it fits the base learner on the sample's rows."""
 
     learner: Learner
@@ -59,7 +59,7 @@ class FitRequest:
     rows: Indices
     weights: Floats
     seed: int
-    _fitter: Fitter
+    _fitter: FitProvider
     _role: Hashable
 
     @property

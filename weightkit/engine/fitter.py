@@ -10,12 +10,11 @@ import joblib
 import numpy as np
 
 from weightkit.core import sharing
-from weightkit.core.arrays import Features, Floats, Indices, Learner, digest
+from weightkit.core.arrays import Floats, Indices, Learner, digest
 from weightkit.core.prepared import Prepared, stands_in_for
 from weightkit.core.sample import Sample
 from weightkit.core.training import Trained
 from weightkit.engine.adapter import LearnerAdapter, OneClass
-from weightkit.engine.replay import Recording
 
 
 def resampled(
@@ -38,20 +37,11 @@ def resampled(
 
 @attrs.frozen(eq=False)
 class _Link:
-    """One fit in a role's chain of warm starts."""
+    """One fit in a role's chain of warm starts. `identity` stands for it in the next fit's shared key."""
 
     trained: Trained
     warm: Any
     identity: object = attrs.field(factory=object)
-
-
-@attrs.define(eq=False)
-class _Common:
-    """What the runs of one learner on one sample share. It also stands for both in the keys of their fits."""
-
-    prepared: Prepared
-    X: Features
-    recording: Recording | None = None
 
 
 class Fitter:
@@ -60,91 +50,67 @@ class Fitter:
     shrinkage = 1.0
 
     def __init__(self, learner: Learner, sample: Sample) -> None:
-        self.learner, self.sample = learner, sample
-        self._shared = sharing.ACTIVE.get()
-        self._earlier: dict[Hashable, _Link] = {}
-        self._current: dict[Hashable, _Link] = {}
+        self.learner = learner
+        self.sample = sample
         self.repeats = True
-        self._n_fits = 0
-        self._common = self._recall() if self._shared else self._prepare()
-        self._prepared = self._common.prepared
+        self._shared = sharing.ACTIVE.get()
+        self._last_round: dict[Hashable, _Link] = {}
+        self._this_round: dict[Hashable, _Link] = {}
+        self._key = _shared_key(learner, sample) if self._shared else None
+        self._prepared = sharing.recall(self._key, self._prepare)
 
     def begin_round(self) -> None:
         """Forget the warm starts that the last round did not use."""
-        self._earlier, self._current = self._current, {}
+        self._last_round = self._this_round
+        self._this_round = {}
         self.repeats = True
 
     def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
         """Fit on `rows`. A learner that takes no weights gets a count for each row instead."""
-        self._n_fits += 1
         takes_weights = not isinstance(self._prepared, LearnerAdapter) or self._prepared.takes_weights
         rows, weights, drew = resampled(rows, weights, seed, takes_weights=takes_weights, always=resample)
-        self.repeats &= not drew
+        if drew:
+            self.repeats = False
         if self.sample.classes is not None and self._is_one_class(rows):
             return self.adopt(OneClass(self.sample.y[rows[:1]]))
-        previous = self._earlier.get(role)
-        fit = partial(self._fit, rows, weights, previous and previous.warm, seed)
+        previous = self._last_round.get(role)
+        fit = partial(self._fit, rows, weights, previous.warm if previous else None, seed)
         if self._shared is None:
             link = fit()
         else:
-            lineage = previous.identity if previous else self._common
+            lineage = previous.identity if previous else self._key
             link = self._shared.recall((lineage, digest(rows, weights), seed), fit)
-        self._current[role] = link
+        self._this_round[role] = link
         return link.trained
 
-    def count_fits(self) -> int:
-        """Return how many fits have been asked for so far."""
-        return self._n_fits
-
-    @property
-    def recording(self) -> Recording | None:
-        """The last run that was recorded for this learner and sample, among those that share fits."""
-        return self._common.recording
-
-    def record(self, recording: Recording) -> None:
-        """Leave the finished run for later ones, and stop sharing."""
-        self._common.recording = recording
-        # The recorded rounds refer to this fitter, so a reference back would keep the sample in memory.
-        self._shared, self._common = None, _Common(self._prepared, self.sample.X)
-
     def adopt(self, model: Learner) -> Trained:
-        self._n_fits += 1
+        """Wrap a model that was fitted elsewhere."""
         return Trained(model, partial(LearnerAdapter(model, self.sample).output, model), self.sample)
 
     def _is_one_class(self, rows: Indices) -> bool:
         y = self.sample.y
-        # A spread of a few rows nearly always settles it.
-        return y[rows[0]] == y[rows[-1]] and all(
-            (y[some] == y[rows[0]]).all() for some in (rows[:: len(rows) // 32 + 1], rows)
-        )
+        # Comparing every label is slow if they are text, and a few rows nearly always show two classes.
+        few = rows[:: len(rows) // 32 + 1]
+        return bool((y[few] == y[rows[0]]).all() and (y[rows] == y[rows[0]]).all())
 
     def _fit(self, rows: Indices, weights: Floats, warm: Any, seed: int) -> _Link:
         model, warm = self._prepared.fit(rows, weights, warm=warm, seed=seed)
         return _Link(Trained(model, partial(self._prepared.output, model), self.sample), warm)
 
-    def _prepare(self) -> _Common:
+    def _prepare(self) -> Prepared:
         if stands_in_for(self.learner, "prepare", "fit", "predict", "predict_proba", "decision_function"):
-            return _Common(self.learner.prepare(self.sample), self.sample.X)
-        return _Common(LearnerAdapter(self.learner, self.sample), self.sample.X)
+            prepared: Prepared = self.learner.prepare(self.sample)
+            return prepared
+        return LearnerAdapter(self.learner, self.sample)
 
-    def _recall(self) -> _Common:
-        """Return what an earlier run on equal rows with an equal learner prepared, if there was one."""
-        sample, X = self.sample, self.sample.X
-        is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
-        # Comparing two arrays is several times quicker than hashing one, so a few rows do for the key.
-        features = (
-            (digest(X[:: len(X) // 32 + 1]), X.shape, X.dtype.str, X.flags.f_contiguous) if is_numeric else X
-        )
-        rows = features, sample.y, sample.mass, sample.domains.signed(), sample.groups, sample.time
-        try:
-            key: Any = type(self.learner), joblib.hash((rows, self.learner.get_params()))
-        except (PicklingError, TypeError):
-            return self._prepare()  # A learner that holds a lambda cannot be compared, so it shares nothing.
-        common = sharing.recall(key, self._prepare)
-        if (
-            is_numeric
-            and common.X is not X
-            and not (np.array_equal(common.X, X) or np.array_equal(common.X, X, equal_nan=True))
-        ):
-            return sharing.recall((key, digest(X)), self._prepare)
-        return common
+
+def _shared_key(learner: Learner, sample: Sample) -> Hashable:
+    """Return a key that runs of an equal learner on equal rows have in common."""
+    X = sample.X
+    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+        X = digest(X), X.shape, X.dtype.str, X.flags.f_contiguous  # Quicker than joblib's hash.
+    rows = X, sample.y, sample.mass, sample.domains.signed(), sample.groups, sample.time
+    try:
+        return type(learner), joblib.hash((rows, learner.get_params()))
+    except (PicklingError, TypeError):
+        return object()  # A learner that holds a lambda cannot be compared, so it shares nothing.

@@ -67,33 +67,49 @@ def watched_rows(sample: Sample) -> Indices:
 
 
 class Recorder:
-    """Writes the history's entries."""
+    """Writes the history's entries, and adds up each row's weight over the rounds."""
 
     def __init__(self, sample: Sample) -> None:
-        self._sample = sample
-        # A domain's rows mostly lie together, and adding up each run is far quicker than counting by row.
-        self._run_starts = np.flatnonzero(np.diff(sample.domains.codes, prepend=-2))
-        self._run_slots = sample.domains.codes[self._run_starts] + 1
-        watched = watched_rows(sample)
-        self._y, self._mass = sample.y[watched], sample.mass[watched]
-        self._last: tuple[Floats, tuple[Floats, float, float]] | None = None
         self.history = History([], (sample.domains.target_name, *sample.domains.source_names))
+        self._sample = sample
+        self._watched = watched_rows(sample)
+        # A domain's rows mostly lie together, and adding up each block is far quicker than counting by row.
+        self._block_starts = np.flatnonzero(np.diff(sample.domains.codes, prepend=-2))
+        self._block_domains = sample.domains.codes[self._block_starts] + 1
+        self._total_with_vote = np.zeros(sample.n_rows)
+        self._total_without_vote = np.zeros(sample.n_rows)
 
     def record(self, round: Round, step: Step, combined: Floats) -> Entry:
         """Add and return the round's entry. `combined` is the ensemble's output on the `watched_rows`."""
-        if self._last is None or self._last[0] is not round.weights:
-            self._last = round.weights, self._summary(round.weights)
-        entry = Entry(round.error, round.vote, self._ensemble_error(combined), *self._last[1], step.moved)
+        if round.vote:
+            self._total_with_vote += round.vote * round.weights
+        else:
+            self._total_without_vote += round.weights
+        entry = Entry(
+            error=round.error,
+            vote=round.vote,
+            ensemble_error=self._ensemble_error(combined),
+            shares=self._shares(round.weights),
+            max_weight=float(round.weights.max()),
+            effective_size=effective_size(round.weights, self._sample.mass),
+            moved=step.moved,
+        )
         self.history.entries.append(entry)
         return entry
 
-    def _summary(self, weights: Floats) -> tuple[Floats, float, float]:
-        by_run = np.add.reduceat(weights, self._run_starts)
-        shares = np.bincount(self._run_slots, by_run, len(self.history.domain_names)).astype(float)
-        return shares, float(weights.max()), effective_size(weights, self._sample.mass)
+    def relevance(self) -> Floats:
+        """Return each row's mean weight over the rounds, by their votes; the plain mean if all are 0."""
+        total = self._total_with_vote if self._total_with_vote.any() else self._total_without_vote
+        return np.asarray(total / total.sum())
+
+    def _shares(self, weights: Floats) -> Floats:
+        by_block = np.add.reduceat(weights, self._block_starts)
+        return np.bincount(self._block_domains, by_block, len(self.history.domain_names)).astype(float)
 
     def _ensemble_error(self, combined: Floats) -> float:
-        predicted, mass = decide(combined, self._sample.classes), self._mass
+        predicted = decide(combined, self._sample.classes)
+        y = self._sample.y[self._watched]
+        mass = self._sample.mass[self._watched]
         if self._sample.task == "classification":
-            return float(mass @ (predicted != self._y) / mass.sum())
-        return float(np.hypot.reduce((predicted - self._y) * np.sqrt(mass / mass.sum()), initial=0))
+            return float(mass @ (predicted != y) / mass.sum())
+        return float(np.hypot.reduce((predicted - y) * np.sqrt(mass / mass.sum()), initial=0))

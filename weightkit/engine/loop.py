@@ -4,16 +4,13 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import attrs
-import numpy as np
 
-from weightkit.core import Floats, Learner, Round, Sample, normalise, sharing
+from weightkit.core import Floats, Learner, Round, Sample, normalise
 from weightkit.core.logweights import checked
 from weightkit.core.seeds import derive_seed
-from weightkit.core.training import Fitter
-from weightkit.engine.fitter import Fitter as BaseFitter
+from weightkit.core.training import FitProvider
 from weightkit.engine.history import Entry, History, Recorder
-from weightkit.engine.replay import MOST_RECORDED_WEIGHTS, Recording
-from weightkit.engine.step import apply_rules, only_fades
+from weightkit.engine.step import apply_rules, is_settled
 from weightkit.engine.voting import VoteBuilder
 from weightkit.scheme import Scheme
 
@@ -22,7 +19,7 @@ class Builder(Protocol):
     """Turns one run's members into a model: a vote, or a stagewise sum."""
 
     @property
-    def fitter(self) -> Fitter:
+    def fitter(self) -> FitProvider:
         """Fits what the rounds ask for."""
 
     def add(self, round: Round) -> Floats:
@@ -84,59 +81,36 @@ def boost(
     builder : callable
         Returns the run's `Builder`, given the scheme, the learner, the sample and the seed.
     """
-    model, settings = builder(scheme, learner, sample, seed), (n_rounds, seed, stop_after)
-    recorded = _recordable(model, sample, n_rounds) if start is None else None
-    if recorded and (last := recorded.recording) and last.covers(scheme, settings):
-        replayed: Run = last.replay(scheme, on_round)
-        return replayed
-    recorder, idle, kept_rounds = Recorder(sample), frozenset(scheme.rules if recorded else ()), []
+    model = builder(scheme, learner, sample, seed)
+    recorder = Recorder(sample)
     log_weights = normalise(starting_weights(scheme, sample, seed) if start is None else start)
     states = {name: rule.start(sample) for name, rule in scheme.rules.items()}
-    voted, unvoted = np.zeros(sample.n_rows), np.zeros(sample.n_rows)
     skipped: set[str] = set()
-    halt = round = None
+    stop_reason = "every round ran"
+    round = None
+
     for index in range(stop_after or n_rounds):
         round = Round(
             scheme, model.fitter, log_weights, index=index, n_rounds=n_rounds, seed=seed, previous=round
         )
-        vote = round.vote
-        step = apply_rules(scheme.rules, round, states, recorded.count_fits if recorded and idle else None)
-        idle &= step.idle
-        settled = round.repeatable and (not step.changed or (not vote and only_fades(round, step)))
-        halt = scheme.stop.check(round, settled)
+        _ = round.vote  # Fits the member first, so that its failure is not blamed on a rule.
+        step = apply_rules(scheme.rules, round, states)
+        skipped.update(step.skipped)
+        halt = scheme.stop.check(round, is_settled(round, step))
         if halt is None or halt.keep_member or index == 0:
             entry = recorder.record(round, step, model.add(round))
-            if vote:
-                voted += vote * round.weights
-            else:
-                unvoted += round.weights
-            if idle:
-                kept_rounds.append(round)
             if on_round is not None:
                 on_round(round, entry)
-        log_weights, states = step.log_weights, step.states
-        skipped.update(step.skipped)
         if halt is not None:
+            stop_reason = halt.reason
             break
-    relevance = voted if voted.any() else unvoted
-    run = Run(
-        model.finish(),
-        recorder.history,
-        halt.reason if halt else "every round ran",
-        relevance / relevance.sum(),
-        tuple(sorted(skipped)),
-    )
-    if recorded and idle:
-        recorded.record(Recording(scheme, settings, idle, kept_rounds, run))
-    return run
+        log_weights = step.log_weights
+        states = step.states
 
-
-def _recordable(model: Builder, sample: Sample, n_rounds: int) -> BaseFitter | None:
-    """Return the run's fitter, if another run may come to share it and the rounds fit in memory."""
-    # Without a source, a rule that asks for one is idle but causes a warning.
-    fits = (
-        sharing.ACTIVE.get()
-        and sample.domains.source_names
-        and sample.n_rows * n_rounds <= MOST_RECORDED_WEIGHTS
+    return Run(
+        ensemble=model.finish(),
+        history=recorder.history,
+        stop_reason=stop_reason,
+        relevance=recorder.relevance(),
+        skipped=tuple(sorted(skipped)),
     )
-    return model.fitter if fits and isinstance(model, VoteBuilder) else None

@@ -1,11 +1,10 @@
 """Building an ensemble whose members vote."""
 
-from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
-from weightkit.core import Floats, Labels, Learner, MemberOutputs, Round, Sample, SchemeError
+from weightkit.core import Floats, Indices, Labels, Learner, MemberOutputs, Round, Sample, SchemeError
 from weightkit.core.outputs import class_probabilities, output_of
 from weightkit.engine.ensemble import Ensemble
 from weightkit.engine.fitter import Fitter
@@ -23,26 +22,31 @@ class VoteBuilder:
                 f"Use GradientTransfer{'Regressor' if sample.classes is None else 'Classifier'}."
             )
         self.fitter = Fitter(learner, sample)
-        self._sample, self._combiner, self._watched = sample, scheme.combiner, watched_rows(sample)
+        self._classes = sample.classes
+        self._combiner = scheme.combiner
+        self._watched = watched_rows(sample)
         self._members: list[Learner] = []
-        self._votes, self._errors = np.zeros(0), np.zeros(0)
+        self._votes = np.zeros(0)
+        self._errors = np.zeros(0)
         self._predictions: list[Labels] = []
-        self._probabilities: dict[int, Floats] = {}
-        self._outputs = MemberOutputs(sample.classes, partial(map, self._predictions.__getitem__), self._soft)
+        probabilities = cache(partial(_probabilities, sample, self._watched, self._members))
+        self._outputs = MemberOutputs(
+            sample.classes, partial(map, self._predictions.__getitem__), partial(map, probabilities)
+        )
 
     def add(self, round: Round) -> Floats:
         self._members.append(round.member.model)
-        self._votes, self._errors = np.append(self._votes, round.vote), np.append(self._errors, round.error)
+        self._votes = np.append(self._votes, round.vote)
+        self._errors = np.append(self._errors, round.error)
         self._predictions.append(round.member.predictions_on(self._watched))
         return self._combiner.combine(self._outputs, self._combiner.weigh(self._votes, self._errors))
 
     def finish(self) -> Ensemble:
-        return Ensemble(self._members, self._votes, self._errors, self._combiner, self._sample.classes)
+        return Ensemble(self._members, self._votes, self._errors, self._combiner, self._classes)
 
-    def _soft(self, members: Sequence[int]) -> list[Floats]:
-        assert self._sample.classes is not None
-        for member in set(members) - self._probabilities.keys():
-            model = self._members[member]
-            output = partial(output_of, model, self._sample.features(self._watched))
-            self._probabilities[member] = class_probabilities(model, output, self._sample.classes)
-        return [self._probabilities[member] for member in members]
+
+def _probabilities(sample: Sample, rows: Indices, members: list[Learner], position: int) -> Floats:
+    """Return the class probabilities that the member at `position` gives to `rows`."""
+    assert sample.classes is not None
+    model = members[position]
+    return class_probabilities(model, partial(output_of, model, sample.features(rows)), sample.classes)

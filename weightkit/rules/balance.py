@@ -6,18 +6,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from weightkit.core import (
-    Constraint,
-    Floats,
-    Principle,
-    Round,
-    log_total,
-    normalise,
-    number,
-    one_of,
-    to_log,
-    to_weights,
-)
+from weightkit.core import Constraint, Floats, Principle, Round, normalise, number, one_of, to_weights
 
 
 @attrs.frozen
@@ -43,19 +32,12 @@ class Clip(Constraint):
 
     def project(self, log_weights: Floats, round: Round) -> Floats:
         cap = 1 / math.sqrt(round.sample.size("target")) if self.cap is None else self.cap
-        if _is_far_below(log_weights, cap * round.sample.mass.min()):
-            return log_weights
         if (to_weights(log_weights) <= cap * round.sample.mass).all():
             return log_weights
-        normalised, log_caps = normalise(log_weights), math.log(cap) + np.log(round.sample.mass)
+        normalised = normalise(log_weights)
+        log_caps = math.log(cap) + np.log(round.sample.mass)
         lift = _lift_to_fill(normalised, log_caps) if self.exact else 0.0
         return normalise(np.minimum(normalised + lift, log_caps))
-
-
-def _is_far_below(log_weights: Floats, cap: float) -> bool:
-    """Return whether a spread of many rows already shows that every normalised weight is below `cap`."""
-    step = len(log_weights) // 4096
-    return step > 1 and bool(log_weights.max() - log_total(log_weights[::step]) < to_log(cap / 2))
 
 
 def _lift_to_fill(log_weights: Floats, log_caps: Floats) -> float:
