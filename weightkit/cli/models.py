@@ -5,10 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sklearn.base import is_classifier
-from sklearn.ensemble import (
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, SVR
@@ -17,12 +14,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from weightkit import schemes
 from weightkit.core import Learner, RegistryError, SchemeError, Task
 from weightkit.deployment.model import AUTOMATIC
-from weightkit.estimators import (
-    BoostingClassifier,
-    BoostingRegressor,
-    GradientTransferClassifier,
-    GradientTransferRegressor,
-)
+from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.resolve import check_learner_task
 from weightkit.learners.tree_growing import load_lightgbm
 from weightkit.registry import default_registry, load_scheme
@@ -31,8 +23,6 @@ from weightkit.scheme import Scheme
 from weightkit.tables import TableEncoder
 from weightkit.tables.names import split_commas
 
-_BOOSTERS = {"classification": BoostingClassifier, "regression": BoostingRegressor}
-_GRADIENT_BOOSTERS = {"classification": GradientTransferClassifier, "regression": GradientTransferRegressor}
 _BOOSTED_TREES = "boosted_trees"
 _COMMON_LEARNERS = {
     "tree": (DecisionTreeClassifier, DecisionTreeRegressor, {"max_depth": 3}),
@@ -64,7 +54,7 @@ def default_schemes(task: Task, *, only_one: bool) -> dict[str, Scheme]:
 
 
 def task_for(chosen: Mapping[str, Scheme]) -> Task | None:
-    """Return regression if one of the schemes can do nothing else."""
+    """Return regression if one of the schemes cannot classify, and otherwise None."""
     return "regression" if any("classification" not in each.tasks for each in chosen.values()) else None
 
 
@@ -74,7 +64,7 @@ def task_of(model: Learner) -> Task:
 
 
 def booster(name: str, scheme: Scheme, learner_name: str | None, task: Task, rounds: int | None) -> Learner:
-    """Return the estimator that runs a scheme: by voting, or by gradient boosting."""
+    """Return the estimator that runs a scheme, or refuse the flag that does not suit the task."""
     if task not in scheme.tasks:
         other = f"--scheme {scheme.counterpart}" if scheme.counterpart else "another --scheme"
         raise SchemeError(
@@ -82,14 +72,14 @@ def booster(name: str, scheme: Scheme, learner_name: str | None, task: Task, rou
             "--task."
         )
     if not scheme.is_stagewise:
-        return _BOOSTERS[task](scheme, named_learner(learner_name, task), **_n_estimators(rounds))
+        return scheme_estimator(scheme, task, named_learner(learner_name, task), **_n_estimators(rounds))
     try:
         regressor = None if learner_name == _BOOSTED_TREES else named_learner(learner_name, "regression")
     except SchemeError as error:
         raise SchemeError(
             f"{error} The scheme {name!r} fits regressors to gradients, for any task."
         ) from error
-    return _GRADIENT_BOOSTERS[task](scheme, regressor, **_n_estimators(rounds))
+    return scheme_estimator(scheme, task, regressor, **_n_estimators(rounds))
 
 
 def for_raw_table(
@@ -111,7 +101,9 @@ def for_raw_table(
             estimator=named_learner(learner_name, task), n_jobs=jobs, **_n_estimators(rounds)
         )
         takes_frames = learner_name is None
-    model.set_params(random_state=seed, **{"source_model": source_model} if source_model else {})
+    model.set_params(random_state=seed)
+    if source_model is not None:
+        model.set_params(source_model=source_model)
     return model if takes_frames else make_pipeline(TableEncoder(), model)
 
 

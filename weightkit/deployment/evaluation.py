@@ -2,15 +2,18 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import attrs
 import numpy as np
 import pandas as pd
 
 from weightkit.core import DataError, Floats, Learner, TransferWarning
-from weightkit.core.folds import target_folds
+from weightkit.core.arrays import Features, Indices
+from weightkit.core.folds import held_out_rows, out_of_fold, target_folds
 from weightkit.deployment.model import fit_rows
 from weightkit.tables import Table
+from weightkit.utils.metrics import as_outputs, model_outputs
 from weightkit.utils.validation import read_sample
 
 _N_FOLDS, _N_RESAMPLES = 5, 400
@@ -32,7 +35,7 @@ _METRICS: dict[str, dict[str, _Metric]] = {
 
 @attrs.frozen(eq=False)
 class Evaluation:
-    """Cross-validated `scores`: by metric, the model's, its interval, and a constant's."""
+    """Cross-validated `scores`: for each metric, the model's score, its interval, and a constant's score."""
 
     scores: pd.DataFrame
     n_rows: int
@@ -63,30 +66,25 @@ def evaluate(estimator: Learner, table: Table, seed: int) -> Evaluation:
     folds = target_folds(sample, _N_FOLDS, seed)
     if not folds:
         raise DataError("--evaluate needs two or more independent target rows. Add rows, or leave it out.")
-    classes = sample.classes
-    truth = (sample.y if classes is None else sample.y[:, np.newaxis] == classes).astype(np.float64)
-    outputs, constants = np.zeros_like(truth), np.zeros_like(truth)
-    for train, test in folds:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", TransferWarning)  # The fit on all the rows gives them.
-            model = fit_rows(estimator, table, train)
-        if classes is None:
-            outputs[test] = model.predict(table.X.iloc[test])
-        else:
-            outputs[np.ix_(test, np.searchsorted(classes, model.classes_))] = model.predict_proba(
-                table.X.iloc[test]
-            )
-        constants[test] = truth[train[sample.domains.is_target[train]]].mean(axis=0)
-    rows = np.concatenate([test for _, test in folds])
+
+    def fit(train: Indices) -> Callable[[Features], Floats]:
+        return partial(model_outputs, fit_rows(estimator, table, train), classes=sample.classes)
+
+    # The fit on all the rows has given the warnings.
+    with warnings.catch_warnings(action="ignore", category=TransferWarning):
+        outputs = out_of_fold(sample, folds, fit)
+    rows, all_truth, is_target = held_out_rows(folds), as_outputs(sample), sample.domains.is_target
+    means = [all_truth[train[is_target[train]]].mean(axis=0) for train, _ in folds]
+    constants = np.repeat(means, [len(test) for _, test in folds], axis=0)
+    truth, ones = all_truth[rows], np.ones(len(rows))
     units = pd.factorize(sample.units[rows])[0]
-    rng, truth, ones = np.random.default_rng(seed), truth[rows], np.ones(len(rows))
+    rng = np.random.default_rng(seed)
     scores = {}
     for name, metric in _METRICS[table.task].items():
         resampled = [
-            metric(truth, outputs[rows], rng.exponential(size=units.max() + 1)[units])
-            for _ in range(_N_RESAMPLES)
+            metric(truth, outputs, rng.exponential(size=units.max() + 1)[units]) for _ in range(_N_RESAMPLES)
         ]
         interval = np.quantile(resampled, [0.05, 0.95])
-        scores[name] = [metric(truth, outputs[rows], ones), *interval, metric(truth, constants[rows], ones)]
+        scores[name] = [metric(truth, outputs, ones), *interval, metric(truth, constants, ones)]
     frame = pd.DataFrame.from_dict(scores, orient="index", columns=["model", "low", "high", "constant"])
     return Evaluation(frame, len(rows), len(folds))

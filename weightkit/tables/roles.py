@@ -11,6 +11,7 @@ from weightkit.core import DataError, Task
 from weightkit.core.errors import choices
 from weightkit.tables.messages import where
 from weightkit.tables.names import as_strings, match
+from weightkit.utils.validation import guess_task
 
 _MOST_INFERRED_CLASSES, _MOST_POSSIBLE_CLASSES = 10, 200
 
@@ -80,9 +81,9 @@ def read_label(
     if count == 1:
         raise DataError(f"The label {y.name!r} is the same in every row. Check --label and --above.")
     is_whole = not is_text and bool(((y % 1 == 0) & (y.abs() < 2**53)).all())
-    few = is_whole and count <= _MOST_INFERRED_CLASSES and default_task != "regression"
-    is_classes = is_text or count == 2 or few or (is_whole and default_task == "classification")
-    task: Task = roles.task or ("classification" if is_classes else "regression")
+    labels = y.astype(int) if is_whole else y
+    guess = guess_task(labels, if_whole=default_task, most_classes=_MOST_INFERRED_CLASSES)
+    task: Task = roles.task or ("classification" if count == 2 else guess)
     if roles.task is None and is_whole and 2 < count <= _MOST_POSSIBLE_CLASSES:
         other = "regression" if task == "classification" else "classification"
         notes.append(
@@ -94,7 +95,7 @@ def read_label(
     if roles.above is None and cells.str.fullmatch(r"0\d+").any():
         return cells.groupby(y).transform("first").astype(object), task  # The class 007 is predicted as 007.
     if is_whole:
-        return y.astype(int), task
+        return labels, task
     return y.map(lambda value: str(value).removesuffix(".0")).astype(object), task
 
 
