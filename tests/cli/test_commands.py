@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import warnings
@@ -6,9 +5,11 @@ import warnings
 import pandas as pd
 import pytest
 from sklearn.preprocessing import StandardScaler
+from typer.testing import CliRunner
 
 import weightkit as wk
 from tests.cli.sample_table import run, sample_table
+from weightkit.cli import app
 from weightkit.cli.models import named_learner
 from weightkit.studies import Study, compare
 
@@ -42,10 +43,11 @@ def test_version():
     assert run("--version") == f"weightkit {wk.__version__}\n"
 
 
-def test_demo_compares_then_ablates_and_can_be_run_again(tmp_path):
+def test_demo_compares_then_ablates_and_can_be_run_again(tmp_path, monkeypatch):
     output = run("demo", "--repeats", 1)
     assert all(name in output for name in ["tradaboost", "gapboost_agreement", *BASELINES])
     assert (tmp_path / "weightkit-demo" / "report.html").is_file()
+    monkeypatch.setattr(wk, "compare", lambda *data, **settings: "")  # Only the ablation is saved.
     run("demo", "--repeats", 1, "--seed", 1)
     assert Study.load("weightkit-demo").effects.index.tolist() == ["error", "gap", "target", "clip"]
 
@@ -155,15 +157,11 @@ def test_names_from_the_table_stay_text(without_lightgbm):
     assert r"[/b]\x1b]0;x\x07" in refused
 
 
-def test_a_terminal_that_lacks_a_letter():
-    command = [sys.executable, "-c", "from weightkit.cli import app; app()", "compare", *map(str, TABLE)]
-    result = subprocess.run(
-        [*command, "--label", "ill", "--scheme", "pooled"],
-        env={**os.environ, "PYTHONIOENCODING": "cp1251"},
-        capture_output=True,
-        check=True,
-    )
-    assert rb"caf\xe9" in result.stdout
+def test_a_terminal_that_lacks_a_letter(without_lightgbm):
+    words = ["compare", *map(str, TABLE), "--label", "ill", "--scheme", "pooled"]
+    result = CliRunner(charset="cp1251").invoke(app, words, catch_exceptions=False)
+    assert result.exit_code == 0
+    assert rb"caf\xe9" in result.stdout_bytes
 
 
 def test_compare_can_add_the_automatic_estimator(without_lightgbm):
