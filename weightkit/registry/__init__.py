@@ -3,8 +3,7 @@
 from weightkit.registry.candidate import Candidate
 from weightkit.registry.component import Component
 from weightkit.registry.files import load_scheme, save_scheme
-from weightkit.registry.hooks import hookimpl
-from weightkit.registry.loading import Failure
+from weightkit.registry.loading import Failure, hookimpl
 from weightkit.registry.reading import scheme_from_dict
 from weightkit.registry.registry import Registry, default_registry
 from weightkit.registry.writing import scheme_to_dict

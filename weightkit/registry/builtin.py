@@ -5,7 +5,7 @@ import inspect
 from weightkit import learners, parts, rules, schemes
 from weightkit.core import Rule
 from weightkit.engine import Boosted
-from weightkit.registry.hooks import hookimpl
+from weightkit.registry.loading import hookimpl
 from weightkit.scheme import snake_case
 
 

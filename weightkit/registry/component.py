@@ -71,9 +71,8 @@ def as_component(name: object, offered: Any, plugin: str, package: str, version:
         summary = f"A scheme of the rules: {', '.join(offered.rules) or 'none'}."
         return Component(name, plugin, "scheme", lambda: offered, summary, package, version)
     if isinstance(offered, Candidate) or is_estimator(offered):
-        summary = (
-            f"A candidate: {type(offered.estimator if isinstance(offered, Candidate) else offered).__name__}."
-        )
+        estimator = offered.estimator if isinstance(offered, Candidate) else offered
+        summary = f"A candidate: {type(estimator).__name__}."
         return Component(name, plugin, "candidate", lambda: offered, summary, package, version)
     kind = _kind(offered)
     parameters(offered)  # Raises now if it has no signature to read, and not in the middle of a command.
@@ -84,7 +83,7 @@ def as_component(name: object, offered: Any, plugin: str, package: str, version:
 
 def kind_of_class(kind: type) -> Kind | None:
     """Tell by its methods what a class's instances are, if they are components at all."""
-    if issubclass(kind, np.ndarray | np.generic):  # Their `choose` is not a member's.
+    if issubclass(kind, np.ndarray | np.generic):  # Their method `choose` would pass for a member part's.
         return None
     if issubclass(kind, Scheme):
         return "scheme"

@@ -11,8 +11,7 @@ from typing import Any
 import tomli_w
 
 from weightkit.core import FormatError
-from weightkit.registry.notation import MAX_BYTES, MAX_DEPTH, TOO_DEEP, within
-from weightkit.registry.reading import scheme_from_dict
+from weightkit.registry.reading import MAX_BYTES, MAX_DEPTH, TOO_DEEP, scheme_from_dict, within
 from weightkit.registry.registry import Registry
 from weightkit.registry.writing import scheme_to_dict
 from weightkit.scheme import Scheme
@@ -90,12 +89,11 @@ def _check_size(content: bytes) -> None:
 def _parse(content: bytes, is_toml: bool) -> Any:
     try:
         text = content.decode("utf-8-sig")
-        if not is_toml:
-            return json.loads(text, object_pairs_hook=_without_repeats)
-        if not _DEEP_KEY.search(text):
-            return tomllib.loads(text)
+        is_too_deep = is_toml and _DEEP_KEY.search(text)
+        if not is_too_deep:
+            return tomllib.loads(text) if is_toml else json.loads(text, object_pairs_hook=_without_repeats)
     except RecursionError:
-        pass
+        raise FormatError(TOO_DEEP) from None
     except ValueError as error:
         raise FormatError(f"It is not valid {'TOML' if is_toml else 'JSON'} in UTF-8: {error}.") from error
     raise FormatError(TOO_DEEP)

@@ -1,5 +1,6 @@
-"""Loading one plugin, so that whatever goes wrong in it stays in it."""
+"""The one hook by which a plugin hands over its components, and the loading of one plugin."""
 
+import sys
 from collections.abc import Mapping
 from importlib.metadata import EntryPoint
 
@@ -7,8 +8,33 @@ import attrs
 import pluggy
 
 from weightkit.core import RegistryError
-from weightkit.registry import hooks
 from weightkit.registry.component import Component, as_component, cause_of
+
+PROJECT = "weightkit"
+"""The name of the pluggy project, and of the entry-point group."""
+
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@pluggy.HookspecMarker(PROJECT)
+def weightkit_components() -> Mapping[str, object]:
+    """Return the plugin's components by name. It is called once per registry, and never during a fit.
+
+    Returns
+    -------
+    mapping from str to component
+        A component is the class of a rule, of a part or of a learner; or a `Scheme` or a `Candidate`, or a
+        function that returns one. Its kind follows from the methods it has, and an estimator instance
+        stands for a candidate. Names are made of letters, digits, ``_`` and ``-``.
+
+    Examples
+    --------
+    >>> import weightkit as wk
+    >>> @wk.hookimpl
+    ... def weightkit_components():
+    ...     return {"gentle_gapboost": wk.schemes.gapboost(rho_source=-0.1)}
+    """
+    raise NotImplementedError
 
 
 @attrs.frozen
@@ -24,7 +50,7 @@ class Failure:
 
 @attrs.frozen
 class Loaded:
-    """What one plugin gave."""
+    """The components and the failures of one plugin."""
 
     components: dict[str, Component]
     failures: list[Failure]
@@ -32,7 +58,7 @@ class Loaded:
 
 @attrs.frozen
 class Installed:
-    """Marks an entry point, whose own class changes once anything imports the importlib_metadata backport."""
+    """An entry point, wrapped for `isinstance`: the importlib_metadata backport changes its class."""
 
     point: EntryPoint
 
@@ -41,17 +67,17 @@ class Installed:
 
 
 def load_plugin(name: str, source: object) -> Loaded:
-    """Load a plugin object or entry point. Nothing that it raises, not even `SystemExit`, gets out."""
-    loaded = Loaded({}, [])
+    """Load a plugin object or entry point. Whatever it raises, even `SystemExit`, becomes a `Failure`."""
     distribution = source.point.dist if isinstance(source, Installed) else None
-    origin = (distribution.name, distribution.version) if distribution else ("", "")
+    package, version = (distribution.name, distribution.version) if distribution else ("", "")
     try:
         offered = _call_hook(name, source.point.load() if isinstance(source, Installed) else source)
     except (Exception, SystemExit) as error:
         return Loaded({}, [Failure(name, cause_of(error))])
+    loaded = Loaded({}, [])
     for key, value in offered.items():
         try:
-            loaded.components[key] = as_component(key, value, name, *origin)
+            loaded.components[key] = as_component(key, value, name, package, version)
         except (Exception, SystemExit) as error:
             loaded.failures.append(Failure(name, f"component {key!r}: {cause_of(error)}"))
     return loaded
@@ -61,8 +87,8 @@ def _call_hook(name: str, plugin: object) -> dict[str, object]:
     if isinstance(plugin, Mapping):
         return dict(plugin)
     # pluggy isolates nothing, so each plugin gets a manager to itself.
-    manager = pluggy.PluginManager(hooks.PROJECT)
-    manager.add_hookspecs(hooks)
+    manager = pluggy.PluginManager(PROJECT)
+    manager.add_hookspecs(sys.modules[__name__])
     manager.register(plugin, name)
     manager.check_pending()
     if not manager.hook.weightkit_components.get_hookimpls():

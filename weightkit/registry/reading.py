@@ -1,29 +1,39 @@
 """From plain data to a scheme. Every class comes from the registry, and nothing is imported or evaluated."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from weightkit.core import FormatError
+from weightkit.core import FormatError, WeightkitError
 from weightkit.core.errors import choices
 from weightkit.core.slots import SLOTS
 from weightkit.registry.component import Kind
-from weightkit.registry.notation import (
-    AS,
-    CLASS,
-    CONSTANTS,
-    FORMAT_VERSION,
-    MARK,
-    MAX_RULES,
-    check_limits,
-    within,
-)
 from weightkit.registry.registry import Registry, default_registry
 from weightkit.registry.settings import declared_type, is_default
 from weightkit.registry.typed import Types
 from weightkit.scheme import Scheme
+
+FORMAT_VERSION = 1
+
+# Python's keywords cannot be the name of a setting, so these two never clash with one.
+CLASS = "class"
+AS = "as"
+
+MARK = "@"
+CONSTANTS = {"@none": None, "@inf": math.inf, "@-inf": -math.inf, "@nan": math.nan}
+"""The values that TOML or JSON lacks."""
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 32
+MAX_RULES = 1_000
+MAX_VALUES = 100_000
+MAX_INTEGER_BITS = 128
+
+TOO_DEEP = f"It is nested more than {MAX_DEPTH} levels deep, which is the limit. Flatten it."
 
 _SCHEME_KEYS = ("rules", *SLOTS, "counterpart")
 
@@ -62,22 +72,48 @@ def scheme_from_dict(document: Mapping[str, Any], registry: Registry | None = No
     >>> scheme_from_dict({"format_version": 1, "rules": ["error_upweight", {"class": "clip", "cap": 0.1}]})
     Scheme(rules={'error': ErrorUpweight(), 'clip': Clip(cap=0.1)})
     """
-    check_limits(document)
+    _check_limits(document)
     if not isinstance(document, Mapping):
         raise FormatError(f"A scheme must be a table with a format_version and rules; got {document!r:.60}.")
     body = dict(document)
     version = body.pop("format_version", None)
     if type(version) is not int or version < 1:
-        raise FormatError(
-            f"A scheme file starts with format_version = {FORMAT_VERSION}; this one has "
-            f"{'none' if version is None else f'{version!r:.60}'}."
-        )
+        got = "none" if version is None else f"{version!r:.60}"
+        raise FormatError(f"A scheme file starts with format_version = {FORMAT_VERSION}; this one has {got}.")
     if version > FORMAT_VERSION:
         raise FormatError(
             f"This scheme has format version {version}, which is newer than the version {FORMAT_VERSION} "
             "that this weightkit reads. Upgrade weightkit."
         )
     return _Reader(registry or default_registry()).scheme(body)
+
+
+@contextmanager
+def within(place: Any) -> Iterator[None]:
+    """Put `place` in front of any error, so that it reads ``file: rule 2: cap: what is wrong``."""
+    try:
+        yield
+    except WeightkitError as error:
+        raise FormatError(f"{place}: {error}") from error.__cause__ or error
+
+
+def _check_limits(document: object) -> None:
+    """Refuse a document that is too deep or too large, before anything recurses into it."""
+    level, n_values = [document], 1
+    for _ in range(MAX_DEPTH + 1):
+        inner: list[object] = []
+        for value in level:
+            if isinstance(value, Mapping | list | tuple):
+                n_values += len(value)
+                if n_values > MAX_VALUES:
+                    raise FormatError(f"It holds more than {MAX_VALUES:,} values, which is the limit.")
+                inner.extend(value.values() if isinstance(value, Mapping) else value)
+            elif isinstance(value, int) and value.bit_length() > MAX_INTEGER_BITS:
+                raise FormatError(f"It holds an integer of over {MAX_INTEGER_BITS} bits. Write a float.")
+        if not inner:
+            return
+        level = inner
+    raise FormatError(TOO_DEEP)
 
 
 class _Reader:
@@ -115,8 +151,9 @@ class _Reader:
                 with within(AS):
                     names.append(self._types.conform(table.pop(AS, None), str | None))
                 rules.append(self._component(table, "rule"))
-        usual = iter(Scheme([rule for name, rule in zip(names, rules, strict=True) if name is None]).rules)
-        names = [next(usual) if name is None else name for name in names]
+        unnamed = [rule for name, rule in zip(names, rules, strict=True) if name is None]
+        default_names = iter(Scheme(unnamed).rules)
+        names = [next(default_names) if name is None else name for name in names]
         for name, count in Counter(names).items():
             if count > 1:
                 raise FormatError(f"{count} rules are named {name!r}. Give each its own name with '{AS}'.")

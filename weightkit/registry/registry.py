@@ -15,8 +15,7 @@ from weightkit.core.errors import choices
 from weightkit.registry import builtin
 from weightkit.registry.candidate import Candidate
 from weightkit.registry.component import BUILT_IN, Component, Kind
-from weightkit.registry.hooks import PROJECT
-from weightkit.registry.loading import Failure, Installed, Loaded, load_plugin
+from weightkit.registry.loading import PROJECT, Failure, Installed, Loaded, load_plugin
 from weightkit.scheme import Scheme, snake_case
 
 _LOADING: ContextVar[tuple[str, ...]] = ContextVar("loading_plugins", default=())
@@ -65,18 +64,13 @@ class Registry:
         found = self._find(name)
         if len(found) > 1:
             raise RegistryError(_clash(name, found))
-        if not found:
-            known = [component.full_name for component in self.components(kind)]
-            problems = "".join(f"\nCould not use {failure}" for failure in self.failures)
-            raise RegistryError(
-                f"No {kind or 'component'} is named {name!r}. {choices(name, known, most=40)}{problems}"
-            )
-        if kind not in (None, found[0].kind):
-            known = [component.full_name for component in self.components(kind)]
-            raise RegistryError(
-                f"{name!r} is a {found[0].kind}, not a {kind}. {choices(name, known, most=40)}"
-            )
-        return found[0]
+        if found and kind in (None, found[0].kind):
+            return found[0]
+        cure = choices(name, [component.full_name for component in self.components(kind)], most=40)
+        if found:
+            raise RegistryError(f"{name!r} is a {found[0].kind}, not a {kind}. {cure}")
+        problems = "".join(f"\nCould not use {failure}" for failure in self.failures)
+        raise RegistryError(f"No {kind or 'component'} is named {name!r}. {cure}{problems}")
 
     def scheme(self, name: str, /, **settings: Any) -> Scheme:
         """Build the scheme of this name."""
@@ -97,9 +91,8 @@ class Registry:
 
     def components(self, kind: Kind | None = None) -> list[Component]:
         """Return every component, or those of one kind: the built-ins, then each plugin's by its name."""
-        return [
-            found for one in self._all() for found in one.components.values() if kind in (None, found.kind)
-        ]
+        components = [component for loaded in self._all() for component in loaded.components.values()]
+        return [component for component in components if kind in (None, component.kind)]
 
     def of_plugin(self, plugin: str) -> tuple[list[Component], list[Failure]]:
         """Return what one plugin offers, and its `failures`. It may go by the name of its package."""
@@ -162,12 +155,12 @@ class Registry:
         return [one.components[bare] for one in loaded if bare in one.components]
 
     def _load(self, plugin: str) -> Loaded:
-        if plugin in _LOADING.get():  # The plugin itself is looking a name up, and has none to give yet.
+        if plugin in _LOADING.get():  # The plugin is looking a name up while it loads.
             return Loaded({}, [])
         if plugin not in self._loaded:
             token = _LOADING.set((*_LOADING.get(), plugin))
             try:
-                self._loaded[plugin] = _load_only(plugin, self._sources[plugin])
+                self._loaded[plugin] = _load_unless_ambiguous(plugin, self._sources[plugin])
             finally:
                 _LOADING.reset(token)
         return self._loaded[plugin]
@@ -186,7 +179,8 @@ class Registry:
         for name, source in self._given:
             sources[name].append(source)
         given_modules = {getattr(source, "__name__", None) for _, source in self._given}
-        for point in metadata.entry_points(group=PROJECT) if self._autoload else ():
+        entry_points = metadata.entry_points(group=PROJECT) if self._autoload else ()
+        for point in entry_points:
             if point.value not in given_modules:
                 sources[point.name].append(Installed(point))
         return dict(sorted(sources.items()))
@@ -198,8 +192,8 @@ def default_registry() -> Registry:
     return Registry()
 
 
-def _load_only(plugin: str, sources: list[object]) -> Loaded:
-    """Load the one source of this name. Rivals for a name all fail, so that load order settles nothing."""
+def _load_unless_ambiguous(plugin: str, sources: list[object]) -> Loaded:
+    """Load a plugin. If several have its name they all fail, so that no result depends on load order."""
     if plugin == BUILT_IN:
         cause = "that plugin name is reserved. Rename the plugin."
     elif len(sources) > 1:

@@ -1,4 +1,4 @@
-"""Holding a setting to its declared type with cattrs, which is told never to coerce."""
+"""Checking a setting against its declared type with cattrs, without coercing it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
@@ -91,7 +91,9 @@ def type_name(kind: Any) -> str:
         return " or ".join(map(type_name, get_args(kind)))
     if get_origin(kind) is Literal:
         return " or ".join(map(repr, get_args(kind)))
-    return "None" if kind is NoneType else kind.__name__ if isinstance(kind, type) else str(kind)
+    if kind is NoneType:
+        return "None"
+    return kind.__name__ if isinstance(kind, type) else str(kind)
 
 
 def _scalar(value: object, kind: Any) -> object:

@@ -9,8 +9,7 @@ import numpy as np
 
 from weightkit.core import FormatError
 from weightkit.registry.component import kind_of_class
-from weightkit.registry.notation import AS, CLASS, FORMAT_VERSION, MARK, TOO_DEEP, within
-from weightkit.registry.reading import scheme_from_dict
+from weightkit.registry.reading import AS, CLASS, FORMAT_VERSION, MARK, TOO_DEEP, scheme_from_dict, within
 from weightkit.registry.registry import Registry, default_registry
 from weightkit.registry.settings import is_record, settings_of
 from weightkit.scheme import Scheme
@@ -110,7 +109,7 @@ class _Writer:
 
 
 def _check_same(given: Any, read: Any) -> None:
-    """Compare setting by setting, since a learner or an array has no `==` that says so."""
+    """Raise unless `read` equals `given`. Learners and arrays have no usable `==`, so go by settings."""
     if type(given) is type(read) and (kind_of_class(type(given)) or is_record(type(given))):
         if not isinstance(given, Mapping):
             given, read = settings_of(given), settings_of(read)
