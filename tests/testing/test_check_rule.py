@@ -75,7 +75,7 @@ class Doubt(Factor):
 """
     notebook = {"__name__": "__main__", "attrs": attrs, "Factor": Factor}
     exec(cell, notebook)
-    assert check_rule(notebook["Doubt"](on="source", strength=0.5)) is None
+    check_rule(notebook["Doubt"](on="source", strength=0.5))
 
 
 LEGITIMATE = {
@@ -103,7 +103,7 @@ LEGITIMATE = {
 
 @pytest.mark.parametrize("name", LEGITIMATE)
 def test_a_legitimate_rule_passes(name):
-    assert check_rule(LEGITIMATE[name]) is None
+    check_rule(LEGITIMATE[name])
 
 
 @attrs.frozen

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 import weightkit as wk
 from weightkit.estimators import TransferClassifier, TransferEstimator
-from weightkit.testing.estimator_checks import check_transfer_estimator
+from weightkit.testing import check_transfer_estimator, parametrize_with_checks
 
 
 class TargetRidge(RegressorMixin, BaseEstimator):
@@ -106,7 +106,7 @@ class OneBaseline(wk.BoostingRegressor):
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_sound_estimators_pass(estimator):
-    assert check_transfer_estimator(estimator) is None
+    check_transfer_estimator(estimator)
 
 
 @pytest.mark.parametrize(
@@ -124,8 +124,8 @@ def test_sound_estimators_pass(estimator):
         (TargetRidge("parameter"), "untouched", "parameters"),
         (TargetRidge("unseeded"), "deterministic", "random_state"),
         (TargetRidge("remembers"), "deterministic", "forget"),
-        (TargetRidge("lambda"), "pickle", "raised"),
-        (TargetRidge("minus one"), "domain_codes", "raised"),
+        (TargetRidge("lambda"), "pickle", "lambda"),
+        (TargetRidge("minus one"), "domain_codes", "ValueError"),
         (TargetRidge("last rows"), "row_order", "wherever"),
         (TargetRidge("no weights"), "zero_weight", "weight 0"),
         (TargetRidge("numeric groups"), "groups_and_time", "ValueError"),
@@ -138,9 +138,21 @@ def test_sound_estimators_pass(estimator):
     ],
 )
 def test_each_fault_breaks_its_law_and_no_other(estimator, law, how):
-    with pytest.raises(AssertionError, match=f"'{law}'.*{how}") as caught:
+    with pytest.raises(AssertionError, match=rf"'{law}' \(.*?\)\. .*{how}") as caught:
         check_transfer_estimator(estimator)
     assert str(caught.value).count("breaks the law") == 1
+
+
+def test_a_candidate_gets_one_test_for_each_law_and_fails_only_the_one_it_breaks():
+    candidates = [wk.Candidate(TargetRidge("no weights"))]
+    tests = {param.id.rpartition("-")[2]: param for param in parametrize_with_checks(candidates).args[1]}
+    assert len(tests) == 11
+    with pytest.raises(AssertionError, match="breaks the law 'zero_weight'"):
+        tests.pop("zero_weight").values[0]()
+    for test in tests.values():
+        test.values[0]()
+    waived = parametrize_with_checks(candidates, skip={"transfer_estimator": "a sketch"}).args[1]
+    assert [param.marks[0].kwargs["reason"] for param in waived] == ["a sketch"] * 11
 
 
 def test_a_law_can_be_skipped_by_its_name():

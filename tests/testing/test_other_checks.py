@@ -26,7 +26,7 @@ SMALL = {
 
 @pytest.mark.parametrize("component", Registry(autoload=False).components(), ids=lambda one: one.name)
 def test_every_built_in_obeys_the_laws(component):
-    assert check_component(component.build(**SMALL.get(component.name, {}))) is None
+    check_component(component.build(**SMALL.get(component.name, {})))
 
 
 def part(**methods):
@@ -78,7 +78,7 @@ def test_a_part_may_draw_from_its_seed():
     def log_weights(sample, seed):
         return np.log(sample.mass) + np.random.default_rng(seed).random(sample.n_rows)
 
-    assert check_part(part(log_weights=log_weights)) is None
+    check_part(part(log_weights=log_weights))
 
 
 class Mean(RegressorMixin, BaseEstimator):
@@ -166,7 +166,7 @@ class Waives(PreparedMean):
     "learner", [PreparedMean(), Waives("differs"), KNeighborsRegressor(3), LinearSVC(), SVR()], ids=str
 )
 def test_a_sound_learner_passes(learner):
-    assert check_learner(learner) is None
+    check_learner(learner)
 
 
 @attrs.frozen
@@ -213,7 +213,7 @@ def test_the_parametriser_makes_one_test_for_each_law():
     tests = {param.id.removeprefix("Floor()-"): param for param in mark.args[1]}
     assert len(tests) == 9
     assert tests["pickle"].marks[0].kwargs == {"reason": "never stored"}
-    assert tests["valid_output"].values[0]() is None
+    tests["valid_output"].values[0]()
     with pytest.raises(AssertionError, match="zero_stays_zero"):
         tests["zero_stays_zero"].values[0]()
 

@@ -1,4 +1,4 @@
-"""The conformance kit: laws that a rule, part, learner or scheme must obey, and rounds for unit tests.
+"""The conformance kit: laws that a component or transfer estimator must obey, and rounds for unit tests.
 
 The checks need neither pytest nor hypothesis. Hypothesis strategies are in `weightkit.testing.strategies`.
 """
@@ -8,9 +8,9 @@ from weightkit.testing.checks import (
     check_part,
     check_rule,
     check_scheme,
+    check_transfer_estimator,
     parametrize_with_checks,
 )
-from weightkit.testing.estimator_checks import check_transfer_estimator
 from weightkit.testing.fakes import fake_round, weights_after
 
 __all__ = [

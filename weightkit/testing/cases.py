@@ -76,7 +76,7 @@ class Case:
         return attrs.evolve(self, **{name: getattr(self, name)[order] for name in columns})
 
     def unshuffled(self, values: Labels) -> Labels:
-        """Put one value per row back in the rows' first order."""
+        """Put one value per row back in the order that the rows had before any shuffling."""
         return values[np.argsort(self.origin)]
 
 
@@ -118,10 +118,13 @@ def all_cases() -> tuple[Case, ...]:
         mass = rng.uniform(0.5, 2, n_rows) if spread else np.ones(n_rows)
         log_weights = np.log(mass) + spread * rng.normal(size=n_rows)
         if spread:
-            log_weights[[3, -2]], log_weights[5], log_weights[7] = -np.inf, -60, log_weights.max() + spread
+            log_weights[7] = log_weights.max() + spread
+            log_weights[5] = -60
+            log_weights[[3, -2]] = -np.inf
         task: Task = "regression" if y.dtype.kind == "f" else "classification"
+        log_weights = normalise(log_weights)
         return Case(
-            description, task, X, y, domain, mass, normalise(log_weights), bool(spread), np.arange(n_rows)
+            description, task, X, y, domain, mass, log_weights, uneven=spread > 0, origin=np.arange(n_rows)
         )
 
     X, score, domain = draw(28, 22, 20)

@@ -1,18 +1,18 @@
 """The public conformance checks, one for each kind of component."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain
 from typing import Any, TypeAlias, TypeVar
-
-import attrs
 
 from weightkit.core import Learner, RegistryError, Rule, SchemeError
 from weightkit.core.errors import choices
 from weightkit.engine.adapter import metadata_takers
 from weightkit.registry import Candidate, default_registry
-from weightkit.registry.component import Kind, cause_of, kind_of_class
-from weightkit.scheme import Scheme, describe
-from weightkit.testing.estimator_checks import check_transfer_estimator
-from weightkit.testing.laws import LAWS, Checker, LawViolation
+from weightkit.registry.component import Kind, kind_of_class
+from weightkit.scheme import Scheme
+from weightkit.testing.estimator_laws import EstimatorChecker
+from weightkit.testing.laws import LAWS, Checker
 from weightkit.testing.learner_laws import LearnerChecker
 from weightkit.testing.part_laws import PartChecker
 from weightkit.testing.rule_laws import RuleChecker
@@ -28,7 +28,7 @@ _CHECKERS: dict[Kind, Callable[[Any], Checker]] = {
     "scheme": SchemeChecker,
 }
 # Once one of these is broken, the laws after it would fail for that reason alone.
-_FOUNDATIONS = ("valid_output", "deterministic")
+_FOUNDATIONS = ("signature", "valid_output", "deterministic")
 
 
 def check_rule(rule: Rule, *, beside: Mapping[str, Rule] | None = None, skip: Skip = None) -> None:
@@ -66,7 +66,7 @@ def check_rule(rule: Rule, *, beside: Mapping[str, Rule] | None = None, skip: Sk
     AssertionError: Floor() breaks the law 'zero_stays_zero' (a weight of zero stays zero). ...
     """
     _require_kind(rule, "rule")
-    _judge([RuleChecker(rule, beside)], skip)
+    _assert_laws([RuleChecker(rule, beside)], _skipped(skip))
 
 
 def check_part(part: object, *, skip: Skip = None) -> None:
@@ -80,7 +80,7 @@ def check_part(part: object, *, skip: Skip = None) -> None:
     >>> from weightkit.parts import TargetShare
     >>> check_part(TargetShare(0.8))
     """
-    _judge(_checkers(part, "part"), skip)
+    _assert_laws(_checkers(part, "part"), _skipped(skip))
 
 
 def check_learner(learner: Learner, *, skip: Skip = None) -> None:
@@ -95,7 +95,7 @@ def check_learner(learner: Learner, *, skip: Skip = None) -> None:
     >>> from sklearn.naive_bayes import GaussianNB
     >>> check_learner(GaussianNB())
     """
-    _judge(_checkers(learner, "learner"), skip)
+    _assert_laws(_checkers(learner, "learner"), _skipped(skip))
 
 
 def check_scheme(scheme: Scheme, *, skip: Skip = None) -> None:
@@ -109,12 +109,45 @@ def check_scheme(scheme: Scheme, *, skip: Skip = None) -> None:
     >>> from weightkit.schemes import pooled
     >>> check_scheme(pooled())
     """
-    _judge(_checkers(scheme, "scheme"), skip)
+    _assert_laws(_checkers(scheme, "scheme"), _skipped(skip))
+
+
+def check_transfer_estimator(estimator: Learner, *, skip: Skip = None) -> None:
+    """Fit an estimator on a small task, and assert that studies, averages and diagnostics can rely on it.
+
+    The laws are ``signature``, ``valid_output``, ``untouched``, ``deterministic``, ``pickle``,
+    ``domain_codes``, ``row_order``, ``zero_weight``, ``groups_and_time``, ``attributes`` and ``methods``.
+    scikit-learn's `check_estimator` covers the conventions that have nothing to do with transfer.
+
+    Parameters
+    ----------
+    estimator : classifier or regressor, or a pipeline that ends in one
+        It is cloned, never fitted itself.
+    skip : mapping from law to reason, optional
+        The laws not to check.
+
+    Raises
+    ------
+    AssertionError
+        Names each law that is broken, and how.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> from weightkit import BoostingRegressor
+    >>> check_transfer_estimator(BoostingRegressor("balanced"))
+    >>> check_transfer_estimator(Ridge())
+    Traceback (most recent call last):
+    AssertionError: Ridge() breaks the law 'signature' (...). fit must take sample_domain.
+    """
+    if isinstance(estimator, type):
+        raise SchemeError(f"Pass an instance, as in {estimator.__name__}(), and not the class.")
+    _assert_laws([EstimatorChecker(estimator)], _skipped(skip, EstimatorChecker.laws))
 
 
 def check_component(component: object) -> None:
     """Run the check for whichever kind of component this is."""
-    _judge(_checkers(component), None)
+    _assert_laws(_checkers(component))
 
 
 def parametrize_with_checks(
@@ -127,7 +160,7 @@ def parametrize_with_checks(
     components : list of rules, parts, learners and schemes, or str
         A string names an installed plugin, whose components must all build from their default settings.
     skip : mapping from law to reason, optional
-        These laws are reported as skipped.
+        These laws are reported as skipped. ``"transfer_estimator"`` stands for all of a transfer estimator's.
 
     Examples
     --------
@@ -138,59 +171,28 @@ def parametrize_with_checks(
     """
     import pytest
 
-    reasons = _reasons(skip)
+    reasons = _skipped(skip)
     if isinstance(components, str):
         components = _installed(components)
-    checks = [
-        pytest.param(
-            _Check(checker, law),
-            id=f"{_brief(checker.subject)}-{law}",
-            marks=[pytest.mark.skip(reason=reasons[law])] if law in reasons else [],
-        )
-        for component in components
-        for checker in _checkers(component)
-        for law in checker.laws
-    ]
+    checks = []
+    for checker in chain.from_iterable(map(_checkers, components)):
+        for law in checker.laws:
+            reason = reasons.get(law)
+            if isinstance(checker, EstimatorChecker):
+                reason = reasons.get("transfer_estimator", reason)
+            marks = [] if reason is None else [pytest.mark.skip(reason=reason)]
+            checks.append(pytest.param(partial(checker.check, law), id=f"{checker.label}-{law}", marks=marks))
     return pytest.mark.parametrize("check", checks)
 
 
-class _EstimatorChecker(Checker):
-    """Runs `check_transfer_estimator` as one law, for a plugin's candidate."""
-
-    laws = ("transfer_estimator",)
-
-    def transfer_estimator(self) -> None:
-        check_transfer_estimator(self.subject)
-
-
-@attrs.frozen
-class _Check:
-    checker: Checker
-    law: str
-
-    def __call__(self) -> None:
-        __tracebackhide__ = True
-        try:
-            getattr(self.checker, self.law)()
-        except LawViolation as violation:
-            raise self._failure(violation.law or self.law, str(violation)) from violation.__cause__
-        except Exception as error:
-            raise self._failure(self.law, cause_of(error)) from error
-
-    def _failure(self, law: str, detail: str) -> AssertionError:
-        return AssertionError(
-            f"{_brief(self.checker.subject)} breaks the law {law!r} ({LAWS[law]}). {detail}"
-        )
-
-
-def _judge(checkers: Iterable[Checker], skip: Skip) -> None:
+def _assert_laws(checkers: Iterable[Checker], skipped: Collection[str] = ()) -> None:
+    """Raise one `AssertionError` with every law that the first faulty component breaks."""
     __tracebackhide__ = True
-    reasons = _reasons(skip)
     for checker in checkers:
         failures = []
-        for law in (law for law in checker.laws if law not in reasons):
+        for law in (law for law in checker.laws if law not in skipped):
             try:
-                _Check(checker, law)()
+                checker.check(law)
             except AssertionError as failure:
                 failures.append(failure)
                 if law in _FOUNDATIONS:
@@ -201,10 +203,12 @@ def _judge(checkers: Iterable[Checker], skip: Skip) -> None:
 
 def _checkers(component: object, wanted: Kind | None = None) -> list[Checker]:
     if wanted is None and isinstance(component, Candidate):
-        inner = component.estimator
-        inner = default_registry().get(inner).build() if isinstance(inner, str) else inner
-        is_transfer = not isinstance(inner, Candidate | Scheme) and metadata_takers(inner, "sample_domain")
-        return [_EstimatorChecker(inner)] if is_transfer else _checkers(inner)
+        model = component.estimator
+        if isinstance(model, str):
+            model = default_registry().get(model).build()
+        if not isinstance(model, Candidate | Scheme) and metadata_takers(model, "sample_domain"):
+            return [EstimatorChecker(model)]
+        return _checkers(model)
     checker = _CHECKERS[_require_kind(component, wanted)](component)
     return [*checker.inner_checkers(), checker] if isinstance(checker, SchemeChecker) else [checker]
 
@@ -222,12 +226,13 @@ def _require_kind(component: object, wanted: Kind | None) -> Kind:
     return kind
 
 
-def _reasons(skip: Skip) -> Mapping[str, str]:
+def _skipped(skip: Skip, known: Collection[str] = LAWS) -> Mapping[str, str]:
+    """Check `skip`, and return the reason for each law that it waives."""
     if not isinstance(skip, Mapping | None):
         raise SchemeError(f"skip must map each law to the reason for skipping it; got {skip!r:.60}.")
     for law in skip or ():
-        if law not in LAWS:
-            raise SchemeError(f"There is no law named {law!r}. {choices(law, LAWS)}")
+        if law not in known:
+            raise SchemeError(f"There is no law named {law!r}. {choices(law, known)}")
     return skip or {}
 
 
@@ -236,11 +241,3 @@ def _installed(plugin: str) -> Iterator[object]:
     if failures:
         raise RegistryError("\n".join(f"Could not use {failure}" for failure in failures))
     return (component.build() for component in components)
-
-
-def _brief(component: object) -> str:
-    if isinstance(component, Scheme):
-        return f"Scheme({', '.join(component.rules)})"
-    # The default repr holds an address, which would make a test's name differ between processes.
-    has_repr = type(component).__repr__ is not object.__repr__
-    return " ".join(describe(component).split()) if has_repr else f"{type(component).__name__}()"

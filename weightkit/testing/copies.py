@@ -17,16 +17,17 @@ from weightkit.scheme import Scheme
 
 
 class _Pickler(pickle.Pickler):
-    """Keeps objects of the `aside` types out of the pickle, and notes everything that it meets."""
+    """Stores objects of the given types by their `id` alone, and records every object in `seen`."""
 
-    def __init__(self, *aside: type) -> None:
-        self.file, self._aside = io.BytesIO(), aside
-        self.met: dict[int, Any] = {}
+    def __init__(self, *by_identity: type) -> None:
+        self.file = io.BytesIO()
+        self._by_identity = by_identity
+        self.seen: dict[int, Any] = {}
         super().__init__(self.file)
 
     def persistent_id(self, value: Any) -> int | None:
-        self.met[id(value)] = value
-        return id(value) if isinstance(value, self._aside) else None
+        self.seen[id(value)] = value
+        return id(value) if isinstance(value, self._by_identity) else None
 
 
 def through_pickle(value: Any) -> Any:
@@ -36,7 +37,7 @@ def through_pickle(value: Any) -> Any:
 
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, key: int) -> Any:
-            return pickler.met[key]
+            return pickler.seen[key]
 
     return Unpickler(io.BytesIO(pickler.file.getvalue())).load()
 
@@ -45,7 +46,7 @@ def held_by(value: Any) -> list[Any]:
     """Return every object that a pickle of `value` would hold."""
     pickler = _Pickler(type, FunctionType)
     pickler.dump(value)
-    return list(pickler.met.values())
+    return list(pickler.seen.values())
 
 
 def snapshot(value: Any) -> bytes | str:
@@ -56,7 +57,7 @@ def snapshot(value: Any) -> bytes | str:
     pickler.fast = True  # Otherwise the bytes depend on which equal objects are also identical.
     try:
         pickler.dump((value, getattr(value, "__dict__", None)))
-    except Exception:  # The law on pickling reports that.
+    except Exception:  # It cannot be pickled, which the law `pickle` reports.
         return repr(value)
     return pickler.file.getvalue()
 

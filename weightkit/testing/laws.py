@@ -1,4 +1,4 @@
-"""Running a component on the cases, and the laws that hold for every kind of component."""
+"""What a law is, and the laws that rules, parts, learners and schemes share."""
 
 import dataclasses
 import random
@@ -13,11 +13,12 @@ import numpy as np
 from weightkit.core import ANY_TASK, Labels, Sample, Task
 from weightkit.core.rule import tasks_of
 from weightkit.registry.component import cause_of
+from weightkit.scheme import Scheme, describe
 from weightkit.testing.cases import Case, all_cases
 from weightkit.testing.copies import snapshot, through_pickle
 
 Outcome: TypeAlias = list[Labels]
-"""What a component gave on a case. Values per row are in the rows' first order."""
+"""What a component gave on a case. Values per row are in the order of the unshuffled case."""
 
 LAWS = {
     "valid_output": "the output is valid",
@@ -31,6 +32,12 @@ LAWS = {
     "principle": "it obeys the law of the principle that it claims",
     "weights_count": "the rows' weights count",
     "prepared": "what prepare returns stands in for fit and predict",
+    "signature": "it has the methods of a transfer estimator",
+    "domain_codes": "only the sign of a domain's number says whether it is the target",
+    "zero_weight": "a row of weight 0 does not count",
+    "groups_and_time": "it fits with groups and time",
+    "attributes": "its optional attributes follow the protocol",
+    "methods": "its optional methods follow the protocol",
     "transfer_estimator": "it follows the protocol of a transfer estimator",
 }
 
@@ -38,7 +45,7 @@ _OTHER_SEEDS = range(1, 6)
 
 
 class LawViolation(Exception):
-    """Says how a law is broken. `law` is set when it is another than the one being checked."""
+    """Says how a law is broken. `law` names it, if it is not the law that was being checked."""
 
     def __init__(self, detail: str, law: str | None = None) -> None:
         super().__init__(detail)
@@ -74,7 +81,39 @@ def unchanged(what: str, *values: Any) -> Iterator[None]:
 
 
 class Checker:
-    """Runs the conformance checks on one component: each law is a method that raises a `LawViolation`."""
+    """Holds one subject to its `laws`. Each law is a method of that name, which raises a `LawViolation`."""
+
+    laws: ClassVar[tuple[str, ...]]
+
+    def __init__(self, subject: Any) -> None:
+        self.subject = subject
+
+    @property
+    def label(self) -> str:
+        """The subject in one line, for messages and the names of tests."""
+        if isinstance(self.subject, Scheme):
+            return f"Scheme({', '.join(self.subject.rules)})"
+        # The default repr holds an address, which would make a test's name differ between processes.
+        if type(self.subject).__repr__ is object.__repr__:
+            return f"{type(self.subject).__name__}()"
+        return " ".join(describe(self.subject).split())
+
+    def check(self, law: str) -> None:
+        """Raise an `AssertionError` if the subject breaks `law`, or raises any error while it is tried."""
+        __tracebackhide__ = True
+        try:
+            getattr(self, law)()
+        except LawViolation as violation:
+            raise self._failure(violation.law or law, str(violation)) from violation.__cause__
+        except Exception as error:
+            raise self._failure(law, cause_of(error)) from error
+
+    def _failure(self, law: str, detail: str) -> AssertionError:
+        return AssertionError(f"{self.label} breaks the law {law!r} ({LAWS[law]}). {detail}")
+
+
+class ComponentChecker(Checker):
+    """Runs a rule, part, learner or scheme on each case that suits it. A subclass writes `observe`."""
 
     laws: ClassVar[tuple[str, ...]] = (
         "valid_output",
@@ -88,7 +127,7 @@ class Checker:
     may_use_global_random: ClassVar[bool] = False
 
     def __init__(self, subject: Any) -> None:
-        self.subject = subject
+        super().__init__(subject)
         self._as_given = snapshot(subject)
         self._used_global_random = False
 

@@ -23,14 +23,14 @@ from weightkit.core.sample import ROW_NAMES
 from weightkit.engine.adapter import LearnerAdapter, clone_learner, takes_weights
 from weightkit.testing.cases import Case, empty_scheme, unseen_rows
 from weightkit.testing.copies import held_by, snapshot, through_pickle
-from weightkit.testing.laws import Checker, Outcome, agree, require
+from weightkit.testing.laws import ComponentChecker, Outcome, agree, require
 from weightkit.testing.part_laws import fitted_outputs
 
 _METHODS = ("predict", "predict_proba", "decision_function")
 _SOLVER_TOLERANCE = 1e-2
 
 
-class LearnerChecker(Checker):
+class LearnerChecker(ComponentChecker):
     """Fits a learner as a member and as both auxiliary learners."""
 
     laws = ("valid_output", "untouched", "deterministic", "pickle", "weights_count", "prepared")
@@ -62,7 +62,7 @@ class LearnerChecker(Checker):
 
     def weights_count(self) -> None:
         if not takes_weights(self.subject):
-            return  # It gets resamples.
+            return  # The engine resamples for it.
         with self.trying(self.cases[0]) as sample:
             rows, upper = sample.indices("all"), sample.y > sample.y.mean()
             first, second = (
@@ -104,7 +104,7 @@ class LearnerChecker(Checker):
                 "intended, give the reason in the class attribute `waiver`.",
             )
         if hasattr(model, "output_together"):
-            models = [fit[3] for fit in fits]
+            models = [model for _, _, _, model, _ in fits]
             for method in _methods(model):
                 together = [np.asarray(one) for one in model.output_together(models, method, X)]
                 apart = [output_of(one, X, method) for one in models]
@@ -112,13 +112,14 @@ class LearnerChecker(Checker):
 
     def _unprepared_fit(self, sample: Sample, rows: Indices, weights: Floats) -> Learner:
         adapter = LearnerAdapter(self.subject, sample)
-        return adapter.fit(rows, weights if adapter.takes_weights else np.ones(len(rows)), warm=None, seed=0)[
-            0
-        ]
+        if not adapter.takes_weights:
+            weights = np.ones(len(rows))
+        model, _ = adapter.fit(rows, weights, warm=None, seed=0)
+        return model
 
 
 def _requests(sample: Sample) -> Iterator[tuple[Indices, Floats]]:
-    """Yield rows and weights as a role might ask for them, once without one of three classes."""
+    """Yield rows and weights to fit on. With three classes, one set of rows lacks a class."""
     row_sets = [sample.indices(name) for name in ("all", "all", "target")]
     if sample.classes is not None and len(sample.classes) > 2:
         row_sets.insert(1, np.flatnonzero(sample.y != sample.classes[0]))

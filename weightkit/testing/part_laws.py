@@ -16,15 +16,15 @@ from weightkit.scheme import Scheme
 from weightkit.testing.cases import Case, empty_scheme, unseen_rows
 from weightkit.testing.copies import through_file
 from weightkit.testing.fakes import Fixed
-from weightkit.testing.laws import Checker, Outcome, agree, require, unchanged
+from weightkit.testing.laws import ComponentChecker, Outcome, agree, require, unchanged
 
 _Probe = Callable[[Scheme, Round, Case], Outcome]
 
 
-class PartChecker(Checker):
+class PartChecker(ComponentChecker):
     """Calls a part within one round."""
 
-    laws = (*Checker.laws, "weights_count")
+    laws = (*ComponentChecker.laws, "weights_count")
 
     def observe(self, subject: Any, case: Case, sample: Sample) -> Outcome:
         outcome = []
@@ -121,11 +121,15 @@ def _stop(scheme: Scheme, round: Round, case: Case) -> Outcome:
 
 
 def _combiner(scheme: Scheme, round: Round, case: Case) -> Outcome:
-    members, X, outcome = [round.fit(rows).model for rows in ROW_NAMES], unseen_rows(), []
+    members = [round.fit(rows).model for rows in ROW_NAMES]
+    X = unseen_rows()
+    outcome = []
     for votes in ([0.9, 0.0, 1.7], [0.0, 0.0, 0.0], [1.2]):
         n_members = len(votes)
-        numbers = read_only(np.array(votes)), read_only(np.array([0.3, 0.5, 0.0][:n_members]))
-        ensemble = Ensemble(members[:n_members], *numbers, scheme.combiner, round.sample.classes)
+        errors = read_only(np.array([0.3, 0.5, 0.0][:n_members]))
+        ensemble = Ensemble(
+            members[:n_members], read_only(np.array(votes)), errors, scheme.combiner, round.sample.classes
+        )
         say = np.asarray(ensemble.say())
         require(
             say.shape == (n_members,) and np.isfinite(say).all() and say.min() >= 0 and say.any(),

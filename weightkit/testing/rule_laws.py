@@ -17,7 +17,7 @@ from weightkit.rules import ErrorUpweight, GapPenalty, disagreement
 from weightkit.scheme import Scheme
 from weightkit.testing.cases import N_ROUNDS, Case, as_sum, empty_scheme
 from weightkit.testing.copies import through_file
-from weightkit.testing.laws import Checker, LawViolation, Outcome, require, unchanged
+from weightkit.testing.laws import ComponentChecker, LawViolation, Outcome, require, unchanged
 
 _ROUNDING = 1e-9
 
@@ -36,10 +36,10 @@ class Move:
         return self.before is self.round.log_weights
 
 
-class RuleChecker(Checker):
+class RuleChecker(ComponentChecker):
     """Runs a rule in each kind of boosting. `beside` holds the other rules that `round.term` can name."""
 
-    laws = (*Checker.laws, "zero_stays_zero", "inert", "principle")
+    laws = (*ComponentChecker.laws, "zero_stays_zero", "inert", "principle")
 
     def __init__(self, subject: Rule, beside: Mapping[str, Rule] | None = None) -> None:
         super().__init__(subject)
@@ -97,7 +97,7 @@ class RuleChecker(Checker):
         if waiver is not None:
             require(isinstance(waiver, str) and waiver.strip(), f"A waiver is a reason; got {waiver!r}.")
             return
-        # A factor cannot see what earlier rules did, so it answers for the round-start weights only.
+        # A factor cannot see what earlier rules did, so only moves from the round-start weights count.
         for case, move in self._moves:
             acted_on = move.round.sample.rows(getattr(self.subject, "on", "all")) & (move.before > -np.inf)
             if move.came_first and acted_on.any() and (fault := _FAULTS[claimed](move, acted_on)):
@@ -132,7 +132,8 @@ class RuleChecker(Checker):
             require(
                 isinstance(result, tuple) and len(result) == 2, "update gave no pair (log_weights, state)."
             )
-            after, state = normalise(checked(result[0], sample.n_rows, round.blame(rule))), result[1]
+            log_weights, state = result
+            after = normalise(checked(log_weights, sample.n_rows, round.blame(rule)))
             yield Move(round, before, after)
             # A sum refuses a revived row, which would hide the law that the rule breaks.
             stays_out = case.is_sum & np.isneginf(case.log_weights)
@@ -140,7 +141,7 @@ class RuleChecker(Checker):
 
 
 def _shared(round: Round, case: Case) -> list[Any]:
-    """Return what the round's other rules would read too. The auxiliary fits cost time, so once will do."""
+    """Return what other rules read from the round. The auxiliary fits are slow, so one round has them."""
     shared = [round.weights, round.member.loss]
     if case.uneven and round.index == 0 and not case.is_sum:
         for fit in map(round.fit, ROW_NAMES):

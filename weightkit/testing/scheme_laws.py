@@ -11,12 +11,12 @@ from weightkit.registry.component import kind_of_class
 from weightkit.scheme import Scheme
 from weightkit.testing.cases import N_ROUNDS, Case, as_sum, unseen_rows
 from weightkit.testing.copies import components_in, through_file, through_pickle
-from weightkit.testing.laws import Checker, Outcome, agree, require
+from weightkit.testing.laws import ComponentChecker, Outcome, agree, require
 from weightkit.testing.part_laws import PartChecker, check_combined
 from weightkit.testing.rule_laws import RuleChecker
 
 
-class SchemeChecker(Checker):
+class SchemeChecker(ComponentChecker):
     """Boosts with a scheme for a few rounds."""
 
     @property
@@ -42,7 +42,7 @@ class SchemeChecker(Checker):
             same = agree([through_pickle(ensemble).combine(X)], [ensemble.combine(X)])
             require(same, "the fitted model predicts differently once it is unpickled.")
 
-    def inner_checkers(self) -> Iterator[Checker]:
+    def inner_checkers(self) -> Iterator[ComponentChecker]:
         """Yield a checker for each of the scheme's rules and parts, but for weightkit's own."""
         for component in components_in(self.subject):
             if not type(component).__module__.startswith("weightkit."):
