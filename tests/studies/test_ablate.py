@@ -34,9 +34,8 @@ from tests.studies.helpers import (
 )
 from weightkit.engine.fitter import Fitter
 from weightkit.rules import ErrorUpweight, Factor
-from weightkit.studies.planning import coalitions
+from weightkit.studies import shapley
 from weightkit.studies.running import runner, worker
-from weightkit.studies.statistics import shapley
 
 
 def full_minus_empty(study):
@@ -72,14 +71,14 @@ def test_a_variant_scores_as_the_same_model_does_in_a_comparison():
 
 def game(n_rules, seed):
     rules = [f"rule {number}" for number in range(n_rules)]
-    orders, rng = coalitions.sample_orders(rules, seed), np.random.default_rng(seed)
-    return {on: rng.normal(size=(2, 3)) for on in coalitions.coalitions(rules, orders)}, rules, orders
+    orders, rng = shapley.sample_orders(rules, seed), np.random.default_rng(seed)
+    return {on: rng.normal(size=(2, 3)) for on in shapley.coalitions(rules, orders)}, rules, orders
 
 
 @given(st.integers(1, 11), st.integers(0, 2**30))
 def test_shapley_values_sum_to_the_full_score_minus_the_empty_one(n_rules, seed):
     values, rules, orders = game(n_rules, seed)
-    total = sum(shapley.shapley(values, rules, orders, rule).mean(axis=0) for rule in rules)
+    total = sum(shapley.shapley_value(values, rules, orders, rule).mean(axis=0) for rule in rules)
     np.testing.assert_allclose(total, values[frozenset(rules)] - values[frozenset()], atol=1e-12)
 
 
@@ -87,7 +86,7 @@ def test_exact_shapley_values_are_the_mean_gain_over_all_orders():
     values, rules, orders = game(4, 0)
     befores = [frozenset(order[: order.index("rule 2")]) for order in permutations(rules)]
     expected = np.mean([values[before | {"rule 2"}] - values[before] for before in befores], axis=0)
-    np.testing.assert_allclose(shapley.shapley(values, rules, orders, "rule 2")[0], expected)
+    np.testing.assert_allclose(shapley.shapley_value(values, rules, orders, "rule 2")[0], expected)
 
 
 @pytest.mark.parametrize("n_rules", [4, 9])
@@ -96,7 +95,7 @@ def test_the_interaction_is_what_a_pair_earns_only_together(n_rules):
     values = {on: np.array([[len(on) + 3.0 * (on >= {"rule 0", "rule 1"})]]) for on in tried}
     assert shapley.interaction(values, rules, orders, "rule 0", "rule 1").item() == pytest.approx(3)
     assert shapley.interaction(values, rules, orders, "rule 0", "rule 2").item() == 0
-    assert shapley.shapley(values, rules, orders, "rule 0").mean() == pytest.approx(2.5)
+    assert shapley.shapley_value(values, rules, orders, "rule 0").mean() == pytest.approx(2.5)
 
 
 def test_many_rules_are_sampled_and_still_add_up(tmp_path):

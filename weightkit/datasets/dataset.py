@@ -54,15 +54,8 @@ class Dataset:
         n_target = self.is_target.sum()
         rows = f"{len(self.y) - n_target} source rows, {n_target} target rows"
         shape = np.shape(self.X)
-        return f"<Dataset {self.name!r}: {rows}{f', {shape[1]} features' if len(shape) > 1 else ''}>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle from version 0.1 has the first four fields only.
-        for field in attrs.fields(type(self)):
-            object.__setattr__(self, field.name, state.get(field.name, field.default))
+        features = f", {shape[1]} features" if len(shape) > 1 else ""
+        return f"<Dataset {self.name!r}: {rows}{features}>"
 
 
 def each_target(

@@ -11,8 +11,8 @@ import pandas as pd
 from weightkit.core import Floats, Task, check_number
 from weightkit.diagnostics.discrepancy import estimate_discrepancy
 from weightkit.diagnostics.gap import Gap, measure_gap, rounds_of
-from weightkit.diagnostics.linear import ConvexLoss, LinearProblem, with_source
-from weightkit.diagnostics.models import fitted_step
+from weightkit.diagnostics.inputs import fitted_step, with_source
+from weightkit.diagnostics.linear import ConvexLoss, LinearProblem
 from weightkit.learners import Logistic
 
 _RULE_OF_TERM = {
@@ -171,12 +171,12 @@ def linear_bounds(
             excess, unmet=f"it needs the triangle inequality, which the {problem.loss} loss lacks"
         )
     return Bounds(
-        gap,
-        float(np.linalg.norm(h)),
-        B,
-        discrepancy,
-        _bound(problem, "Theorem 1", "target loss", theorem),
-        excess,
+        gap=gap,
+        norm=float(np.linalg.norm(h)),
+        loss_bound=B,
+        discrepancy=discrepancy,
+        target_loss=_bound(problem, "Theorem 1", "target loss", theorem),
+        excess_loss=excess,
     )
 
 
@@ -199,10 +199,8 @@ def ensemble_bound(
     """
     check_number("delta", delta, high=nextafter(1, 0), above=0)
     problem, weights = rounds_of(model, X, y, sample_domain, loss, penalty, eta)
-    target, votes = (
-        problem.sample.rows("target"),
-        getattr(fitted_step(model), "estimator_weights_", np.zeros(0)),
-    )
+    target = problem.sample.rows("target")
+    votes = getattr(fitted_step(model), "estimator_weights_", np.zeros(0))
     members = [problem.solve(one_round, problem.sample.rows("all"), problem.penalty) for one_round in weights]
     member_weights = votes if votes.any() else None
     h: Floats = np.average(members, axis=0, weights=member_weights)
@@ -217,6 +215,7 @@ def ensemble_bound(
 
 
 def _constants(problem: LinearProblem, norm_bound: float) -> tuple[float, float]:
+    """Return the paper's B, the largest loss, and ``c = ρ²R²/λ``."""
     B, lipschitz = problem.loss_bound(norm_bound)
     return B, (lipschitz * problem.radius) ** 2 / problem.penalty
 

@@ -10,7 +10,7 @@ import pandas as pd
 from weightkit import schemes
 from weightkit.core import DataError, Learner, RandomState, Sample, check_number, run_seed
 from weightkit.core.folds import Split, forward_folds, split_off
-from weightkit.diagnostics.linear import with_source
+from weightkit.diagnostics.inputs import with_source
 from weightkit.engine import boost
 from weightkit.estimators.resolve import resolve_learner
 
@@ -81,20 +81,16 @@ def _folds_of_both_domains(sample: Sample, n_folds: int, seed: int) -> list[Spli
     units = pd.factorize(sample.units)[0]
     first_rows = np.unique(units, return_index=True)[1]
     shuffle = np.random.default_rng(seed).random(len(first_rows))
-    order = np.lexsort(
-        (shuffle, np.unique(sample.y, return_inverse=True)[1][first_rows], is_target[first_rows])
-    )
-    position = np.argsort(order)[units]
+    classes = np.unique(sample.y, return_inverse=True)[1]
+    order = np.lexsort((shuffle, classes[first_rows], is_target[first_rows]))
+    fold_of = np.argsort(order)[units] % n_folds
     if sample.time is None:
-        splits = [split_off(sample, np.flatnonzero(position % n_folds == fold)) for fold in range(n_folds)]
+        splits = [split_off(sample, np.flatnonzero(fold_of == fold)) for fold in range(n_folds)]
     else:
-        forward = forward_folds(sample, sample.indices("target"), n_folds)
-        splits = [
-            split_off(
-                sample, np.union1d(test, np.flatnonzero(~is_target & (position % n_folds == fold))), train
-            )
-            for fold, (train, test) in enumerate(forward)
-        ]
+        splits = []
+        for fold, (train, test) in enumerate(forward_folds(sample, sample.indices("target"), n_folds)):
+            source_test = np.flatnonzero(~is_target & (fold_of == fold))
+            splits.append(split_off(sample, np.union1d(test, source_test), train))
     splits = [(train, test) for train, test in splits if len(test)]
     if not splits or any(len(np.unique(is_target[train])) < 2 for train, _ in splits):
         raise DataError(

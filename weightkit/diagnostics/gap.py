@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import Floats, Task
-from weightkit.diagnostics.linear import ConvexLoss, LinearProblem, with_source
-from weightkit.diagnostics.models import fitted_features, training_rows
+from weightkit.diagnostics.inputs import fitted_features, training_rows, with_source
+from weightkit.diagnostics.linear import ConvexLoss, LinearProblem
 
 
 @attrs.frozen
@@ -100,9 +100,8 @@ def rounds_of(
     """Return the linear problem of a fitted booster's rows, and the weights of its rounds."""
     cure = "Fit a boosting estimator with keep_weights=True."
     sample, weights = training_rows(model, "sample_weights_", cure, X, y, sample_domain)
-    return LinearProblem.of(
-        attrs.evolve(sample, X=fitted_features(model, sample.X)), loss, penalty, eta
-    ), weights
+    sample = attrs.evolve(sample, X=fitted_features(model, sample.X))
+    return LinearProblem.of(sample, loss, penalty, eta), weights
 
 
 def gap_by_round(

@@ -9,7 +9,7 @@ from sklearn.decomposition import TruncatedSVD
 
 from weightkit.core import DataError, Floats, Indices, check_number, count_rows
 from weightkit.core.outputs import output_of
-from weightkit.diagnostics.models import fitted_features
+from weightkit.diagnostics.inputs import fitted_features
 from weightkit.utils.validation import numeric
 
 _MAX_COLUMNS = 100

@@ -1,7 +1,6 @@
 """The linear problem that the theory is about: a convex loss on weighted rows, plus ``λ‖h‖²``."""
 
 import math
-from collections.abc import Hashable
 from typing import Any, Literal, TypeAlias
 
 import attrs
@@ -14,7 +13,7 @@ from sklearn.utils.extmath import row_norms
 
 from weightkit.core import DataError, Floats, Mask, Sample, SchemeError, Task, check_number, read_mass
 from weightkit.core.errors import choices
-from weightkit.utils.validation import numeric, read_sample
+from weightkit.utils.validation import numeric
 
 ConvexLoss: TypeAlias = Literal["logistic", "hinge", "squared", "absolute"]
 
@@ -24,34 +23,6 @@ _TASKS: dict[str, Task] = {
     "squared": "regression",
     "absolute": "regression",
 }
-_MAX_CLASSES_GUESSED = 20
-
-
-def guess_task(y: Any) -> Task:
-    """Take more than two distinct floats, or more than 20 distinct integers, for a regression."""
-    labels = np.asarray(y)
-    most = {"f": 2, "i": _MAX_CLASSES_GUESSED, "u": _MAX_CLASSES_GUESSED}.get(labels.dtype.kind)
-    return "regression" if most and len(np.unique(labels)) > most else "classification"
-
-
-def with_source(
-    X: Any,
-    y: Any,
-    sample_domain: Any,
-    target_domain: Hashable,
-    task: Task | None,
-    groups: Any = None,
-    time: Any = None,
-) -> Sample:
-    """Return the checked sample, which must hold a source."""
-    if task not in (None, *_TASKS.values()):
-        raise SchemeError(f"task cannot be {task!r}. {choices(task, dict.fromkeys(_TASKS.values()))}")
-    sample, _ = read_sample(
-        X, y, None, sample_domain, groups, time=time, task=task or guess_task(y), target_domain=target_domain
-    )
-    if not sample.domains.source_names:
-        raise DataError("There are no source rows to compare the target with. Mark them in sample_domain.")
-    return sample
 
 
 @attrs.frozen(eq=False)

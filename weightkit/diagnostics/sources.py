@@ -1,18 +1,27 @@
 """Which sources, and which of their rows, serve the target."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from weightkit import schemes
-from weightkit.core import DataError, Floats, Indices, Learner, RandomState, Task, check_number, run_seed
-from weightkit.core.folds import count_units, related_rows, target_folds
+from weightkit.core import (
+    DataError,
+    Features,
+    Floats,
+    Indices,
+    Learner,
+    RandomState,
+    Task,
+    check_number,
+    run_seed,
+)
+from weightkit.core.folds import count_units, held_out_rows, out_of_fold, related_rows, target_folds
 from weightkit.core.outputs import one_hot, output_of
 from weightkit.core.seeds import derive_seed
-from weightkit.diagnostics.linear import with_source
-from weightkit.diagnostics.models import fitted_step, training_rows
+from weightkit.diagnostics.inputs import fitted_step, training_rows, with_source
 from weightkit.engine import boost
 from weightkit.estimators.auto.verdict import paired_ratio
 from weightkit.estimators.resolve import check_learner_task, resolve_learner
@@ -74,18 +83,17 @@ def rank_sources(
             f"Ranking sources takes at least {_MIN_TARGET_UNITS} target rows that differ in their group, and "
             "two different times if there is a time. Label more."
         )
-    tested = np.concatenate([test for _, test in folds])
+    tested = held_out_rows(folds)
     units = pd.factorize(sample.units[tested])[0]
     sizes = np.bincount(units).astype(np.float64)
 
     def unit_losses(scheme: Scheme, rows: Indices) -> Floats:
-        outputs = [
-            boost(
-                scheme, learner, sample.take(np.intersect1d(train, rows)), n_rounds=1, seed=seed
-            ).ensemble.combine(sample.features(test))
-            for train, test in folds
-        ]
-        return np.bincount(units, squared_loss(np.concatenate(outputs) - as_outputs(sample)[tested])) / sizes
+        def fit(train: Indices) -> Callable[[Features], Floats]:
+            training = sample.take(np.intersect1d(train, rows))
+            return boost(scheme, learner, training, n_rounds=1, seed=seed).ensemble.combine
+
+        residuals = out_of_fold(sample, folds, fit) - as_outputs(sample)[tested]
+        return np.bincount(units, squared_loss(residuals)) / sizes
 
     rows = []
     for source in sample.sources:

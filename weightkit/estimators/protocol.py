@@ -22,6 +22,7 @@ __all__ = [
     "SupportsTransfer",
     "final_features",
     "final_step",
+    "fit_keywords",
     "fit_transfer",
     "metadata_takers",
     "with_final_step",
@@ -80,6 +81,16 @@ def final_features(model: Learner, X: Features) -> Features:
     return final_features(model[-1], X)
 
 
+def fit_keywords(model: Learner, metadata: dict[str, Any]) -> dict[str, Any]:
+    """Return the keywords of `fit` that hand each given argument to every part of the model that takes it."""
+    return {
+        keyword: values
+        for name, values in metadata.items()
+        if values is not None
+        for keyword in metadata_takers(model, name)
+    }
+
+
 def fit_transfer(
     model: Learner,
     X: Features,
@@ -95,13 +106,7 @@ def fit_transfer(
     A model that takes no `sample_domain` is so fitted on the pooled rows. Unequal weights that it cannot
     take are an error.
     """
-    metadata = {"sample_domain": sample_domain, "groups": groups, "time": time}
-    params = {
-        keyword: values
-        for name, values in metadata.items()
-        if values is not None
-        for keyword in metadata_takers(model, name)
-    }
+    params = fit_keywords(model, {"sample_domain": sample_domain, "groups": groups, "time": time})
     weights = read_mass(sample_weight, count_rows(X))
     if (weights != 1).any() and (keyword := weight_keyword(model)):
         params[keyword] = weights

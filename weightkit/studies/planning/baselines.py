@@ -9,18 +9,16 @@ from sklearn.utils import get_tags
 from weightkit import schemes
 from weightkit.core import Learner, SchemeError, Task
 from weightkit.engine.adapter import clone_learner
-from weightkit.estimators.protocol import final_step, metadata_takers, with_final_step, wrapped_estimator
-from weightkit.studies.planning.fingerprint import fingerprint
-from weightkit.studies.planning.methods import (
-    BOOSTERS,
-    MethodSpec,
-    encoded,
-    method_spec,
-    params_named,
-    scheme_estimator,
-    unused,
+from weightkit.estimators.boosting import VOTING_BOOSTERS, scheme_estimator
+from weightkit.estimators.protocol import (
+    BASELINES,
+    final_step,
+    metadata_takers,
+    with_final_step,
+    wrapped_estimator,
 )
-from weightkit.studies.planning.records import BASELINES
+from weightkit.studies.planning.fingerprint import fingerprint
+from weightkit.studies.planning.methods import MethodSpec, encoded, method_spec, params_named, unused
 
 
 def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> list[MethodSpec]:
@@ -54,7 +52,7 @@ def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> 
 
 def with_pooled_trees(specs: Sequence[MethodSpec], task: Task) -> list[MethodSpec]:
     """Add gradient-boosted trees on the pooled rows, with each row's domain as a column."""
-    trees = scheme_estimator(schemes.gradient_pooled(), task, is_raw=False)
+    trees = scheme_estimator(schemes.gradient_pooled(), task)
     name = unused("pooled_trees", {each.method.name for each in specs}, "baseline")
     first = next((each.method.baselines for each in specs if each.method.role == "baseline"), ())
     return [*specs, method_spec(trees, name, role="baseline", baselines=first)]
@@ -69,7 +67,7 @@ def _baselines_by_name(
     """
     ordered = sorted(specs, key=lambda each: not hasattr(final_step(each.estimator), "baselines"))
     found = {each.method.name: _baselines_of(each.estimator, task, is_raw) for each in ordered}
-    default = {name: encoded(model, is_raw) for name, model in BOOSTERS[task]().baselines().items()}
+    default = {name: encoded(model, is_raw) for name, model in VOTING_BOOSTERS[task]().baselines().items()}
     first = next(filter(None, found.values()), default)
     return {name: baselines or first for name, baselines in found.items()}
 
@@ -88,7 +86,7 @@ def _baselines_of(model: Learner, task: Task, is_raw: bool) -> dict[str, Learner
         needs_encoding = is_raw and _takes_text(model) and not _takes_text(found["pooled"])
         return {name: encoded(baseline, needs_encoding) for name, baseline in found.items()}
     if not metadata_takers(model, "sample_domain"):
-        return {name: BOOSTERS[task](name, model) for name in BASELINES}
+        return {name: scheme_estimator(name, task, model) for name in BASELINES}
     inner = wrapped_estimator(model)
     return {} if inner is None else _baselines_of(inner, task, is_raw)
 

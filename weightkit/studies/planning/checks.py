@@ -4,8 +4,9 @@ import re
 from itertools import chain
 
 from weightkit.core import WeightkitError
-from weightkit.studies.planning import coalitions
-from weightkit.studies.planning.records import BASELINES, LARGEST_NUMBER, Outcome, Plan, StudyKind, TaskPlan
+from weightkit.estimators.protocol import BASELINES
+from weightkit.studies import shapley
+from weightkit.studies.planning.records import LARGEST_NUMBER, Outcome, Plan, StudyKind, TaskPlan
 from weightkit.studies.planning.splits import MOST_BLOCKS
 
 MOST_FITS = 200_000
@@ -33,13 +34,9 @@ def _check_task(task: TaskPlan, kind: StudyKind) -> None:
         list(sizes) == sorted(set(sizes)) and 0 < sizes[0] <= sizes[-1] < task.n_target < 2**63,
         "n_labelled must ascend, below the number of target rows",
     )
-    _require(
-        all(
-            len(each.baselines) in (0, len(BASELINES)) and baselines >= {*each.baselines}
-            for each in task.methods
-        ),
-        "every method needs its three baselines, or none",
-    )
+    for method in task.methods:
+        is_linked = len(method.baselines) in (0, len(BASELINES)) and baselines.issuperset(method.baselines)
+        _require(is_linked, "every method needs its three baselines, or none")
     _require(
         task.dependence.n_units is None or 2 <= task.dependence.n_units <= task.n_target,
         "its number of groups is wrong",
@@ -93,17 +90,17 @@ def _check_variants(task: TaskPlan, kind: StudyKind) -> None:
     _require(bool(rules) == (kind == "ablation"), "an ablation, and only an ablation, has rules")
     _require(not rules or task.models[0].rules == rules, "its first model must have all the rules")
     _require(
-        len(set(rules)) == len(rules) <= coalitions.MOST_RULES,
-        f"it takes {coalitions.MOST_RULES} distinct rules at most",
+        len(set(rules)) == len(rules) <= shapley.MOST_RULES,
+        f"it takes {shapley.MOST_RULES} distinct rules at most",
     )
     _require(
-        len(orders) == (coalitions.SAMPLED_ORDERS if len(rules) > coalitions.MOST_EXACT_RULES else 0)
+        len(orders) == (shapley.SAMPLED_ORDERS if len(rules) > shapley.MOST_EXACT_RULES else 0)
         and all(sorted(order) == sorted(rules) for order in orders),
         "its orders are not orders of its rules",
     )
     tried = {frozenset(method.rules) for method in task.methods if method.rules is not None}
     _require(
-        not rules or tried == set(coalitions.coalitions(rules, orders)), "its variants do not match its rules"
+        not rules or tried == set(shapley.coalitions(rules, orders)), "its variants do not match its rules"
     )
 
 

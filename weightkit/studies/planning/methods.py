@@ -11,24 +11,18 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
 from weightkit import registry
-from weightkit.core import Learner, SchemeError, Task, WeightkitError
+from weightkit.core import ANY_TASK, Learner, SchemeError, Task, WeightkitError
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.adapter import clone_learner
-from weightkit.estimators import (
-    BoostingClassifier,
-    BoostingRegressor,
-    GradientTransferClassifier,
-    GradientTransferRegressor,
-)
+from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.protocol import final_step, with_final_step
 from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme, describe
-from weightkit.studies.planning.coalitions import MOST_RULES, Orders, coalitions, sample_orders
-from weightkit.studies.planning.records import LARGEST_NUMBER, Method, Setting
+from weightkit.studies.planning.records import LARGEST_NUMBER, Method, Role, Setting
+from weightkit.studies.shapley import MOST_RULES, Orders, coalitions, sample_orders
 from weightkit.tables import TableEncoder
+from weightkit.utils.validation import guess_task
 
-BOOSTERS: dict[Task, Any] = {"classification": BoostingClassifier, "regression": BoostingRegressor}
-_GRADIENT_BOOSTERS = {"classification": GradientTransferClassifier, "regression": GradientTransferRegressor}
 _TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
 
 
@@ -42,26 +36,26 @@ class MethodSpec:
 
 def read_models(models: Any) -> dict[str, Learner]:
     """Return the models by name, checked."""
+    check_named(models)
+    for name, model in models.items():
+        _check_model(name, model)
+    return dict(models)
+
+
+def check_named(models: Any) -> None:
+    """Refuse anything but a mapping with at least one model."""
     if not isinstance(models, Mapping) or not models:
         raise SchemeError(
             f"models must map names to estimators, as in {{'mine': model}}; got {models!r:.80}."
         )
-    for name, model in models.items():
-        if not isinstance(name, str) or not name:
-            raise SchemeError(f"A model's name must be text; got {name!r}.")
-        if isinstance(model, type) or not all(hasattr(model, method) for method in ("fit", "get_params")):
-            raise SchemeError(
-                f"{name!r} must be an estimator, such as BoostingClassifier(scheme); got {model!r:.80}."
-            )
-    return dict(models)
 
 
 def task_of(models: Iterable[Learner], y: Any) -> Task:
-    """Return the task that the models declare. If none does, floats in `y` make it a regression."""
+    """Return the task that the models declare. If none does, it is guessed from the labels."""
     tasks = {task for model in models if (task := declared_task(model))}
     if len(tasks) > 1:
         raise SchemeError("The models mix classifiers and regressors. Run one study for each kind.")
-    return tasks.pop() if tasks else "regression" if np.asarray(y).dtype.kind == "f" else "classification"
+    return tasks.pop() if tasks else guess_task(y)
 
 
 def declared_task(model: Learner) -> Task | None:
@@ -71,16 +65,8 @@ def declared_task(model: Learner) -> Task | None:
 
 def for_kind(value: Any, task: Task) -> Any:
     """Return the value, or from a dict with one for each kind of task, that for `task` (None if absent)."""
-    return (
-        value.get(task) if isinstance(value, Mapping) and value and value.keys() <= BOOSTERS.keys() else value
-    )
-
-
-def scheme_estimator(scheme: Scheme, task: Task, *, is_raw: bool) -> Learner:
-    """Return the estimator that runs the scheme on the default learner."""
-    if scheme.is_stagewise:
-        return _GRADIENT_BOOSTERS[task](scheme)
-    return encoded(BOOSTERS[task](scheme), is_raw)
+    is_by_kind = isinstance(value, Mapping) and value and value.keys() <= ANY_TASK
+    return value.get(task) if is_by_kind else value
 
 
 def encoded(model: Learner, is_raw: bool) -> Learner:
@@ -92,13 +78,14 @@ def estimators_by_kind(name: str, model: Any, *, is_raw: bool) -> dict[Task | No
     """Return what a method of a multi-task study runs on each kind of task; under None, on any kind."""
     if isinstance(model, Scheme | str):
         scheme = resolve_scheme(model)
-        return {task: scheme_estimator(scheme, task, is_raw=is_raw) for task in scheme.tasks}
+        needs_encoding = is_raw and not scheme.is_stagewise  # Gradient boosting encodes a table itself.
+        return {task: encoded(scheme_estimator(scheme, task), needs_encoding) for task in scheme.tasks}
     members = list(model.values()) if isinstance(model, Mapping) else model
     members = members if isinstance(members, list | tuple) and members else [model]
     for member in members:
-        read_models({name: member})
+        _check_model(name, member)
     kinds = list(model) if isinstance(model, Mapping) else [declared_task(member) for member in members]
-    if len(set(kinds)) < len(kinds) or not set(kinds) <= {*BOOSTERS, None}:
+    if len(set(kinds)) < len(kinds) or not set(kinds) <= {*ANY_TASK, None}:
         raise SchemeError(
             f"{name!r} must have one estimator for each kind of task, as in "
             "{'classification': classifier, 'regression': regressor}."
@@ -106,15 +93,15 @@ def estimators_by_kind(name: str, model: Any, *, is_raw: bool) -> dict[Task | No
     return dict(zip(kinds, members, strict=True))
 
 
-def method_spec(estimator: Learner, name: str, **fields: Any) -> MethodSpec:
+def method_spec(estimator: Learner, name: str, role: Role = "model", **fields: Any) -> MethodSpec:
     """Describe an estimator for the manifest."""
     final = final_step(estimator)
     try:
         scheme = _document(final.get_scheme()) if hasattr(final, "get_scheme") else None
     except SchemeError:
         scheme = None  # An impossible corner of a grid fails in its fits, and spares the other points.
-    method = Method(name, fields.pop("role", "model"), " ".join(repr(estimator).split()), scheme, **fields)
-    return MethodSpec(method, estimator)
+    description = " ".join(repr(estimator).split())
+    return MethodSpec(Method(name, role, description, scheme, **fields), estimator)
 
 
 def variants(model: Learner, task: Task, seed: int) -> tuple[list[MethodSpec], Orders]:
@@ -186,6 +173,15 @@ def unused(name: str, taken: Container[str], mark: str) -> str:
     return unused(f"{name} ({mark})", taken, mark) if name in taken else name
 
 
+def _check_model(name: Any, model: Any) -> None:
+    if not isinstance(name, str) or not name:
+        raise SchemeError(f"A model's name must be text; got {name!r}.")
+    if isinstance(model, type) or not all(hasattr(model, method) for method in ("fit", "get_params")):
+        raise SchemeError(
+            f"{name!r} must be an estimator, such as BoostingClassifier(scheme); got {model!r:.80}."
+        )
+
+
 def _document(scheme: Scheme) -> Any:
     try:
         return registry.scheme_to_dict(scheme)
@@ -210,12 +206,10 @@ def _read_grid(grid: Any) -> dict[str, list[Any]]:
 
 
 def _setting(value: Any) -> Setting:
+    """Return a parameter's value as it is if JSON can hold it, and otherwise in words."""
     if isinstance(value, np.generic):
         value = value.item()
-    if (
-        value is None
-        or isinstance(value, str)
-        or (isinstance(value, int | float) and abs(value) <= LARGEST_NUMBER)
-    ):
+    is_small_number = isinstance(value, int | float) and abs(value) <= LARGEST_NUMBER
+    if value is None or isinstance(value, str) or is_small_number:
         return value
     return " ".join(describe(value).split())

@@ -14,12 +14,12 @@ from weightkit.datasets import Dataset
 from weightkit.model_selection import count_labelled
 from weightkit.studies.planning.baselines import with_baselines, with_pooled_trees
 from weightkit.studies.planning.checks import MOST_FITS
-from weightkit.studies.planning.coalitions import Orders
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.methods import MethodSpec, for_kind, params_named
 from weightkit.studies.planning.records import TaskPlan
 from weightkit.studies.planning.scoring import Scorer, read_scorer
 from weightkit.studies.planning.splits import TaskData, exact_splits, read_dataset
+from weightkit.studies.shapley import Orders
 from weightkit.utils.validation import numeric
 
 _DEFAULT_LABELS = 30

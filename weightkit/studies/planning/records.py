@@ -9,10 +9,9 @@ import pandas as pd
 
 from weightkit.core import Task
 
-BASELINES = ("target_only", "pooled", "balanced")
-
 LARGEST_NUMBER = 1e100  # Its square, in a variance, is still a float.
 
+Role: TypeAlias = Literal["model", "variant", "baseline"]
 Setting: TypeAlias = bool | int | float | str | None
 StudyKind: TypeAlias = Literal["ablation", "comparison", "sweep"]
 
@@ -39,7 +38,7 @@ class Method:
     scheme : dict, str or None
         The estimator's scheme: its document if every component is registered, else its description.
     baselines : tuple of str
-        The names of the methods that are `BASELINES` with this method's learner; empty in a study without.
+        The names of target-only, pooled and balanced on this method's learner, if the study has baselines.
     rules : tuple of str, optional
         In an ablation, the rules that are on.
     family, params
@@ -47,7 +46,7 @@ class Method:
     """
 
     name: str
-    role: Literal["model", "variant", "baseline"]
+    role: Role
     description: str = ""
     scheme: Any = None
     baselines: tuple[str, ...] = ()
@@ -69,7 +68,8 @@ class Method:
     def complexity(self) -> tuple[bool, int]:
         """Orders methods that tie: baselines first, and then by the number of rules."""
         listed = self.scheme.get("rules") if isinstance(self.scheme, dict) else None
-        return self.role != "baseline", len(self.rules or (listed if isinstance(listed, list) else ()))
+        n_listed = len(listed) if isinstance(listed, list) else 0
+        return self.role != "baseline", len(self.rules) if self.rules else n_listed
 
 
 @attrs.frozen

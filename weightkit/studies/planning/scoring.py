@@ -117,6 +117,7 @@ class Scorer:
         return None
 
     def _on_rows(self, model: CachedModel, y: Labels) -> Callable[[Indices | slice], Any]:
+        """Return the function that scores a subset of the test rows."""
         return lambda rows: self.scoring(model, model.test_rows(rows), y[rows])
 
 
@@ -148,7 +149,10 @@ class MetricScorer(Scorer):
         elif self.methods == ("predict",):
             labels, counts = np.unique(y, return_counts=True)
             commonest = labels[np.argsort(-counts, kind="stable")[:_MOST_CONSTANTS]]
-            models = {repr(each): _Always(each) for each in commonest.tolist()}
+            models = {
+                repr(label): DummyClassifier(strategy="constant", constant=[label])
+                for label in commonest.tolist()
+            }
         else:
             models = {"the classes' shares": DummyClassifier()}
         found = []
@@ -174,11 +178,11 @@ class MetricScorer(Scorer):
                 y = (y == positive).astype(int) if self.is_binary else y
             elif self.metric in _RANKING and options.get("multi_class") != "ovo":
                 return lambda rows: self.sign * self._one_vs_rest(y[rows], output[rows], classes)
-            if _takes(self.metric, "labels") and not self.is_binary:
+            if "labels" in _defaults(self.metric) and not self.is_binary:
                 options.setdefault("labels", classes)
         elif self.is_binary:
             y, output = (y == self.pos_label).astype(int), (output == self.pos_label).astype(int)
-        if self.pos_label is not None and _takes(self.metric, "pos_label"):
+        if self.pos_label is not None and "pos_label" in _defaults(self.metric):
             options["pos_label"] = 1 if self.is_binary else self.pos_label
         return lambda rows: self.sign * self.metric(y[rows], output[rows], **options)
 
@@ -189,17 +193,6 @@ class MetricScorer(Scorer):
         return self.metric(y[:, np.newaxis] == classes[present], output[:, present], **options)
 
 
-@attrs.frozen
-class _Always:
-    label: Any
-
-    def fit(self, X: Features, y: Labels) -> "_Always":
-        return self
-
-    def predict(self, X: Features) -> Labels:
-        return np.full(len(X), self.label)
-
-
 def read_scorer(scoring: Any, classes: Labels | None, target_y: Labels, pos_label: Hashable = None) -> Scorer:
     """Check a scorer, and fit it to a task with these classes (None in a regression) and target labels."""
     if scoring is None:
@@ -207,9 +200,8 @@ def read_scorer(scoring: Any, classes: Labels | None, target_y: Labels, pos_labe
     names = metrics.get_scorer_names()
     if isinstance(scoring, str) and scoring not in names:
         raise SchemeError(f"There is no scorer {scoring!r}. {choices(scoring, names)}")
-    is_metric = getattr(scoring, "__module__", "").startswith("sklearn.metrics") and hasattr(
-        scoring, "__name__"
-    )
+    is_from_metrics = getattr(scoring, "__module__", "").startswith("sklearn.metrics")
+    is_metric = is_from_metrics and hasattr(scoring, "__name__")  # A function, where a scorer is an object.
     if not (isinstance(scoring, str) or callable(scoring)) or is_metric:
         raise SchemeError(
             f"scoring must be one scorer: a name, make_scorer(metric), or a function of (model, X, y); "
@@ -236,12 +228,13 @@ def read_scorer(scoring: Any, classes: Labels | None, target_y: Labels, pos_labe
 def _with_positive_class(
     scorer: MetricScorer, classes: Labels, target_y: Labels, pos_label: Hashable
 ) -> MetricScorer:
-    metric, options = scorer.metric, scorer.options
+    """Tell the scorer its positive class, if its metric has one, and whether to score that class alone."""
+    metric, options, defaults = scorer.metric, scorer.options, _defaults(scorer.metric)
     pos_label = options.get("pos_label") if pos_label is None else pos_label
     labels, counts = np.unique(target_y, return_counts=True)
-    default = _defaults(metric).get("average")
+    average = options.get("average", defaults.get("average"))
     only_binary = (
-        options.get("average", default) == "binary"
+        average == "binary"
         or getattr(metric, "__name__", "") in _RATIOS
         or (metric is metrics.roc_auc_score and options.get("multi_class", "raise") == "raise")
     )
@@ -254,12 +247,12 @@ def _with_positive_class(
             "that averages over classes, such as 'f1_macro' or 'roc_auc_ovr', or pass pos_label to score one "
             "class against the rest."
         )
-    usual = _defaults(metric).get("pos_label")
+    usual = defaults.get("pos_label")
     # A user's metric whose pos_label defaults to None has its own way of choosing.
-    needs_one = _takes(metric, "pos_label") and (
+    needs_one = "pos_label" in defaults and (
         usual is not None or pos_label is not None or metric.__module__.startswith("sklearn.")
     )
-    if not (is_binary or (needs_one and len(classes) == 2 and options.get("average", default) is None)):
+    if not (is_binary or (needs_one and len(classes) == 2 and average is None)):
         return scorer
     if pos_label is None:
         pair = (classes if len(classes) == 2 else labels).tolist()
@@ -267,7 +260,7 @@ def _with_positive_class(
         rarer = min(reversed(pair), key=lambda label: sizes.get(label, 0))
         # scikit-learn's choice stands wherever it has one.
         named = next((label for label in pair if label == (1 if usual is None else usual)), rarer)
-        pos_label = named if _takes(metric, "pos_label") else pair[-1]
+        pos_label = named if "pos_label" in defaults else pair[-1]
     return attrs.evolve(scorer, pos_label=pos_label, is_binary=is_binary)
 
 
@@ -279,10 +272,6 @@ def _column_per_class(output: Labels, method: str, known: Labels, classes: Label
     complete = complete.astype(np.promote_types(output.dtype, np.float32))
     complete[:, np.searchsorted(classes, known)] = output
     return complete
-
-
-def _takes(metric: Metric, parameter: str) -> bool:
-    return parameter in _defaults(metric)
 
 
 def _defaults(metric: Metric) -> dict[str, Any]:

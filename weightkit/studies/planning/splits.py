@@ -13,7 +13,7 @@ from weightkit.core.folds import Split, count_overlap, related_rows, split_off
 from weightkit.core.seeds import derive_seed
 from weightkit.datasets import Dataset
 from weightkit.engine.adapter import clone_learner, seed_learner
-from weightkit.estimators.protocol import metadata_takers
+from weightkit.estimators.protocol import fit_keywords, metadata_takers
 from weightkit.studies.planning.records import Dependence, units_to_label
 from weightkit.utils.validation import read_sample, sliceable
 
@@ -110,14 +110,10 @@ class TaskData:
 
     def fit_params(self, model: Learner, rows: Indices) -> dict[str, Labels]:
         """Return the `metadata` of these rows as keywords of `fit`, for each part that takes them."""
-        metadata = dict(self.metadata)
+        metadata = {name: values[rows] for name, values in self.metadata.items()}
         if not _takes_target_name(model):
-            metadata["sample_domain"] = self.sample.domains.signed()
-        return {
-            keyword: values[rows]
-            for name, values in metadata.items()
-            for keyword in metadata_takers(model, name)
-        }
+            metadata["sample_domain"] = self.sample.domains.signed()[rows]
+        return fit_keywords(model, metadata)
 
     def split(self, n_labelled: int, repeat: int, n_repeats: int, seed: int) -> PreparedSplit:
         """Return one repeat's rows, preprocessed."""

@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import attrs
-import numpy as np
-import pandas as pd
 
 from weightkit.core import DataError, Learner, SchemeError, Task, WeightkitError
 from weightkit.datasets import Dataset
 from weightkit.studies.planning.methods import (
     check_ablatable,
+    check_named,
     estimators_by_kind,
     method_spec,
     split_pipeline,
@@ -19,6 +18,7 @@ from weightkit.studies.planning.methods import (
     variants,
 )
 from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
+from weightkit.utils.validation import guess_task
 
 _ABLATED = "model"
 
@@ -35,7 +35,7 @@ def plan_comparison(models: Any, tasks: Any, settings: Settings, seed: int) -> l
         unrun = (set(offered) if unrun is None else unrun) - {each.method.name for each in specs}
     if unrun:
         raise SchemeError(f"{min(unrun)!r} suits none of the tasks. Leave it out, or add a task of its kind.")
-    return _with_twins_together(planned)
+    return _collected_by_data(planned)
 
 
 def plan_ablation(model: Any, also: Any, tasks: Any, settings: Settings, seed: int) -> list[PlannedTask]:
@@ -55,33 +55,32 @@ def plan_ablation(model: Any, also: Any, tasks: Any, settings: Settings, seed: i
                 specs.append(method_spec(other, unused(method, {each.method.name for each in specs}, "also")))
             task_settings = attrs.evolve(settings, preprocess=preprocess)
             planned.append(plan_task(dataset, task, specs, task_settings, seed, orders, name=name))
-    return _with_twins_together(planned)
+    return _collected_by_data(planned)
 
 
 def _named(tasks: Any) -> Iterator[tuple[str, Dataset]]:
     """Yield the tasks under distinct names: a second ``shift`` becomes ``shift (2)``."""
-    names = list(tasks) if isinstance(tasks, Mapping) else []
-    datasets = [tasks[name] for name in names] or (list(tasks) if isinstance(tasks, Iterable) else [])
+    members = tasks.values() if isinstance(tasks, Mapping) else tasks
+    datasets = list(members) if isinstance(members, Iterable) else []
     if not datasets or not all(isinstance(each, Dataset) for each in datasets):
         raise DataError(
             "tasks must be a list of datasets.Dataset(X, y, sample_domain, name), such as "
             f"datasets.each_target returns; got {tasks!r:.80}."
         )
+    names = list(tasks) if isinstance(tasks, Mapping) else [each.name for each in datasets]
     taken: set[str] = set()
-    for given, dataset in zip(names or [each.name for each in datasets], datasets, strict=True):
-        name, number = str(given) or "task", 1
+    for given, dataset in zip(names, datasets, strict=True):
+        name = stem = str(given) or "task"
+        number = 1
         while name in taken:
             number += 1
-            name = f"{str(given) or 'task'} ({number})"
+            name = f"{stem} ({number})"
         taken.add(name)
         yield name, dataset
 
 
 def _by_kind(models: Any, is_raw: bool) -> dict[str, dict[Task | None, Learner]]:
-    if not isinstance(models, Mapping) or not models:
-        raise SchemeError(
-            f"models must map names to estimators, as in {{'mine': model}}; got {models!r:.80}."
-        )
+    check_named(models)
     return {name: estimators_by_kind(name, model, is_raw=is_raw) for name, model in models.items()}
 
 
@@ -92,12 +91,9 @@ def _suited(offered: Mapping[str, Mapping[Task | None, Learner]], task: Task) ->
 
 def _kind_of(dataset: Dataset, offered: Iterable[Mapping[Task | None, Learner]]) -> Task:
     """Tell the kind of task from its labels and, where those are whole numbers, from the models."""
-    y, kinds = pd.Series(np.ravel(dataset.y)).infer_objects(), {kind for each in offered for kind in each}
-    is_number, is_float = y.dtype.kind in "iuf", y.dtype.kind == "f"
-    if is_number and (y.dropna() % 1 == 0).all():
-        declared = kinds - {None}
-        is_number = declared == {"regression"} if len(declared) == 1 else is_float and y.nunique() > 2
-    task: Task = "regression" if is_number else "classification"
+    kinds = {kind for each in offered for kind in each}
+    declared = [kind for kind in kinds if kind is not None]
+    task = guess_task(dataset.y, if_whole=declared[0] if len(declared) == 1 else None)
     if not kinds & {task, None}:
         raise SchemeError(
             f"its labels make it a {task}, and no model suits that. For tasks of both kinds, pass "
@@ -106,18 +102,19 @@ def _kind_of(dataset: Dataset, offered: Iterable[Mapping[Task | None, Learner]])
     return task
 
 
-def _with_twins_together(planned: list[PlannedTask]) -> list[PlannedTask]:
+def _collected_by_data(planned: list[PlannedTask]) -> list[PlannedTask]:
     """Put tasks that hold the very same data in one collection, whatever they were called."""
     collections: dict[str, str] = {}
-    return [
-        attrs.evolve(each, plan=attrs.evolve(each.plan, collection=collection))
-        for each in planned
-        for collection in [collections.setdefault(each.plan.fingerprints["data"], each.plan.collection)]
-    ]
+    together = []
+    for each in planned:
+        collection = collections.setdefault(each.plan.fingerprints["data"], each.plan.collection)
+        together.append(attrs.evolve(each, plan=attrs.evolve(each.plan, collection=collection)))
+    return together
 
 
 @contextmanager
 def _about(task: str) -> Iterator[None]:
+    """Put the task's name before any error."""
     try:
         yield
     except WeightkitError as error:

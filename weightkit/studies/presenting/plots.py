@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from weightkit.core import WeightkitError
 from weightkit.core.errors import choices
+from weightkit.estimators.protocol import BASELINES
 from weightkit.reporting.pictures import (
     COLOURS,
     GREY,
@@ -24,7 +25,7 @@ from weightkit.reporting.pictures import (
 )
 from weightkit.reporting.wording import numbers
 from weightkit.studies.planning.methods import shown
-from weightkit.studies.planning.records import BASELINES, Method
+from weightkit.studies.planning.records import Method
 from weightkit.studies.statistics.analysis import Analysis
 
 _DASHES = ("-", "--", ":")

@@ -8,7 +8,8 @@ import pandas as pd
 
 from weightkit.reporting.wording import counted, interval, intervals, listed, numbers
 from weightkit.studies.planning.records import Plan
-from weightkit.studies.statistics.analysis import Analysis, answer_from
+from weightkit.studies.statistics.analysis import Analysis
+from weightkit.utils.intervals import answer_between
 
 LEGEND = (
     "Brackets are 95% intervals for the expected result on new target rows, given this source and as many "
@@ -173,7 +174,8 @@ def _about_baselines(analysis: Analysis) -> Iterator[str]:
         yield "Target only is the best of the baselines."
     else:
         words = {"helps": "beats", "hurts": "loses to", "cannot tell": "is not clearly different from"}
-        yield f"It {words[answer_from(lead)]} the best baseline, {best}: {interval(*lead[:3])}."
+        comparison = words[answer_between(lead.low, lead.high)]
+        yield f"It {comparison} the best baseline, {best}: {interval(*lead[:3])}."
 
 
 def _about_runner_up(analysis: Analysis) -> Iterator[str]:

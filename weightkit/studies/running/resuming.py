@@ -15,6 +15,7 @@ from weightkit.studies.running import storage
 Outcomes: TypeAlias = Generator[Outcome, None, None]
 
 _TOLERANCE = 1e-7  # Far above what another processor's rounding does, and below any edit that matters.
+_SHARES_TOLERANCE = 1e-5  # Shares are stored rounded.
 
 
 def resume(
@@ -22,10 +23,10 @@ def resume(
 ) -> tuple[dict[Key, Outcome], str]:
     """Return the folder's fits and the notes to keep, or raise if they belong to another study."""
     earlier = storage.manifest_in(folder)
-    outcomes = storage.read_fits(folder, earlier) if earlier else {}
-    finished = [outcome for outcome in outcomes.values() if outcome.error is None]
     if earlier is None:
         return {}, notes
+    outcomes = storage.read_fits(folder, earlier)
+    finished = [outcome for outcome in outcomes.values() if outcome.error is None]
     changed = list(dict.fromkeys(_differences(earlier, plan)))
     if not finished:
         return {}, notes or ("" if changed else earlier.notes)
@@ -69,7 +70,7 @@ def _compared(plan: Plan, task: TaskPlan, n_seeds: int) -> dict[str, Any]:
 
 
 def _changed_behaviour(stored: Sequence[Outcome], run_fits: Callable[[Sequence[Key]], Outcomes]) -> list[str]:
-    """Fit each method again on the first stored split of each task, since no reading of code is complete."""
+    """Fit each method again on its first stored split, to catch a change that the fingerprints miss."""
     first: dict[Key, Outcome] = {}
     for outcome in sorted(stored, key=lambda outcome: outcome.key):
         first.setdefault(outcome.key._replace(repeat=0), outcome)
@@ -99,17 +100,15 @@ def _changed_behaviour(stored: Sequence[Outcome], run_fits: Callable[[Sequence[K
 def _agree(old: Outcome, new: Outcome) -> bool:
     if old.score is None or new.score is None:
         return old.score is new.score
-    pairs: list[tuple[Any, Any]] = [([old.score, *old.left_out], [new.score, *new.left_out])]
-    pairs.append(
-        ([old.moved[rule] for rule in old.moved], [new.moved.get(rule, np.nan) for rule in old.moved])
+    moved_now = [new.moved.get(rule, np.nan) for rule in old.moved]
+    return (
+        _close([old.score, *old.left_out], [new.score, *new.left_out])
+        and _close(list(old.moved.values()), moved_now)
+        and (not old.checksums or _close(old.checksums, new.checksums))
+        and (not old.shares or not new.shares or _close(old.shares, new.shares, _SHARES_TOLERANCE))
     )
-    if old.checksums:
-        pairs.append((old.checksums, new.checksums))
-    if old.shares and new.shares and not _close(old.shares, new.shares, 1e-5):  # They are stored rounded.
-        return False
-    return all(_close(before, after, _TOLERANCE) for before, after in pairs)
 
 
-def _close(before: Any, after: Any, tolerance: float) -> bool:
+def _close(before: Any, after: Any, tolerance: float = _TOLERANCE) -> bool:
     margin = tolerance * np.max(np.abs(before), initial=0) + 1e-13
     return np.shape(before) == np.shape(after) and bool(np.allclose(before, after, rtol=0, atol=margin))

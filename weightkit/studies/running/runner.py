@@ -24,9 +24,11 @@ def study_seed(settings: Settings) -> int:
     """Draw the study's seed. An unseeded study that is being resumed keeps the one that it drew."""
     if callable(settings.random_state):
         return 0
-    is_resumable = settings.random_state is None and settings.out
-    earlier = storage.manifest_in(Path(settings.out or "")) if is_resumable else None
-    return earlier.plan.seed if earlier else run_seed(settings.random_state)
+    if settings.random_state is None and settings.out:
+        earlier = storage.manifest_in(Path(settings.out))
+        if earlier is not None:
+            return earlier.plan.seed
+    return run_seed(settings.random_state)
 
 
 def run(
@@ -37,7 +39,8 @@ def run(
     plan = Plan(kind, seed, tuple(task.plan for task in tasks), versions)
     check_plan(plan)
     run_fits = partial(_run_fits, tasks, settings)
-    folder, notes = None if settings.out is None else Path(settings.out), settings.notes
+    folder = None if settings.out is None else Path(settings.out)
+    notes = settings.notes
     outcomes: dict[Key, Outcome] = {}
     with ExitStack() as stack:
         if folder is not None:
@@ -46,9 +49,8 @@ def run(
             # Writing the fits afresh drops a last line that a kill cut short.
             journal = storage.save(folder, plan, outcomes.values(), notes, is_finished=False)
         missing = [key for key in plan.fits() if key not in outcomes or outcomes[key].error is not None]
-        advance = stack.enter_context(
-            progress_bar(settings.progress, plan.n_fits - len(missing), plan.n_fits)
-        )
+        n_done = plan.n_fits - len(missing)
+        advance = stack.enter_context(progress_bar(settings.progress, n_done, plan.n_fits))
         for outcome in stack.enter_context(closing(run_fits(missing))):
             outcomes[outcome.key] = outcome
             if folder is not None and outcome.error is None:
@@ -68,5 +70,5 @@ def _run_fits(tasks: Sequence[PlannedTask], settings: Settings, keys: Sequence[K
         for task in tasks
     }
     specs = {(task.plan.name, spec.method.name): spec for task in tasks for spec in task.specs}
-    jobs = [(contexts[key.task], specs[key.task, key.method], key) for key in keys]
-    return execute(jobs, settings.n_jobs, settings.client)
+    calls = [(contexts[key.task], specs[key.task, key.method], key) for key in keys]
+    return execute(calls, settings.n_jobs, settings.client)

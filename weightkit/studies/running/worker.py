@@ -43,7 +43,7 @@ class TaskContext:
     """What every fit on one task needs.
 
     `config` is the caller's scikit-learn settings, which workers do not inherit. `token` tells a worker
-    which task its cache belongs to. The costly diagnostics are for a study's only task.
+    which task its cache belongs to. The performance gap is costly, so it is measured only if `is_only_task`.
     """
 
     data: TaskData
@@ -94,8 +94,9 @@ def _cache(context: TaskContext, key: Key) -> _Cache:
     owner = context.token, key.n_labelled, key.repeat
     cache: _Cache | None = getattr(_worker, "cache", None)
     if cache is None or cache.owner != owner:
-        same_task = cache is not None and cache.owner[0] == owner[0]
-        threadpools = cache.threadpools if cache and same_task else ThreadpoolController()
+        # Finding the thread pools is slow, so it is done once for each task.
+        is_same_task = cache is not None and cache.owner[0] == context.token
+        threadpools = cache.threadpools if cache and is_same_task else ThreadpoolController()
         capacity = min(_MOST_SHARED_FITS, _MOST_SHARED_PREDICTIONS // context.data.sample.n_rows)
         cache = _worker.cache = _Cache(owner, threadpools, SharedFits(capacity))
     return cache
@@ -107,10 +108,10 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
         cache.split = data.split(key.n_labelled, key.repeat, len(context.seeds), seed)
     model = data.seeded_copy(spec.estimator, seed)
     final = final_step(model)
-    # Any other model might write to its input.
+    # A booster never writes to its input. Any other model might, so it gets a copy.
     split = cache.split if isinstance(model, Booster) else deepcopy(cache.split)
-    watched = method.role != "variant" and key.repeat < WATCHED_REPEATS
-    wants_gap = watched and context.is_only_task and method.name != method.target_only
+    is_watched = method.role != "variant" and key.repeat < WATCHED_REPEATS
+    wants_gap = is_watched and context.is_only_task and method.name != method.target_only
     if wants_gap and "keep_weights" in final.get_params(deep=False):
         final.set_params(keep_weights=True)
     params = data.fit_params(model, split.train)
@@ -138,7 +139,7 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
         results["moved"] = {
             rule: fmean(history[f"moved:{rule}"]) for rule in method.rules if f"moved:{rule}" in history
         }
-    if watched:
+    if is_watched:
         shares = _shares(final, data.sample, split.train)
         is_storable = context.is_only_task or sum(map(len, shares)) <= _MOST_SHARES_AMONG_TASKS
         results["shares"] = shares if is_storable else ()
@@ -161,14 +162,15 @@ def _finest_output(model: CachedModel) -> Labels:
 
 
 def _checksums(output: Labels) -> tuple[float, ...]:
+    """Return two weighted means of the output, which change if any row's does."""
     values = output.ravel() if output.dtype.kind in "fiub" else pd.factorize(output.ravel())[0]
     values = np.nan_to_num(values.astype(np.float64)).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
-    return tuple(
-        (np.sin(np.outer([1, 2], np.arange(1, len(values) + 1))) @ values / max(len(values), 1)).tolist()
-    )
+    waves = np.sin(np.outer([1, 2], np.arange(1, len(values) + 1)))
+    return tuple((waves @ values / max(len(values), 1)).tolist())
 
 
 def _votes_hard(model: Learner) -> bool:
+    """Return whether the model's probabilities are only shares of a vote."""
     model = final_step(getattr(model, "best_estimator_", model))
     combiner: Any = getattr(getattr(model, "scheme_", None), "combiner", None)
     while hasattr(combiner, "of"):

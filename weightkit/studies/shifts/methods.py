@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from weightkit.core import Learner, SchemeError, Task
+from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme
-from weightkit.studies.planning.methods import scheme_estimator, unused
+from weightkit.studies.planning.methods import unused
 from weightkit.studies.shifts.plan import ALL_RULES
 
 PUBLISHED = {
@@ -32,7 +33,7 @@ def estimator_for(scheme: Any, task: Task) -> Learner:
         return scheme
     scheme = resolve_scheme(scheme)
     scheme.check_task(task)
-    return shortened(scheme_estimator(scheme, task, is_raw=False))
+    return shortened(scheme_estimator(scheme, task))
 
 
 def shortened(model: Learner) -> Learner:

@@ -101,7 +101,7 @@ class AcrossTasks:
 
     @cached_property
     def pairwise(self) -> pd.DataFrame:
-        pairs = {pair: self._differences(*pair) for pair in combinations(self.ranks.index, 2)}
+        pairs = {(a, b): self._scores[a] - self._scores[b] for a, b in combinations(self.ranks.index, 2)}
         pairs = {pair: differences for pair, differences in pairs.items() if differences.notna().any()}
         index = pd.MultiIndex.from_tuples(list(pairs), names=["method", "other"])
         table = self._tested(list(pairs.values()), index, "difference", ("better", "worse"))
@@ -118,9 +118,8 @@ class AcrossTasks:
         table = self._tested(
             [gains[name] for name in compared], pd.Index(compared), "gain", families=families
         )
-        table = table.reindex(self.ranks.index).assign(
-            reading=table["reading"].astype(str).reindex(self.ranks.index, fill_value="")
-        )
+        readings = table["reading"].astype(str).reindex(self.ranks.index, fill_value="")
+        table = table.reindex(self.ranks.index).assign(reading=readings)
         for name in compared:
             if table["reading"][name] == "helps" and self._gains_over_a_constant(name):
                 table.loc[name, "reading"] = "cannot tell"
@@ -131,9 +130,8 @@ class AcrossTasks:
     @cached_property
     def task_effects(self) -> pd.DataFrame:
         """Each rule's Shapley value by task."""
-        return self._zero_if_rounding(self.by_task("effects", "shapley", self._rules)).rename_axis(
-            columns="rule"
-        )
+        effects = self.by_task("effects", "shapley", self._rules)
+        return self._zero_if_rounding(effects).rename_axis(columns="rule")
 
     @cached_property
     def task_readings(self) -> pd.DataFrame:
@@ -177,14 +175,12 @@ class AcrossTasks:
         ran = self.by_task("summary", "role", list(self.methods)).notna()
         return self._scores.fillna(-np.inf).where(ran).rank(axis="columns", ascending=False)
 
-    def _differences(self, method: str, other: str) -> "pd.Series[float]":
-        return self._scores[method] - self._scores[other]
-
     def _zero_if_rounding(self, contrasts: pd.DataFrame) -> pd.DataFrame:
         scale = self.means.abs().median(axis="columns")
         return contrasts.mask(contrasts.abs().le(1e-12 * scale, axis="index"), 0.0)
 
     def _gains_over_a_constant(self, name: str) -> bool:
+        """Return whether the method's target-only baseline is constant on at least half of its tasks."""
         baseline = self.methods[name].target_only
         return 2 * sum(each.is_constant(baseline) for each in self.analyses) >= self.means[name].count()
 
@@ -215,8 +211,10 @@ class AcrossTasks:
         columns = [name, "low", "high", "wins", "ties", "losses", "collections", "p_value"]
         table = pd.DataFrame(rows, index=index, columns=columns)
         table["p_value"] = table["p_value"].groupby(np.array(families or [""] * len(table))).transform(holm)
-        table["reading"] = [
-            "no test" if math.isnan(p_value) else readings[side < 0] if p_value < ALPHA else "cannot tell"
-            for p_value, side in zip(table["p_value"], sides, strict=True)
-        ]
+        positive, negative = readings
+        table["reading"] = np.select(
+            [table["p_value"].isna(), table["p_value"] >= ALPHA, np.array(sides) < 0],
+            ["no test", "cannot tell", negative],
+            default=positive,
+        ).tolist()
         return table

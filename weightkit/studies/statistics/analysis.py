@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import Floats
-from weightkit.studies.planning.coalitions import Coalition
 from weightkit.studies.planning.records import Method, Outcome, TaskPlan
-from weightkit.studies.statistics import shapley
+from weightkit.studies.shapley import Coalition, interaction, shapley_value
 from weightkit.studies.statistics.intervals import Estimate, estimate
 from weightkit.utils.intervals import Answer, answer_between
 
@@ -55,14 +54,13 @@ class Verdict:
     n_labelled: int
 
 
-def answer_from(effect: Estimate) -> Answer:
-    """Return on which side of 0 an interval lies."""
-    return answer_between(effect.low, effect.high)
-
-
 def without_rounding(scores: "pd.Series[float]") -> "pd.Series[float]":
     """Keep twelve digits, so that means which differ only in how they were summed are ties."""
     return scores.map(lambda score: float(f"{score:.11e}"))
+
+
+def _columns(found: Estimate, name: str, prefix: str = "") -> dict[str, float]:
+    return {name: found.mean, f"{prefix}low": found.low, f"{prefix}high": found.high}
 
 
 class Analysis:
@@ -95,8 +93,8 @@ class Analysis:
             score, gain = self._estimate(self._values[method.name]), self.gain(method)
             reading = self._answer(method, gain) if gain.repeats else "fits failed"
             rows[method.name] = {
-                **dict(zip(["score", "low", "high"], score, strict=False)),
-                **dict(zip(["gain", "gain_low", "gain_high"], gain, strict=False)),
+                **_columns(score, "score"),
+                **_columns(gain, "gain", "gain_"),
                 "reading": "" if method.target_only in (method.name, None) else reading,
                 "repeats": score.repeats,
                 "role": method.role,
@@ -116,7 +114,7 @@ class Analysis:
     def interactions(self) -> pd.DataFrame:
         rules, orders = self.plan.rules, self.plan.orders
         pairs = list(combinations(rules, 2))
-        rows = [self._estimate(shapley.interaction(self._game, rules, orders, *pair))[:3] for pair in pairs]
+        rows = [self._estimate(interaction(self._game, rules, orders, *pair))[:3] for pair in pairs]
         index = pd.MultiIndex.from_tuples(pairs, names=["rule", "other"])
         return pd.DataFrame(rows, index=index, columns=["interaction", "low", "high"], dtype=float)
 
@@ -144,21 +142,23 @@ class Analysis:
 
     @cached_property
     def verdict(self) -> Verdict:
-        models = {method.name: method for method in self.plan.models[: 1 if self.plan.rules else None]}
-        gains = {name: self.gain(method, len(models)) for name, method in models.items()}
+        judged = self.plan.models[:1] if self.plan.rules else self.plan.models
+        models = {method.name: method for method in judged}
+        gains = {name: self.gain(method, picked_from=len(models)) for name, method in models.items()}
         best = next(name for name in self.summary.index if name in models)
         answer = self._answer(models[best], gains[best])
         if answer == "hurts" and any(gain.high >= 0 for gain in gains.values()):
             answer = "cannot tell"
-        return Verdict(answer, best, *gains[best][:3], len(models), self.n_labelled)
+        gain, low, high, _ = gains[best]
+        return Verdict(answer, best, gain, low, high, picked_from=len(models), n_labelled=self.n_labelled)
 
     def is_constant(self, baseline: str | None) -> bool:
         """Return whether a target-only baseline learnt nothing in at least half of its fits."""
         fits = self.outcomes.get(baseline or "", [])
-        return 2 * sum(fit.is_constant for fit in fits) >= len(fits) > 0
+        return bool(fits) and sum(fit.is_constant for fit in fits) >= len(fits) / 2
 
     def _answer(self, method: Method, gain: Estimate) -> Answer:
-        answer = answer_from(gain)
+        answer = answer_between(gain.low, gain.high)
         # Anything that learns beats a constant, with or without a source.
         return "cannot tell" if answer == "helps" and self.is_constant(method.target_only) else answer
 
@@ -190,21 +190,21 @@ class Analysis:
         failed = np.isnan(list(self._variants.values())).any(axis=(0, 2))
         return {on: np.where(failed.reshape(-1, 1), np.nan, values) for on, values in self._variants.items()}
 
-    def _effect(self, rule: str) -> list[Any]:
+    def _effect(self, rule: str) -> dict[str, Any]:
         variants, full, moves = self._variants, frozenset(self.plan.rules), self._moves[rule]
-        value = self._estimate(shapley.shapley(self._game, self.plan.rules, self.plan.orders, rule))
+        value = self._estimate(shapley_value(self._game, self.plan.rules, self.plan.orders, rule))
         removal = self._estimate(variants[full - {rule}] - variants[full])
         alone = self._estimate(variants[frozenset([rule])] - variants[frozenset()])
-        reading = answer_from(value) if value.repeats else "fits failed"
-        return [
-            *value[:3],
-            *removal[:3],
-            *alone[:3],
-            moves.mean(),
-            np.sign(moves).mean(),
-            reading if moves.any() else "never fired",
-            value.repeats,
-        ]
+        reading = answer_between(value.low, value.high) if value.repeats else "fits failed"
+        return {
+            **_columns(value, "shapley"),
+            **_columns(removal, "removal", "removal_"),
+            **_columns(alone, "alone", "alone_"),
+            "moved": moves.mean(),
+            "fired": np.sign(moves).mean(),
+            "reading": reading if moves.any() else "never fired",
+            "repeats": value.repeats,
+        }
 
     def _estimate(self, values: Floats, picked_from: int = 1) -> Estimate:
         return estimate(

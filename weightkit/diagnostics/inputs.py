@@ -1,13 +1,38 @@
-"""Reading a fitted model's optional attributes, whether or not it ends a pipeline."""
+"""Reading what a diagnostic is given: rows with a source, and a fitted model that may end a pipeline."""
 
+from collections.abc import Hashable
 from typing import Any
 
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import DataError, Floats, Learner, Sample, Task
-from weightkit.diagnostics.linear import with_source
+from weightkit.core import ANY_TASK, DataError, Floats, Learner, Sample, SchemeError, Task
+from weightkit.core.errors import choices
 from weightkit.estimators.protocol import final_features, final_step
+from weightkit.utils.validation import guess_task, read_sample
+
+_MOST_CLASSES_GUESSED = 20
+
+
+def with_source(
+    X: Any,
+    y: Any,
+    sample_domain: Any,
+    target_domain: Hashable,
+    task: Task | None,
+    groups: Any = None,
+    time: Any = None,
+) -> Sample:
+    """Return the checked sample, which must hold a source."""
+    if task not in (None, *ANY_TASK):
+        raise SchemeError(f"task cannot be {task!r}. {choices(task, sorted(ANY_TASK))}")
+    task = task or guess_task(y, most_classes=_MOST_CLASSES_GUESSED)
+    sample, _ = read_sample(
+        X, y, None, sample_domain, groups, time=time, task=task, target_domain=target_domain
+    )
+    if not sample.domains.source_names:
+        raise DataError("There are no source rows to compare the target with. Mark them in sample_domain.")
+    return sample
 
 
 def fitted_step(model: Learner) -> Learner:
