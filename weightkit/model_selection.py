@@ -40,7 +40,8 @@ class _TargetSplitter(BaseCrossValidator):
             raise DataError("stratify=True needs the labels. Pass y to split.")
         labels = np.zeros(n_rows) if y is None else np.asarray(y).reshape(n_rows, -1)[:, 0]
         features = np.arange(n_rows)[:, np.newaxis] if X is None else sliceable(X)
-        groups, time = read_groups(groups, n_rows), read_time(time, domains.is_target)
+        groups = read_groups(groups, n_rows)
+        time = read_time(time, domains.is_target)
         return Sample(features, labels, domains, np.ones(n_rows), None, groups, time)
 
 
@@ -83,8 +84,12 @@ class TargetKFold(_TargetSplitter):
         random_state: RandomState = None,
     ) -> None:
         check_number("n_splits", n_splits, low=2, whole=True)
-        self.sample_domain, self.n_splits, self.target_domain = sample_domain, n_splits, target_domain
-        self.shuffle, self.stratify, self.random_state = shuffle, stratify, random_state
+        self.sample_domain = sample_domain
+        self.n_splits = n_splits
+        self.target_domain = target_domain
+        self.shuffle = shuffle
+        self.stratify = stratify
+        self.random_state = random_state
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
         """Yield the ascending row numbers of each training set and test set."""
@@ -133,8 +138,12 @@ class TargetShuffleSplit(_TargetSplitter):
         random_state: RandomState = None,
     ) -> None:
         check_number("n_splits", n_splits, low=1, whole=True)
-        self.sample_domain, self.n_splits, self.n_labelled = sample_domain, n_splits, n_labelled
-        self.target_domain, self.stratify, self.random_state = target_domain, stratify, random_state
+        self.sample_domain = sample_domain
+        self.n_splits = n_splits
+        self.n_labelled = n_labelled
+        self.target_domain = target_domain
+        self.stratify = stratify
+        self.random_state = random_state
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
         """Yield the ascending row numbers of each training set and test set."""
@@ -184,14 +193,17 @@ class TargetTimeSplit(_TargetSplitter):
         target_domain: Hashable = None,
     ) -> None:
         check_number("n_splits", n_splits, low=1, whole=True)
-        self.sample_domain, self.n_splits, self.time = sample_domain, n_splits, time
-        self.n_labelled, self.future_source, self.target_domain = n_labelled, future_source, target_domain
+        self.sample_domain = sample_domain
+        self.n_splits = n_splits
+        self.time = time
+        self.n_labelled = n_labelled
+        self.future_source = future_source
+        self.target_domain = target_domain
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
         """Yield the ascending row numbers of each training set and test set."""
-        sample = self._read(
-            X, y, groups, np.arange(len(self.sample_domain)) if self.time is None else self.time
-        )
+        time = np.arange(len(self.sample_domain)) if self.time is None else self.time
+        sample = self._read(X, y, groups, time)
         assert sample.time is not None
         target = sample.indices("target")
         n_labelled = None if self.n_labelled is None else count_labelled(self.n_labelled, len(target))

@@ -37,10 +37,12 @@ def find_copies(X: Features, y: Labels, domain_codes: Indices) -> Indices:
         return np.arange(n_rows)
     columns = None if sparse.issparse(X) else _columns(X, n_rows)
     left, right = _hash_sparse_halves(X) if columns is None else _hash_halves(columns, n_rows)
-    by_features, labels = _pair_codes(left, right), _codes(y)
+    by_features = _pair_codes(left, right)
+    labels = _codes(y)
     conflicts = _conflicts(by_features, labels, domain_codes)
     is_copy = _beyond_source_rate(by_features, domain_codes < 0, conflicts)
-    if X.shape[1] >= _MIN_COLUMNS if columns is None else _halves_are_evidence(columns):
+    is_wide_enough = X.shape[1] >= _MIN_COLUMNS if columns is None else _halves_are_evidence(columns)
+    if is_wide_enough:
         is_copy |= _beyond_chance(by_features, left, right, conflicts)
     # Continuous labels identify a row when its features cannot, unless the features fix them.
     by_both = _pair_codes(by_features, labels)
@@ -74,7 +76,9 @@ def _beyond_chance(codes: Indices, left: Indices, right: Indices, conflicts: Mas
 def _beyond_source_rate(codes: Indices, is_target: Mask, conflicts: Mask) -> Mask:
     """Return the mask of the rows that equal a target row, if far more do than the source's ties explain."""
     in_source, in_target = (np.bincount(codes, weights=rows) for rows in (~is_target, is_target))
-    n_source, n_target, n_distinct = in_source.sum(), in_target.sum(), int(np.count_nonzero(in_target))
+    n_source = in_source.sum()
+    n_target = in_target.sum()
+    n_distinct = int(np.count_nonzero(in_target))
     # Rows tie more often in a larger set, so the source's rate says nothing of repeats in a larger target.
     matches = (in_target > 0) & ((in_source > 0) | ((in_target > 1) & (n_target <= n_source)))
     source_rate = (in_source[in_source > 1].sum() + 1) / (n_source + 1)
@@ -127,7 +131,7 @@ def _hash_halves(columns: list[Any], n_rows: int) -> tuple[Indices, Indices]:
     """Return codes for the left and the right half of each row's columns."""
     halves = np.zeros((2, n_rows), dtype=np.uint64)
     for position, column in enumerate(columns):
-        half = int(position >= len(columns) // 2)
+        half = 0 if position < len(columns) // 2 else 1
         halves[half] = _mix(halves[half] + _codes(column).astype(np.uint64) + np.uint64(1))
     return _codes(halves[0]), _codes(halves[1])
 

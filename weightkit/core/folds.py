@@ -126,11 +126,13 @@ def split_in_time(sample: Sample, target: Indices, start: float, end: float = np
     """
     assert sample.time is not None
     times = sample.time[target]
-    early, test = target[times < start], target[(times >= start) & (times < end)]
+    early = target[times < start]
+    test = target[(times >= start) & (times < end)]
     spanning = np.intersect1d(sample.units[early], sample.units[test])
     # A lone unit goes to the side that would otherwise be empty.
     needs_training_rows = np.isin(sample.units[early], spanning).all()
-    test = test[~np.isin(sample.units[test], spanning[int(not needs_training_rows) :: 2])]
+    training_units = spanning[::2] if needs_training_rows else spanning[1::2]
+    test = test[~np.isin(sample.units[test], training_units)]
     train, test = split_off(sample, test, np.union1d(np.flatnonzero(~sample.domains.is_target), early))
     return (train, test) if len(test) and sample.domains.is_target[train].any() else None
 

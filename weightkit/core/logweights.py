@@ -74,7 +74,7 @@ def effective_size(weights: Floats, mass: Floats) -> float:
 def checked(
     values: ArrayLike, n_rows: int, author: str | Callable[[], str], *, all_zero_ok: bool = False
 ) -> Floats:
-    """Return `values` as log-weights, or raise a `WeightError` that names `author`, or what it returns."""
+    """Return `values` as log-weights, or raise a `WeightError` that names `author`, which may be lazy."""
     array = np.asarray(values)
     if array.dtype.kind not in "biuf" or array.shape != (n_rows,):
         fault = (

@@ -1,4 +1,4 @@
-"""The members' outputs on some rows, as a combiner sees them."""
+"""Reading any model's outputs safely, and the members' outputs as a combiner sees them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
@@ -92,6 +92,7 @@ def widened(probabilities: Floats, model: Learner, classes: Labels) -> Floats:
 
 
 def _softened(predicted: Floats, scores: Floats) -> Floats:
+    """Return the softmax of decision scores, whose likeliest class is the one-hot `predicted` one."""
     if scores.ndim == 1:
         scores = np.column_stack([np.zeros(len(scores)), scores])
     if scores.shape != predicted.shape:
@@ -114,7 +115,8 @@ class _RunningMean:
         change = weights.copy()
         change[: len(self._weights)] -= self._weights
         if np.count_nonzero(change) >= np.count_nonzero(weights):
-            change, self._total = weights, np.zeros(())
+            change = weights
+            self._total = np.zeros(())
         members = np.flatnonzero(change).tolist()
         for member, output in zip(members, self._read(members), strict=True):
             self._total = self._total + change[member] * output

@@ -205,8 +205,10 @@ class Round:
 
     def _name(self, component: object) -> str:
         kind = type(component).__name__
-        names = (name for name, rule in self._scheme.rules.items() if rule is component)
-        return next((f"rule {name!r} ({kind})" for name in names), kind)
+        for name, rule in self._scheme.rules.items():
+            if rule is component:
+                return f"rule {name!r} ({kind})"
+        return kind
 
     def _evaluate(self, factor: Factor) -> Floats:
         if factor.strength == 0 or not len(self.sample.indices(factor.on)):

@@ -25,7 +25,7 @@ REGRESSION: frozenset[Task] = frozenset({"regression"})
 ANY_TASK = CLASSIFICATION | REGRESSION
 
 
-def _guarded(X: Features) -> Features:
+def _read_only_if_array(X: Features) -> Features:
     return read_only(X) if isinstance(X, np.ndarray) else X
 
 
@@ -54,7 +54,7 @@ class Sample:
         Which of the user's rows are in the sample, if a weight of 0 left some out.
     """
 
-    X: Features = attrs.field(converter=_guarded)
+    X: Features = attrs.field(converter=_read_only_if_array)
     y: Labels = attrs.field(converter=read_only)
     domains: Domains
     mass: Floats = attrs.field(converter=read_only)
@@ -152,7 +152,9 @@ class Sample:
         for name, named in self._indices.items():
             if indices is named or np.array_equal(indices, named):
                 if name not in self._slices:
-                    self._slices[name] = self.X if name == "all" else _guarded(take_rows(self.X, indices))
+                    self._slices[name] = (
+                        self.X if name == "all" else _read_only_if_array(take_rows(self.X, indices))
+                    )
                 return self._slices[name]
         return take_rows(self.X, indices)
 

@@ -31,7 +31,8 @@ def resampled(
     elif not takes_weights:
         weights = np.ones(len(rows))
     if not weights.all():
-        rows, weights = rows[weights > 0], weights[weights > 0]
+        rows = rows[weights > 0]
+        weights = weights[weights > 0]
     return rows, weights, draws
 
 

@@ -35,7 +35,8 @@ class History:
 
     def frame(self) -> pd.DataFrame:
         """Return one row per round."""
-        entries, shares = self.entries, np.array([entry.shares for entry in self.entries])
+        entries = self.entries
+        shares = np.array([entry.shares for entry in self.entries])
         columns = {
             "error": [entry.error for entry in entries],
             "vote": [entry.vote for entry in entries],

@@ -1,6 +1,6 @@
 """Running a scheme as a scikit-learn estimator."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import attrs
@@ -57,15 +57,9 @@ def _extended(losses: ArrayLike, n_rounds: int) -> Floats:
 
 
 class Booster(LearnerMixin, TransferEstimator):
-    """Everything about a boosting estimator but which scheme it runs, and how the members are joined."""
+    """Base of the boosting estimators. A subclass chooses the scheme, and how the members are joined."""
 
     _validation_params = "select_rounds"
-
-    def _store_params(self, arguments: Mapping[str, Any]) -> None:
-        """Store a constructor's ``locals()``."""
-        for name, value in arguments.items():
-            if name not in ("self", "__class__"):
-                setattr(self, name, value)
 
     def get_scheme(self) -> Scheme:
         """Return the scheme that `fit` would run."""
@@ -79,12 +73,17 @@ class Booster(LearnerMixin, TransferEstimator):
         seed = run_seed(self.random_state)
         losses = self._validation_losses(scheme, sample, seed)
         chosen = None if losses is None else int(losses.argmin()) + 1
-        watcher = _Watcher(bool(self.verbose), self.keep_weights, takes_weights(self._learner()))
+        watcher = _Watcher(
+            verbose=bool(self.verbose),
+            keep_weights=self.keep_weights,
+            takes_weights=takes_weights(self._learner()),
+        )
         run = self._boost(scheme, sample, seed, stop_after=chosen, on_round=watcher)
 
         for stale in ("sample_weights_", "validation_losses_"):
             self.__dict__.pop(stale, None)
-        self._ensemble, self._history = run.ensemble, run.history
+        self._ensemble = run.ensemble
+        self._history = run.history
         self.scheme_ = scheme
         self._keep_ensemble(run.ensemble)
         was_chosen = len(run.history.entries) == chosen
@@ -105,7 +104,8 @@ class Booster(LearnerMixin, TransferEstimator):
     def _keep_ensemble(self, ensemble: Any) -> None:
         """Set the fitted attributes that describe the members."""
         self.estimators_ = ensemble.members
-        self.estimator_weights_, self.estimator_errors_ = ensemble.votes, ensemble.errors
+        self.estimator_weights_ = ensemble.votes
+        self.estimator_errors_ = ensemble.errors
 
     def _run_warnings(self, run: Run, sample: Sample, *, idle: bool) -> Iterable[str]:
         return run_warnings(run, sample, idle=idle)

@@ -97,7 +97,15 @@ class BoostingClassifier(SchemeMixin, ClassifierBooster, VotingBooster):
         cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._store_params(locals())
+        self.scheme = scheme
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.target_domain = target_domain
+        self.keep_weights = keep_weights
+        self.random_state = random_state
+        self.select_rounds = select_rounds
+        self.cv = cv
+        self.verbose = verbose
 
 
 class BoostingRegressor(SchemeMixin, RegressorBooster, VotingBooster):
@@ -129,7 +137,15 @@ class BoostingRegressor(SchemeMixin, RegressorBooster, VotingBooster):
         cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._store_params(locals())
+        self.scheme = scheme
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.target_domain = target_domain
+        self.keep_weights = keep_weights
+        self.random_state = random_state
+        self.select_rounds = select_rounds
+        self.cv = cv
+        self.verbose = verbose
 
 
 VOTING_BOOSTERS = {"classification": BoostingClassifier, "regression": BoostingRegressor}

@@ -45,7 +45,7 @@ def data_warnings(sample: Sample) -> Iterator[str]:
 
 
 def run_warnings(run: Run, sample: Sample, *, idle: bool) -> Iterator[str]:
-    """Yield what is doubtful about a vote of members. `idle` says that round 1 left the rules no error."""
+    """Yield what is doubtful about a vote of members. `idle` is whether the first member was perfect."""
     has_votes = run.ensemble.votes[run.ensemble.say() > 0].any()
     if not has_votes:
         remedy = _IF_MISLED[sample.task] if sample.domains.source_names else "Try a more flexible learner."

@@ -66,7 +66,17 @@ class GapBoostClassifier(ClassifierBooster, _NamedBooster):
         cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._store_params(locals())
+        self.estimator = estimator
+        self.rho_source = rho_source
+        self.rho_target = rho_target
+        self.gamma_max = gamma_max
+        self.n_estimators = n_estimators
+        self.target_domain = target_domain
+        self.keep_weights = keep_weights
+        self.random_state = random_state
+        self.select_rounds = select_rounds
+        self.cv = cv
+        self.verbose = verbose
 
     def get_scheme(self) -> Scheme:
         check_number("rho_target", self.rho_target)
@@ -96,7 +106,15 @@ class TrAdaBoostClassifier(ClassifierBooster, _NamedBooster):
         cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._store_params(locals())
+        self.estimator = estimator
+        self.soft = soft
+        self.n_estimators = n_estimators
+        self.target_domain = target_domain
+        self.keep_weights = keep_weights
+        self.random_state = random_state
+        self.select_rounds = select_rounds
+        self.cv = cv
+        self.verbose = verbose
 
     def get_scheme(self) -> Scheme:
         return schemes.tradaboost(soft=self.soft)
@@ -124,7 +142,15 @@ class TransferBoostClassifier(ClassifierBooster, _NamedBooster):
         cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._store_params(locals())
+        self.estimator = estimator
+        self.n_folds = n_folds
+        self.n_estimators = n_estimators
+        self.target_domain = target_domain
+        self.keep_weights = keep_weights
+        self.random_state = random_state
+        self.select_rounds = select_rounds
+        self.cv = cv
+        self.verbose = verbose
 
     def get_scheme(self) -> Scheme:
         return schemes.transferboost(n_folds=self.n_folds)
@@ -159,7 +185,18 @@ class GapBoostRegressor(RegressorBooster, _NamedBooster):
         cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._store_params(locals())
+        self.estimator = estimator
+        self.rho_source = rho_source
+        self.rho_target = rho_target
+        self.gamma_max = gamma_max
+        self.loss = loss
+        self.n_estimators = n_estimators
+        self.target_domain = target_domain
+        self.keep_weights = keep_weights
+        self.random_state = random_state
+        self.select_rounds = select_rounds
+        self.cv = cv
+        self.verbose = verbose
 
     def get_scheme(self) -> Scheme:
         return schemes.gapboost_r(self.rho_source, self.rho_target, self.gamma_max, self.loss)

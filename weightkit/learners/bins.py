@@ -32,7 +32,8 @@ class FlatBins:
         values = np.r_[stored.data, np.zeros(len(self._with_zeros), np.float32)]
         bins, self.thresholds = _by_value(values, np.r_[stored.col, self._with_zeros])
         self.ends = np.flatnonzero(np.isinf(self.thresholds))
-        self._rows, self._zero_bins = stored.row.astype(np.intp), bins[stored.nnz :]
+        self._rows = stored.row.astype(np.intp)
+        self._zero_bins = bins[stored.nnz :]
         self._cells = codes[self._rows] * len(self.thresholds) + bins[: stored.nnz]
         self._n_cells = n_classes * len(self.thresholds)
 
@@ -54,8 +55,10 @@ class ColumnBins:
         # At random, since rows often follow a pattern; with a fixed seed, so bins depend on the rows alone.
         n_sampled = min(len(rows), _SAMPLED_PER_BIN * max_bins)
         sampled = np.random.default_rng(0).choice(len(rows), n_sampled, replace=False)
-        ones, span = np.ones(len(rows)), np.array([0, len(rows)], np.int32)
-        thresholds, self._columns = [], []
+        ones = np.ones(len(rows))
+        span = np.array([0, len(rows)], np.int32)
+        thresholds = []
+        self._columns = []
         for whole in X.T:
             values = whole if len(rows) == len(whole) else whole.take(rows)
             ends = _quantiles(values, sampled, max_bins)
@@ -67,7 +70,8 @@ class ColumnBins:
         self.ends = np.flatnonzero(np.isinf(self.thresholds))
 
     def histogram(self, weights: Floats, totals: Floats) -> Floats:
-        tallies, one = [], np.ones(1)
+        tallies = []
+        one = np.ones(1)
         for column in map(copy, self._columns):
             column.data = weights
             tallies.append(column @ one)

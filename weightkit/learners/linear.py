@@ -16,7 +16,8 @@ def _scores(models: list[Any], X: Features) -> list[Floats]:
     """Return each model's scores, shape (n_scores, n_rows), from one matrix product."""
     coefs = [model.coef_.reshape(-1, X.shape[1]) for model in models]
     product = (coefs[0] if len(models) == 1 else np.concatenate(coefs)) @ X.T
-    scores, start = [], 0
+    scores = []
+    start = 0
     for model, coef in zip(models, coefs, strict=True):
         scores.append(product[start : start + len(coef)] + np.asarray(model.intercept_).reshape(-1, 1))
         start += len(coef)
@@ -55,7 +56,8 @@ class Logistic(ClassifierMixin, ReusingLearner):
     """
 
     def __init__(self, C: float = 1.0, *, tol: float | None = None) -> None:
-        self.C, self.tol = C, tol
+        self.C = C
+        self.tol = tol
 
     def predict(self, X: Any) -> Labels:
         """Return the likeliest class of each row, shape (n_rows,)."""

@@ -8,12 +8,20 @@ from scipy import sparse
 
 from weightkit.core import DataError, Features, Floats, Indices, Labels, Learner
 from weightkit.learners.base import PreparedLearner
-from weightkit.learners.losses import BinaryLoss, Loss, MultinomialLoss
+from weightkit.learners.losses import BinaryLoss, MultinomialLoss, SmoothLoss
 from weightkit.learners.matrices import Reals
 from weightkit.learners.subsets import Subset, rescaled
 
 _SMALL = 2**14
-_SMALL_TOLERANCE, _COLD_TOLERANCE, _WARM_TOLERANCE = 1e-9, 1e-5, 1e-3
+_SMALL_TOLERANCE = 1e-9
+_COLD_TOLERANCE = 1e-5
+_WARM_TOLERANCE = 1e-3
+
+
+def _default_tolerance(n_values: int, *, warm: bool) -> float:
+    if n_values <= _SMALL:
+        return _SMALL_TOLERANCE
+    return _WARM_TOLERANCE if warm else _COLD_TOLERANCE
 
 
 class _LabelledSubset(Subset):
@@ -57,18 +65,16 @@ class PreparedLogistic(PreparedLearner[_LabelledSubset]):
 
     def solve(self, subset: _LabelledSubset, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
         weights, penalty = rescaled(weights, 1 / self.unfitted.C)
-        classes, class_weights = subset.classes, subset.class_totals(weights)
-        is_small = len(weights) * self.X.shape[1] <= _SMALL
-        tolerance = self.unfitted.tol or (
-            _SMALL_TOLERANCE if is_small else _WARM_TOLERANCE if warm else _COLD_TOLERANCE
-        )
+        classes = subset.classes
+        class_weights = subset.class_totals(weights)
+        tolerance = self.unfitted.tol or _default_tolerance(len(weights) * self.X.shape[1], warm=bool(warm))
         single = (
             tolerance >= _COLD_TOLERANCE
             and not sparse.issparse(self.X)
             and class_weights.min() > 1e-5 * class_weights.max()
         )
 
-        def loss_for(weights: Reals) -> Loss:
+        def loss_for(weights: Reals) -> SmoothLoss:
             if len(classes) == 2:
                 return BinaryLoss(subset.signs.astype(weights.dtype, copy=False), weights, class_weights)
             return MultinomialLoss(subset.codes, weights, class_weights)

@@ -8,7 +8,7 @@ from weightkit.core import Floats, Indices
 from weightkit.learners.matrices import Reals
 
 
-class Loss(Protocol):
+class SmoothLoss(Protocol):
     """A loss at some scores. Its arrays have shape (n_scores, n_rows).
 
     Attributes

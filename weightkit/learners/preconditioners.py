@@ -9,7 +9,7 @@ from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpotrf, dtrtri, get_lapack_funcs
 
 from weightkit.core import Floats
-from weightkit.learners.losses import Loss, MultinomialLoss
+from weightkit.learners.losses import MultinomialLoss, SmoothLoss
 from weightkit.learners.matrices import DenseMatrix, Matrix, Reals
 
 Inverse: TypeAlias = Callable[[Floats], Floats]
@@ -42,7 +42,7 @@ class Preconditioner(NamedTuple):
         Whether it holds only near the scores that it was built at, and so waits for the steps to be short.
     """
 
-    build: Callable[[Matrix, Loss, Floats], Inverse]
+    build: Callable[[Matrix, SmoothLoss, Floats], Inverse]
     cost: float
     earned_at: float
     close: bool
@@ -84,7 +84,7 @@ def preconditioners(matrix: Matrix, n_scores: int, n_rows: int) -> list[Precondi
     return ladder
 
 
-def _diagonal(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
+def _diagonal(matrix: Matrix, loss: SmoothLoss, ridge: Floats) -> Inverse:
     """Invert the diagonal that the Hessian would have if the columns were centred."""
     curvatures = loss.curvatures
     sums, squares = matrix.sums(curvatures), matrix.sums_of_squares(curvatures)
@@ -102,7 +102,7 @@ def _diagonal(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
     return inverse
 
 
-def _heavy_rows(n_heavy: int, matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
+def _heavy_rows(n_heavy: int, matrix: Matrix, loss: SmoothLoss, ridge: Floats) -> Inverse:
     """Invert each class's block of the Hessian, from its rows of most curvature and a diagonal for the rest.
 
     Once the scores have taken shape, few rows lie near any one class's boundary. The Woodbury identity then
@@ -140,7 +140,7 @@ def _heavy_rows(n_heavy: int, matrix: Matrix, loss: Loss, ridge: Floats) -> Inve
     return inverse
 
 
-def _sampled(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
+def _sampled(matrix: Matrix, loss: SmoothLoss, ridge: Floats) -> Inverse:
     """Invert one Hessian for all the scores, taken from rows that are sampled by their curvature."""
     assert isinstance(matrix, DenseMatrix)
     curvatures = loss.curvatures
@@ -163,7 +163,7 @@ def _sampled_gram(matrix: DenseMatrix, curvatures: Reals) -> Floats:
     return matrix.gram_of(rows, np.sqrt(np.maximum(curvatures[rows], unit)))
 
 
-def _by_class(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
+def _by_class(matrix: Matrix, loss: SmoothLoss, ridge: Floats) -> Inverse:
     """Invert each score's own block of the Hessian. With one score, that is all of it."""
     factors = [
         _cholesky(matrix.gram(root[np.newaxis]), ridge, matrix.dtype) for root in np.sqrt(loss.curvatures)
@@ -173,7 +173,7 @@ def _by_class(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
     return lambda gradient: np.array(list(map(_solve, factors, gradient)))
 
 
-def _whole(matrix: Matrix, loss: Loss, ridge: Floats) -> Inverse:
+def _whole(matrix: Matrix, loss: SmoothLoss, ridge: Floats) -> Inverse:
     assert isinstance(loss, MultinomialLoss)
     n_classes, width = len(loss.intercept), matrix.width
     hessian = -matrix.gram(loss.couplings)

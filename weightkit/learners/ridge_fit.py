@@ -26,7 +26,8 @@ class _NormalEquations:
     """
 
     def __init__(self, matrix: DenseMatrix, y: Floats) -> None:
-        self._matrix, self._centre = matrix, np.median(y[:: len(y) // 32 + 1])
+        self._matrix = matrix
+        self._centre = np.median(y[:: len(y) // 32 + 1])
         self._y = y - self._centre
         self._blocks: dict[int, tuple[Floats, Floats]] = {}
 
@@ -54,9 +55,11 @@ class _NormalEquations:
             rows = slice(start, start + _ROWS_PER_BLOCK)
             if not (largest := weights[rows].max()):
                 continue
-            shares, cached = _rounded(weights[rows] / largest), self._blocks.get(start)
+            shares = _rounded(weights[rows] / largest)
+            cached = self._blocks.get(start)
             if cached is None or not (cached[0] == shares).all():
-                roots, scaled = np.sqrt(shares), np.empty((len(total), len(shares)))
+                roots = np.sqrt(shares)
+                scaled = np.empty((len(total), len(shares)))
                 np.multiply(columns[:, rows], roots, out=scaled[:-1])
                 np.multiply(self._y[rows], roots, out=scaled[-1])
                 cached = self._blocks[start] = shares, np.dot(scaled, scaled.T)
@@ -88,13 +91,16 @@ class PreparedRidge(PreparedLearner[Subset]):
 
     def solve(self, subset: Subset, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
         weights, penalty = rescaled(weights, self.unfitted.alpha)
-        rows, (guess, was_direct), direct = subset.rows, warm or (None, True), None
+        guess, was_direct = (None, True) if warm is None else warm
+        rows = subset.rows
+        direct = None
         # Once the direct way has failed, later rounds would most likely waste it too.
         if was_direct and is_large(self.X) and len(rows) >= 0.8 * (rows[-1] - rows[0]) > _ROWS_PER_BLOCK:
             with np.errstate(all="ignore"):
                 direct = self._equations.solve(padded(weights, rows, len(self.y)), penalty)
         solution = direct or _descend(subset, self.y[rows], weights, penalty, guess)
-        coef, intercept = solution.coef[0].astype(self.X.dtype), float(solution.intercept[0])
+        coef = solution.coef[0].astype(self.X.dtype)
+        intercept = float(solution.intercept[0])
         return {"coef_": coef, "intercept_": intercept}, (solution, direct is not None)
 
     def output(self, model: Learner, method: str, rows: Indices) -> Labels:
@@ -110,9 +116,10 @@ def _descend(subset: Subset, y: Floats, weights: Floats, penalty: float, warm: S
     centre = y[weights.argmax()]
     y = y - centre
     scale = np.abs(y).max() or 1.0
-    if subset.X.shape[1] <= 32:  # The first step is then Newton's, and lands on the optimum from anywhere.
-        warm = None
-    guess = warm and Solution(warm.coef / scale, (warm.intercept - centre) / scale, 0)
+    guess = None
+    # With few columns the first step is Newton's, and lands on the optimum from anywhere.
+    if warm is not None and subset.X.shape[1] > 32:
+        guess = Solution(warm.coef / scale, (warm.intercept - centre) / scale, 0)
     coef, intercept, n_iterations = subset.minimise(
         lambda weights: SquaredLoss(y / scale, weights), weights, penalty, _TOLERANCE, guess, single=False
     )

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from weightkit.core import Floats
-from weightkit.learners.losses import Loss
+from weightkit.learners.losses import SmoothLoss
 from weightkit.learners.matrices import Matrix, Reals
 from weightkit.learners.preconditioners import Inverse, PrecisionError, Preconditioner, preconditioners
 
@@ -54,7 +54,7 @@ class Descent:
     n_iterations : int
     """
 
-    def __init__(self, matrix: Matrix, loss: Loss, penalty: float, n_rows: int) -> None:
+    def __init__(self, matrix: Matrix, loss: SmoothLoss, penalty: float, n_rows: int) -> None:
         self._matrix, self._loss = matrix, loss
         self._penalties = np.zeros(matrix.width)
         self._penalties[:-1] = penalty

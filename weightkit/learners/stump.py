@@ -13,33 +13,37 @@ from weightkit.learners.bins import Bins, cut
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
-class _BinnedRows(NamedTuple):
+class _BinnedSubset(NamedTuple):
     rows: Indices
     classes: Labels
     codes: Indices
     bins: Bins
 
 
-class _PreparedStump(PreparedLearner[_BinnedRows]):
+class _PreparedStump(PreparedLearner[_BinnedSubset]):
     order = "F"
 
-    def subset(self, rows: Indices) -> _BinnedRows:
+    def subset(self, rows: Indices) -> _BinnedSubset:
         return self._binned(rows, np.unique(self.y[rows]))
 
-    def solve(self, subset: _BinnedRows, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
+    def solve(self, subset: _BinnedSubset, weights: Floats, warm: Any) -> tuple[dict[str, Any], Any]:
         if not weights.all():
-            subset, weights = self._binned(subset.rows[weights > 0], subset.classes), weights[weights > 0]
+            subset = self._binned(subset.rows[weights > 0], subset.classes)
+            weights = weights[weights > 0]
         shares = weights / weights.sum()
         totals = np.bincount(subset.codes, shares, len(subset.classes)).astype(np.float64)
-        histogram, ends = subset.bins.histogram(shares, totals), subset.bins.ends
-        feature, threshold, leaves = 0, np.inf, np.array([totals, totals])
+        histogram = subset.bins.histogram(shares, totals)
+        ends = subset.bins.ends
+        feature = 0
+        threshold = np.inf
+        leaves = np.array([totals, totals])
         if len(ends) < histogram.shape[1] and 1 - totals @ totals > _EPSILON:
             best = _best_bin(histogram, totals, ends)
-            feature, threshold = int(ends.searchsorted(best)), float(subset.bins.thresholds[best])
+            feature = int(ends.searchsorted(best))
+            threshold = float(subset.bins.thresholds[best])
             first = ends[feature - 1] + 1 if feature else 0
-            for leaf, bins in zip(
-                leaves, (slice(first, best + 1), slice(best + 1, ends[feature] + 1)), strict=True
-            ):
+            sides = slice(first, best + 1), slice(best + 1, ends[feature] + 1)
+            for leaf, bins in zip(leaves, sides, strict=True):
                 if histogram[:, bins].any():
                     leaf[:] = histogram[:, bins].sum(axis=1)
         leaves /= leaves.sum(axis=1, keepdims=True)
@@ -50,11 +54,10 @@ class _PreparedStump(PreparedLearner[_BinnedRows]):
             "probabilities_": leaves,
         }, None
 
-    def _binned(self, rows: Indices, classes: Labels) -> _BinnedRows:
+    def _binned(self, rows: Indices, classes: Labels) -> _BinnedSubset:
         codes = classes.searchsorted(self.y[rows])
-        return _BinnedRows(
-            rows, classes, codes, cut(self.X, rows, codes, len(classes), self.unfitted.max_bins)
-        )
+        bins = cut(self.X, rows, codes, len(classes), self.unfitted.max_bins)
+        return _BinnedSubset(rows, classes, codes, bins)
 
 
 def _best_bin(histogram: Floats, totals: Floats, ends: Indices) -> int:

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from weightkit.core import DataError, Features, Floats, Indices
-from weightkit.learners.losses import Loss
+from weightkit.learners.losses import SmoothLoss
 from weightkit.learners.matrices import DenseMatrix, Matrix, Reals, SparseMatrix, Submatrix
 from weightkit.learners.preconditioners import PrecisionError
 from weightkit.learners.solver import MAX_ITERATIONS, Descent
@@ -39,7 +39,8 @@ class Subset:
     """
 
     def __init__(self, X: Features, rows: Indices, whole: "Subset | None" = None) -> None:
-        self.X, self.rows = X, rows
+        self.X = X
+        self.rows = rows
         self._is_all = len(rows) == X.shape[0]
         self._whole = whole if self._is_all or (is_large(X) and len(rows) >= 0.8 * len(X)) else None
 
@@ -60,7 +61,7 @@ class Subset:
 
     def minimise(
         self,
-        loss_for: Callable[[Reals], Loss],
+        loss_for: Callable[[Reals], SmoothLoss],
         weights: Floats,
         penalty: float,
         tolerance: float,
@@ -70,8 +71,8 @@ class Subset:
     ) -> Solution:
         """Minimise the penalised loss. With `single`, try single precision first."""
         with np.errstate(all="ignore"):
-            for precision in ("single", "double")[not single :]:
-                matrix = getattr(self, precision)
+            for in_single in (True, False) if single else (False,):
+                matrix = self.single if in_single else self.double
                 loss = loss_for(weights.astype(matrix.dtype, copy=False))
                 descent = Descent(matrix, loss, penalty, len(weights))
                 try:

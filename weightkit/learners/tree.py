@@ -83,14 +83,15 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
         n_jobs: int | None = None,
         random_state: RandomState = None,
     ) -> None:
-        self.max_leaves, self.min_leaf_weight, self.l2, self.max_bins = (
-            max_leaves,
-            min_leaf_weight,
-            l2,
-            max_bins,
-        )
-        self.max_features, self.extra_trees = max_features, extra_trees
-        self.categorical_features, self.n_jobs, self.random_state = categorical_features, n_jobs, random_state
+        self.max_leaves = max_leaves
+        self.min_leaf_weight = min_leaf_weight
+        self.l2 = l2
+        self.max_bins = max_bins
+        self.max_features = max_features
+        self.extra_trees = extra_trees
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow one tree on the weighted squared error."""
@@ -126,7 +127,9 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
 class _PreparedTree:
     def __init__(self, blank: Tree, X: Features, y: Floats) -> None:
         load_lightgbm()
-        self._blank, self._y, self._settings = blank, y, _settings(blank)
+        self._blank = blank
+        self._y = y
+        self._settings = _settings(blank)
         self._X = sparse.csr_matrix(X) if sparse.issparse(X) else X
         categorical = [] if blank.categorical_features is None else list(map(int, blank.categorical_features))
         self._binned = BinnedRows(self._X, self._settings, categorical)
@@ -136,7 +139,8 @@ class _PreparedTree:
         return self._grower(rows, n_outputs, seed if own_seed is None else run_seed(own_seed))
 
     def fit(self, rows: Indices, weights: Floats, *, warm: Any, seed: int) -> tuple[Tree, Any]:
-        model, own_seed = copy.copy(self._blank), self._blank.random_state
+        model = copy.copy(self._blank)
+        own_seed = self._blank.random_state
         self.grow_into(model, rows, weights, seed if warm or own_seed is None else run_seed(own_seed))
         return model, True
 
@@ -149,7 +153,9 @@ class _PreparedTree:
         scale = float(np.abs(residuals).max()) or 1.0  # LightGBM's gradients have single precision.
         grower = self._grower(rows, 1, seed)
         grower.grow((-weights * residuals / scale)[:, np.newaxis], weights[:, np.newaxis])
-        model.intercept_, model.scale_, model.forest_ = mean, scale, grower.finish()
+        model.intercept_ = mean
+        model.scale_ = scale
+        model.forest_ = grower.finish()
 
     def _grower(self, rows: Indices, n_outputs: int, seed: int) -> TreeGrower:
         return TreeGrower(self._binned.of(rows), self._settings, n_outputs, seed)

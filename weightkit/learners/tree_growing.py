@@ -32,14 +32,18 @@ class Forest:
     """
 
     def __init__(self, text: str, ends: list[int], n_outputs: int, n_jobs: int) -> None:
-        self.text, self.ends, self.n_outputs, self.n_jobs = text, ends, n_outputs, n_jobs
+        self.text = text
+        self.ends = ends
+        self.n_outputs = n_outputs
+        self.n_jobs = n_jobs
 
     @cached_property
     def booster(self) -> Any:
         return load_lightgbm().Booster(model_str=self.text)
 
     def total(self, X: Features, start: int, stop: int) -> Floats:
-        first, count = self.ends[start], self.ends[stop] - self.ends[start]
+        first = self.ends[start]
+        count = self.ends[stop] - self.ends[start]
         if not count:
             return np.zeros((count_rows(X), self.n_outputs))
         total = self.booster.predict(X, first, count, raw_score=True, num_threads=self.n_jobs)
@@ -77,7 +81,7 @@ class TreeGrower(Forest):
         return Forest(text, self.ends, self.n_outputs, self.n_jobs)
 
     def _read_total(self, total: Floats, binned: Any) -> list[Any]:
-        """Posing as a metric is the public way to read the training scores without predicting."""
+        """Keep the training scores. LightGBM shows them only to a metric, so this poses as one."""
         self._total = total.reshape(self._total.shape)
         return []
 
@@ -86,10 +90,12 @@ class BinnedRows:
     """The rows of X as LightGBM bins them."""
 
     def __init__(self, X: Features, settings: Mapping[str, Any], categorical: list[int]) -> None:
-        self._X, self._settings, self._categorical = X, settings, categorical
+        self._X = X
+        self._settings = settings
+        self._categorical = categorical
 
     def of(self, rows: Indices) -> Any:
-        """Return these rows. A few get bins of their own, whose edges then lie halfway between them."""
+        """Return the dataset of these rows. Half of the rows or fewer get bin edges of their own."""
         if len(rows) == count_rows(self._X):
             return self._all
         if 2 * len(rows) > count_rows(self._X):
@@ -103,10 +109,8 @@ class BinnedRows:
         return self._binned(self._X)
 
     def _binned(self, X: Features) -> Any:
-        return (
-            load_lightgbm()
-            .Dataset(
-                X, np.zeros(count_rows(X)), params=dict(self._settings), categorical_feature=self._categorical
-            )
-            .construct()
+        labels = np.zeros(count_rows(X))
+        dataset = load_lightgbm().Dataset(
+            X, labels, params=dict(self._settings), categorical_feature=self._categorical
         )
+        return dataset.construct()

@@ -52,7 +52,8 @@ class WeightedMedian(_ByVote):
         voters = np.flatnonzero(say)
         predictions = outputs.predictions(voters.tolist()).T
         order = predictions.argsort(axis=1)
-        position = (say[voters][order].cumsum(axis=1) >= say.sum() * (0.5 - 1e-12)).argmax(axis=1)
+        votes_so_far = say[voters][order].cumsum(axis=1)
+        position = (votes_so_far >= say.sum() * (0.5 - 1e-12)).argmax(axis=1)
         rows = np.arange(len(predictions))
         return np.asarray(predictions[rows, order[rows, position]], dtype=np.float64)
 

@@ -17,9 +17,8 @@ class ZeroOneLoss:
     tasks: ClassVar[frozenset[Task]] = CLASSIFICATION
 
     def per_row(self, fit: Fit, rows: Rows) -> Floats:
-        return np.asarray(
-            fit.predictions_on(rows) != fit.sample.y[fit.sample.indices(rows)], dtype=np.float64
-        )
+        is_wrong = fit.predictions_on(rows) != fit.sample.y[fit.sample.indices(rows)]
+        return np.asarray(is_wrong, dtype=np.float64)
 
 
 @attrs.frozen
@@ -63,4 +62,5 @@ class NaturalLoss:
     """Use `ZeroOneLoss` in classification and `ScaledResidual` in regression, to suit both."""
 
     def per_row(self, fit: Fit, rows: Rows) -> Floats:
-        return (ZeroOneLoss() if fit.sample.task == "classification" else ScaledResidual()).per_row(fit, rows)
+        loss = ZeroOneLoss() if fit.sample.task == "classification" else ScaledResidual()
+        return loss.per_row(fit, rows)

@@ -34,7 +34,8 @@ class MatchedSource:
     penalty: float = attrs.field(default=10.0, validator=number(above=0))
 
     def log_weights(self, sample: Sample, seed: int) -> Floats:
-        log_weights, source = np.log(sample.mass), sample.rows("source")
+        log_weights = np.log(sample.mass)
+        source = sample.rows("source")
         if source.any():
             tilted = recall((_tilt, sample, self.penalty), partial(_tilt, sample, self.penalty))
             log_weights[source] = tilted + log_total(log_weights[source])
@@ -45,12 +46,12 @@ def _tilt(sample: Sample, penalty: float) -> Floats:
     """Return the source's normalised log-weights, by damped Newton steps."""
     source, target = sample.indices("source"), sample.indices("target")
     z = _standardised(sample)
-    z_source, log_mass = z[source], np.log(sample.mass[source])
-    wanted, ridge = (
-        np.average(z[target], axis=0, weights=sample.mass[target]),
-        penalty / sample.size("target"),
-    )
-    theta, objective = np.zeros(z.shape[1]), partial(_objective, log_mass, z_source, wanted, ridge)
+    z_source = z[source]
+    log_mass = np.log(sample.mass[source])
+    wanted = np.average(z[target], axis=0, weights=sample.mass[target])
+    ridge = penalty / sample.size("target")
+    theta = np.zeros(z.shape[1])
+    objective = partial(_objective, log_mass, z_source, wanted, ridge)
     for _ in range(_MOST_STEPS):
         weights = to_weights(log_mass + z_source @ theta)
         mean = weights @ z_source

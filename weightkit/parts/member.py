@@ -29,8 +29,7 @@ class BestSource:
         def target_error(fit: Fit) -> float:
             if sample.task == "classification":
                 return round.mean(fit.loss_on("target"), "target")
-            return round.mean(
-                (fit.predictions_on("target") - sample.y[sample.indices("target")]) ** 2, "target"
-            )
+            residuals = fit.predictions_on("target") - sample.y[sample.indices("target")]
+            return round.mean(residuals**2, "target")
 
         return min(candidates, key=target_error)

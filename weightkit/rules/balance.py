@@ -43,7 +43,8 @@ class Clip(Constraint):
 def _lift_to_fill(log_weights: Floats, log_caps: Floats) -> float:
     """Return ln s such that ``min(s·w, cap)`` sums to 1, or caps every row if it cannot."""
     active = log_weights > -np.inf
-    log_weights, log_caps = log_weights[active], log_caps[active]
+    log_weights = log_weights[active]
+    log_caps = log_caps[active]
     lift_to_cap = log_caps - log_weights
     order = np.argsort(lift_to_cap)
     # Entry k supposes that the k rows nearest their caps are capped, and the rest share what is left.

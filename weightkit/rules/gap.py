@@ -91,10 +91,8 @@ class SourceTrust(Factor):
         term = np.zeros(sample.n_rows)
         if len(sample.sources) > 1:
             fit = round.fit("target")
-            outputs, truth = (
-                fit.predictions if sample.classes is None else fit.probabilities,
-                as_outputs(sample),
-            )
+            outputs = fit.predictions if sample.classes is None else fit.probabilities
+            truth = as_outputs(sample)
             skills = [correlation(outputs[rows], truth[rows], sample.mass[rows]) for rows in sample.sources]
             if (best := max(skills)) > 0:
                 for rows, skill in zip(sample.sources, skills, strict=True):

@@ -72,34 +72,38 @@ class GatedGapPenalty(Factor):
 
 def _outputs(fit: Fit, rows: Rows) -> Floats:
     """Return the probabilities, or the predicted numbers as one column."""
-    return (
-        fit.predictions_on(rows)[:, np.newaxis] if fit.sample.classes is None else fit.probabilities_on(rows)
-    )
+    if fit.sample.classes is None:
+        return fit.predictions_on(rows)[:, np.newaxis]
+    return fit.probabilities_on(rows)
 
 
 def _evidence_against_source(round: Round, n_folds: int) -> float:
     """Return the t-statistic of the source model's excess loss; -inf if there is nothing to test on."""
-    sample, source = round.sample, round.fit("source")
+    sample = round.sample
+    source = round.fit("source")
     folds = list(round.held_out("target", n_folds))
     rows = np.concatenate([fold for fold, _ in folds])
     units = np.unique(sample.units[rows], return_inverse=True)[1]
     if not units.any():
         return -math.inf
     shares = sample.mass[rows] / sample.mass[rows].sum()
-    truth, scale = as_outputs(sample)[rows].reshape(len(rows), -1), _scale(sample)
+    truth = as_outputs(sample)[rows].reshape(len(rows), -1)
+    scale = _scale(sample)
     source_errors = (_outputs(source, rows) - truth) / scale
     target_errors = (np.concatenate([_outputs(fit, fold) for fold, fit in folds]) - truth) / scale
     excess = squared_loss(source_errors - shares @ source_errors) - squared_loss(target_errors)
-    mean, by_unit = shares @ excess, np.bincount(units, shares * (excess - shares @ excess))
+    mean = shares @ excess
+    by_unit = np.bincount(units, shares * (excess - mean))
     deviation = math.sqrt(by_unit @ by_unit * len(by_unit) / (len(by_unit) - 1))
     return float(mean / max(deviation, 1e-12))
 
 
 def _scale(sample: Sample) -> float:
-    """Return 1 for probabilities, else the deviation of the target's labels, or failing that of all."""
+    """Return the unit of the outputs: the deviation of the target's labels, else of all labels, else 1."""
     if sample.classes is None:
         for rows in (sample.indices("target"), sample.indices("all")):
-            y, mass = sample.y[rows], sample.mass[rows]
+            y = sample.y[rows]
+            mass = sample.mass[rows]
             deviation = np.hypot.reduce(
                 (y - np.average(y, weights=mass)) * np.sqrt(mass / mass.sum()), initial=0
             )

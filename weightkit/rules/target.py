@@ -82,7 +82,8 @@ class TargetUpweight(Factor):
     weight: float = attrs.field(default=4.0, validator=number(low=1))
 
     def log_factor(self, round: Round) -> Floats:
-        return np.where(round.sample.rows("target"), 0.0 if round.index else math.log(self.weight), 0.0)
+        term = math.log(self.weight) if round.index == 0 else 0.0
+        return np.where(round.sample.rows("target"), term, 0.0)
 
 
 @attrs.frozen
@@ -118,7 +119,8 @@ class SourceCorrection(Factor):
         target = round.sample.rows("target")
         before = log_total(round.log_weights[target])
         after = log_total((round.log_weights + round.term(self.of))[target])
-        return np.where(round.sample.rows("source"), after - before if after > -np.inf else 0.0, 0.0)
+        target_growth = after - before if after > -np.inf else 0.0
+        return np.where(round.sample.rows("source"), target_growth, 0.0)
 
 
 @attrs.frozen
@@ -221,9 +223,7 @@ class FineTune(Constraint):
 
     def project(self, log_weights: Floats, round: Round) -> Floats:
         target = ~round.sample.rows("source")
-        if (
-            round.index + 1 < self.after * round.n_rounds
-            or math.exp(log_total(log_weights[target])) > self.share
-        ):
+        is_early = round.index + 1 < self.after * round.n_rounds
+        if is_early or math.exp(log_total(log_weights[target])) > self.share:
             return log_weights
         return with_share(log_weights, target, self.share)

@@ -48,7 +48,8 @@ class CodedClassifier:
 
 def class_settings(learner: Learner, classes: Labels, kept: Labels, *, coded: bool) -> dict[str, Any]:
     """Return the learner's settings by class, cut down to the classes `kept`; if `coded`, keyed by code."""
-    labels, positions = classes.tolist(), np.searchsorted(classes, kept).tolist()
+    labels = classes.tolist()
+    positions = np.searchsorted(classes, kept).tolist()
     new_keys = range(len(kept)) if coded else kept.tolist()
     settings: dict[str, Any] = {}
     for path, value in learner.get_params().items():

@@ -45,7 +45,7 @@ def clone_learner(learner: Learner) -> Learner:
 
 
 def seed_learner(model: Learner, seed: int, *, overwrite: bool) -> Learner:
-    """Seed, in place, every part of the model that draws at random; with `overwrite`, also those seeded."""
+    """Set, in place, each of the model's unset seeds; with `overwrite`, every seed."""
     return set_seeds(model, find_seeds(model), seed, overwrite=overwrite)
 
 

@@ -36,7 +36,7 @@ def fit_keyword(learner: Learner, name: str) -> str | None:
     if isinstance(learner, Pipeline):
         step, last = learner.steps[-1]
         keyword = None if _has_sampler(learner) else fit_keyword(last, name)
-        return keyword and f"{step}__{keyword}"
+        return f"{step}__{keyword}" if keyword else None
     if name == "sample_weight":
         inner = wrapped_estimator(learner)
         if _is_one_of(learner, _FORWARD_KEYWORDS) and not _is_one_of(learner, {"RFECV"}):

@@ -1,21 +1,12 @@
-"""Building a stagewise sum, while the rules see whole models of the labels."""
+"""Building a stagewise sum. Each fit that a rule sees predicts the labels, and not one step's gradients."""
 
 from collections.abc import Hashable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import attrs
 import numpy as np
 
-from weightkit.core import (
-    Floats,
-    Indices,
-    Learner,
-    Round,
-    Sample,
-    SchemeError,
-    Trained,
-    WeightError,
-)
+from weightkit.core import Floats, Grower, Indices, Learner, Round, Sample, SchemeError, Trained, WeightError
 from weightkit.core.prepared import stands_in_for
 from weightkit.core.round import member_role
 from weightkit.core.seeds import derive_seed
@@ -59,46 +50,53 @@ class Stagewise:
 
 
 class SumBuilder:
-    """Answers a round's request for the member with one more step, and any other with a short sum.
+    """Fits and collects a stagewise sum: the member is the running sum, and any other fit a short sum.
 
-    An auxiliary model depends on its rows alone, so it is fitted once however many rounds ask for it.
+    Such an auxiliary sum depends on its rows alone, so it is kept for as long as each round asks for it.
     """
 
     repeats = False
 
-    def __init__(self, plan: Stagewise, scheme: Scheme, learner: Learner, sample: Sample, seed: int) -> None:
-        self.learner, self.sample, self.shrinkage = learner, sample, plan.learning_rate
-        self._plan, self._seed, self._trainer = plan, seed, describe(scheme.trainer)
-        features = plan.inputs(sample.X, sample.domains, binned=plan.binned)
+    def __init__(
+        self, settings: Stagewise, scheme: Scheme, learner: Learner, sample: Sample, seed: int
+    ) -> None:
+        self.learner = learner
+        self.sample = sample
+        self.shrinkage = settings.learning_rate
+        self._settings = settings
+        self._trainer = scheme.trainer
+        self._seed = derive_seed(seed, "sum")
+        features = settings.inputs(sample.X, sample.domains, binned=settings.binned)
         self._encoded = attrs.evolve(sample, X=features, y=np.zeros(sample.n_rows), classes=None)
-        self._prepared: dict[int, object] = {}
-        self._member_role, self._watched = member_role(sample), watched_rows(sample)
+        self._member_role = member_role(sample)
+        self._watched = watched_rows(sample)
+        self._prepared: dict[int, Any] = {}
         self._sum: GrowingSum | None = None
         self._last_weights = np.zeros(0)
-        self._n_rounds = self._n_kept = 0
-        self._earlier: dict[Hashable, Trained] = {}
-        self._current: dict[Hashable, Trained] = {}
+        self._has_stepped = False
+        self._n_kept = 0
+        self._last_round: dict[Hashable, Trained] = {}
+        self._this_round: dict[Hashable, Trained] = {}
 
     @property
     def fitter(self) -> "SumBuilder":
         return self
 
     def begin_round(self) -> None:
-        self._n_rounds += 1
-        self._earlier, self._current = self._current, {}
+        self._has_stepped = False
+        self._last_round = self._this_round
+        self._this_round = {}
 
     def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
         if role == self._member_role:
-            return self._step(rows, weights, seed, resample)
+            return self._step(rows, weights, seed, resample=resample)
         key = role, len(rows)  # A role's rows change only by losing those whose weight fell to 0.
-        self._current[key] = self._current.get(key) or self._earlier.get(key) or self._auxiliary(rows)
-        return self._current[key]
+        if key not in self._this_round:
+            self._this_round[key] = self._last_round.get(key) or self._auxiliary(rows)
+        return self._this_round[key]
 
     def adopt(self, model: Learner) -> NoReturn:
-        raise SchemeError(
-            f"trainer={self._trainer} cannot run in a stagewise sum, where a trainer calls request.learn "
-            "once and adopts no model. Use Weighted or Resampled."
-        )
+        raise self._unsuited_trainer()
 
     def add(self, round: Round) -> Floats:
         self._n_kept += 1
@@ -110,15 +108,27 @@ class SumBuilder:
         assert self._sum is not None
         return self._sum.finished(self._n_kept)
 
-    def _step(self, rows: Indices, weights: Floats, seed: int, resample: bool) -> Trained:
-        plan = self._plan
+    def _unsuited_trainer(self) -> SchemeError:
+        return SchemeError(
+            f"trainer={describe(self._trainer)} cannot run in a stagewise sum, where a trainer calls "
+            "request.learn once and adopts no model. Use Weighted or Resampled."
+        )
+
+    def _step(self, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
+        if self._has_stepped:
+            raise self._unsuited_trainer()
+        self._has_stepped = True
+        settings = self._settings
         if self._sum is None:
             # Rows that start at 0 stay there, so leaving them out makes a target-only sum exactly that.
             self._sum = self._begin(
-                self.learner, plan.objective, rows, weights, plan.learning_rate, plan.init
+                self.learner,
+                settings.objective,
+                rows,
+                weights,
+                rate=settings.learning_rate,
+                init=settings.init,
             )
-        elif self._sum.model.n_steps == self._n_rounds:
-            self.adopt(None)
         elif not np.array_equal(weights, self._last_weights):
             # Trees correct an intercept slowly, and not at all once too little weight is left to split.
             self._sum.refit_intercept(self._spread(rows, weights))
@@ -138,11 +148,12 @@ class SumBuilder:
         return np.bincount(rows, weights, self.sample.n_rows)[self._sum.rows].astype(np.float64, copy=False)
 
     def _auxiliary(self, rows: Indices) -> Trained:
-        plan, mass = self._plan, self.sample.mass[rows]
+        mass = self.sample.mass[rows]
         objective = SquaredError() if self.sample.classes is None else LogLoss(self.sample.classes)
-        is_small = plan.small_learner is not None and mass.sum() <= _FEW_ROWS
-        learner = plan.small_learner if is_small else self.learner
-        growing = self._begin(learner, objective, rows, mass, _AUXILIARY_RATE, None)
+        learner = self.learner
+        if self._settings.small_learner is not None and mass.sum() <= _FEW_ROWS:
+            learner = self._settings.small_learner
+        growing = self._begin(learner, objective, rows, mass, rate=_AUXILIARY_RATE)
         for _ in range(_AUXILIARY_ROUNDS):
             growing.step(mass)
         return growing.freeze()
@@ -153,19 +164,23 @@ class SumBuilder:
         objective: Objective,
         rows: Indices,
         weights: Floats,
+        *,
         rate: float,
-        init: Learner,
+        init: Learner = None,
     ) -> GrowingSum:
+        """Return a sum of no steps on `rows`, which starts from `init` or else from the best constant."""
         labels = objective.encode(self.sample.y[rows])
-        n_outputs, unit = labels.shape[1], objective.unit(labels)
-        seed = derive_seed(self._seed, "sum")
-        if id(learner) not in self._prepared:
-            prepares = stands_in_for(learner, "prepare", "fit", "predict")
-            self._prepared[id(learner)] = learner.prepare(self._encoded) if prepares else None
-        if start_growing := getattr(self._prepared[id(learner)], "grower", None):
-            grower = start_growing(rows, n_outputs, seed)
-        else:
-            grower = RegressorGrower(learner, self._encoded, rows, n_outputs, seed, objective.largest_step)
+        unit = objective.unit(labels)
+        grower = self._grower(learner, objective, rows, n_outputs=labels.shape[1])
         start = objective.intercept(labels, weights) if init is None else init
-        model = Sum(objective, self._plan.inputs, start, grower, [], 0, rate * unit)
+        model = Sum(objective, self._settings.inputs, start, grower, shifts=[], n_steps=0, rate=rate * unit)
         return GrowingSum(model, grower, self.sample, self._encoded, rows, unit)
+
+    def _grower(self, learner: Learner, objective: Objective, rows: Indices, n_outputs: int) -> Grower:
+        """Return the learner's own grower if it has one, or else one that fits a clone to each step."""
+        if id(learner) not in self._prepared and stands_in_for(learner, "prepare", "fit", "predict"):
+            self._prepared[id(learner)] = learner.prepare(self._encoded)
+        if hasattr(self._prepared.get(id(learner)), "grower"):
+            grower: Grower = self._prepared[id(learner)].grower(rows, n_outputs, self._seed)
+            return grower
+        return RegressorGrower(learner, self._encoded, rows, n_outputs, self._seed, objective.largest_step)

@@ -17,18 +17,25 @@ class GrowingSum:
     def __init__(
         self, model: Sum, grower: Grower, sample: Sample, encoded: Sample, rows: Indices, unit: float
     ) -> None:
-        self.model, self.rows = model, rows
-        self._grower, self._sample, self._encoded, self._unit = grower, sample, encoded, unit
+        self.model = model
+        self.rows = rows
+        self._grower = grower
+        self._sample = sample
+        self._encoded = encoded
+        self._unit = unit
         self._labels = model.objective.encode(sample.y[rows])
         self._others = np.flatnonzero(~sample.rows(rows))
         start = model.starting_scores(sample.X)
-        self._offsets, self._other_scores = start[rows], start[self._others]
-        self._scores, self._shifts = self._offsets, [np.zeros(start.shape[1])]
+        self._offsets = start[rows]
+        self._other_scores = start[self._others]
+        self._scores = self._offsets
+        self._shifts = [np.zeros(start.shape[1])]
 
     def refit_intercept(self, weights: Floats) -> None:
         """Add the constant that fits these weights best, as part of the next step."""
         self._shifts[-1] = shift = self.model.objective.shift(self._labels, self._scores, weights)
-        self._offsets, self._scores = self._offsets + shift, self._scores + shift
+        self._offsets = self._offsets + shift
+        self._scores = self._scores + shift
 
     def step(self, weights: Floats) -> None:
         """Add one step, given a weight for each of `rows`."""
@@ -45,18 +52,22 @@ class GrowingSum:
 
     def follow(self) -> Trained:
         """Return the sum so far, with its outputs on every row. Call it once after each step."""
-        model, scores = self.model, self._scores
+        model = self.model
+        scores = self._scores
         if len(self._others):
             self._other_scores += model.added(self._other_features, model.n_steps - 1, model.n_steps)
             scores = np.empty((self._sample.n_rows, scores.shape[1]))
-            scores[self.rows], scores[self._others] = self._scores, self._other_scores
+            scores[self.rows] = self._scores
+            scores[self._others] = self._other_scores
         return Trained(
             model, partial(_output, model.objective, read_only(scores), self._sample), self._sample
         )
 
     def freeze(self) -> Trained:
         """Return the finished sum, whose outputs on other rows are computed when first asked for."""
-        model, sample, encoded = self.finished(self.model.n_steps), self._sample, self._encoded
+        model = self.finished(self.model.n_steps)
+        sample = self._sample
+        encoded = self._encoded
         scores = np.full((sample.n_rows, self._scores.shape[1]), np.nan)
         scores[self.rows] = self._scores
 

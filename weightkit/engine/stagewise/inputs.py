@@ -16,7 +16,7 @@ _MANY_ROWS = 2**18
 class Inputs:
     """Encodes X, and appends columns that mark the sources: all of them together, then the largest singly.
 
-    The marks are all 0 for the target.
+    These marks are all 0 for a target row.
 
     Attributes
     ----------
@@ -38,7 +38,7 @@ class Inputs:
     def __call__(self, X: Features, domains: Domains | None = None, *, binned: bool = False) -> Features:
         """Return the learner's features. Without `domains`, every row is taken for the target.
 
-        For a learner that will have them `binned`, many rows are copied in single precision if that will do.
+        `binned` says that the learner bins its columns, so a large X may be copied in single precision.
         """
         if self.encoder is not None:
             X = self.encoder.transform(X)
@@ -59,7 +59,7 @@ class Inputs:
 
 
 def _suits_single_precision(X: Features) -> bool:
-    """Return whether no value overflows, and a spread of rows keeps nearly all its distinct values."""
+    """Return whether no value overflows, and a sample of the rows keeps 99% of its distinct values."""
     if max(np.fmax.reduce(X, axis=None), -np.fmin.reduce(X, axis=None)) > np.finfo(np.float32).max.item():
         return False
     columns = X[:: len(X) // 4096 + 1].T

@@ -48,7 +48,8 @@ class Sum:
 
     def staged(self, X: Features) -> Iterator[Floats]:
         """Yield what `combine` would give had boosting stopped after each round."""
-        scores, features = self.starting_scores(X), self.inputs(X)
+        scores = self.starting_scores(X)
+        features = self.inputs(X)
         for step in range(self.n_steps):
             scores = scores + self.added(features, step, step + 1)
             yield self.objective.outputs(scores)

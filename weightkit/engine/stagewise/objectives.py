@@ -69,7 +69,8 @@ class PinballLoss(SquaredError):
         return np.array([_quantile(labels[:, 0], weights, self.quantile)])
 
     def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        residuals, missed = scores - labels, (scores != labels) & (weights > 0)
+        residuals = scores - labels
+        missed = (scores != labels) & (weights > 0)
         spread = _quantile(np.abs(residuals[missed]), weights[missed], 0.5) if missed.any() else 0.0
         slopes = (residuals > 0) * (1 - self.quantile) - (residuals < 0) * self.quantile
         return slopes * weights * (2 * spread / math.sqrt(self.quantile * (1 - self.quantile))), weights
@@ -96,18 +97,17 @@ class LogLoss:
 
     def intercept(self, labels: Floats, weights: Floats) -> Floats:
         shares = np.average(labels, axis=0, weights=weights)
-        return np.asarray(
-            self.scores(np.array([[1 - shares[0], *shares] if len(shares) == 1 else shares]))[0]
-        )
+        if len(self.classes) == 2:
+            shares = np.array([1 - shares[0], shares[0]])
+        return np.asarray(self.scores(shares[np.newaxis])[0])
 
     def shift(self, labels: Floats, scores: Floats, weights: Floats) -> Floats:
         """Take bounded Newton steps, with a slight ridge for a class that holds no weight."""
-        shift, column = np.zeros(scores.shape[1]), weights[:, np.newaxis]
+        shift = np.zeros(scores.shape[1])
+        column = weights[:, np.newaxis]
         for _ in range(_MOST_NEWTON_STEPS):
-            gradient, curvature = (
-                each.sum(axis=0) for each in self.derivatives(labels, scores + shift, column)
-            )
-            step = ((gradient + _RIDGE * shift) / (curvature + _RIDGE)).clip(-1, 1)
+            gradients, curvatures = self.derivatives(labels, scores + shift, column)
+            step = ((gradients.sum(axis=0) + _RIDGE * shift) / (curvatures.sum(axis=0) + _RIDGE)).clip(-1, 1)
             shift -= step
             if np.abs(step).max() < 0.05:
                 break

@@ -30,7 +30,9 @@ class RegressorGrower:
     def __init__(
         self, learner: Learner, sample: Sample, rows: Indices, n_outputs: int, seed: int, largest_step: float
     ) -> None:
-        self._learner, self._sample, self._seed = learner, sample.take(rows), seed
+        self._learner = learner
+        self._sample = sample.take(rows)
+        self._seed = seed
         self._largest_step = largest_step
         self._models: list[list[Learner]] = []
         self._gains: list[Floats | None] = []
@@ -66,7 +68,7 @@ class RegressorGrower:
         adapter = LearnerAdapter(self._learner, attrs.evolve(self._sample, y=steps))
         seed = derive_seed(self._seed, len(self._models), output)
         rows, weights, _ = resampled(rows, weights[rows], seed, takes_weights=adapter.takes_weights)
-        return adapter.fit(rows, weights, warm=bool(self._models) or None, seed=seed)[0]
+        return adapter.fit(rows, weights, warm=True if self._models else None, seed=seed)[0]
 
 
 def _total(rounds: list[list[Learner]], X: Features, n_outputs: int) -> Floats:

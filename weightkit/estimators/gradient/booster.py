@@ -47,7 +47,7 @@ _SMALL_TREE = {
 
 
 class GradientBooster(SchemeMixin, Booster):
-    """Everything about a gradient estimator but its loss and its default tree."""
+    """Base of the gradient estimators. A subclass chooses the loss and the default tree."""
 
     learning_rate: float
     init: Learner
@@ -81,7 +81,8 @@ class GradientBooster(SchemeMixin, Booster):
     def feature_importances_(self) -> Floats:
         """Each column's share of the fall in the training loss, for the columns of X as it came."""
         check_is_fitted(self)
-        encoder, gains = self._ensemble.inputs.encoder, self._ensemble.steps.importances()
+        encoder = self._ensemble.inputs.encoder
+        gains = self._ensemble.steps.importances()
         if gains is None or encoder is None:
             raise AttributeError(
                 "The learner does not tell which columns it used. Use scikit-learn's permutation_importance."
@@ -131,15 +132,17 @@ class GradientBooster(SchemeMixin, Booster):
                 categorical = np.flatnonzero(encoder.is_categorical_).tolist()
                 learner = clone(learner).set_params(categorical_features=categorical)
             small_learner = clone(learner).set_params(**_SMALL_TREE[sample.task])
-        plan = Stagewise(
-            self._objective(sample),
-            Inputs.of(encoder, sample.domains),
-            self.learning_rate,
-            self._starting_model(sample, seed),
-            small_learner,
+        builder = Stagewise(
+            objective=self._objective(sample),
+            inputs=Inputs.of(encoder, sample.domains),
+            learning_rate=self.learning_rate,
+            init=self._starting_model(sample, seed),
+            small_learner=small_learner,
             binned=isinstance(learner, learners.Tree),
         )
-        return boost(scheme, learner, sample, n_rounds=self.n_estimators, seed=seed, builder=plan, **options)
+        return boost(
+            scheme, learner, sample, n_rounds=self.n_estimators, seed=seed, builder=builder, **options
+        )
 
     def _starting_model(self, sample: Sample, seed: int) -> Learner:
         if self.init is None:
@@ -148,7 +151,8 @@ class GradientBooster(SchemeMixin, Booster):
             raise SchemeError(f"init must be a model with a predict method; got {self.init!r:.80}.")
         check_learner_task(self.init, sample.task)
         if not _is_fitted(self.init):
-            fitter, rows = Fitter(self.init, sample), sample.indices("all")
+            fitter = Fitter(self.init, sample)
+            rows = sample.indices("all")
             return fitter.learn("init", rows, sample.mass, derive_seed(seed, "init"), resample=False).model
         if sample.classes is not None and not np.isin(sample.y, getattr(self.init, "classes_", [])).any():
             raise DataError(
@@ -199,7 +203,8 @@ class _EarlyStopping:
         self.losses: list[float] = []
 
     def check(self, round: Round, settled: bool) -> Halt | None:
-        model, held_out = round.member.model, self._held_out
+        model = round.member.model
+        held_out = self._held_out
         if not self.losses:
             self._features = model.inputs(held_out.X)
             self._scores = model.starting_scores(held_out.X)

@@ -88,7 +88,18 @@ class GradientTransferClassifier(GradientBooster, ClassifierBooster):
         cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._store_params(locals())
+        self.scheme = scheme
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.init = init
+        self.target_domain = target_domain
+        self.keep_weights = keep_weights
+        self.random_state = random_state
+        self.select_rounds = select_rounds
+        self.n_iter_no_change = n_iter_no_change
+        self.cv = cv
+        self.verbose = verbose
 
     def _objective(self, sample: Sample) -> Objective:
         assert sample.classes is not None
@@ -138,7 +149,20 @@ class GradientTransferRegressor(GradientBooster, RegressorBooster):
         cv: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._store_params(locals())
+        self.scheme = scheme
+        self.estimator = estimator
+        self.loss = loss
+        self.quantile = quantile
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.init = init
+        self.target_domain = target_domain
+        self.keep_weights = keep_weights
+        self.random_state = random_state
+        self.select_rounds = select_rounds
+        self.n_iter_no_change = n_iter_no_change
+        self.cv = cv
+        self.verbose = verbose
 
     def _objective(self, sample: Sample) -> Objective:
         if self.loss not in _LOSSES:
