@@ -13,7 +13,7 @@ from weightkit.core.errors import (
     WeightError,
     WeightkitError,
 )
-from weightkit.core.fit import Fit
+from weightkit.core.fit import Fit, FitRequest, Trained
 from weightkit.core.logweights import effective_size, log_total, normalise, to_log, to_weights, with_share
 from weightkit.core.outputs import MemberOutputs
 from weightkit.core.prepared import Grower, Preparable, Prepared, Steps
@@ -24,7 +24,6 @@ from weightkit.core.seeds import RandomState, run_seed
 from weightkit.core.settings import check_number, number, one_of
 from weightkit.core.sharing import SharedFits
 from weightkit.core.slots import Combiner, Error, Halt, Initial, Loss, Member, Stop, Trainer, Vote, fills
-from weightkit.core.training import FitRequest, Trained
 
 __all__ = [
     "ANY_TASK",

@@ -9,14 +9,13 @@ import numpy as np
 
 from weightkit.core.arrays import Floats, Indices, Mask, read_only
 from weightkit.core.errors import EmptyFitError, SchemeError, WeightError
-from weightkit.core.fit import Fit
+from weightkit.core.fit import Fit, FitProvider, FitRequest
 from weightkit.core.folds import held_out_folds
 from weightkit.core.logweights import as_slice, checked, to_weights, with_share
 from weightkit.core.rule import Factor
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.seeds import derive_seed
 from weightkit.core.slots import Composition
-from weightkit.core.training import FitProvider, FitRequest
 
 
 def member_role(sample: Sample) -> Hashable:

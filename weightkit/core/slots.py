@@ -14,10 +14,9 @@ from weightkit.core.sample import Rows, Sample
 from weightkit.core.settings import Validator
 
 if TYPE_CHECKING:
-    from weightkit.core.fit import Fit
+    from weightkit.core.fit import Fit, FitRequest, Trained
     from weightkit.core.outputs import MemberOutputs
     from weightkit.core.round import Round
-    from weightkit.core.training import FitRequest, Trained
 
 
 @runtime_checkable

@@ -11,9 +11,9 @@ import numpy as np
 
 from weightkit.core import sharing
 from weightkit.core.arrays import Floats, Indices, Learner, digest
+from weightkit.core.fit import Trained
 from weightkit.core.prepared import Prepared, stands_in_for
 from weightkit.core.sample import Sample
-from weightkit.core.training import Trained
 from weightkit.engine.adapter import LearnerAdapter, OneClass
 
 

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import attrs
 
 from weightkit.core import Floats, Learner, Round, Sample, normalise
+from weightkit.core.fit import FitProvider
 from weightkit.core.logweights import checked
 from weightkit.core.seeds import derive_seed
-from weightkit.core.training import FitProvider
 from weightkit.engine.history import Entry, History, Recorder
 from weightkit.engine.step import apply_rules, is_settled
 from weightkit.engine.voting import VoteBuilder
