@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,12 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import DataError, Floats, Labels, Learner, WeightkitError
 from weightkit.estimators import AutoTransferClassifier, AutoTransferRegressor
+from weightkit.estimators.auto.importances import permutation_importances
 from weightkit.estimators.protocol import final_features, final_step, fit_transfer
 from weightkit.migrations import VersionedState
 from weightkit.tables import Table, TableEncoder
+from weightkit.utils.metrics import model_outputs
 
 AUTOMATIC = {"classification": AutoTransferClassifier, "regression": AutoTransferRegressor}
-_ROWS_FOR_IMPORTANCES = 500
 
 
 def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
@@ -71,7 +73,8 @@ class TableModel(VersionedState, BaseEstimator):
             table.task,
         )
         self.n_target_, self.n_source_ = int(is_target.sum()), int((~is_target).sum())
-        importances = _importances(self.estimator_, table.X[is_target][:_ROWS_FOR_IMPORTANCES])
+        classes = np.unique(table.y) if table.task == "classification" else None
+        importances = _importances(self.estimator_, table.X[is_target], classes)
         ranked = sorted(zip(table.X.columns, importances.tolist(), strict=False), key=lambda pair: -pair[1])
         self.importances_ = dict(ranked)
         return self
@@ -130,15 +133,9 @@ def intervals(estimator: Any, X: pd.DataFrame, coverage: float) -> Floats:
     return np.asarray(step.predict_interval(final_features(estimator, X), coverage))
 
 
-def _importances(estimator: Any, X: pd.DataFrame) -> Floats:
+def _importances(estimator: Any, X: pd.DataFrame, classes: Labels | None) -> Floats:
     """Return the estimator's own importances, or else how far shuffling each column moves its output."""
     if not (isinstance(estimator, Pipeline) and isinstance(estimator[0], TableEncoder)):
         return np.asarray(getattr(estimator, "feature_importances_", []), dtype=np.float64)
-    encoded, rest = estimator[0].transform(X), estimator[1:]
-    output = rest.predict_proba if hasattr(rest, "predict_proba") else rest.predict
-    before, shuffled = output(encoded), np.random.default_rng(0).permutation(encoded)
-    moves = np.zeros(X.shape[1])
-    for position in range(X.shape[1]):
-        after = output(np.where(estimator[0].feature_origins_ == position, shuffled, encoded))
-        moves[position] = np.mean(np.abs(after - before) if before.dtype.kind == "f" else after != before)
-    return np.asarray(moves / (moves.sum() or 1.0))
+    predict = partial(model_outputs, estimator, classes=classes)
+    return permutation_importances(predict, X.sample(frac=1, random_state=0))

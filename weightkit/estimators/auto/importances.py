@@ -1,10 +1,12 @@
 """How much the predictions for target rows depend on each column of X."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.utils import gen_batches
 
 from weightkit.core import Features, Floats, Indices, Learner, Sample
 from weightkit.estimators.auto.average import Average
@@ -23,25 +25,35 @@ def probe_rows(sample: Sample, seed: int) -> Indices:
 
 
 def column_importances(average: Average, X: Features) -> Floats | None:
+    """Return `permutation_importances`; for sparse or very wide X, where that is slow, the models' own.
+
+    None if the models have neither importances nor coefficients, or if X has no columns.
+    """
+    return permutation_importances(average, X) if is_table(X) else _own_importances(average, X)
+
+
+def permutation_importances(predict: Callable[[Features], Floats], X: Features) -> Floats:
     """Return each column's share of the mean squared change in the outputs when it alone is shuffled.
 
-    For sparse or very wide X that would take too long, so the models' own importances or coefficients
-    stand in. None if there are neither, or if X has no columns.
+    The rows of `X` must be in random order, since each takes the column's value from a later one.
     """
-    if is_table(X):
-        n_known, n_columns = X.shape if hasattr(X, "shape") else (len(X), len(X[0]))
-        n_rows = np.clip(_SHUFFLED_ROWS // n_columns, *_ROWS_PER_COLUMN)
-        # One block of rows as they are, then one for each column, in which that column comes from other rows.
-        own = np.arange(n_rows) % n_known
-        other = (own + 1 + np.arange(n_rows) // n_known) % n_known
-        is_shuffled = np.eye(n_columns + 1, n_columns, -1, dtype=bool).repeat(n_rows, axis=0)
-        rows = np.where(is_shuffled, *(np.tile(each, n_columns + 1)[:, np.newaxis] for each in (other, own)))
-        outputs = average(_gather(X, rows)).reshape(n_columns + 1, -1)
-        changes = outputs[1:] - outputs[0]
-        sizes = ((changes / (np.abs(changes).max() or 1)) ** 2).mean(axis=1)
-    else:
-        sizes = _own_importances(average, X)
-    return None if sizes is None else np.asarray(sizes / (sizes.sum() or 1))
+    n_given, n_columns = X.shape if hasattr(X, "shape") else (len(X), len(X[0]))
+    n_rows = int(np.clip(_SHUFFLED_ROWS // n_columns, *_ROWS_PER_COLUMN))
+    own = np.arange(n_rows) % n_given
+    other = (own + 1 + np.arange(n_rows) // n_given) % n_given
+    # Each copy of the rows has one column shuffled, except the first. Many copies go into one prediction.
+    is_shuffled = np.eye(n_columns + 1, n_columns, -1, dtype=bool)[:, np.newaxis]
+    outputs = []
+    for copies in gen_batches(n_columns + 1, _SHUFFLED_ROWS // n_rows + 1):
+        rows = np.where(is_shuffled[copies], other[:, np.newaxis], own[:, np.newaxis])
+        outputs.append(predict(_gather(X, rows.reshape(-1, n_columns))).reshape(len(rows), -1))
+    before, *after = np.concatenate(outputs)
+    changes = np.array(after) - before
+    return _shares(((changes / (np.abs(changes).max() or 1)) ** 2).mean(axis=1))
+
+
+def _shares(sizes: Floats) -> Floats:
+    return np.asarray(sizes / (sizes.sum() or 1))
 
 
 def _gather(X: Features, rows: Indices) -> Features:
@@ -66,7 +78,7 @@ def _own_importances(average: Average, X: Features) -> Floats | None:
         if sizes is not None:
             sizes = sizes if encoder is None else np.bincount(encoder.feature_origins_, sizes, X.shape[1])
             found.append(term.weights.sum() * sizes)
-    return np.sum(found, axis=0) if found else None
+    return _shares(np.sum(found, axis=0)) if found else None
 
 
 def _model_importances(model: Learner, X: Features) -> Any:
@@ -79,4 +91,4 @@ def _model_importances(model: Learner, X: Features) -> Any:
     if sizes is None:
         members = (_model_importances(member, X) for member in getattr(model, "estimators_", ()))
         sizes = np.sum([each for each in members if each is not None], axis=0)
-    return sizes / (sizes.sum() or 1) if np.shape(sizes) == X.shape[1:] else None
+    return _shares(sizes) if np.shape(sizes) == X.shape[1:] else None
