@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from weightkit.core import Floats
-from weightkit.estimators.residual.features import SmoothFeatures
+from weightkit.estimators.residual.features import N_WAVES, SmoothFeatures
 from weightkit.estimators.residual.posterior import Prior, Problem, posterior_means
 
 _SLOPES = {1.0: 0.9, 0.0: 0.1}  # The slope's prior mean, and the probability of that.
@@ -56,22 +56,26 @@ class Correction:
         smooth = features.transform(X)
         labels = _scored_columns(truth).T
         unit = 1.0 if is_classifier else float(np.abs(truth - truth[0]).max() or abs(truth[0]) or 1.0)
-        blocks = np.repeat(np.arange(4), [1, 1 + len(outputs), *(part.shape[1] for part in smooth)])
+        # Each block has a prior variance: the intercept, the source terms, the columns and the waves.
+        blocks = np.repeat(np.arange(4), [1, 1 + len(outputs), X.shape[1], N_WAVES])
         problems, priors, centres, levels = [], [], [], []
         for y, scores in zip(labels / unit, _source_scores(outputs, unit), strict=True):
-            design = _design(scores, smooth)
+            design = np.hstack([_source_terms(scores), smooth])
             centre = np.average(design, axis=0, weights=mass) * (blocks > 0)
-            level = centre[1] if has_source else 0.0 if is_classifier else np.average(y, weights=mass)
+            mean_source_score = centre[1]
             if is_classifier:
+                level = 0.0
                 problems.append(Problem(design - centre, blocks, y, mass, logistic=True))
-                priors.append(_priors(len(blocks), level, None, has_source=has_source))
-                levels.append(0.0)
+                priors.append(_priors(len(blocks), mean_source_score, None, has_source=has_source))
             else:
-                problems.append(Problem(design - centre, blocks, y - level, mass / mass.mean(), False))
+                level = mean_source_score if has_source else np.average(y, weights=mass)
+                problems.append(
+                    Problem(design - centre, blocks, y - level, mass / mass.mean(), logistic=False)
+                )
                 noise = [np.var(y - slope * design[:, 1]) + 1e-6 for slope in _SLOPES]
                 priors.append(_priors(len(blocks), 0.0, noise, has_source=has_source))
-                levels.append(level)
             centres.append(centre)
+            levels.append(level)
         coef = posterior_means(problems, priors, seed)
         share = _source_share(problems, coef) if has_source else 0.0
         return cls(features, coef, np.array(centres), np.array(levels), unit, is_classifier, share)
@@ -79,10 +83,11 @@ class Correction:
     def __call__(self, X: Floats, outputs: Floats) -> Floats:
         """Return the corrected probabilities or numbers."""
         n_source_terms = 2 + len(outputs)
-        scores = np.hstack(self.features.transform(X)) @ self.coef[:, n_source_terms:].T
+        smooth = self.features.transform(X, single_precision=self.is_classifier)
+        scores = smooth @ self.coef[:, n_source_terms:].T
         scores += self.levels - (self.centres * self.coef).sum(axis=1)
         for column, source_scores in enumerate(_source_scores(outputs, self.unit)):
-            scores[:, column] += _design(source_scores, ()) @ self.coef[column, :n_source_terms]
+            scores[:, column] += _source_terms(source_scores) @ self.coef[column, :n_source_terms]
         if not self.is_classifier:
             return np.asarray(self.unit * scores[:, 0])
         odds = expit(np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores) + 1e-300
@@ -91,34 +96,37 @@ class Correction:
 
 def _scored_columns(outputs: Floats) -> Floats:
     """Give numbers a last axis, and keep the second of two classes alone."""
-    return outputs[:, np.newaxis] if outputs.ndim == 1 else outputs[:, int(outputs.shape[1] == 2) :]
+    if outputs.ndim == 1:
+        return outputs[:, np.newaxis]
+    return outputs[:, 1:] if outputs.shape[1] == 2 else outputs
 
 
 def _source_scores(outputs: Floats, unit: float) -> Floats:
     """Return numbers or log-odds, shape (n_scores, n_rows, n_source_models)."""
     if outputs.ndim == 2:
         return outputs.T[np.newaxis] / unit
-    kept = outputs[..., int(outputs.shape[2] == 2) :]
+    kept = outputs[..., 1:] if outputs.shape[2] == 2 else outputs
     return np.asarray(logit(kept.T.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)))
 
 
-def _design(scores: Floats, smooth: tuple[Floats, ...]) -> Floats:
+def _source_terms(scores: Floats) -> Floats:
+    """Return the intercept's column, the source models' mean, and each model's difference from the mean."""
     mean = scores.sum(axis=1, keepdims=True) / max(scores.shape[1], 1)
-    return np.hstack([np.ones_like(mean), mean, scores - mean, *smooth])
+    return np.hstack([np.ones_like(mean), mean, scores - mean])
 
 
 def _priors(n_features: int, intercept: float, noise: list[float] | None, *, has_source: bool) -> list[Prior]:
     """List the priors. `noise` holds, in a regression, the variance of the residuals at each slope."""
     priors = []
     for index, (slope, probability) in enumerate(_SLOPES.items()):
+        if slope and not has_source:
+            continue
         mean = np.zeros(n_features)
         mean[:2] = slope * intercept, slope
-        for linear, smooth in (
-            product(_LINEAR_VARIANCES, _SMOOTH_VARIANCES) if has_source or not slope else ()
-        ):
+        for linear, smooth in product(_LINEAR_VARIANCES, _SMOOTH_VARIANCES):
             noise_variance = 1.0 if noise is None else noise[index] / (1 + linear + smooth / 2)
-            free = 4.0 if noise is None else 1000.0
-            variances = [1.5 if slope else free, _SLOPE_DEVIATION**2 / noise_variance, linear, smooth]
+            vague = 4.0 if noise is None else 1000.0  # Of an intercept that the source says nothing about.
+            variances = [1.5 if slope else vague, _SLOPE_DEVIATION**2 / noise_variance, linear, smooth]
             priors.append(Prior(mean, np.array(variances), probability))
     return priors
 

@@ -20,7 +20,8 @@ class DomainColumns(VersionedState, BaseEstimator):
     """
 
     def __init__(self, estimator: Learner, n_averaged: int = 0) -> None:
-        self.estimator, self.n_averaged = estimator, n_averaged
+        self.estimator = estimator
+        self.n_averaged = n_averaged
 
     def fit(self, X: Floats, y: Labels, sample_weight: Any = None, sample_domain: Any = None) -> Self:
         """Fit a clone of the estimator. Negative values of `sample_domain` mark the target."""

@@ -34,7 +34,7 @@ from weightkit.tables import TableEncoder
 from weightkit.utils.metrics import as_outputs, model_outputs
 
 _MAX_TABLE_WIDTH = 500
-_ROWS_PER_BATCH = 10_000
+_ROWS_PER_BATCH = 2500  # The smooth features of many more would no longer fit the processor's cache.
 
 
 def is_table(X: Features) -> bool:

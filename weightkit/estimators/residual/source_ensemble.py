@@ -7,9 +7,9 @@ import numpy as np
 
 from weightkit import learners, schemes
 from weightkit.core import DependencyError, Features, Floats, Labels, Learner, Sample, Task
-from weightkit.estimators.gradient.estimators import GradientTransferClassifier, GradientTransferRegressor
+from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.residual.domain_columns import DomainColumns
-from weightkit.estimators.residual.features import SmoothFeatures
+from weightkit.estimators.residual.features import N_WAVES, SmoothFeatures
 from weightkit.learners.tree_growing import load_lightgbm
 from weightkit.scheme import Scheme
 from weightkit.tables import TableEncoder
@@ -33,22 +33,12 @@ def linear_model(task: Task, penalty: float) -> Learner:
 
 
 def boosted_trees(
-    task: Task, scheme: Scheme, n_estimators: int, *, init: Learner = None, **tree: Any
+    task: Task, scheme: Scheme, n_estimators: int, *, init: Learner = None, l2: float = 5.0, **tree: Any
 ) -> Learner:
     """Return gradient boosting under `scheme`. Classification, whose labels say less, gets smaller trees."""
-    is_regression = task == "regression"
-    settings = (
-        {"max_leaves": 15, "min_leaf_weight": 8.0}
-        if is_regression
-        else {"max_leaves": 8, "min_leaf_weight": 1.0}
-    )
-    return (GradientTransferRegressor if is_regression else GradientTransferClassifier)(
-        scheme,
-        learners.Tree(**{"l2": 5.0, **settings, **tree}),
-        n_estimators=n_estimators,
-        learning_rate=0.12,
-        init=init,
-    )
+    max_leaves, min_leaf_weight = (15, 8.0) if task == "regression" else (8, 1.0)
+    learner = learners.Tree(max_leaves, min_leaf_weight=min_leaf_weight, l2=l2, **tree)
+    return scheme_estimator(scheme, task, learner, n_estimators=n_estimators, learning_rate=0.12, init=init)
 
 
 @attrs.frozen(eq=False)
@@ -89,13 +79,15 @@ class SourceEnsemble:
 
     def outputs(self, X: Features) -> Floats:
         """Return each model's probabilities or numbers, along a new first axis."""
-        inputs = [*((tree, X) for tree in self.trees), (self.smooth, _smooth_design(self.features, X))]
-        return np.array([model_outputs(model, features, self.classes) for model, features in inputs])
+        design = _smooth_design(self.features, X, single_precision=self.classes is not None)
+        outputs = [model_outputs(tree, X, self.classes) for tree in self.trees]
+        return np.array([*outputs, model_outputs(self.smooth, design, self.classes)])
 
     def __sklearn_clone__(self) -> Self:
         return self
 
 
-def _smooth_design(features: SmoothFeatures, X: Floats) -> Floats:
-    columns, waves = features.transform(X)
-    return np.hstack([columns, 2 * waves])
+def _smooth_design(features: SmoothFeatures, X: Floats, *, single_precision: bool = False) -> Floats:
+    design = features.transform(X, single_precision=single_precision)
+    design[:, -N_WAVES:] *= 2  # Under one penalty, this lets the waves count for more than the columns.
+    return design
