@@ -64,11 +64,11 @@ class Averaging(Protocol):
 
 @attrs.frozen
 class PosteriorAveraging:
-    """Weigh whole averages by their held-out loss, starting from ones that lie near the priors.
+    """Sample weight vectors around the priors, and average them by their held-out likelihood.
 
-    Freely fitted weights are noisy on a few dozen rows, and fixed ones fail on a bad source. This draws
-    many averages: the target-only models' share from a few values, and the weights on either side from
-    a Dirichlet distribution about the priors. Each counts as its likelihood on the held-out rows.
+    Freely fitted weights are noisy on a few dozen rows, and fixed ones fail on a bad source. In each vector
+    the target-only models' total takes one of a few values. That total, and the rest among the models that
+    use the source, are split by Dirichlet distributions centred on the priors.
 
     Parameters
     ----------
@@ -78,6 +78,7 @@ class PosteriorAveraging:
     distrust : float between 0 and 1
         The prior probability that the target-only models deserve half the weight or more.
     n_draws : int
+        The number of weight vectors.
     """
 
     concentration: float = attrs.field(default=10.0, validator=number(above=0))
@@ -99,7 +100,7 @@ class PosteriorAveraging:
         return np.asarray(softmax(log_priors - losses) @ draws)
 
     def _draw(self, held_out: HeldOut, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Return random averages, one a row, and the log of each one's prior probability."""
+        """Return random weight vectors, one a row, and the log of each one's prior probability."""
         draws = np.zeros((self.n_draws, len(held_out.priors)))
         shares = np.resize(_TARGET_ONLY_SHARES, self.n_draws)
         is_loose = np.arange(self.n_draws) < self.n_draws // 2
@@ -125,7 +126,8 @@ class ExponentialAveraging:
         squares = (held_out.outputs - held_out.truth) ** 2
         totals = squares.reshape(*squares.shape[:2], -1).sum(axis=2) @ held_out.effective_mass
         if held_out.truth.ndim == 1:
-            totals = totals / (2 * totals.min() / held_out.effective_mass.sum() or totals.max() / 1e3 or 1)
+            best_error = totals.min() / held_out.effective_mass.sum()
+            totals = totals / (2 * best_error or totals.max() / 1e3 or 1)  # The best error may be 0.
         return np.asarray(softmax(np.log(held_out.priors) - totals))
 
 

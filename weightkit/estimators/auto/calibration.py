@@ -16,9 +16,9 @@ from weightkit.utils.metrics import as_outputs
 class Sharpening:
     """Turns class probabilities p into ``π′·(p/π)^s``, normalised, for each s of `sharpnesses`.
 
-    A strong penalty finds a good direction but timid probabilities, in which the class frequencies π of the
-    training weights outvote the evidence; sharpening undoes that. π′ is π, moved towards the target's own
-    frequencies as far as those plainly differ from the source's. With no π, outputs stay as they are.
+    A strong penalty finds a good direction but underconfident probabilities, which stay near the class
+    frequencies π of the training weights; sharpening undoes that. π′ is π, moved towards the target's own
+    frequencies as far as those differ significantly from the source's. With no π, outputs stay as they are.
     """
 
     log_trained: Floats | None = None
@@ -47,7 +47,7 @@ class Sharpening:
 
 
 def _frequencies(truth: Floats, sample: Sample, rows: Mask) -> Floats:
-    """A class with no row counts as half a row."""
+    """Return the class frequencies of these rows, with at least half a row in each class."""
     return np.asarray(np.average(truth[rows], axis=0, weights=sample.mass[rows]).clip(min=0.5 / rows.sum()))
 
 
@@ -90,9 +90,8 @@ class TemperatureScaling:
             -2 * np.log1p((log_powers / self.spread) ** 2 / 3), -0.5 * np.log(floors)
         )
         for row, log_power in zip(log_posterior, log_powers, strict=True):
-            likelihoods = (Temperature(np.exp(log_power), 0.0, frequencies)(probabilities) * truth).sum(
-                axis=1
-            )
+            powered = Temperature(np.exp(log_power), 0.0, frequencies)(probabilities)
+            likelihoods = (powered * truth).sum(axis=1)
             row += np.log(np.outer(1 - floors, likelihoods) + np.outer(floors, truth @ frequencies)) @ mass
         posterior = softmax(log_posterior)
         power, floor = np.exp(posterior.sum(axis=1) @ log_powers), posterior.sum(axis=0) @ floors

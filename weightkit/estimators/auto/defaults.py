@@ -1,5 +1,7 @@
 """Every default of the automatic estimators. They were chosen on development tasks."""
 
+from typing import Any
+
 import attrs
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.frozen import FrozenEstimator
@@ -74,10 +76,11 @@ def weightings(task: Task, n_sources: int) -> dict[str, Scheme]:
 
 
 def weighting_prior(scheme: Scheme, penalty_factor: float, task: Task) -> float:
-    """Classification leans to middling shares; regression, where a bad fit costs more, to target-only."""
+    """Return a single fit's prior: highest for middling target shares, or in a regression for target-only."""
     share = scheme.initial.share if isinstance(scheme.initial, parts.TargetShare) else 0.0
     if task == "classification":
         return 4.0 if 0 < share < 0.75 else 1.0
+    # In a regression a bad fit costs more.
     return (10.0 if share == 1 else 1.0) * min(penalty_factor, 1 / penalty_factor)
 
 
@@ -125,7 +128,6 @@ def target_only_candidates(task: Task, n_target: int) -> dict[str, Candidate]:
     }
 
 
-def _residual(task: Task, **params: object) -> Learner:
-    return (ResidualTransferRegressor if task == "regression" else ResidualTransferClassifier)().set_params(
-        **params
-    )
+def _residual(task: Task, **params: Any) -> Learner:
+    kind = ResidualTransferRegressor if task == "regression" else ResidualTransferClassifier
+    return kind(**params)

@@ -39,7 +39,8 @@ def describe_differences(sample: Sample, seed: int) -> tuple[str, ...]:
     threshold = max(_LEAST_EFFECT, error * stats.norm.isf(0.025 / max(sum(map(len, found.values())), 1)))
     largest = {name: max(each) for name, each in found.items() if each and max(each)[0] > threshold}
     ranked = sorted(largest, key=lambda name: (columns[name] is not label, -largest[name][0]))
-    return tuple(f"{name} {largest[name][1]}." for name in ranked[: _MAX_COLUMNS + ("The label" in largest)])
+    n_described = _MAX_COLUMNS + 1 if "The label" in largest else _MAX_COLUMNS
+    return tuple(f"{name} {largest[name][1]}." for name in ranked[:n_described])
 
 
 def _comparisons(column: pd.Series, is_target: Mask, mass: Floats) -> Iterator[tuple[float, str]]:
@@ -70,8 +71,8 @@ def _comparisons(column: pd.Series, is_target: Mask, mass: Floats) -> Iterator[t
         word = "median"
         if medians[0] == medians[1]:
             word, medians = "mean", (values[is_target].mean(), values[~is_target].mean())
-        form, words = (".5g", ("lower", "higher")) if kind == "number" else ("%Y-%m-%d", ("earlier", "later"))
-        yield (
-            effect,
-            f"is {words[int(target > source)]}: {word} {medians[0]:{form}}, against {medians[1]:{form}}",
-        )
+        if kind == "number":
+            form, direction = ".5g", "higher" if target > source else "lower"
+        else:
+            form, direction = "%Y-%m-%d", "later" if target > source else "earlier"
+        yield effect, f"is {direction}: {word} {medians[0]:{form}}, against {medians[1]:{form}}"
