@@ -87,9 +87,9 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     if flags.auto:
         scored["auto"] = AUTOMATIC[table.task](estimator=models.named_learner(flags.learner, table.task))
     takes_frames = all(each.is_stagewise for each in chosen.values()) and not (flags.auto and flags.learner)
-    X, preprocess = (
-        (table.X, None) if takes_frames else study_inputs(table, next(iter(scored.values())).estimator)
-    )
+    X, preprocess = table.X, None
+    if not takes_frames:
+        X, preprocess = study_inputs(table, next(iter(scored.values())).estimator)
     settings: dict[str, Any] = {
         "n_labelled": None if flags.labelled is None else _sizes(flags.labelled, table),
         "repeats": flags.repeats,
@@ -121,7 +121,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
 
 
 def _adds_pooled_trees(out: Path | None) -> bool:
-    """Return True, unless LightGBM cannot run, or a study that began without them is being resumed."""
+    """Return whether to add that baseline: not without LightGBM, nor to a study that began without it."""
     from weightkit.core import DependencyError
     from weightkit.learners.tree_growing import load_lightgbm
 

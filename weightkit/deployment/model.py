@@ -66,13 +66,12 @@ class TableModel(VersionedState, BaseEstimator):
             raise DataError("TableModel.fit takes what weightkit.tables.read_table returns, with one target.")
         is_target = table.sample_domain == table.target
         self.estimator_ = fit_rows(self.estimator, table, np.arange(len(table.y)))
-        self.schema_, self.label_, self.target_, self.task_ = (
-            table.schema,
-            table.label,
-            table.target,
-            table.task,
-        )
-        self.n_target_, self.n_source_ = int(is_target.sum()), int((~is_target).sum())
+        self.schema_ = table.schema
+        self.label_ = table.label
+        self.target_ = table.target
+        self.task_ = table.task
+        self.n_target_ = int(is_target.sum())
+        self.n_source_ = int((~is_target).sum())
         classes = np.unique(table.y) if table.task == "classification" else None
         importances = _importances(self.estimator_, table.X[is_target], classes)
         ranked = sorted(zip(table.X.columns, importances.tolist(), strict=False), key=lambda pair: -pair[1])

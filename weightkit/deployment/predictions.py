@@ -54,9 +54,8 @@ def _predict(model: TableModel, X: pd.DataFrame, coverage: float) -> pd.DataFram
         # Ours predict the likeliest class, which saves a second pass; another library's may not.
         is_ours = isinstance(final_step(estimator), TransferClassifier)
         rows = pd.DataFrame(probabilities, columns=[f"probability_{name}" for name in model.classes_])
-        rows.insert(
-            0, "prediction", model.classes_[probabilities.argmax(axis=1)] if is_ours else estimator.predict(X)
-        )
+        predicted = model.classes_[probabilities.argmax(axis=1)] if is_ours else estimator.predict(X)
+        rows.insert(0, "prediction", predicted)
         return rows
     rows = pd.DataFrame({"prediction": estimator.predict(X)})
     if hasattr(model, "predict_interval"):

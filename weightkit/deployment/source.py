@@ -24,8 +24,9 @@ from weightkit.tables.names import match
 class Source:
     """A source model's estimator, and what is known of its columns.
 
-    A new model refers to its source many times, and skops writes the source's thousands of objects out for
-    each. So the file's `content` is stored in their place, unless opening it took the user's consent.
+    It is stored as the bytes of its file, `content`, since skops would write its thousands of objects once
+    for every reference to it. If opening the file needed --trust, `content` is None and the objects are
+    stored, so that opening the new model needs --trust too.
     """
 
     estimator: Any = attrs.field(repr=False)
@@ -46,9 +47,8 @@ def _reopen(content: bytes) -> Source:
 
 def _open(content: bytes, path: object, trusted: Sequence[str]) -> Source:
     model = load_archive(content, path, trusted)
-    estimator, schema = (
-        (model.estimator_, model.schema_) if isinstance(model, TableModel) else (model, Schema(()))
-    )
+    estimator = model.estimator_ if isinstance(model, TableModel) else model
+    schema = model.schema_ if isinstance(model, TableModel) else Schema(())
     if not (hasattr(estimator, "predict") and hasattr(estimator, "n_features_in_")):
         raise FormatError(f"{path} holds a {type(model).__name__}, which is not a fitted estimator.")
     return Source(estimator, schema, None if trusted else content)
@@ -60,10 +60,11 @@ def load_source(path: str | os.PathLike[str], trusted: Sequence[str]) -> Source:
 
 
 class OnColumns(BaseEstimator):
-    """Gives a source its columns of a wider frame. `columns` maps the frame's names to the source's."""
+    """Runs a source model on its own columns of a wider frame. `columns` maps the frame's names to them."""
 
     def __init__(self, source: Source, columns: dict[str, str]) -> None:
-        self.source, self.columns = source, columns
+        self.source = source
+        self.columns = columns
 
     @property
     def model(self) -> Any:

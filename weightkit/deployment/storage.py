@@ -152,9 +152,8 @@ def _check_size(archive: zipfile.ZipFile, path: object) -> None:
         raise _too_large(path, MAX_JSON_BYTES)
     size = sum(member.file_size for member in members)
     for member in members:
-        if size <= MAX_BYTES and member.filename.endswith(
-            ".npz"
-        ):  # A sparse matrix is an archive of its own.
+        # A sparse matrix is an archive of its own.
+        if size <= MAX_BYTES and member.filename.endswith(".npz"):
             with archive.open(member) as file, zipfile.ZipFile(file) as inner:
                 size += sum(each.file_size for each in inner.infolist())
     if size > MAX_BYTES:

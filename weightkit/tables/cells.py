@@ -63,12 +63,9 @@ def read_column(
         if unread.any():
             unread &= ~_refuse_errors(cells, unread, messages)
         if unread.any():
-            problem = (
-                _not_a_number(cells, unread) if is_number else _not_a_date(cells[unread], column, notation)
-            )
-            messages.fault_in(
-                cells, unread, "unread", f" holds {cells[unread].iloc[0]!r:.60}, {problem}{cure}"
-            )
+            wrong = cells[unread]
+            problem = _not_a_number(cells, unread) if is_number else _not_a_date(wrong, column, notation)
+            messages.fault_in(cells, unread, "unread", f" holds {wrong.iloc[0]!r:.60}, {problem}{cure}")
         return values
     _refuse_errors(cells, cells != "", messages)
     if column.type == "text":

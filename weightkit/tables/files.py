@@ -187,10 +187,8 @@ def _choose_sheet(path: Path, sheets: Iterable[Any], wanted: str | None, message
     if wanted is not None and wanted not in is_hidden:
         raise FormatError(f"{path} has no sheet named {wanted!r}. {choices(wanted, is_hidden)}")
     name = wanted or min(is_hidden, key=is_hidden.__getitem__)
-    others = [
-        f"{other!r} (hidden)" if is_hidden[other] else repr(other) for other in is_hidden if other != name
-    ]
-    if others:
+    del is_hidden[name]
+    if others := [f"{other!r} (hidden)" if hidden else repr(other) for other, hidden in is_hidden.items()]:
         note = f"Read the sheet {name!r} of {path}. --sheet picks another: {', '.join(others)}."
         messages.notes.append(note)
         messages.hints.append(note)

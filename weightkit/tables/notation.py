@@ -37,6 +37,11 @@ class Notation:
                 f"got {self.decimal!r} and {self.thousands!r}."
             )
 
+    @property
+    def na_columns(self) -> list[str]:
+        """The columns that --na names, as in ``age=0``."""
+        return [name for use in self.na if (name := use.rpartition("=")[0])]
+
     def numbers(self, cells: pd.Series) -> pd.Series:
         """Return each cell as a finite number, or NaN if it is not one."""
         codes, distinct = pd.factorize(cells.to_numpy())

@@ -181,9 +181,7 @@ class _Reader:
                 f"Add or rename it; its cells may be empty.{hint}"
             )
         with self.messages.collecting():
-            find_columns(
-                [use.rpartition("=")[0] for use in self.notation.na if "=" in use[1:]], header, "--na"
-            )
+            find_columns(self.notation.na_columns, header, "--na")
         return found
 
     def convert(self, given: dict[str, pd.Series]) -> pd.DataFrame:

@@ -51,7 +51,7 @@ def notes_on_feature(
 
 
 def notes_on_numbers(cells: pd.Series, values: pd.Series) -> Iterator[str]:
-    """Yield a note on numbers that may be codes: for a missing value, or of which the spelling matters."""
+    """Yield a note where a number may stand for a missing value, or where its spelling may matter."""
     distinct = np.unique(values)
     ends = {*distinct[:3].tolist(), *distinct[-3:].tolist()}
     codes = sorted(value for value in ends if _looks_like_code(value))
@@ -91,7 +91,7 @@ def _looks_like_code(value: float) -> bool:
 
 
 def is_far_from(values: pd.Series, low: float, high: float) -> pd.Series:
-    """Return which values lie outside a range by 10 times its width; by half, for the likes of -999."""
+    """Return which values lie outside a range by 10 times its width, or half of it for codes like -999."""
     distance = (values - values.clip(low, high)).abs()
     is_far: pd.Series = distance > 10 * (high - low)
     # -1 among values of 0 and 1 is more likely a value than a code.

@@ -119,7 +119,7 @@ def read_table(
     notation = Notation(**pop_fields(options, Notation))
     roles, messages = Roles(label, tables, **options), Messages()
     files = roles.files(needs_source=source_schema is None)
-    written, names = read_cells(files, layout, notation.decimal, label, roles.drop, messages)
+    written, lent_names = read_cells(files, layout, notation.decimal, label, roles.drop, messages)
     role_of = _find_roles(written, roles, messages)
     given = _given_columns(written, roles, notation, role_of, source_schema, messages)
     cells = pd.DataFrame({name: notation.blank_missing(each) for name, each in written.items()}, dtype=object)
@@ -148,8 +148,8 @@ def read_table(
         domains, last = domains_by_file(y, files)
         target = None if roles.each_target else last
 
-    # Sorted, so that the order and the letter case of the columns change no result.
     needed = {column.name for column in source_schema.columns} if source_schema else set()
+    # Sorted, so that the order and the letter case of the columns change no result.
     features = [
         name
         for name in sorted(columns, key=fold)
@@ -176,7 +176,7 @@ def read_table(
         label=label,
         task=task,
         schema=Schema(
-            tuple(columns[name] for name in features), notation.decimal, notation.thousands, tuple(names)
+            tuple(columns[name] for name in features), notation.decimal, notation.thousands, tuple(lent_names)
         ),
         descriptions=descriptions,
         notes=messages.notes,
@@ -213,7 +213,7 @@ def _given_columns(
     with messages.collecting():
         names = find_columns(roles.categorical, written.columns, "--categorical")
         given |= {name: Column(name, "category") for name in names}
-    for name in filter(None, (use.rpartition("=")[0] for use in notation.na)):
+    for name in notation.na_columns:
         with messages.collecting():
             find_column(name, written.columns, "--na")
     for column in source_schema.columns if source_schema else ():
