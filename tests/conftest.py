@@ -14,6 +14,16 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# Measuring coverage makes a test about 1.7 times as slow. These long ones repeat what others test in
+# detail, so they run unmeasured, as do scikit-learn's checks. The rest must reach the required coverage.
+UNMEASURED = ("test_docs.py", "test_properties.py", "test_stress.py", "test_every_built_in_obeys_the_laws")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(name in item.nodeid for name in UNMEASURED) or "check" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.no_cover)
+
 
 @pytest.fixture(scope="session")
 def shared_data():
