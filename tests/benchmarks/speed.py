@@ -2,9 +2,9 @@
 
     WEIGHTKIT_DATA=DATA python tests/benchmarks/speed.py --adapt-python ADAPT_ENV/bin/python
 
-DATA holds 20Newsgroups.mat and the Office-Caltech files. ADAPT needs an environment of its own, as it pulls
-in TensorFlow. Times are CPU seconds of `fit` on one thread: the best of several runs, with the sides taking
-turns.
+DATA holds 20Newsgroups.mat, the Office-Caltech files and tables/adult.csv. ADAPT needs an environment of its
+own, as it pulls in TensorFlow. Times are CPU seconds on one thread, of `fit` except in the row "prediction":
+the best of several runs, with the sides taking turns.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from scipy.io import loadmat
@@ -323,6 +324,28 @@ def small(options):
         compare(options, "gapBoost against LogisticRegression", task, *sides)
 
 
+def prediction(options):
+    """Both sides start from 50,000 raw rows, so LightGBM's time includes coding the categories."""
+    frame = pd.read_csv(Path(options.data, "tables", "adult.csv"))
+    X, y, is_target = frame.iloc[:, 1:-1], frame.iloc[:, -1], frame["domain"] == "Asia"
+    rng = np.random.default_rng(0)
+    source, target = (rng.permutation(np.flatnonzero(rows)) for rows in (~is_target, is_target))
+    train, test = np.r_[source[:4000], target[:50]], X.iloc[rng.integers(len(X), size=50_000)]
+    categories = dict.fromkeys(X.select_dtypes(exclude="number"), "category")
+    ours = wk.AutoTransferClassifier(target_domain="Asia", random_state=0)
+    ours.fit(X.iloc[train], y.iloc[train], sample_domain=frame["domain"].iloc[train])
+    theirs = LGBMClassifier(n_jobs=1, verbose=-1).fit(X.iloc[train].astype(categories), y.iloc[train])
+    times, _ = race(
+        options.seconds,
+        partial(ours.predict_proba, test),
+        lambda: theirs.predict_proba(test.astype(categories)),
+    )
+    print(
+        f"The automatic classifier's predictions against LightGBM's | adult, 50,000 rows | {times[0]:.4g} s "
+        f"against {times[1]:.4g} s | {times[0] / times[1]:.1f}x the time (target: 6x)"
+    )
+
+
 ROWS = {
     "gapboost": gapboost,
     "classes": ten_classes,
@@ -333,6 +356,7 @@ ROWS = {
     "overhead": overhead,
     "scaling": scaling,
     "small": small,
+    "prediction": prediction,
     "ablation": ablation,
     "gradient": gradient,
     "gradient-scaling": gradient_scaling,
@@ -348,8 +372,10 @@ def main():
     parser.add_argument("--adapt-python", type=Path, help="a Python that has ADAPT installed")
     parser.add_argument("--seconds", type=float, default=10, help="how long to repeat each comparison")
     options = parser.parse_args()
-    if not options.data and {"gapboost", "classes", "tradaboost", "sparse"} & set(options.rows):
-        parser.error("the rows gapboost, classes, tradaboost and sparse need --data, or WEIGHTKIT_DATA")
+    if not options.data and {"gapboost", "classes", "tradaboost", "sparse", "prediction"} & set(options.rows):
+        parser.error(
+            "the rows gapboost, classes, tradaboost, sparse and prediction need --data, or WEIGHTKIT_DATA"
+        )
     if not options.adapt_python and "tradaboost" in options.rows:
         parser.error("the row tradaboost needs --adapt-python")
     # scikit-learn runs at its defaults, which stop early on the term counts.
