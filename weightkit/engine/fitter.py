@@ -105,7 +105,7 @@ class Fitter:
         return LearnerAdapter(self.learner, self.sample)
 
 
-def _shared_key(learner: Learner, sample: Sample) -> Hashable:
+def _shared_key(learner: Learner, sample: Sample) -> object:
     """Return a key that runs of an equal learner on equal rows have in common."""
     X = sample.X
     if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
