@@ -1,11 +1,30 @@
 import pytest
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 import weightkit as wk
+from tests.data import make
+from tests.estimators.auto.helpers import HalfSource
+from weightkit.estimators import PosteriorAveraging
 
 pytestmark = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
 
+
+class AveragingClassifier(HalfSource, wk.AutoTransferClassifier):
+    pass
+
+
+class AveragingRegressor(HalfSource, wk.AutoTransferRegressor):
+    pass
+
+
+# Without a source an automatic estimator has one candidate, and nothing to average.
+AVERAGING = [
+    kind(["pooled"], n_folds=2, averaging=PosteriorAveraging(n_draws=20))
+    for kind in (AveragingClassifier, AveragingRegressor)
+]
 ESTIMATORS = [
+    *AVERAGING,
     wk.AutoTransferClassifier(),
     wk.AutoTransferRegressor(),
     wk.BoostingClassifier(),
@@ -25,3 +44,10 @@ def test_scikit_learns_checks(estimator, check):
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 def test_feature_names(estimator):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+@pytest.mark.parametrize(("estimator", "n_classes"), [(AVERAGING[0], 2), (AVERAGING[1], 0)], ids=repr)
+def test_the_checks_reach_the_averaging(estimator, n_classes):
+    X, y, _ = make(n_classes=n_classes)
+    weights = clone(estimator).set_params(random_state=0).fit(X, y).report_.candidate_weights
+    assert min(weights["target_only"], weights["pooled"]) > 0

@@ -4,11 +4,11 @@ from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator, parametrize_with_checks
 
 import weightkit as wk
 from tests.data import make
-from tests.estimators.auto.helpers import houses, quietly
+from tests.estimators.auto.helpers import HalfSource, houses, quietly
 from weightkit.estimators import ResidualTransferClassifier, ResidualTransferRegressor
 from weightkit.estimators.residual import posterior
 from weightkit.estimators.residual.posterior import Prior, Problem, posterior_means
@@ -99,15 +99,34 @@ def test_what_it_cannot_do_is_said():
         model.source_outputs(X)
 
 
-def unweighted_scales(estimator):
-    return {"check_sample_weight_equivalence_on_dense_data": "the columns are scaled without the weights"}
+def expected_failures(estimator):
+    return {
+        "check_sample_weight_equivalence_on_dense_data": "the columns are scaled without the weights",
+        "check_sample_weight_equivalence_on_sparse_data": "only scikit-learn 1.6.0 runs it against the tags",
+    }
 
 
 @quietly
 @parametrize_with_checks(
-    [ResidualTransferClassifier(), ResidualTransferRegressor()], expected_failed_checks=unweighted_scales
+    [ResidualTransferClassifier(), ResidualTransferRegressor()], expected_failed_checks=expected_failures
 )
 def test_scikit_learns_checks(estimator, check):
-    if "sparse_data" in check.func.__name__:
-        pytest.skip("scikit-learn 1.6.0 runs this check although the tags refuse sparse X")
     check(estimator)
+
+
+class CorrectedClassifier(HalfSource, ResidualTransferClassifier):
+    pass
+
+
+class CorrectedRegressor(HalfSource, ResidualTransferRegressor):
+    pass
+
+
+@pytest.mark.parametrize(
+    "model", [CorrectedClassifier(wk.learners.Logistic()), CorrectedRegressor(wk.learners.Ridge())], ids=repr
+)
+def test_with_a_source_model_it_passes_scikit_learns_checks_of_sparse_X(model):
+    checks = [check for _, check in estimator_checks_generator(model) if "sparse" in check.func.__name__]
+    assert len(checks) >= 3
+    for check in checks:
+        check(model)

@@ -1,11 +1,23 @@
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import weightkit as wk
 from tests.data import Data
+from weightkit.core.domains import read_domains
 
 quietly = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
+
+
+class HalfSource:
+    """Takes every other distinct row for the source, since scikit-learn's checks pass no domains."""
+
+    def fit_sample(self, sample):
+        X = sample.X.toarray() if sparse.issparse(sample.X) else np.asarray(sample.X)
+        ranks = np.unique([repr(row) for row in X.tolist()], return_inverse=True)[1]
+        return super().fit_sample(attrs.evolve(sample, domains=read_domains(ranks % 2 - 1)))
 
 
 def auto(data, *arguments, sample_weight=None, groups=None, time=None, **settings):

@@ -26,6 +26,7 @@ from weightkit.core import (
 )
 from weightkit.core.arrays import take_rows
 from weightkit.core.seeds import run_seed
+from weightkit.engine.adapter import learner_tags
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
 from weightkit.estimators.protocol import fit_transfer
 from weightkit.estimators.residual.correction import Correction
@@ -123,6 +124,8 @@ class ResidualEstimator(TransferEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = self.encode
+        if self.encode and self.source_model is not None and (accepted := learner_tags(self.source_model)):
+            tags.input_tags.sparse = accepted.input_tags.sparse
         return tags
 
     def _known_classes(self) -> Labels | None:
