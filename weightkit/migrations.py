@@ -33,6 +33,7 @@ MOVED: dict[str, dict[str, str]] = {
     "weightkit.studies.analysis": {"Analysis": _PICKLED_RECORD, "Verdict": "weightkit.studies:Verdict"},
     "weightkit.studies.intervals": {"Estimate": "weightkit.studies.statistics.intervals:Estimate"},
     "weightkit.studies.records": dict.fromkeys(["Design", "Method", "Outcome"], _PICKLED_RECORD),
+    "weightkit.studies.shifts.plan": {"Plan": "weightkit.studies.shifts.methods:BenchSetup"},
 }
 """For each module that a release stored things under: where those that left it are, as ``module:name``."""
 

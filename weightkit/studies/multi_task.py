@@ -127,7 +127,7 @@ class MultiTaskStudy(BaseStudy):
         tasks : names, optional
         kind : {"classification", "regression"}, optional
         methods : names, optional
-            Each keeps its baselines if all three are named. Fewer methods make the pairwise tests keener,
+            Each keeps its baselines if all three are named. Fewer methods give the pairwise tests more power,
             so choose them before seeing the scores. Without all its variants, an ablation is a comparison.
         n_labelled : int, optional
             Keep the fits with this number of target labels.

@@ -84,13 +84,14 @@ class BaseStudy(ABC):
 
     def report(self, path: str | PathLike[str] = "report.html") -> Path:
         """Write one self-contained web page that leads with the answer, and return its path."""
-        context = {
-            "plan": self._plan,
-            "failures": self.failures,
-            "warnings": self.warnings,
-            "notes": self.notes,
-        }
-        return write_page(path, self._findings().as_page(**context, **self._page_content()))
+        page = self._findings().as_page(
+            plan=self._plan,
+            failures=self.failures,
+            warnings=self.warnings,
+            notes=self.notes,
+            **self._page_content(),
+        )
+        return write_page(path, page)
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write the study to a folder, in place of any study there, and return the folder."""

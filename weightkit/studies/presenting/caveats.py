@@ -7,12 +7,12 @@ from weightkit.reporting.wording import counted, listed, numbers
 from weightkit.studies.planning.records import TaskPlan
 from weightkit.studies.statistics.analysis import Analysis
 
-_LOPSIDED = 0.8
+_IMBALANCED = 0.8
 _FEW_GROUPS = 10
 
 
 def caveats(analyses: Sequence[Analysis]) -> list[str]:
-    """Return each kind of caveat once; over many tasks, for the first that it applies to."""
+    """Return one sentence for each kind of caveat. Of many tasks, it names the first that it applies to."""
     found: dict[str, dict[str, str]] = {}
     for analysis in analyses:
         for kind, sentence in (_about_scores(analysis) | _about_rows(analysis.plan)).items():
@@ -51,9 +51,9 @@ def _about_constant_score(analysis: Analysis) -> str | None:
     if plan.constant is None or math.isnan(best["score"]):
         return None
     constant, is_accuracy = plan.constant, plan.scoring == "accuracy"
-    # Accuracy says little once one class prevails, so there the lead over a constant has to be clear.
-    is_lopsided = is_accuracy and constant.score >= _LOPSIDED
-    if best["low" if is_lopsided else "score"] > constant.score + 1e-9:
+    # With imbalanced classes, the whole interval of the accuracy must lie above the constant's.
+    is_imbalanced = is_accuracy and constant.score >= _IMBALANCED
+    if best["low" if is_imbalanced else "score"] > constant.score + 1e-9:
         return None
     (score,) = numbers([constant.score], sign="")
     rate = f", the majority rate ({constant.score:.1%} of the target rows)" if is_accuracy else ""

@@ -59,13 +59,13 @@ def answer(results: AcrossTasks) -> list[str]:
 
 
 def main_tables(results: AcrossTasks) -> list[pd.DataFrame]:
-    """Return the rules' effects, if any, and the ranks of the models, the baselines and the best variants."""
+    """Return the rules' effects, if any, and the ranks of `shown_methods`."""
     ranks = ranks_table(results).loc[shown_methods(results)]
     return [effects_table(results), ranks] if len(results.effects) else [ranks]
 
 
 def shown_methods(results: AcrossTasks) -> list[str]:
-    """Return the methods in order of rank, without the lesser variants of an ablation."""
+    """Return the models, the baselines and an ablation's best few variants, in order of rank."""
     variants = [name for name in results.ranks.index if results.methods[name].role == "variant"]
     idle = set(results.effects.index[results.effects["reading"] == "never fired"])
     best = [name for name in variants if idle.isdisjoint(results.methods[name].rules or ())][:_MOST_VARIANTS]
@@ -95,18 +95,18 @@ def pairs_table(results: AcrossTasks) -> pd.DataFrame:
 
 
 def scores_table(results: AcrossTasks) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the mean score of each method on each task, then its mean rank; and the best of each row."""
+    """Return each method's mean score by task and its mean rank, and a mask of each row's best."""
     means, ranks = results.means[shown_methods(results)], results.ranks[shown_methods(results)]
     rows = [*written(results, means.to_numpy(), sign=""), [f"{rank:.2f}" for rank in ranks]]
     table = pd.DataFrame(rows, pd.Index([*task_names(results), "Mean rank"], name="task"), means.columns)
-    # The best as printed, so that numbers which look equal are marked alike.
+    # Compare the rounded numbers, so that those which look equal are marked alike.
     values = table.apply(pd.to_numeric, errors="coerce")
-    values.iloc[-1] *= -1
+    values.iloc[-1] *= -1  # The lowest rank is the best.
     return table, values.eq(values.max(axis="columns"), axis="index")
 
 
 def task_effects_table(results: AcrossTasks) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return each rule's Shapley value on each task, then across them; and which are clearly not 0."""
+    """Return each rule's Shapley value by task and overall, and a mask of those that are clearly not 0."""
     overall, clear = results.effects, ("helps", "hurts")
     rows = written(results, np.vstack([results.task_effects, overall["shapley"]]))
     summary = _contrasts(overall, "shapley", "")
@@ -170,6 +170,7 @@ def _has_unlike_scales(results: AcrossTasks) -> bool:
 
 
 def _contrasts(table: pd.DataFrame, column: str, heading: str) -> pd.DataFrame:
+    """Return a column of differences as text, with intervals and p-values where there was a test."""
     tested = table["p_value"].notna()
     table = table.assign(low=table["low"].where(tested), high=table["high"].where(tested))
     counts = table[["wins", "ties", "losses"]].to_numpy(dtype=int)

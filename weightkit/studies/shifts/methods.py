@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import attrs
+
 from weightkit.core import Learner, SchemeError, Task
 from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme
 from weightkit.studies.planning.methods import unused
-from weightkit.studies.shifts.plan import ALL_RULES
 
+ALL_RULES = "all rules"
 PUBLISHED = {
     "classification": (
         "adaboost",
@@ -25,6 +27,39 @@ PUBLISHED = {
 _GRADIENT_ROUNDS = 25
 
 
+@attrs.frozen
+class BenchSetup:
+    """What one run of `bench` compared, and on which tables.
+
+    Attributes
+    ----------
+    name : str
+        The method under study.
+    description : str
+        Its scheme and its estimator.
+    baselines, others : tuple of str
+        The plain fits of its learner, and the schemes that it is compared with.
+    variants : dict
+        For each rule, and for `ALL_RULES`, the name of the method that lacks it.
+    """
+
+    name: str
+    description: str
+    baselines: tuple[str, ...]
+    others: tuple[str, ...]
+    variants: dict[str, str]
+    task: Task
+    scoring: str
+    tables: tuple[str, ...]
+    repeats: int
+    seed: int
+
+    @property
+    def ranked(self) -> list[str]:
+        """Every method but the variants."""
+        return [self.name, *self.baselines, *self.others]
+
+
 def estimator_for(scheme: Any, task: Task) -> Learner:
     """Return the estimator that runs a scheme or a registered name. An estimator is checked and returned."""
     if not isinstance(scheme, Scheme | str):
@@ -37,7 +72,7 @@ def estimator_for(scheme: Any, task: Task) -> Learner:
 
 
 def shortened(model: Learner) -> Learner:
-    """Give a gradient estimator fewer rounds, at a rate that is as much higher, to keep a map quick."""
+    """Cut a gradient estimator's rounds for speed, and raise its learning rate in proportion."""
     if not model.get_scheme().is_stagewise:
         return model
     rate = model.learning_rate * model.n_estimators / _GRADIENT_ROUNDS
@@ -45,7 +80,7 @@ def shortened(model: Learner) -> Learner:
 
 
 def add_variants(models: dict[str, Learner], model: Learner) -> dict[str, str]:
-    """Add the model without each rule and without any, and return their names by what they lack."""
+    """Add the model without each rule and without any, and return each one's name by the rule it lacks."""
     scheme = model.get_scheme()
     variants = {rule: (f"without {rule}", scheme.without(rule)) for rule in scheme.rules}
     if len(variants) > 1:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from weightkit.reporting import Section
 from weightkit.reporting.wording import counted
-from weightkit.studies.shifts.plan import ALL_RULES, Plan
+from weightkit.studies.shifts.methods import ALL_RULES, BenchSetup
 
 
 class Cell(NamedTuple):
@@ -19,43 +19,47 @@ class Cell(NamedTuple):
     shade: float
 
 
-def sections(gains: pd.DataFrame, effects: pd.DataFrame, ranks: pd.DataFrame, plan: Plan) -> list[Section]:
+def sections(
+    gains: pd.DataFrame, effects: pd.DataFrame, ranks: pd.DataFrame, setup: BenchSetup
+) -> list[Section]:
     """Return the conclusions, the table of gains over the baselines, and that of the rules' effects."""
-    against = _starred(cells(gains, plan)[list(plan.baselines)]).add_prefix("vs ").join(places(ranks, plan))
-    tables = {f"{plan.name} against plain fits of its learner, in {unit(plan)}": against}
-    if plan.variants:
-        tables["What each rule adds to the others"] = _starred(cells(effects, plan))
-    found = [Section(bullets={"": _conclusions(gains, effects, plan)})]
+    against = (
+        _starred(cells(gains, setup)[list(setup.baselines)]).add_prefix("vs ").join(places(ranks, setup))
+    )
+    tables = {f"{setup.name} against plain fits of its learner, in {unit(setup)}": against}
+    if setup.variants:
+        tables["What each rule adds to the others"] = _starred(cells(effects, setup))
+    found = [Section(bullets={"": _conclusions(gains, effects, setup)})]
     for caption, table in tables.items():
         padded = table.rename(columns=lambda name: name.rjust(5))
         found.append(Section([caption], [padded.reset_index("labels")]))
     return found
 
 
-def setting(plan: Plan) -> str:
+def setting(setup: BenchSetup) -> str:
     """Return what was run."""
-    each = "each of: " if len(plan.tables) > 1 else ""
+    each = "each of: " if len(setup.tables) > 1 else ""
     return (
-        f"The task is {plan.task}, scored by {plan.scoring} on unseen target rows. Each cell is the mean of "
-        f"{counted(plan.repeats, 'random draw')} from {each}{', '.join(plan.tables)}."
+        f"The task is {setup.task}, scored by {setup.scoring} on unseen target rows. Each cell is the mean "
+        f"of {counted(setup.repeats, 'random draw')} from {each}{', '.join(setup.tables)}."
     )
 
 
-def _in_points(plan: Plan) -> bool:
+def _in_points(setup: BenchSetup) -> bool:
     """Return whether to show differences in hundredths. Losses keep the label's own unit."""
-    return not plan.scoring.startswith("neg_")
+    return not setup.scoring.startswith("neg_")
 
 
-def unit(plan: Plan) -> str:
+def unit(setup: BenchSetup) -> str:
     """Return the unit in which differences are shown."""
-    return f"points of {plan.scoring}" if _in_points(plan) else plan.scoring
+    return f"points of {setup.scoring}" if _in_points(setup) else setup.scoring
 
 
-def _conclusions(gains: pd.DataFrame, effects: pd.DataFrame, plan: Plan) -> list[str]:
+def _conclusions(gains: pd.DataFrame, effects: pd.DataFrame, setup: BenchSetup) -> list[str]:
     lines = []
-    for baseline in plan.baselines[:2]:
+    for baseline in setup.baselines[:2]:
         readings = gains["reading"].xs(baseline, level="against")
-        lines.append(f"Against {baseline}, {plan.name} {_where(readings, 'wins', 'loses')}.")
+        lines.append(f"Against {baseline}, {setup.name} {_where(readings, 'wins', 'loses')}.")
     for rule, readings in effects["reading"].groupby("rule", sort=False):
         if rule != ALL_RULES:
             lines.append(f"The rule {rule!r} {_where(readings, 'helps', 'hurts')}.")
@@ -79,11 +83,11 @@ def _where(readings: "pd.Series[str]", better: str, worse: str) -> str:
     return "; it ".join(clauses) or "makes no clear difference"
 
 
-def cells(differences: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+def cells(differences: pd.DataFrame, setup: BenchSetup) -> pd.DataFrame:
     """Return a table of `Cell`, with one row per shift and size, in the order of `differences`."""
-    style = "{:+.1f}" if _in_points(plan) else "{:+.3g}"
-    values = differences[["gain", "low", "high"]] * (100 if _in_points(plan) else 1)
-    full_shade = 15 if _in_points(plan) else values["gain"].abs().quantile(0.8) or 1
+    style = "{:+.1f}" if _in_points(setup) else "{:+.3g}"
+    values = differences[["gain", "low", "high"]] * (100 if _in_points(setup) else 1)
+    full_shade = 15 if _in_points(setup) else values["gain"].abs().quantile(0.8) or 1
     rows: dict[tuple[str, int], dict[str, Cell]] = {}
     for ((shift, size, column), gain, low, high), reading in zip(
         values.itertuples(), differences["reading"], strict=True
@@ -97,10 +101,10 @@ def cells(differences: pd.DataFrame, plan: Plan) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(list(rows), names=["shift", "labels"]))
 
 
-def places(ranks: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+def places(ranks: pd.DataFrame, setup: BenchSetup) -> pd.DataFrame:
     """Return the scheme's place by mean rank, and the best method, for each shift and size."""
     ranks = ranks.rename_axis(["shift", "labels"])
-    place = ranks.rank(axis=1, method="min")[plan.name]
+    place = ranks.rank(axis=1, method="min")[setup.name]
     return pd.DataFrame(
         {"place": place.map(f"{{:.0f}} of {ranks.shape[1]}".format), "best": ranks.idxmin(axis=1)}
     )

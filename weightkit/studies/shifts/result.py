@@ -8,13 +8,13 @@ from pathlib import Path
 import attrs
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from weightkit.reporting import Findings, write_page
 from weightkit.studies.presenting.text import troubles
 from weightkit.studies.shifts import presenting
 from weightkit.studies.shifts.inject import SHIFTS
-from weightkit.studies.shifts.plan import Plan
+from weightkit.studies.shifts.methods import BenchSetup
+from weightkit.utils.intervals import answer_between, mean_interval
 
 CELL = ["shift", "n_labelled"]
 
@@ -38,7 +38,7 @@ class ShiftMap:
         What may mislead, such as a baseline that is a constant.
     """
 
-    _plan: Plan
+    _plan: BenchSetup
     scores: pd.DataFrame
     failures: pd.DataFrame
     warnings: pd.DataFrame
@@ -123,7 +123,5 @@ def _estimate(differences: "pd.Series[float]") -> tuple[float, float, float, str
         return np.nan, np.nan, np.nan, "fits failed"
     if np.abs(values).max() < 1e-12:
         return 0.0, 0.0, 0.0, "no change"
-    mean = values.mean()
-    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values) if len(values) > 1 else np.nan
-    low, high = mean - margin, mean + margin
-    return mean, low, high, "helps" if low > 0 else "hurts" if high < 0 else "cannot tell"
+    mean, low, high = mean_interval(values)
+    return mean, low, high, answer_between(low, high)

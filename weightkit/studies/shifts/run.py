@@ -29,9 +29,8 @@ from weightkit.studies.planning.methods import declared_task, unused
 from weightkit.studies.planning.scoring import Scoring
 from weightkit.studies.shifts import methods
 from weightkit.studies.shifts.inject import SHIFTS, TABLES, Loader, count_target_rows, draw_tasks
-from weightkit.studies.shifts.plan import Plan
 from weightkit.studies.shifts.result import ShiftMap
-from weightkit.utils.validation import read_sample
+from weightkit.utils.validation import guess_task, read_sample
 
 _N_LABELLED = (20, 80)
 _N_DRAWS = 6
@@ -73,7 +72,7 @@ def bench(
         Rows of one group are never both trained and tested on.
     task : {"classification", "regression"}, optional
         By default the estimator's, or the only one that the scheme suits. Failing that it is regression if
-        `y` holds floats of more than two values, and else classification.
+        `y` holds fractions, or floats of more than two values, and else classification.
     name : str, optional
         What to call the scheme.
     against : names of schemes, or a mapping from name to scheme or estimator, optional
@@ -144,7 +143,7 @@ def bench(
             f"{n_failed} fits failed and are left out; see .failures.", TransferWarning, stacklevel=2
         )
 
-    plan = Plan(
+    setup = methods.BenchSetup(
         name=name,
         description=f"{model.get_scheme()}\n\n{model!r}",
         baselines=tuple(baselines),
@@ -156,7 +155,7 @@ def bench(
         repeats=repeats,
         seed=seed,
     )
-    result = ShiftMap(plan, _by_shift(study.scores, labels), study.failures, study.warnings, study.caveats)
+    result = ShiftMap(setup, _by_shift(study.scores, labels), study.failures, study.warnings, study.caveats)
     if out is not None:
         result.report(Path(out))
     return result
@@ -172,8 +171,7 @@ def _task_of(scheme: Any, y: Any, task: Task | None) -> Task:
     suited = resolve_scheme(scheme).tasks
     if task is None and len(suited) == 1:
         return next(iter(suited))
-    is_continuous = y is not None and np.asarray(y).dtype.kind == "f" and len(np.unique(y)) > 2
-    return task or ("regression" if is_continuous else "classification")
+    return task or guess_task(y)
 
 
 def _tables(X: Features, y: Any, task: Task) -> tuple[Mapping[str, Loader], int | None]:
