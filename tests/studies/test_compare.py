@@ -290,6 +290,18 @@ def test_an_estimator_without_tags_takes_its_task_from_y():
     assert study.summary.loc["mean", "score"] < 0 < study.summary.loc["target_only", "score"]
 
 
+def test_two_whole_floats_are_classes_to_an_estimator_without_tags():
+    class Sign(BaseEstimator):
+        def fit(self, X, y, sample_domain):
+            return self
+
+        def predict(self, X):
+            return (X[:, 0] > 0).astype(float)
+
+    study = run(wk.compare, {"sign": Sign()}, DATA._replace(y=DATA.y.astype(float)), repeats=1)
+    assert "scored by accuracy" in printed(study)
+
+
 @pytest.mark.parametrize(
     ("models", "settings", "message"),
     [

@@ -1,23 +1,13 @@
 """Which sources, and which of their rows, serve the target."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from weightkit import schemes
-from weightkit.core import (
-    DataError,
-    Features,
-    Floats,
-    Indices,
-    Learner,
-    RandomState,
-    Task,
-    check_number,
-    run_seed,
-)
+from weightkit.core import DataError, Floats, Indices, Learner, RandomState, Task, check_number, run_seed
 from weightkit.core.folds import count_units, held_out_rows, out_of_fold, related_rows, target_folds
 from weightkit.core.outputs import one_hot, output_of
 from weightkit.core.seeds import derive_seed
@@ -88,7 +78,7 @@ def rank_sources(
     sizes = np.bincount(units).astype(np.float64)
 
     def unit_losses(scheme: Scheme, rows: Indices) -> Floats:
-        def fit(train: Indices) -> Callable[[Features], Floats]:
+        def fit(train: Indices) -> Any:
             training = sample.take(np.intersect1d(train, rows))
             return boost(scheme, learner, training, n_rounds=1, seed=seed).ensemble.combine
 

@@ -251,7 +251,8 @@ def compare_tasks(
     models : mapping from name to method, or a function from a task to such a mapping
         A method is an estimator, which runs on the tasks of its kind; a classifier and a regressor, as a
         pair or as ``{"classification": ..., "regression": ...}``; or a scheme or its registered name, which
-        runs on the default learner. With methods of both kinds, a task is a regression if its `y` is floats.
+        runs on the default learner. With methods of both kinds, a task is a regression if its `y` is floats,
+        other than two whole numbers.
     tasks : list of Dataset, or mapping from name to Dataset
         Tasks that share rows must name their `collection`, as `datasets.each_target` does.
     n_labelled : int, float below 1, or a list of them, optional

@@ -209,7 +209,8 @@ def _setting(value: Any) -> Setting:
     """Return a parameter's value as it is if JSON can hold it, and otherwise in words."""
     if isinstance(value, np.generic):
         value = value.item()
-    is_small_number = isinstance(value, int | float) and abs(value) <= LARGEST_NUMBER
-    if value is None or isinstance(value, str) or is_small_number:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, int | float) and abs(value) <= LARGEST_NUMBER:
         return value
     return " ".join(describe(value).split())
