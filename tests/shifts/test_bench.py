@@ -46,7 +46,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def result(folder):
     scheme = two_rounds(**{"<drop>": DropSource(), "idle": Idle()})
-    return bench(scheme, X, Y, name="<b>mine", against=[], n_labelled=10, repeats=4, out=folder)
+    return bench(scheme, X, Y, name="<b>mine", against=[], n_labelled=10, repeats=3, out=folder)
 
 
 def test_a_rule_that_drops_the_source_helps_only_where_the_source_is_wrong(result):

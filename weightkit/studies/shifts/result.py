@@ -118,7 +118,7 @@ def paired_differences(
 
 
 def _estimate(differences: "pd.Series[float]") -> tuple[float, float, float, str]:
-    values = differences.dropna().to_numpy()
+    values = np.asarray(differences.dropna(), dtype=np.float64)
     if not len(values):
         return np.nan, np.nan, np.nan, "fits failed"
     if np.abs(values).max() < 1e-12:
