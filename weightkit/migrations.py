@@ -92,9 +92,13 @@ def fill_new_fields(loaded: Any) -> None:
         object.__setattr__(loaded, field.name, field.converter(value) if field.converter else value)
 
 
+def _update_attributes(loaded: Any, state: dict[str, Any]) -> None:
+    vars(loaded).update(state)
+
+
 def _filling_new_fields(kind: type) -> Callable[[Any, Any], None]:
     """Return a `__setstate__` for `kind` that ends with `fill_new_fields`."""
-    set_state = getattr(kind, "__setstate__", lambda loaded, state: vars(loaded).update(state))
+    set_state = getattr(kind, "__setstate__", _update_attributes)
 
     def __setstate__(self: Any, state: Any) -> None:
         set_state(self, state)
