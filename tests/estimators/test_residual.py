@@ -11,6 +11,7 @@ from tests.data import make
 from tests.estimators.auto.helpers import HalfSource, houses, quietly
 from weightkit.estimators import ResidualTransferClassifier, ResidualTransferRegressor
 from weightkit.estimators.residual import posterior
+from weightkit.estimators.residual.features import SmoothFeatures
 from weightkit.estimators.residual.posterior import Prior, Problem, posterior_means
 
 
@@ -46,6 +47,15 @@ def test_priors_are_averaged_by_their_marginal_likelihood():
         coefs.append(Ridge(1 / variance, fit_intercept=False).fit(one.features, one.y, one.weights).coef_)
     priors = [Prior(np.zeros(5), np.array([variance]), 0.5) for variance in variances]
     assert_allclose(posterior_means([one], [priors], 0)[0], np.average(coefs, axis=0, weights=evidence))
+
+
+@pytest.mark.parametrize("distance", [1, 1e6])
+def test_single_precision_waves_stay_exact_far_from_the_training_rows(distance):
+    X = np.random.default_rng(0).normal(size=(450, 3))
+    features = SmoothFeatures.fit(X, None, 0)
+    columns = (distance * X - features.centre) * features.scales
+    waves = np.sqrt(2 / 300) * np.cos(columns @ features.frequencies + features.phases)
+    assert_allclose(features.transform(distance * X, single_precision=True), np.c_[columns, waves], atol=1e-7)
 
 
 def test_alone_it_takes_a_raw_table():

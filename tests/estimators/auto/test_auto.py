@@ -105,6 +105,7 @@ def test_lists_of_tokens_reach_the_learner():
     assert model.feature_importances_.tolist() == [1, 0]
 
 
+@pytest.mark.usefixtures("small_defaults")
 def test_text_reaches_the_learner():
     texts, y = ["good thing", "bad thing", "good stuff", "bad stuff"] * 10, np.array(["up", "down"] * 20)
     model = auto(
@@ -144,6 +145,7 @@ def test_without_a_source_it_is_the_plain_learner():
     assert "there was none" in str(model.report_)
 
 
+@pytest.mark.usefixtures("small_defaults")
 def test_a_constant_y_and_rows_of_weight_zero():
     data = make(n_classes=0)
     assert_allclose(auto(data._replace(y=np.full(105, 2.5)), n_folds=2).predict(data.X), 2.5)

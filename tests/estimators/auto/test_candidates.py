@@ -72,6 +72,7 @@ def test_a_prior_moves_the_weight():
     assert weight(5.0) == pytest.approx(5)
 
 
+@pytest.mark.usefixtures("small_defaults")
 def test_the_candidates_can_be_passed_back_in():
     data = houses(0, 80, 20)
     model = auto(data, n_folds=2)

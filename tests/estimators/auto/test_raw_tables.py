@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 import weightkit as wk
 from tests.data import Data, make
 from tests.estimators.auto.helpers import auto, houses, linear, wide
+from weightkit.estimators.auto.importances import permutation_importances
 from weightkit.tables import TableEncoder
 
 UNSEEN = houses(1, 0, 1500)
@@ -47,6 +48,13 @@ def test_importances_are_by_original_column(model):
     assert model.feature_importances_.sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("n_columns", [2, 400])
+def test_a_linear_models_importances_are_its_squared_coefficients(n_columns):
+    X = np.tile(np.random.default_rng(0).normal(size=(30, 1)), n_columns)
+    coef = np.arange(n_columns) + 1.0
+    assert_allclose(permutation_importances(lambda X: X @ coef, X), coef**2 / (coef**2).sum())
+
+
 def test_the_report_says_how_the_target_differs_and_escapes_it_in_a_notebook(model):
     label, area = model.report_.differences
     assert label.startswith("The label is higher")
@@ -74,6 +82,7 @@ def test_the_fitted_model_holds_no_training_row(model):
     assert_allclose(pickle.loads(stored).predict(UNSEEN.X[:9]), model.predict(UNSEEN.X[:9]))
 
 
+@pytest.mark.usefixtures("small_defaults")
 def test_polars_gives_what_pandas_gives():
     polars = pytest.importorskip("polars")
     data = houses(0, 60, 20)
@@ -85,6 +94,7 @@ def test_polars_gives_what_pandas_gives():
 
 
 @pytest.mark.parametrize("container", [sparse.csr_matrix, np.asarray, pd.DataFrame])
+@pytest.mark.usefixtures("small_defaults")
 def test_sparse_and_very_wide_X_keep_the_linear_path(container):
     data = make(0, 60, 20, n_classes=0, turn=0)
     X = np.c_[data.X, np.zeros((80, 600))]
@@ -157,6 +167,7 @@ def test_a_source_model_gets_a_verdict_with_any_learner_and_sparse_X(change, ver
 
 
 @pytest.mark.parametrize("kept", [["a", "b"], ["a"]])
+@pytest.mark.usefixtures("small_defaults")
 def test_classes_that_only_the_source_model_knows_are_kept(kept):
     X, y, _ = make(0, 200, 30, n_classes=3, turn=0)
     y = np.array(["a", "b", "c"])[y]
