@@ -1,4 +1,8 @@
-"""The automatic estimators. `_Automatic.fit_sample` lists the steps of a fit, and each has a module here."""
+"""The automatic estimators.
+
+A fit lists the models to try (`candidates`), fits them with target rows held out (`cross_validation`), weighs
+them (`assessment`), keeps their weighted sum (`average`) and says whether the source helped (`verdict`).
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence

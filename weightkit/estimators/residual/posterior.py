@@ -9,8 +9,9 @@ from scipy.special import expit, log_expit, softmax
 
 from weightkit.core import Floats, Indices
 
-_MAX_EVIDENCE_ROWS = 400  # The evidence costs their cube.
+_MAX_EVIDENCE_ROWS = 400  # The time to compute the evidence grows with the cube of the rows.
 _MAX_NEWTON_STEPS = 25
+_LEAST_GAIN = 0.02
 
 
 @attrs.frozen(eq=False)
@@ -55,8 +56,8 @@ class Problem:
 def posterior_means(problems: Sequence[Problem], priors: Sequence[Sequence[Prior]], seed: int) -> Floats:
     """Return each problem's coefficients, averaged over its priors; shape (n_problems, n_features).
 
-    The problems (one per class) share their rows, and pool their evidence for the first prior, the second
-    and so on. With many rows a random few hundred choose one prior, which is then fitted on all.
+    There is one problem per class, all on the same rows, and their k-th priors are weighed by their joint
+    evidence. With many rows, a random few hundred choose one prior, which is then fitted on all.
     """
     n_rows = len(problems[0].y)
     rows = np.sort(np.random.default_rng(seed).permutation(n_rows)[:_MAX_EVIDENCE_ROWS])
@@ -75,23 +76,29 @@ def _fit_each(problem: Problem, priors: Sequence[Prior]) -> tuple[Floats, Floats
     n_rows = len(problem.y)
     blocks = (problem.features[:, problem.blocks == block] for block in range(len(priors[0].variances)))
     kernels = np.array([block @ block.T for block in blocks])
-    coefs, evidence, scores = [], [], np.zeros(n_rows)
+    coefs, evidence = [], []
+    scores = np.zeros(n_rows)  # Newton's method starts from the previous prior's mode, which is near.
     for prior in priors:
-        kernel, offset = np.tensordot(prior.variances, kernels, 1), problem.features @ prior.mean
-        dual, objective = np.zeros(n_rows), problem.loss(offset)
-        # The first step is taken from the last prior's mode, which is near.
+        kernel = np.tensordot(prior.variances, kernels, 1)
+        offset = problem.features @ prior.mean
+        dual = np.zeros(n_rows)  # One coefficient per row: the scores are offset + kernel @ dual.
+        objective = problem.loss(offset)
         for n_steps in range(_MAX_NEWTON_STEPS if problem.logistic else 1):
             labels, weights = problem.newton_targets(scores)
             root = np.sqrt(weights)
             factor = cho_factor(kernel * np.outer(root, root) + np.eye(n_rows), check_finite=False)
             step = root * cho_solve(factor, root * (labels - offset), check_finite=False) - dual
-            for _ in range(_MAX_NEWTON_STEPS):
+            for _ in range(_MAX_NEWTON_STEPS):  # Halve the step until the objective does not rise.
                 change = kernel @ (dual + step)
-                if (proposed := problem.loss(offset + change) + (dual + step) @ change / 2) <= objective:
+                proposed = problem.loss(offset + change) + (dual + step) @ change / 2
+                if proposed <= objective:
                     break
                 step /= 2
-            gain, objective, dual, scores = objective - proposed, proposed, dual + step, offset + change
-            if n_steps and gain < 0.02:
+            has_converged = n_steps > 0 and objective - proposed < _LEAST_GAIN
+            objective = proposed
+            dual = dual + step
+            scores = offset + change
+            if has_converged:
                 break
         misfit = objective if problem.logistic else n_rows / 2 * np.log(objective + 1e-30)
         evidence.append(-misfit - np.log(np.diag(factor[0])).sum())
@@ -115,6 +122,6 @@ def _fit_primal(problem: Problem, prior: Prior) -> Floats:
         while objective(change + step) > start + 1e-6:
             step /= 2
         change += step
-        if start - objective(change) < 0.02:
+        if start - objective(change) < _LEAST_GAIN:
             break
     return prior.mean + change
