@@ -94,7 +94,7 @@ class Checker:
         if isinstance(self.subject, Scheme):
             return f"Scheme({', '.join(self.subject.rules)})"
         # The default repr holds an address, which would make a test's name differ between processes.
-        if type(self.subject).__repr__ is object.__repr__:
+        if repr(self.subject) == object.__repr__(self.subject):
             return f"{type(self.subject).__name__}()"
         return " ".join(describe(self.subject).split())
 
