@@ -57,7 +57,7 @@ def test_sparse_rows_get_the_weights_of_dense_ones(ratio, standardise):
     ratio = attrs.evolve(ratio, standardise=standardise)
     dense = ratio.weights(X[:150], X[150:])
     assert dense.std() > 0.2
-    assert_allclose(ratio.weights(sparse.csc_matrix(X[:150]), X[150:]), dense, atol=1e-7)
+    assert_allclose(ratio.weights(sparse.csc_matrix(X[:150]), X[150:]), dense, atol=1e-6)
 
 
 @each_ratio

@@ -8,6 +8,8 @@ from weightkit.core import Floats
 from weightkit_density.kernel import KernelExpansion, KernelValues
 
 _TINY = 1e-12
+# The optimum is flat. At SciPy's default tolerances, rounding errors in X can move a weight by 0.2%.
+_TOLERANCES = {"ftol": 1e-15, "gtol": 1e-10}
 
 
 @attrs.frozen
@@ -51,7 +53,8 @@ class KLIEP(KernelExpansion):
             return float(loss), 1 - (kernels.target_shares / likelihood) @ ratios
 
         start = np.full(len(means), 1 / len(means))
-        solution = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start))
+        bounds = [(0, None)] * len(start)
+        solution = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=_TOLERANCES)
         return [solution.x / means]
 
     def _loss(self, theta: Floats, kernels: KernelValues) -> float:
