@@ -13,6 +13,7 @@ from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, diges
 from weightkit.core.copies import find_copies
 from weightkit.core.domains import Domains
 from weightkit.core.errors import DataError, SchemeError, choices
+from weightkit.core.side import Side
 
 Task: TypeAlias = Literal["classification", "regression"]
 RowName: TypeAlias = Literal["all", "source", "target"]
@@ -52,6 +53,8 @@ class Sample:
         The user's `time` as ranks; NaN for a source row that was given none.
     present : ndarray of bool or None
         Which of the user's rows are in the sample, if a weight of 0 left some out.
+    side : mapping of str to ndarray of shape (n_rows,)
+        The user's side columns, as given. Empty if there are none.
     """
 
     X: Features = attrs.field(converter=_read_only_if_array)
@@ -62,6 +65,7 @@ class Sample:
     groups: Indices | None = attrs.field(default=None, converter=attrs.converters.optional(read_only))
     time: Floats | None = attrs.field(default=None, converter=attrs.converters.optional(read_only))
     present: Mask | None = None
+    side: Side = attrs.field(factory=Side, converter=Side)
     _asked_for: set[str] = attrs.field(factory=set, init=False)
     _slices: dict[str, Features] = attrs.field(factory=dict, init=False)
 
@@ -162,8 +166,25 @@ class Sample:
         """Return the sample of the given rows alone, with the same classes."""
         kept = self.indices(rows)
         groups, time = (None if values is None else values[kept] for values in (self.groups, self.time))
-        domains = self.domains.take(kept)
-        return Sample(self.features(kept), self.y[kept], domains, self.mass[kept], self.classes, groups, time)
+        return Sample(
+            X=self.features(kept),
+            y=self.y[kept],
+            domains=self.domains.take(kept),
+            mass=self.mass[kept],
+            classes=self.classes,
+            groups=groups,
+            time=time,
+            side=self.side.take(kept),
+        )
+
+    def metadata(self) -> dict[str, Any]:
+        """Return the per-row keywords of a transfer estimator's `fit`, but for the weights."""
+        return {
+            "sample_domain": self.domains.signed(),
+            "groups": self.groups,
+            "time": self.time,
+            "side": self.side.to_frame(),
+        }
 
     def identify(self, rows: Rows) -> tuple[Indices, bytes]:
         """Return `rows` as ascending row numbers, and a key that is the same however they were named."""

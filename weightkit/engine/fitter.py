@@ -110,7 +110,7 @@ def _shared_key(learner: Learner, sample: Sample) -> object:
     X = sample.X
     if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
         X = digest(X), X.shape, X.dtype.str, X.flags.f_contiguous  # Quicker than joblib's hash.
-    rows = X, sample.y, sample.mass, sample.domains.signed(), sample.groups, sample.time
+    rows = X, sample.y, sample.mass, sample.domains.signed(), sample.groups, sample.time, dict(sample.side)
     try:
         return type(learner), joblib.hash((rows, learner.get_params()))
     except (PicklingError, TypeError):

@@ -36,7 +36,12 @@ class TransferEstimator(VersionedState, BaseEstimator):
     array([2.])
     """
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_domain": True, "groups": True, "time": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {
+        "sample_domain": True,
+        "groups": True,
+        "time": True,
+        "side": True,
+    }
 
     def fit(
         self,
@@ -47,6 +52,7 @@ class TransferEstimator(VersionedState, BaseEstimator):
         groups: Any = None,
         *,
         time: Any = None,
+        side: Any = None,
     ) -> Self:
         """Fit on source and target rows together.
 
@@ -63,6 +69,9 @@ class TransferEstimator(VersionedState, BaseEstimator):
             Rows of one group, such as one patient's visits, are held out together.
         time : array-like of shape (n_rows,), optional
             Numbers or dates. Held-out target rows are then predicted from earlier target rows alone.
+        side : mapping or data frame, optional
+            Named columns for rules alone, with one value of any type per row. They are no features, change
+            no fold, and are not needed to predict.
 
         Returns
         -------
@@ -76,6 +85,7 @@ class TransferEstimator(VersionedState, BaseEstimator):
             sample_domain,
             groups,
             time=time,
+            side=side,
             task=self._task,
             target_domain=target_domain,
             known_classes=self._known_classes(),

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from weightkit.core import DataError, Features, Labels, Learner, count_rows, read_mass
+from weightkit.core import DataError, Features, Labels, Learner, Rows, Sample, count_rows, read_mass
 from weightkit.core.outputs import safe_input
+from weightkit.core.side import read_side
 from weightkit.engine.adapter import (
     clone_learner,
     final_step,
@@ -23,6 +24,7 @@ __all__ = [
     "final_features",
     "final_step",
     "fit_keywords",
+    "fit_on_sample",
     "fit_transfer",
     "metadata_takers",
     "with_final_step",
@@ -43,7 +45,8 @@ class _ChecksSignature(type(Protocol)):  # type: ignore[misc]
 class SupportsTransfer(Protocol, metaclass=_ChecksSignature):
     """A transfer estimator: any scikit-learn estimator whose `fit` takes `sample_domain`.
 
-    `fit` may also take `sample_weight`, `groups` and `time`. All else is optional, and is used if present:
+    `fit` may also take `sample_weight`, `groups`, `time` and `side`. All else is optional, and is used if
+    present:
 
     - ``get_scheme()``, the scheme that it would run, and ``with_scheme(scheme)``, an unfitted copy that
       runs another. Ablations need both.
@@ -100,13 +103,17 @@ def fit_transfer(
     sample_domain: Any = None,
     groups: Any = None,
     time: Any = None,
+    side: Any = None,
 ) -> Learner:
     """Fit `model` in place and return it, with each argument handed to every part of it that takes one.
 
     A model that takes no `sample_domain` is so fitted on the pooled rows. Unequal weights that it cannot
     take are an error.
     """
-    params = fit_keywords(model, {"sample_domain": sample_domain, "groups": groups, "time": time})
+    side = read_side(side, count_rows(X)).to_frame()
+    params = fit_keywords(
+        model, {"sample_domain": sample_domain, "groups": groups, "time": time, "side": side}
+    )
     weights = read_mass(sample_weight, count_rows(X))
     if (weights != 1).any() and (keyword := weight_keyword(model)):
         params[keyword] = weights
@@ -117,3 +124,9 @@ def fit_transfer(
         )
     fit_with(model, X, y, params)
     return model
+
+
+def fit_on_sample(model: Learner, sample: Sample, rows: Rows | None = None) -> Learner:
+    """Fit `model` in place on the sample, or on its given rows, with all that is known of each row."""
+    train = sample if rows is None else sample.take(rows)
+    return fit_transfer(model, train.X, train.y, sample_weight=train.mass, **train.metadata())

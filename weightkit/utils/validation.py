@@ -15,6 +15,7 @@ from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, count
 from weightkit.core.domains import read_domains
 from weightkit.core.errors import DataError
 from weightkit.core.sample import Sample, Task, read_mass
+from weightkit.core.side import read_side
 
 _MASKED_SHARE = 0.2
 _HOW_TO_STACK = (
@@ -54,6 +55,7 @@ def read_sample(
     groups: Any = None,
     *,
     time: Any = None,
+    side: Any = None,
     task: Task,
     target_domain: Hashable = None,
     known_classes: Labels | None = None,
@@ -74,7 +76,7 @@ def read_sample(
     if not present[domains.is_target].any():
         raise DataError("No target rows: every one has a sample_weight of zero. Give some a positive weight.")
     groups, time = read_groups(groups, n_rows), read_time(time, domains.is_target & present)
-    sample = Sample(X, labels, domains, mass, None, groups, time)
+    sample = Sample(X, labels, domains, mass, None, groups, time, side=read_side(side, n_rows))
     if not present.all():
         sample = attrs.evolve(sample.take(present), present=present)
     if task == "classification":

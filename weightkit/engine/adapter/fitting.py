@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from weightkit.core.arrays import Floats, Indices, Labels, Learner
+from weightkit.core.arrays import Floats, Indices, Labels, Learner, take_rows
 from weightkit.core.errors import SchemeError, WeightkitError
 from weightkit.core.outputs import add_to_message, output_of
 from weightkit.core.sample import Sample
@@ -67,7 +67,7 @@ class LearnerAdapter:
     def _fit(self, model: Learner, rows: Indices, weights: Floats, codes_of: Labels | None = None) -> Learner:
         """Fit `model` in place, on the labels or else on their positions in `codes_of`."""
         y = self.sample.y[rows]
-        params = {keyword: values[rows] for keyword, values in self._metadata.items()}
+        params = {keyword: take_rows(values, rows) for keyword, values in self._metadata.items()}
         labels = y if codes_of is None else np.searchsorted(codes_of, y)
         if self.weight_keyword:
             params[self.weight_keyword] = weights.copy()
@@ -145,12 +145,14 @@ class LearnerAdapter:
     @cached_property
     def _metadata(self) -> dict[str, Any]:
         """The per-row arguments other than weights that the learner takes, by keyword."""
+        given = self.sample.metadata()
+        sample_domain = given.pop("sample_domain")
         metadata = {
             keyword: values
-            for name, values in (("groups", self.sample.groups), ("time", self.sample.time))
+            for name, values in given.items()
             if values is not None
             for keyword in metadata_takers(self.learner, name)
         }
         if keyword := fit_keyword(self.learner, "sample_domain"):
-            metadata[keyword] = self.sample.domains.signed()
+            metadata[keyword] = sample_domain
         return metadata
