@@ -1,8 +1,11 @@
 """The ``weightkit`` command."""
 
 import io
+import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -15,12 +18,26 @@ from weightkit.cli.printing import echo
 __all__ = ["app"]
 
 
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """Let SIGTERM unwind the command as Ctrl-C does, so that its drafts are removed and its workers end."""
+    if threading.current_thread() is not threading.main_thread():  # No other may handle signals.
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
 class _Commands(TyperGroup):
     """Ends a command that meets bad input with the message alone, and no traceback."""
 
     def invoke(self, ctx: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            with _exiting_on_sigterm():
+                return super().invoke(ctx)
         except ValueError as error:
             from weightkit.core import WeightkitError  # Not at the top, where --help would wait for NumPy.
 

@@ -2,9 +2,11 @@
 
 import os
 import re
+import secrets
 import shutil
-import tempfile
+import zlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -35,22 +37,44 @@ def write_together(folder: Path, contents: Mapping[str, Content]) -> None:
     """Write a draft of every file, and only then move them into `folder`, in the order given.
 
     A name may begin with a new subfolder, which is moved in whole. Text is written as UTF-8, and an earlier
-    file keeps its permissions.
+    file keeps its permissions. Drafts of the same names that a killed process left behind are removed.
     """
-    # A folder of their own lets the drafts be created with the user's usual permissions.
-    with tempfile.TemporaryDirectory(prefix=".weightkit-", dir=folder) as drafts:
+    # Not `tempfile`, whose files and folders only their owner can open.
+    entries = dict.fromkeys(Path(name).parts[0] for name in contents)
+    drafts = {entry: folder / f"{_draft_prefix(entry)}{secrets.token_hex(4)}" for entry in entries}
+    try:
         for name, content in contents.items():
-            draft = Path(drafts, name)
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
+            entry, *inside = Path(name).parts
+            draft = drafts[entry].joinpath(*inside)
+            if inside:
+                draft.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("xb") as file:
+                if (folder / name).exists():
+                    shutil.copymode(folder / name, draft)
                 for piece in [content] if isinstance(content, str | bytes) else content:
                     file.write(piece.encode() if isinstance(piece, str) else piece)
                 file.flush()
                 os.fsync(file.fileno())
-            if (folder / name).exists():
-                shutil.copymode(folder / name, draft)
-        for entry in dict.fromkeys(Path(name).parts[0] for name in contents):
-            Path(drafts, entry).replace(folder / entry)
+        for entry, draft in drafts.items():
+            draft.replace(folder / entry)
+    finally:
+        _remove(drafts.values())
+    for entry in entries:
+        _remove(folder.glob(f"{_draft_prefix(entry)}*"))
+
+
+def _draft_prefix(name: str) -> str:
+    """Return how the drafts of `name` begin. The name itself may be too long to add to."""
+    return f".weightkit-{zlib.crc32(os.fsencode(name)):08x}-"
+
+
+def _remove(drafts: Iterable[Path]) -> None:
+    for draft in drafts:
+        with suppress(OSError):  # It was moved into place, or is another user's.
+            if draft.is_dir():
+                shutil.rmtree(draft)
+            else:
+                draft.unlink()
 
 
 def escape_formula(text: str) -> str:
