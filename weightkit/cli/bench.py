@@ -82,6 +82,8 @@ def _read(flags: OptionalTableFlags, default_task: "Task | None") -> tuple[Any, 
         raise DataError("To shift a table of yours, pass both TABLE and --label COL.")
     if flags.time:
         raise DataError("bench cuts a table at random, so it takes no --time. Use --drop, or compare --time.")
+    if flags.side:
+        raise DataError("bench rewrites the rows, so it takes no --side. Use --drop, or ablate --side.")
     table = flags.read(default_task=default_task, source_schema=Schema(()), strict_dates=False)
     rows = (table.sample_domain == table.target) | (table.target is None)
     if not rows.all():

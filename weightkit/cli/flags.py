@@ -143,6 +143,9 @@ class _RoleFlags:
     time: Annotated[
         str | None, option("COL", "Test on target rows later than those trained on.", _COLUMNS)
     ] = None
+    side: Annotated[
+        list[str] | None, option("COL", "For rules alone: no feature, and not needed to predict.", _COLUMNS)
+    ] = None
     drop: Annotated[list[str] | None, option("COL", "Leave out a column.", _COLUMNS)] = None
     categorical: Annotated[list[str] | None, option("COL", "Read a column as categories.", _COLUMNS)] = None
     numeric: Annotated[list[str] | None, option("COL", "Read a column as numbers.", _COLUMNS)] = None

@@ -104,7 +104,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     if not is_ablation:
         settings["pooled_trees"] = _adds_pooled_trees(flags.out)
     subject = scored.popitem()[1] if is_ablation else scored
-    rows: dict[str, Any] = {"sample_domain": table.sample_domain, "groups": table.groups, "time": table.time}
+    rows = table.metadata()
     run: Callable[..., Any]
     study: studies.Study | studies.MultiTaskStudy
     with silencing_study_warnings():

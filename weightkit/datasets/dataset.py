@@ -11,6 +11,7 @@ from scipy import sparse
 from weightkit.core import DataError, Features, Indices, Labels, Mask
 from weightkit.core.arrays import count_rows
 from weightkit.core.domains import read_domains
+from weightkit.core.side import read_side
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -32,6 +33,8 @@ class Dataset:
         Rows of one group, such as a patient's visits, are never on both sides of a split.
     time : array-like of shape (n_rows,), optional
         When each row was observed. A study then labels earlier target rows and tests on later ones.
+    side : mapping or data frame, optional
+        Named columns for rules alone, as for `fit`.
     n_labelled : int or float, optional
         How many target rows a study labels in this task, or what share of them.
     """
@@ -43,6 +46,7 @@ class Dataset:
     collection: str | None = attrs.field(default=None, kw_only=True)
     groups: Any = attrs.field(default=None, kw_only=True)
     time: Any = attrs.field(default=None, kw_only=True)
+    side: Any = attrs.field(default=None, kw_only=True)
     n_labelled: int | float | None = attrs.field(default=None, kw_only=True)
 
     @property
@@ -66,6 +70,7 @@ def each_target(
     name: str | None = None,
     groups: Any = None,
     time: Any = None,
+    side: Any = None,
     n_labelled: int | float | None = None,
 ) -> list[Dataset]:
     """Make one task for each domain, with that domain as the target and the others as its sources.
@@ -80,7 +85,7 @@ def each_target(
     name : str, optional
         Names the tasks' collection, and goes before the domain in each task's name. By default the
         collection is named by a fingerprint of `X`, and each task by its domain alone.
-    groups, time, n_labelled : optional
+    groups, time, side, n_labelled : optional
         As in `Dataset`.
 
     Returns
@@ -102,6 +107,7 @@ def each_target(
             raise DataError(
                 f"{argument} has shape {np.shape(values)} and X has {n_rows} rows. Pass one value per row."
             )
+    read_side(side, n_rows)
     _, domains = pd.factorize(np.asarray(sample_domain, dtype=object), sort=True)
     if len(domains) < 2:
         raise DataError(f"sample_domain holds {list(domains)} only. A task needs a target and a source.")
@@ -115,6 +121,7 @@ def each_target(
             collection=collection,
             groups=groups,
             time=time,
+            side=side,
             n_labelled=n_labelled,
         )
         for domain in domains

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import DataError, Floats, Labels, Learner, WeightkitError
+from weightkit.core import DataError, Floats, Labels, Learner, WeightkitError, take_rows
 from weightkit.estimators import AutoTransferClassifier, AutoTransferRegressor
 from weightkit.estimators.auto.importances import permutation_importances
 from weightkit.estimators.protocol import final_features, final_step, fit_transfer
@@ -113,11 +113,9 @@ def fit_rows(estimator: Learner | None, table: Table, rows: Any) -> Any:
         step.set_params(target_domain=table.target)
     else:
         domain = np.where(domain == table.target, -1, pd.factorize(domain)[0])
-    groups, time = (None if values is None else values[rows] for values in (table.groups, table.time))
+    metadata = {name: take_rows(each, rows) for name, each in table.metadata().items() if each is not None}
     try:
-        return fit_transfer(
-            model, table.X.iloc[rows], table.y[rows], sample_domain=domain, groups=groups, time=time
-        )
+        return fit_transfer(model, table.X.iloc[rows], table.y[rows], **metadata | {"sample_domain": domain})
     except WeightkitError:
         raise
     except ValueError as error:

@@ -41,6 +41,7 @@ def ablate(
     notes: str = "",
     groups: Any = None,
     time: Any = None,
+    side: Any = None,
     cv: Any = None,
     pos_label: Hashable = None,
 ) -> Study:
@@ -85,6 +86,8 @@ def ablate(
         the source, and the intervals count groups. Exact copies of rows are treated so without being named.
     time : array-like of shape (n_rows,), optional
         Label the earliest target rows and test on later ones. Each further repeat starts a little later.
+    side : mapping or data frame, optional
+        Named columns for rules alone. A fit gets the values of its training rows, and no others.
     cv : splitter or list of (train, test), optional
         Splits of your own, in place of `n_labelled` and `repeats`. One that knows nothing of domains, such
         as ``GroupKFold``, splits the target rows.
@@ -110,7 +113,8 @@ def ablate(
     """
     methods.check_ablatable(model)
     preprocess, model = methods.split_pipeline(model, preprocess)
-    settings, dataset = Settings.among(locals()), Dataset(X, y, sample_domain, "", groups=groups, time=time)
+    settings = Settings.among(locals())
+    dataset = Dataset(X, y, sample_domain, "", groups=groups, time=time, side=side)
     seed, task = study_seed(settings), methods.task_of([model], y)
     specs, orders = methods.variants(model, task, seed)
     return _run(Study, "ablation", [plan_task(dataset, task, specs, settings, seed, orders)], settings, seed)
@@ -135,6 +139,7 @@ def compare(
     notes: str = "",
     groups: Any = None,
     time: Any = None,
+    side: Any = None,
     cv: Any = None,
     pos_label: Hashable = None,
     pooled_trees: bool = False,
@@ -163,7 +168,8 @@ def compare(
     >>> sorted(study.summary.index)
     ['balanced', 'gapBoost', 'pooled', 'target_only']
     """
-    settings, dataset = Settings.among(locals()), Dataset(X, y, sample_domain, "", groups=groups, time=time)
+    settings = Settings.among(locals())
+    dataset = Dataset(X, y, sample_domain, "", groups=groups, time=time, side=side)
     specs = [methods.method_spec(model, name) for name, model in methods.read_models(models).items()]
     seed, task = study_seed(settings), methods.task_of(models.values(), y)
     return _run(Study, "comparison", [plan_task(dataset, task, specs, settings, seed)], settings, seed)
@@ -189,6 +195,7 @@ def sweep(
     notes: str = "",
     groups: Any = None,
     time: Any = None,
+    side: Any = None,
     cv: Any = None,
     pos_label: Hashable = None,
 ) -> Study:
@@ -216,7 +223,8 @@ def sweep(
     >>> study.scores["method"].unique().tolist()
     ['rho_source=-1', 'rho_source=0', 'target_only', 'pooled', 'balanced']
     """
-    settings, dataset = Settings.among(locals()), Dataset(X, y, sample_domain, "", groups=groups, time=time)
+    settings = Settings.among(locals())
+    dataset = Dataset(X, y, sample_domain, "", groups=groups, time=time, side=side)
     named = models if isinstance(models, Mapping) else {type(final_step(models)).__name__: models}
     specs = methods.grid_points(methods.read_models(named), grid)
     seed, task = study_seed(settings), methods.task_of(named.values(), y)

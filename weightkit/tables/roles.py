@@ -33,6 +33,7 @@ class Roles:
     each_target: bool = False
     group: str | None = None
     time: str | None = None
+    side: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
     task: Task | None = attrs.field(default=None, converter=attrs.converters.optional(str))
     above: float | None = None
     drop: tuple[str, ...] = attrs.field(default=(), converter=as_strings)

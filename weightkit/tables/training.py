@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import DataError, Labels, Task
+from weightkit.core.side import read_side
 from weightkit.tables.cells import Column, adapt
 from weightkit.tables.files import Layout
 from weightkit.tables.inference import MAX_NAMES, Inference
@@ -43,6 +44,8 @@ class Table:
     descriptions : dict from column name to str
     notes : list of str
         What may not be as the user meant it.
+    side : DataFrame or None
+        The side columns, under the names that they were asked for by.
     """
 
     X: pd.DataFrame
@@ -56,9 +59,19 @@ class Table:
     schema: Schema
     descriptions: dict[str, str]
     notes: list[str]
+    side: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         return "\n".join(self.summary())
+
+    def metadata(self) -> dict[str, Any]:
+        """Return the per-row keywords of a transfer estimator's `fit`, or of a study."""
+        return {
+            "sample_domain": self.sample_domain,
+            "groups": self.groups,
+            "time": self.time,
+            "side": self.side,
+        }
 
     def summary(self) -> list[str]:
         """Return the lines that say how the table was read."""
@@ -108,7 +121,7 @@ def read_table(
         Whether to refuse dates that could have the day or the month first. If not, they are categories.
     **options
         The table flags of ``weightkit fit``, such as ``domain="site"``, ``target="Leeds"``, ``drop=["id"]``,
-        ``na=["chol=0"]``, ``decimal=","`` or ``day_first=True``.
+        ``side=["age"]``, ``na=["chol=0"]``, ``decimal=","`` or ``day_first=True``.
 
     Raises
     ------
@@ -121,20 +134,24 @@ def read_table(
     files = roles.files(needs_source=source_schema is None)
     written, lent_names = read_cells(files, layout, notation.decimal, label, roles.drop, messages)
     role_of = _find_roles(written, roles, messages)
+    side = _find_side(written, roles, messages)
+    required = list(role_of)
+    role_of |= {name: "side column" for name in side.values() if name not in role_of}
     given = _given_columns(written, roles, notation, role_of, source_schema, messages)
     cells = pd.DataFrame({name: notation.blank_missing(each) for name, each in written.items()}, dtype=object)
-    for name in role_of:
+    for name in required:
         cells = _rows_with(name, cells, written, roles.skip_incomplete, messages)
 
     columns, values = {}, {}
     for name in cells.columns:
         role = role_of.get(name)
-        inference = Inference(notation, messages, strict_dates or role == "time", is_label=role == "label")
+        is_strict = strict_dates or role == "time" or name in side.values()
+        inference = Inference(notation, messages, is_strict, is_label=role == "label")
         if source_schema and given.get(name) in source_schema.columns:
             cells[name], given[name] = adapt(cells[name], given[name], notation)
         columns[name], values[name] = inference.read(cells[name], given.get(name))
         _check_column(values[name], columns[name], role, roles, messages)
-    by_role = {role: values[name] for name, role in role_of.items()}
+    by_role = {role_of[name]: values[name] for name in required}
     by_role |= {role: each.astype(object) for role, each in by_role.items() if each.dtype == "category"}
 
     target, domains = None, by_role.get("domain")
@@ -180,6 +197,7 @@ def read_table(
         ),
         descriptions=descriptions,
         notes=messages.notes,
+        side=read_side({wanted: values[name] for wanted, name in side.items()}, len(y)).to_frame(),
     )
 
 
@@ -195,6 +213,17 @@ def _find_roles(written: pd.DataFrame, roles: Roles, messages: Messages) -> dict
                         f"--{role} and --{role_of[name]} both name {name!r}. They must be different columns."
                     )
     return role_of
+
+
+def _find_side(written: pd.DataFrame, roles: Roles, messages: Messages) -> dict[str, str]:
+    """Return each side column by the name that was asked for, which is the one that a rule will use."""
+    side = {}
+    for wanted in split_commas(roles.side, unless=lambda use: match(use, written.columns)):
+        with messages.collecting():
+            if match(wanted, [*roles.drop, *",".join(roles.drop).split(",")]):
+                raise DataError(f"--side and --drop both name {wanted!r}. --side alone makes it no feature.")
+            side[wanted.strip()] = find_column(wanted, written.columns, "--side")
+    return side
 
 
 def _given_columns(
@@ -249,7 +278,7 @@ def _rows_with(
 def _check_column(
     values: pd.Series, column: Column, role: str | None, roles: Roles, messages: Messages
 ) -> None:
-    """Refuse a time that has no order, too many categories, and two spellings of a class, domain or group."""
+    """Refuse a time that has no order, too many categories, and two spellings of a name in a role."""
     name = str(values.name)
     if role == "time" and column.type not in ("number", "date"):
         messages.fault(
@@ -266,14 +295,14 @@ def _check_column(
         )
     categorical = split_commas(roles.categorical, unless=lambda use: match(use, [name]))
     is_kept_apart = any(match(each, [name]) for each in categorical)
-    if role in ("label", "domain", "group") and not is_kept_apart and (spelling := second_spelling(values)):
+    if role not in (None, "time") and not is_kept_apart and (spelling := second_spelling(values)):
         messages.fault(f"{spelling} Correct it, or pass --categorical {name!r} to keep the two apart.")
 
 
 def _describe(values: pd.Series, column: Column, role: str | None) -> str:
     known = values.dropna()
     if known.empty:
-        return "empty, so left out"
+        return f"the {role}: empty" if role else "empty, so left out"
     if column.type == "category":
         kind = "categories" if known.nunique() > 1 else "category"
         text = _listed(known, "names" if role else kind)

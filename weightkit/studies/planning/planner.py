@@ -103,7 +103,12 @@ def plan_task(
         specs = with_baselines(specs, task, is_raw=settings.is_raw(sample.X))
     if settings.pooled_trees:
         specs = with_pooled_trees(specs, task)
-    optional = {"groups": sample.groups, "time": sample.time, "splits": given or None}
+    optional = {
+        "groups": sample.groups,
+        "time": sample.time,
+        "side columns": {name: sample.side[name] for name in sorted(sample.side, key=str)} or None,
+        "splits": given or None,
+    }
     compared = {
         "data": [sample.X, sample.y, sample.domains.signed()],
         "models": [each.estimator for each in specs],

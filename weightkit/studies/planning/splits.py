@@ -45,7 +45,7 @@ class TaskData:
     """
 
     sample: Sample
-    metadata: dict[str, Labels]
+    metadata: dict[str, Any]
     target_domain: Hashable
     preprocess: Learner | None
     seed: int
@@ -108,9 +108,9 @@ class TaskData:
                 taker.set_params(target_domain=target_domain)
         return copy
 
-    def fit_params(self, model: Learner, rows: Indices) -> dict[str, Labels]:
+    def fit_params(self, model: Learner, rows: Indices) -> dict[str, Any]:
         """Return the `metadata` of these rows as keywords of `fit`, for each part that takes them."""
-        metadata = {name: values[rows] for name, values in self.metadata.items()}
+        metadata = {name: take_rows(values, rows) for name, values in self.metadata.items()}
         if not _takes_target_name(model):
             metadata["sample_domain"] = self.sample.domains.signed()[rows]
         return fit_keywords(model, metadata)
@@ -184,18 +184,21 @@ class TaskData:
         return np.random.default_rng(derive_seed(self.seed, *purpose))
 
 
-def read_dataset(dataset: Dataset, task: Task, target_domain: Hashable) -> tuple[Sample, dict[str, Labels]]:
+def read_dataset(dataset: Dataset, task: Task, target_domain: Hashable) -> tuple[Sample, dict[str, Any]]:
     """Return the checked sample and its `TaskData.metadata`.
 
     Checking here makes a fault in the data one error, and not hundreds of failed fits.
     """
     metadata = {"sample_domain": dataset.sample_domain, "groups": dataset.groups, "time": dataset.time}
-    sample, _ = read_sample(dataset.X, dataset.y, **metadata, task=task, target_domain=target_domain)
+    sample, _ = read_sample(
+        dataset.X, dataset.y, **metadata, side=dataset.side, task=task, target_domain=target_domain
+    )
     if not sample.domains.source_names:
         raise DataError("A study needs source rows, and there are none. Mark them in sample_domain.")
     if sample.domains.is_target.sum() < 2:
         raise DataError("A study needs two target rows at least: one to train on and one to test on.")
-    return sample, {name: _as_array(values) for name, values in metadata.items() if values is not None}
+    given = {name: _as_array(values) for name, values in metadata.items() if values is not None}
+    return sample, given | ({"side": sample.side.to_frame()} if sample.side else {})
 
 
 def exact_splits(sample: Sample, splits: Iterable[Any]) -> list[Split]:
