@@ -29,6 +29,9 @@ _PICKLED_RECORD = "weightkit.studies.running.storage:PickledRecord"
 MOVED: dict[str, dict[str, str]] = {
     "weightkit.core.plain": {"OneClass": "weightkit.engine.adapter.classes:OneClass"},
     "weightkit.estimators.auto.readings": {"Readings": "weightkit.estimators.auto.calibration:Sharpening"},
+    "weightkit.estimators.residual.features": {
+        "SmoothFeatures": "weightkit.utils.smooth_features:SmoothFeatures"
+    },
     "weightkit.schemes.own": {"weightkit_blend": "weightkit.schemes:weightkit_blend"},
     "weightkit.studies.analysis": {"Analysis": _PICKLED_RECORD, "Verdict": "weightkit.studies:Verdict"},
     "weightkit.studies.intervals": {"Estimate": "weightkit.studies.statistics.intervals:Estimate"},

@@ -11,8 +11,8 @@ from tests.data import make
 from tests.estimators.auto.helpers import HalfSource, houses, quietly
 from weightkit.estimators import ResidualTransferClassifier, ResidualTransferRegressor
 from weightkit.estimators.residual import posterior
-from weightkit.estimators.residual.features import SmoothFeatures
-from weightkit.estimators.residual.posterior import Prior, Problem, posterior_means
+from weightkit.utils.bayesian_linear import Prior, Problem, posterior_means
+from weightkit.utils.smooth_features import SmoothFeatures
 
 
 def problem(logistic, n_rows=40):

@@ -39,7 +39,6 @@ _STORED = {
     "weightkit.estimators.residual.correction": "Correction",
     "weightkit.estimators.residual.domain_columns": "DomainColumns",
     "weightkit.estimators.residual.estimators": "ResidualTransferClassifier ResidualTransferRegressor",
-    "weightkit.estimators.residual.features": "SmoothFeatures",
     "weightkit.estimators.residual.source_ensemble": "SourceEnsemble",
     "weightkit.learners.tree_growing": "Forest",
     "weightkit.registry.candidate": "Candidate",
@@ -47,6 +46,7 @@ _STORED = {
     "weightkit.tables.cells": "Column",
     "weightkit.tables.encoding": "TableEncoder _Categories _Dates _Empty _Number _Scaler _Text",
     "weightkit.tables.schema": "Schema",
+    "weightkit.utils.smooth_features": "SmoothFeatures",
 }
 STORED_TYPES = frozenset(f"{module}.{name}" for module, names in _STORED.items() for name in names.split())
 
