@@ -11,7 +11,7 @@ from weightkit.core.arrays import Indices, read_only
 from weightkit.core.errors import DataError, choices
 
 
-class _MissingColumnError(DataError, KeyError):
+class MissingColumnError(DataError, KeyError):
     """Also a KeyError, on which a mapping's `get` and ``in`` rely."""
 
     __str__ = Exception.__str__  # A KeyError would put its message in quotes.
@@ -26,7 +26,7 @@ class Side(Mapping[str, NDArray[Any]]):
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self._columns:
             given = f" {choices(name, self)}" if self else ""
-            raise _MissingColumnError(
+            raise MissingColumnError(
                 f"There is no side column {name!r}. Pass side={{{name!r}: values}}, with one value per row, "
                 f"or --side {name} to a command.{given}"
             )
