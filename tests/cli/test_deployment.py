@@ -161,7 +161,7 @@ def test_a_model_file_is_the_source_of_a_fit_on_the_target_alone():
     assert "30 target rows (new) and 0 source rows" in run("fit", "new.csv", *flags)
     assert (predict("m.skops", "new.csv")["prediction"] == FRAME["ill"][30:].to_numpy()).mean() > 0.7
     with zipfile.ZipFile("m.skops") as archive:
-        assert Path("ill.skops").read_bytes() in map(archive.read, archive.namelist())
+        assert sum(Path("ill.skops").read_bytes() in archive.read(name) for name in archive.namelist()) == 1
     assert "needs the column 'age'" in run("fit", "new.csv", *flags, "--drop", "age", code=1)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import skops.io
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 
@@ -104,3 +105,15 @@ def test_every_listed_type_of_ours_exists():
         module, _, kind = name.rpartition(".")
         if module.startswith("weightkit."):
             assert inspect.isclass(getattr(importlib.import_module(module), kind))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "minkowski"])
+@pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree", "brute"])
+def test_every_neighbour_tree(algorithm, metric):
+    learner = KNeighborsClassifier(algorithm=algorithm, metric=metric, p=3)
+    model = make_pipeline(TableEncoder(), wk.BoostingClassifier("pooled", learner, n_estimators=1))
+    assert_trusted(model, table=read(FRAME))
+
+
+def test_a_neighbour_tree_that_calls_a_function_needs_consent():
+    assert untrusted(["sklearn.metrics._dist_metrics.PyFuncDistance64"])

@@ -54,6 +54,7 @@ def fit(
     from weightkit.core import SchemeError
     from weightkit.deployment import TableModel, evaluation, save_model, source
     from weightkit.deployment.report import html_report
+    from weightkit.deployment.storage import types_needing_consent
     from weightkit.utils.files import write_atomically
 
     _check_output("--out", out, flags.files())
@@ -76,6 +77,8 @@ def fit(
         save_model(model, out)
     _print_findings(model)
     echo(f"Model: {out}")
+    if needed := sorted({*types_needing_consent(out), *(stored.trusted if stored else ())}):
+        echo(f"Note: to open it, pass {' '.join(f'--trust {name}' for name in needed)}")
     scores = evaluation.evaluate(estimator, table, seed) if evaluate else None
     if scores:
         _print_evaluation(scores)

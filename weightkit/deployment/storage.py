@@ -5,8 +5,9 @@ import json
 import os
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ MAX_JSON_BYTES = 2**27
 
 _MANIFEST, _OBJECTS = "weightkit.json", "schema.json"
 _PACKAGES = ("weightkit", "scikit-learn", "numpy", "scipy", "pandas", "lightgbm", "skops")
+_waiting: ContextVar[list[Callable[[tuple[str, ...]], None]]] = ContextVar("inner archives to open")
 
 
 def save_model(model: TableModel, path: str | os.PathLike[str]) -> None:
@@ -110,14 +112,14 @@ def read_manifest(content: bytes, path: object) -> dict[str, Any]:
 
 def load_archive(content: bytes, path: object, trusted: Iterable[str]) -> Any:
     """Return what a model file or a plain skops file holds, if its every type is trusted."""
-    manifest = read_manifest(content, path)
+    manifest, trusted = read_manifest(content, path), as_strings(trusted)
     import skops.io
 
-    with _refusing_damage(path), warnings.catch_warnings():
+    with _refusing_damage(path), _opening_inner_archives(trusted), warnings.catch_warnings():
         if manifest:
             warnings.simplefilter("ignore", InconsistentVersionWarning)  # It is given once, below.
         types = skops.io.get_untrusted_types(data=content)
-        if refused := untrusted(set(types).difference(as_strings(trusted))):
+        if refused := untrusted(set(types).difference(trusted)):
             raise FormatError(
                 f"{path} holds types that weightkit does not know: {', '.join(refused)}. Loading them "
                 "could run any code. If they come from a plugin, install it. If you trust the file, pass "
@@ -131,6 +133,36 @@ def load_archive(content: bytes, path: object, trusted: Iterable[str]) -> Any:
         )
         warnings.warn(message, TransferWarning, stacklevel=3)
     return loaded
+
+
+def types_needing_consent(path: str | os.PathLike[str]) -> list[str]:
+    """Return the types that a model file cannot be opened without trusting, leaving its source aside."""
+    import skops.io
+
+    return untrusted(skops.io.get_untrusted_types(file=path))
+
+
+def open_inner_archive(open_trusting: Callable[[tuple[str, ...]], None]) -> None:
+    """Open an archive that a stored object holds, with the consent that its file is being opened with.
+
+    It waits until that file is loaded, so that a long chain of them does not reach the recursion limit.
+    """
+    if (waiting := _waiting.get(None)) is None:
+        open_trusting(())
+    else:
+        waiting.append(open_trusting)
+
+
+@contextmanager
+def _opening_inner_archives(trusted: tuple[str, ...]) -> Iterator[None]:
+    waiting: list[Callable[[tuple[str, ...]], None]] = []
+    token = _waiting.set(waiting)
+    try:
+        yield
+    finally:
+        _waiting.reset(token)
+    for open_trusting in waiting:
+        open_trusting(trusted)
 
 
 @contextmanager

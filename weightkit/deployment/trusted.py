@@ -14,6 +14,13 @@ _STORED = {
     "collections": "OrderedDict",
     "lightgbm.basic": "Booster",
     "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
+    # Not PyFuncDistance64, which calls a function of the file's choice.
+    "sklearn.metrics._dist_metrics": (
+        "ChebyshevDistance64 EuclideanDistance64 HaversineDistance64 MahalanobisDistance64 "
+        "ManhattanDistance64 MinkowskiDistance64 SEuclideanDistance64"
+    ),
+    "sklearn.neighbors._ball_tree": "BallTree",
+    "sklearn.neighbors._kd_tree": "KDTree",
     "sklearn.tree._tree": "Tree",
     "weightkit.deployment.model": "TableModel",
     "weightkit.deployment.source": "OnColumns Source",

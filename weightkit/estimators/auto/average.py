@@ -1,14 +1,16 @@
 """The fitted state of an automatic estimator: all that its predictions depend on, and no training row."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Self
 
 import attrs
 import numpy as np
 
 from weightkit.core import Features, Floats, Labels, Learner, TransferWarning, check_number
+from weightkit.core.outputs import widened
 from weightkit.estimators.auto.calibration import Sharpening
+from weightkit.estimators.residual.estimators import frozen_source
 from weightkit.tables import TableEncoder
 from weightkit.utils.metrics import model_outputs
 
@@ -45,14 +47,33 @@ class Average:
 
     def __call__(self, X: Features) -> Floats:
         """Return class probabilities, or in a regression the predicted numbers."""
-        encoded = X if self.encoder is None else self.encoder.transform(X)
         total: Floats = np.zeros(())
-        for term in self.terms:
-            outputs = model_outputs(term.model, encoded if term.is_encoded else X, self.classes)
+        for term, outputs in zip(self.terms, self._term_outputs(X), strict=True):
             total = total + np.tensordot(term.weights, term.sharpening(outputs)[: len(term.weights)], axes=1)
         if self.classes is None:
             return total
         return total.clip(0, 1) if self.calibrator is None else self.calibrator(total.clip(0, 1))
+
+    def _term_outputs(self, X: Features) -> Iterator[Floats]:
+        """Yield each term's outputs.
+
+        A frozen source runs once for all the terms that use it. Otherwise the time would double with each
+        model in a chain of updates.
+        """
+        encoded = X if self.encoder is None else self.encoder.transform(X)
+        of_sources: dict[tuple[int, bool], Floats] = {}
+        for term in self.terms:
+            features, source = encoded if term.is_encoded else X, frozen_source(term.model)
+            if source is None:
+                yield model_outputs(term.model, features, self.classes)
+                continue
+            key = id(source), term.is_encoded
+            if key not in of_sources:
+                of_sources[key] = model_outputs(source, features, getattr(source, "classes_", None))
+            outputs = (
+                of_sources[key] if term.model is source else term.model.correct(features, of_sources[key])
+            )
+            yield outputs if self.classes is None else widened(outputs, term.model, self.classes)
 
 
 @attrs.frozen(eq=False)

@@ -14,7 +14,7 @@ from weightkit.engine.adapter import OneClass, clone_learner
 from weightkit.estimators.auto.calibration import Sharpening
 from weightkit.estimators.auto.candidates import CandidateSet
 from weightkit.estimators.protocol import final_step, fit_transfer
-from weightkit.estimators.residual.estimators import ResidualEstimator
+from weightkit.estimators.residual.estimators import ResidualEstimator, frozen_source
 from weightkit.registry import Candidate
 from weightkit.utils.metrics import model_outputs
 from weightkit.utils.progress import progress_bar
@@ -99,11 +99,17 @@ class CrossValidation:
         return {name: fit for name, fit in self.fits.items() if name not in self.failures}
 
     def _fit_on_all_rows(self, parallel: Parallel) -> None:
-        outcomes = parallel(
-            delayed(_fit_raw_or_encoded)(candidate, self._sharpnesses[name], self._sample, self._encoded)
+        calls = {
+            name: delayed(_fit_raw_or_encoded)(
+                candidate, self._sharpnesses[name], self._sample, self._encoded
+            )
             for name, candidate in self._runnable.items()
-        )
-        for name, outcome in zip(self._runnable, outcomes, strict=True):
+        }
+        # A worker would send back its own copy of a frozen source, to be stored and run beside the first.
+        sent = [name for name, each in self._runnable.items() if frozen_source(each.estimator) is None]
+        outcomes = dict(zip(sent, parallel(calls[name] for name in sent), strict=True))
+        for name, call in calls.items():
+            outcome = outcomes[name] if name in outcomes else Parallel(1)([call])[0]
             if isinstance(outcome, Exception):
                 self.failures[name] = outcome
             else:

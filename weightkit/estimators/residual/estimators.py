@@ -15,6 +15,7 @@ from weightkit.core import (
     DataError,
     Features,
     Floats,
+    Indices,
     Labels,
     Learner,
     RandomState,
@@ -25,6 +26,7 @@ from weightkit.core import (
     count_rows,
 )
 from weightkit.core.arrays import take_rows
+from weightkit.core.outputs import widened
 from weightkit.core.seeds import run_seed
 from weightkit.engine.adapter import learner_tags
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
@@ -57,6 +59,13 @@ def source_model_classes(model: Learner, task: Task) -> Labels | None:
         found = "has no classes_" if classes is None else "is a classifier"
         raise SchemeError(f"source_model {found}, so it does not suit {task}.")
     return None if classes is None else np.asarray(classes)
+
+
+def frozen_source(model: Learner) -> FrozenEstimator | None:
+    """Return the frozen model that `model` is, or that it corrects."""
+    is_residual = type(model) in (ResidualTransferClassifier, ResidualTransferRegressor)
+    source = model.source_model if is_residual else model
+    return source if isinstance(source, FrozenEstimator) else None
 
 
 class ResidualEstimator(TransferEstimator):
@@ -121,6 +130,16 @@ class ResidualEstimator(TransferEstimator):
             raise DataError("This model was fitted without a source.")
         return np.asarray(outputs.mean(axis=0))
 
+    def correct(self, X: Features, outputs: Floats) -> Floats:
+        """Return the probabilities or numbers for `X`, given what the frozen source model gave for it."""
+        if hasattr(self, "classes_"):
+            outputs = widened(outputs, self.source_model_, self.classes_)
+        corrected = [
+            self._correction(self._columns(take_rows(X, rows), self._encoder), outputs[np.newaxis, rows])
+            for rows in _batches(X)
+        ]
+        return np.concatenate(corrected)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = self.encode
@@ -156,14 +175,16 @@ class ResidualEstimator(TransferEstimator):
         with warnings.catch_warnings(action="ignore", category=TransferWarning):
             return SourceEnsemble.fit(source, self._fit_encoder(sample.X), seed)
 
+    def _columns(self, X: Features, encoder: TableEncoder | None) -> Any:
+        if encoder is not None:
+            return encoder.transform(X)
+        return np.zeros((count_rows(X), 0)) if self.encode else check_array(X, dtype=np.float64)
+
     def _inputs(
         self, X: Features, source: Any, encoder: TableEncoder | None, classes: Labels | None
     ) -> tuple[Floats, Floats]:
         """Return the columns that the correction uses, and each source model's outputs."""
-        if encoder is not None:
-            columns = encoder.transform(X)
-        else:
-            columns = np.zeros((count_rows(X), 0)) if self.encode else check_array(X, dtype=np.float64)
+        columns = self._columns(X, encoder)
         if source is None:
             return columns, np.zeros((0, len(columns), *(() if classes is None else classes.shape)))
         if isinstance(source, SourceEnsemble):
@@ -174,9 +195,13 @@ class ResidualEstimator(TransferEstimator):
         return self._inputs(X, self.source_model_, self._encoder, getattr(self, "classes_", None))
 
     def _combine(self, X: Features) -> Floats:
-        rows = np.arange(count_rows(X))
-        batches = (take_rows(X, rows[batch]) for batch in gen_batches(len(rows), _ROWS_PER_BATCH))
+        batches = (take_rows(X, rows) for rows in _batches(X))
         return np.concatenate([self._correction(*self._fitted_inputs(batch)) for batch in batches])
+
+
+def _batches(X: Features) -> list[Indices]:
+    rows = np.arange(count_rows(X))
+    return [rows[batch] for batch in gen_batches(len(rows), _ROWS_PER_BATCH)]
 
 
 class ResidualTransferClassifier(TransferClassifier, ResidualEstimator):
