@@ -105,7 +105,8 @@ REFUSED = [
     (with_cell(9, "ill", "YES."), {}, "row 9, column 'ill'"),
     (with_cell(9, "age", "n.d."), {"label": "age"}, "row 9, column 'age'"),
     (FRAME.assign(age=[f"{age} kg" for age in FRAME["age"]]), {}, "--categorical age"),
-    (FRAME.assign(age=[f"${age}" for age in FRAME["age"]]), {}, "--categorical age"),
+    (FRAME.assign(age=["€5", *(f"${age}" for age in FRAME["age"][1:])]), {}, "all in one unit"),
+    (FRAME.assign(age=["5%", *FRAME["age"][1:]]), {}, "numbers have no unit"),
     (FRAME.assign(age=["-"] * 57 + ["1", "2", "3"]), {}, "--na -"),
 ]
 

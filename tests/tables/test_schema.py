@@ -64,7 +64,7 @@ def test_nothing_is_guessed_again():
     X, notes = later(schema, "age;job;income;code;seen;flag\n0,0;farm;1.234;7;01/02/2024;TRUE\n")
     assert X.iloc[0, 1:].tolist() == ["007", "True", 1234, "farm", pd.Timestamp("2024-02-01")]
     assert np.isnan(X["age"][0])
-    assert notes == []
+    assert [note[:29] for note in notes] == ["In 1 row, 'age' has no value,"]
 
 
 def test_flags_describe_a_later_file_that_is_written_another_way():
@@ -138,7 +138,7 @@ def test_an_empty_row_counts_only_where_it_may_be_a_case(schema):
         schema, "age,job,income\n30,farm,1500\n\n,,\n31,farm,1500\n,,\n40,farm,1\n,,\n", drop_row="7"
     )
     assert X["age"].fillna(0).tolist() == [30, 0, 31]
-    assert [note[:15] for note in notes] == ["Left out 2 rows", "Row 7 of later.", "1 row of later."]
+    assert [note[:15] for note in notes[:3]] == ["Left out 2 rows", "Row 7 of later.", "1 row of later."]
     assert len(later(schema, "id,age,job,income\n1,30,farm,1500\n,,,\n2,31,farm,1500\n")[0]) == 2
 
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from weightkit.core import Features, Floats, Labels, Sample, Task, TransferWarning
 from weightkit.estimators.fit_warnings import data_warnings
 from weightkit.migrations import VersionedState
+from weightkit.tables.alerts import warning_once
 from weightkit.utils.validation import read_sample, sliceable
 
 
@@ -90,7 +91,8 @@ class TransferEstimator(VersionedState, BaseEstimator):
             target_domain=target_domain,
             known_classes=self._known_classes(),
         )
-        messages = list(self.fit_sample(sample) or ())
+        with warning_once(drift=False):
+            messages = list(self.fit_sample(sample) or ())
         # Only now, so that a failed fit leaves the earlier model whole.
         self._remember_inputs(sample)
         for message in dict.fromkeys([*data_warnings(sample), *messages]):
@@ -151,7 +153,8 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability, shape (n_rows, n_classes)."""
-        return np.asarray(self._combine(self.check_features(X)))
+        with warning_once():
+            return np.asarray(self._combine(self.check_features(X)))
 
     def decision_function(self, X: Any) -> Floats:
         """Return ``p(second class) − p(first class)``; with more than two classes, the probabilities."""
@@ -163,7 +166,8 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
 
     def predict(self, X: Any) -> Floats:
         """Return the prediction for each row, shape (n_rows,)."""
-        return np.asarray(self._combine(self.check_features(X)))
+        with warning_once():
+            return np.asarray(self._combine(self.check_features(X)))
 
 
 def as_decision(probabilities: Floats) -> Floats:

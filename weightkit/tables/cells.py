@@ -1,25 +1,33 @@
-"""Reading a column of text as the type of value that its schema gives it."""
+"""Reading a column, of a file or of a frame, as the type of value that its schema gives it."""
 
+import functools
 import re
 import shlex
 from collections import Counter
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 import attrs
+import numpy as np
 import pandas as pd
 
-from weightkit.tables.dates import parse_dates, year_last_formats
-from weightkit.tables.messages import Messages
-from weightkit.tables.names import fold, rewrite
+from weightkit.tables.columns import as_cell, as_cells, as_text, distinct_cells, stored_numbers, stored_type
+from weightkit.tables.dates import SEVERAL_ZONES, parse_dates, year_last_formats, zones
+from weightkit.tables.messages import Messages, is_from_file
+from weightkit.tables.names import fold
 from weightkit.tables.notation import (
     MISSING,
     SPREADSHEET_ERROR,
     Notation,
     flags_that_read,
+    is_among,
+    split_unit,
     spreadsheet_problem,
 )
 
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
+_FLAG_WORDS = {"true": 1, "yes": 1, "1": 1, "false": 0, "no": 0, "0": 0}
+_FLAGS = _FLAG_WORDS | {"t": 1, "y": 1, "f": 0, "n": 0}
 
 
 @attrs.frozen
@@ -29,7 +37,7 @@ class Column:
     Attributes
     ----------
     name : str
-    type : {"number", "category", "date", "text"}
+    type : {"number", "category", "date", "text", "empty"}
     missing, missing_numbers : tuple
         What means a missing value here besides the default marks: as text, and as numbers.
     categories : tuple of str
@@ -37,41 +45,112 @@ class Column:
     date_formats : tuple of str
         Such as ``"day/month/year"``. Dates that begin with the year or name the month need none.
     bounds : tuple of float
-        The lowest and the highest number that were seen in fitting.
+        The lowest and the highest value that were seen in fitting. Dates are in days since 1970.
+    deviation, smallest : float
+        The fitted numbers' mean absolute deviation, and their smallest size other than 0.
+    rare_share : float
+        The share of the fitted rows whose category was rare.
+    has_missing : bool
+        Whether a value was missing in fitting.
+    unit : str
+        The currency or the percent sign that the numbers were written with.
+    marks : tuple of str
+        In a frame, the decimal mark and the mark between thousands. A file's are in its `Schema`.
+    zone : str or None
+        The time zone of the fitted times: empty if they had none, and None if that was not recorded.
+    is_unspaced : bool
+        Whether the text is in a script that has no spaces between its words.
+    is_lenient : bool
+        Whether a cell that cannot be read is missing, with a warning, and no error.
     """
 
     name: str
-    type: Literal["number", "category", "date", "text"]
+    type: Literal["number", "category", "date", "text", "empty"]
     missing: tuple[str, ...] = ()
     missing_numbers: tuple[float, ...] = ()
     categories: tuple[str, ...] = ()
     date_formats: tuple[str, ...] = ()
     bounds: tuple[float, ...] = ()
+    deviation: float = 0.0
+    smallest: float = 0.0
+    rare_share: float = 0.0
+    has_missing: bool = True
+    unit: str = ""
+    marks: tuple[str, str] | None = None
+    zone: str | None = None
+    is_unspaced: bool = False
+    is_lenient: bool = False
+
+    @property
+    def tokenizer(self) -> dict[str, Any]:
+        """The arguments with which scikit-learn's vectorizers split this column's text."""
+        return {"analyzer": "char", "ngram_range": (1, 2)} if self.is_unspaced else {}
 
 
 def read_column(
     cells: pd.Series, column: Column, notation: Notation, messages: Messages, cure: str = ""
 ) -> pd.Series:
-    """Return tidy cells, in which missing ones are empty, as floats, dates, categories or text.
+    """Return floats, dates, categories or text, from cells in which missing ones are empty.
 
-    A cell that cannot be read is recorded as a fault, with any further `cure` that the caller can offer.
+    Numbers and dates may also come as a column of that type. A cell that cannot be read is recorded as a
+    fault, with any further `cure` that the caller can offer.
     """
-    if column.type in ("number", "date"):
-        is_number = column.type == "number"
-        values = notation.numbers(cells) if is_number else parse_dates(cells, column.date_formats)
-        unread = values.isna() & (cells != "")
-        if unread.any():
-            unread &= ~_refuse_errors(cells, unread, messages)
-        if unread.any():
-            wrong = cells[unread]
-            problem = _not_a_number(cells, unread) if is_number else _not_a_date(wrong, column, notation)
-            messages.fault_in(cells, unread, "unread", f" holds {wrong.iloc[0]!r:.60}, {problem}{cure}")
-        return values
-    _refuse_errors(cells, cells != "", messages)
-    if column.type == "text":
-        return cells.mask(cells == "")
-    names = rewrite(cells, {text: notation.category(text) for text in cells.unique()})
-    return names.mask(names == "").astype("category")
+    if column.type == "date":
+        values = _in_fitted_zone(
+            parse_dates(cells, column.date_formats, column.bounds), cells, column, messages
+        )
+    elif column.type == "number" and stored_type(cells) == "number":
+        values = stored_numbers(cells)
+        return values.mask(is_among(values, column.missing_numbers)) if column.missing_numbers else values
+    elif column.type == "number":
+        values = notation.numbers(cells, column.unit)
+    else:
+        codes, distinct = distinct_cells(cells)
+        _refuse_errors(cells, distinct, messages)
+        if column.type == "text":
+            texts = np.array([as_text(cell, notation.decimal) or np.nan for cell in distinct], dtype=object)
+            return pd.Series(texts[codes], cells.index, object, cells.name)
+        return as_categories(cells, codes, [notation.category(cell) or None for cell in distinct])
+    if cells.dtype == object and (unread := values.isna() & (cells != "")).any():
+        _report_unread(cells, unread, column, notation, messages, cure)
+    return values
+
+
+def read_later(given: pd.Series, column: Column, notation: Notation, messages: Messages) -> pd.Series:
+    """Return the values of a later table's column, of any dtype, as the fitted `column` reads them."""
+    if notation.na:
+        column = with_missing_codes(column, notation)
+    if column.type == "category":
+        codes, distinct = distinct_cells(given)
+        names = _fitted_names(distinct, column, notation)
+        _refuse_errors(given, [cell for cell, name in zip(distinct, names, strict=True) if name], messages)
+        return as_categories(given, codes, names)
+    if stored_type(given) == column.type:
+        return read_column(given, column, notation, messages)
+    if column.type == "number" and not column.missing and is_from_file(given) and _is_text(given):
+        numbers = notation.numbers(given, column.unit)
+        if not any(given.to_numpy()[np.isnan(numbers.to_numpy())]):
+            return numbers  # The usual file needs none of the passes below.
+    cells = _respell(as_cells(given), column, notation)
+    if column.type == "date" and notation.day_first is not None:
+        column = attrs.evolve(column, date_formats=year_last_formats(cells.unique(), notation.day_first))
+    return read_column(cells, column, notation, messages)
+
+
+def as_categories(cells: pd.Series, codes: Any, names: Sequence[str | None]) -> pd.Series:
+    """Return the categories that `codes` picks from `names`, where a name may repeat, and None is missing."""
+    position = {name: code for code, name in enumerate(sorted({*names} - {None}))}  # type: ignore[type-var]
+    merged = np.array([*(position.get(name, -1) for name in names), -1], dtype=np.int32)[codes]
+    values = pd.Categorical.from_codes(merged, pd.Index(list(position), dtype=object), validate=False)
+    return pd.Series(values, cells.index, name=cells.name, copy=False)
+
+
+def merge_flags(names: list[Any]) -> list[Any]:
+    """Return the names with one spelling of yes and one of no, if that is all they are: True, 1, YES."""
+    if not all(name is None or name.lower() in _FLAG_WORDS for name in names):
+        return names
+    spelling = {_FLAG_WORDS[name.lower()]: name for name in sorted(filter(None, names))}
+    return [name and spelling[_FLAG_WORDS[name.lower()]] for name in names]
 
 
 def with_missing_codes(column: Column, notation: Notation) -> Column:
@@ -84,58 +163,126 @@ def with_missing_codes(column: Column, notation: Notation) -> Column:
     )
 
 
-def adapt(cells: pd.Series, column: Column, notation: Notation) -> tuple[pd.Series, Column]:
-    """Prepare a later file's tidy cells, and the fitted column under that file's flags, for `read_column`."""
-    column = with_missing_codes(column, notation)
-    if column.type == "date" and notation.day_first is not None:
-        column = attrs.evolve(column, date_formats=year_last_formats(cells.unique(), notation.day_first))
-    return _respell(cells, column, notation), column
+def _is_text(column: pd.Series) -> bool:
+    return column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string"
+
+
+def _missing_marks(column: Column) -> set[str]:
+    return {fold(mark) or mark for mark in (*MISSING, *column.missing)}
 
 
 def _respell(cells: pd.Series, column: Column, notation: Notation) -> pd.Series:
-    """Return the cells as they were spelt in fitting, with the missing ones empty.
-
-    Spreadsheets change letter case (TRUE) and drop leading zeros. Either is undone where only one known
-    category can be meant.
-    """
-    marks = {fold(mark) or mark for mark in (*MISSING, *column.missing)}
+    """Return later cells with the missing ones empty, and with a flag as 1 or 0 if it was fitted so."""
     if column.missing_numbers:
-        cells = cells.mask(notation.numbers(cells).isin(column.missing_numbers), "")
-    distinct = cells.unique()
-    if column.type != "category":
-        # Folding is slow, so it is spared the cells that are too long for a mark, or end as a number does.
-        longest = max(map(len, marks))
-        suspects = (text for text in distinct if len(text) <= longest + 1 and not text[-1:].isdigit())
-        other_spellings = [text for text in suspects if (fold(text) or text) in marks]
-        return cells.mask(cells.isin([*marks, *other_spellings]), "")
+        cells = cells.mask(is_among(notation.numbers(cells), column.missing_numbers), "")
+    meant: dict[str, Any] = dict.fromkeys(_missing_marks(column), "")
+    if column.type == "number" and column.bounds and set(column.bounds) <= {0, 1}:
+        meant = _FLAGS | meant
+    # Folding is slow, so it is spared the cells that are too long for a mark, or end as a number does.
+    longest = max(map(len, meant))
+    short = (text for text in cells.unique() if isinstance(text, str) and len(text) <= longest + 1)
+    keys = {text: text if text[-1:].isdigit() else fold(text) or text for text in short}
+    changes = {text: meant[key] for text, key in keys.items() if key in meant}
+    changes |= dict.fromkeys(column.missing, "")
+    return pd.Series([changes.get(cell, cell) for cell in cells.tolist()], cells.index, object, cells.name)
+
+
+def _fitted_names(distinct: list[Any], column: Column, notation: Notation) -> list[str | None]:
+    """Return later values as they were spelt in fitting, and None for the missing ones.
+
+    Programs change letter case, drop leading zeros, and write a flag as True, yes or 1. Each is undone
+    where only one known category can be meant.
+    """
     known = set(column.categories).difference(column.missing)
-    spellings = {text: notation.category(text) for text in distinct}
-    if unknown := [text for text, name in spellings.items() if name not in known]:
-        variants = [
-            (variant, name) for name in known for variant in {fold(name), _LEADING_ZEROS.sub("", fold(name))}
-        ]
-        counts = Counter(variant for variant, _ in variants)
-        meant = {variant: name for variant, name in variants if counts[variant] == 1}
-        meant |= dict.fromkeys(marks, "")
-        spellings |= {text: meant.get(fold(spellings[text]) or text, text) for text in unknown}
-    return rewrite(cells, spellings)
+    names: list[Any] = [as_text(value, notation.decimal) for value in distinct]
+    if known.issuperset(names) and not column.missing_numbers:
+        return names
+    variants = [(variant, name) for name in known for variant in _variants(name)]
+    counts = Counter(variant for variant, _ in variants)
+    meant: dict[str, str | None] = {variant: name for variant, name in variants if counts[variant] == 1}
+    if not {"0", "1"} <= meant.keys():  # One word is no flag: F may stand beside M.
+        meant = {variant: name for variant, name in meant.items() if variant in _variants(name, False)}
+    meant |= dict.fromkeys(_missing_marks(column))
+    cells = list(map(as_cell, distinct))
+    for position, cell in enumerate(cells):
+        if names[position] not in known:
+            name = notation.category(cell)
+            names[position] = name if name in known else meant.get(fold(name) or name, name)
+    if column.missing_numbers:
+        is_code = is_among(notation.numbers(pd.Series(cells, dtype=object)), column.missing_numbers)
+        return [None if missing else name for name, missing in zip(names, is_code, strict=True)]
+    return names
 
 
-def _refuse_errors(cells: pd.Series, among: pd.Series, messages: Messages) -> pd.Series:
-    errors = list(filter(SPREADSHEET_ERROR.fullmatch, cells[among].unique()))
+@functools.lru_cache(maxsize=4096)
+def _variants(name: str, as_flag: bool = True) -> set[str]:
+    folded = fold(name)
+    flags = (word for word, truth in _FLAGS.items() if as_flag and truth == _FLAGS.get(folded))
+    return {folded, _LEADING_ZEROS.sub("", folded), *flags}
+
+
+def _in_fitted_zone(dates: pd.Series, cells: pd.Series, column: Column, messages: Messages) -> pd.Series:
+    """Take the times that name no zone to be in the fitted one, or else say that they are not."""
+    if column.zone in (None, "UTC"):
+        return dates
+    named, is_known = zones(cells), dates.notna().to_numpy()
+    if column.zone == "":
+        problem = "a time zone, which it had not in fitting, and is turned into UTC; remove the zone"
+        messages.count_in(cells, is_known & (named != "") & (named != "UTC"), problem)
+    elif column.zone == SEVERAL_ZONES:
+        problem = (
+            "a time with no zone, where the fitted times had several, and is taken for UTC; add its zone"
+        )
+        messages.count_in(cells, is_known & (named == ""), problem)
+    elif (is_bare := is_known & (named == "")).any():
+        summer = np.zeros(len(dates), dtype=bool)  # An hour that occurs twice is taken in winter time.
+        local = dates.dt.tz_localize(column.zone, ambiguous=summer, nonexistent="shift_forward")
+        return dates.mask(is_bare, local.dt.tz_convert(None))
+    return dates
+
+
+def _report_unread(
+    cells: pd.Series, unread: pd.Series, column: Column, notation: Notation, messages: Messages, cure: str
+) -> None:
+    if column.is_lenient:
+        problem = f"a value that is not a {column.type}, which counts as missing; correct it, or make it NaN"
+        messages.count_in(cells, unread.to_numpy(), problem)
+    elif not is_from_file(cells):
+        form = "Write dates as 2024-03-13" if column.type == "date" else "Correct the value"
+        problem = (
+            f" held {column.type}s when the model was fitted, and now holds {cells[unread].iloc[0]!r:.60}."
+        )
+        messages.fault_in(cells, unread, "unread", f"{problem} {form}, or make it NaN.")
+    elif (unread := unread & ~cells.isin(_refuse_errors(cells, cells[unread].unique(), messages))).any():
+        wrong = cells[unread]
+        is_number = column.type == "number"
+        problem = _not_a_number(cells, unread, column) if is_number else _not_a_date(wrong, column, notation)
+        messages.fault_in(cells, unread, "unread", f" holds {wrong.iloc[0]!r:.60}, {problem}{cure}")
+
+
+def _refuse_errors(cells: pd.Series, distinct: Iterable[Any], messages: Messages) -> list[str]:
+    """Record a fault for each spreadsheet's error among a file's `distinct` cells, and return the errors."""
+    texts = (cell for cell in distinct if isinstance(cell, str)) if is_from_file(cells) else ()
+    errors = [text for text in texts if "#" in text and SPREADSHEET_ERROR.fullmatch(text.strip())]
     for error in errors:
-        messages.fault_in(cells, cells == error, error, spreadsheet_problem(error))
-    return cells.isin(errors)
+        messages.fault_in(cells, cells == error, error, spreadsheet_problem(error.strip()))
+    return errors
 
 
 def _correction(wrong: pd.Series) -> str:
     return (
-        f"Correct it, or pass --na {shlex.quote(wrong.iloc[0][:60])} if it means missing, or "
+        f"Correct it, or pass --na {shlex.quote(as_text(wrong.iloc[0])[:60])} if it means missing, or "
         f"--drop-row {wrong.index[0][1]} if the row is not data."
     )
 
 
-def _not_a_number(cells: pd.Series, unread: pd.Series) -> str:
+def _not_a_number(cells: pd.Series, unread: pd.Series, column: Column) -> str:
+    if (
+        (unit := split_unit(str(cells[unread].iloc[0]))[1]) != column.unit
+        and unit
+        and (column.unit or unit == "%")
+    ):
+        return f"where the column's numbers have {column.unit or 'no unit'}. Write them all in one unit."
     flags = " or ".join(flags_that_read(cells, unread))
     cure = f"If it is one, pass {flags}." if flags else _correction(cells[unread])
     return f"which is not a number. {cure}"

@@ -1,6 +1,5 @@
 """Encoding a raw table as numbers, for linear models or for trees."""
 
-from collections import Counter
 from typing import Any, Literal, Self
 
 import attrs
@@ -15,7 +14,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weightkit.core import DataError, Floats
 from weightkit.migrations import VersionedState
-from weightkit.tables.columns import as_categories, as_dates, as_numbers, column_type, split_columns
+from weightkit.tables.alerts import checks_drift, warn, warning_once
+from weightkit.tables.cells import Column
+from weightkit.tables.columns import sentences, split_columns
+from weightkit.tables.drift import check_drift
+from weightkit.tables.frames import infer_column, read_as_fitted
+from weightkit.tables.messages import Messages
 
 _MAX_WORDS = 300
 _TEXT_COMPONENTS = 16
@@ -28,14 +32,16 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
 
     Takes a pandas or polars frame, an array of any dtype, or a sparse matrix. Each column's type is
     decided in `fit`. A row's output never depends on the other rows being transformed, and the fitted
-    encoder holds no training rows.
+    encoder holds no training rows. Columns of text are read as a file's are, so they may turn out to be
+    numbers or dates. A `TransferWarning` names a column whose reading is in doubt, or whose later values
+    are unlike the fitted ones.
 
     | Column | ``"linear"`` | ``"tree"`` |
     |---|---|---|
     | Numbers, booleans, durations | ``asinh((x - median) / IQR)``, standardised | As they are |
     | Missing or infinite numbers | The median, and an indicator | NaN |
     | Categories | One-hot; the rare and unseen share a column | Codes; NaN if rare, unseen or missing |
-    | Dates, also as ISO strings | Time, and yearly, weekly and daily waves | Time, and calendar fields |
+    | Dates | Time, and yearly, weekly and daily waves | Time, and calendar fields |
     | Free text | Length, and tf-idf of the commonest words | Length, and components of that tf-idf |
 
     With ``"linear"``, a column that is neither skewed nor heavy-tailed stays all but straight, and the two
@@ -62,6 +68,8 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         Whether each output holds ordinal codes. None does with ``"linear"``.
     column_types_ : list of str
         For each column of X: ``"number"``, ``"category"``, ``"date"``, ``"text"`` or ``"empty"``.
+    columns_ : tuple of Column
+        How each column is read. Empty if X was a numeric array or a sparse matrix.
 
     Examples
     --------
@@ -85,9 +93,12 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         if self.kind not in ("linear", "tree"):
             raise DataError(f"kind must be 'linear' or 'tree'; got {self.kind!r}.")
         X = self._validate(X, reset=True)
-        columns = [] if _is_numeric(X) else split_columns(X)
-        self.column_types_ = [column_type(column) for column in columns] or ["number"] * X.shape[1]
-        self.encoders_ = list(map(self._fit_column, columns, self.column_types_))
+        messages = Messages()
+        given = [] if _is_numeric(X) else split_columns(X)
+        read = [infer_column(column, messages, self.min_frequency) for column in given]
+        self.columns_ = tuple(column for column, _ in read)
+        self.column_types_ = [column.type for column in self.columns_] or ["number"] * X.shape[1]
+        self.encoders_ = [self._fit_column(*each) for each in read]
         outputs = [
             (position, suffix, encoder.role(suffix))
             for position, encoder in enumerate(self.encoders_ or [_Number()] * X.shape[1])
@@ -97,15 +108,27 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         self.scaler_ = None
         if self.kind == "linear" and not self.is_sparse_:
             scaled = np.flatnonzero([role == "number" for *_, role in outputs])
-            self.scaler_ = _Scaler.fit(self._encode(X), scaled)
+            self.scaler_ = _Scaler.fit(
+                _finite(self._stack([values for _, values in read]) if read else X), scaled
+            )
             outputs += [(outputs[i][0], f"{outputs[i][1]} (missing)", "flag") for i in self.scaler_.flagged]
         self.feature_origins_ = np.array([position for position, *_ in outputs], dtype=np.intp)
         self.suffixes_ = np.array([suffix for _, suffix, _ in outputs], dtype=str)
         self.is_categorical_ = np.array([role == "code" for *_, role in outputs], dtype=bool)
+        warn(messages.warnings())
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return the encoded rows."""
+        with warning_once(drift=False):
+            return self.fit(X).encode(X)
 
     def transform(self, X: Any) -> Any:
         """Return the encoded rows, of shape (n_rows, n_outputs)."""
+        return self.encode(X)
+
+    def encode(self, X: Any) -> Any:
+        """Return the encoded rows as an array or a sparse matrix, whatever output scikit-learn is set to."""
         check_is_fitted(self)
         X = self._validate(X, reset=False)
         if self.is_sparse_:
@@ -145,27 +168,51 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         validate_data(self, X, reset=reset, skip_check_array=True)
         return X
 
-    def _fit_column(self, column: pd.Series, held: str) -> "_Encoder":
+    def _upgrade(self, state: dict[str, Any], version: int) -> None:
+        if version == 2 and "encoders_" in state:
+            pairs = zip(state["column_types_"], state["encoders_"], strict=False)
+            # Its rare categories are not known, so none counts as unseen.
+            columns = (
+                Column("", held, categories=tuple(getattr(encoder, "names", ())), rare_share=1.0)
+                for held, encoder in pairs
+            )
+            state.setdefault("columns_", tuple(columns))
+
+    def _fit_column(self, column: Column, values: pd.Series) -> "_Encoder":
         linear = self.kind == "linear"
-        if held == "number":
+        if column.type == "number":
             return _Number()
-        if held == "category":
-            return _Categories.fit(column, linear, self.min_frequency, self.max_categories)
-        if held == "text":
-            return _Text.fit(column, linear, self.min_frequency)
-        return _Dates(linear) if held == "date" else _Empty()
+        if column.type == "category":
+            return _Categories.fit(values, linear, self.min_frequency, self.max_categories)
+        if column.type == "text":
+            return _Text.fit(values, linear, self.min_frequency, column.tokenizer)
+        return _Dates(linear) if column.type == "date" else _Empty()
 
     def _encode(self, X: Any) -> Any:
-        """Return the outputs before scaling, with NaN for infinities."""
+        """Return the outputs before scaling."""
         if _is_numeric(X) and all(held == "number" for held in self.column_types_):
-            encoded = X
-        else:
-            pairs = zip(self.encoders_ or [_Number()] * X.shape[1], split_columns(X), strict=True)
-            encoded = np.column_stack([encoder.transform(column) for encoder, column in pairs])
-        # Two reductions find an infinity without a temporary of the size of X.
-        if np.isinf([np.fmin.reduce(encoded, axis=None), np.fmax.reduce(encoded, axis=None)]).any():
-            return np.where(np.isinf(encoded), np.nan, encoded)
-        return encoded
+            return _finite(X)
+        messages, read = Messages(n_rows=X.shape[0]), []
+        columns = self.columns_ or [Column("", "number")] * X.shape[1]
+        for given, column in zip(split_columns(X), columns, strict=True):
+            read.append(read_as_fitted(given, column, messages))
+            if checks_drift():
+                check_drift(read[-1], column, messages)
+        messages.raise_faults()
+        warn(messages.warnings())
+        return _finite(self._stack(read))
+
+    def _stack(self, columns: list[pd.Series]) -> Floats:
+        pairs = zip(self.encoders_ or [_Number()] * len(columns), columns, strict=True)
+        return np.column_stack([encoder.transform(column) for encoder, column in pairs])
+
+
+def _finite(encoded: Any) -> Any:
+    """Return the array with NaN for infinities."""
+    # Two reductions find an infinity without a temporary of the size of X.
+    if np.isinf([np.fmin.reduce(encoded, axis=None), np.fmax.reduce(encoded, axis=None)]).any():
+        return np.where(np.isinf(encoded), np.nan, encoded)
+    return encoded
 
 
 def _is_numeric(X: Any) -> bool:
@@ -260,7 +307,7 @@ class _Encoder:
 @attrs.frozen
 class _Number(_Encoder):
     def transform(self, column: pd.Series) -> Floats:
-        return as_numbers(column)
+        return column.to_numpy()
 
 
 @attrs.frozen
@@ -281,12 +328,9 @@ class _Categories(_Encoder):
 
     @classmethod
     def fit(cls, column: pd.Series, one_hot: bool, min_frequency: int, max_categories: int) -> Self:
-        codes, names = as_categories(column)
-        counts: Counter[str] = Counter()
-        for name, count in zip(names, np.bincount(codes[codes >= 0]).tolist(), strict=True):
-            counts[name] += count
-        frequent = sorted((-count, name) for name, count in counts.items() if count >= min_frequency)
-        return cls(one_hot, sorted(name for _, name in frequent[:max_categories]), bool((codes < 0).any()))
+        counts = column.value_counts(sort=False)
+        frequent = sorted((-count, str(name)) for name, count in counts.items() if count >= min_frequency)
+        return cls(one_hot, sorted(name for _, name in frequent[:max_categories]), bool(column.hasnans))
 
     @property
     def suffixes(self) -> list[str]:
@@ -299,7 +343,7 @@ class _Categories(_Encoder):
         return "flag" if self.one_hot else "code"
 
     def transform(self, column: pd.Series) -> Floats:
-        codes, names = as_categories(column)
+        codes, names = column.cat.codes.to_numpy(), column.cat.categories.tolist()
         known = {name: position for position, name in enumerate(self.names)}
         other = len(known)
         positions = np.array([*(known.get(name, other) for name in names), other + self.has_missing])[codes]
@@ -320,8 +364,8 @@ class _Dates(_Encoder):
         return ["", " (day of year)", " (day of month)", " (weekday)", " (hour)"]
 
     def transform(self, column: pd.Series) -> Floats:
-        dates = as_dates(column)
-        seconds = dates.as_unit("s").tz_localize(None).to_numpy().astype(np.int64)
+        dates = pd.DatetimeIndex(column)
+        seconds = dates.as_unit("s").to_numpy().astype(np.int64)
         days, hour = seconds / 86400, seconds % 86400 / 3600
         if self.waves:
             turns = (dates.day_of_year.to_numpy() / 366, dates.day_of_week.to_numpy() / 7, hour / 24)
@@ -343,10 +387,10 @@ class _Text(_Encoder):
     components: Floats | None
 
     @classmethod
-    def fit(cls, column: pd.Series, linear: bool, min_frequency: int) -> Self:
-        words = TfidfVectorizer(min_df=min_frequency, max_features=_MAX_WORDS, sublinear_tf=True)
+    def fit(cls, column: pd.Series, linear: bool, min_frequency: int, tokenizer: dict[str, Any]) -> Self:
+        words = TfidfVectorizer(min_df=min_frequency, max_features=_MAX_WORDS, sublinear_tf=True, **tokenizer)
         try:
-            weights = words.fit_transform(_sentences(column))
+            weights = words.fit_transform(sentences(column))
         except ValueError:  # Every word is rare.
             return cls(None, None)
         if linear or min(weights.shape) <= _TEXT_COMPONENTS:
@@ -364,15 +408,12 @@ class _Text(_Encoder):
         return "number" if suffix == " (length)" else "flag"
 
     def transform(self, column: pd.Series) -> Floats:
-        sentences = _sentences(column)
-        length = np.array([len(sentence.split()) for sentence in sentences], dtype=np.float64)
+        texts = sentences(column)
+        by_character = self.words is not None and self.words.analyzer == "char"
+        length = np.array([len(text if by_character else text.split()) for text in texts], dtype=np.float64)
         if self.words is None:
             return length
-        weights = self.words.transform(sentences)
+        weights = self.words.transform(texts)
         return np.column_stack(
             [length, weights.toarray() if self.components is None else weights @ self.components.T]
         )
-
-
-def _sentences(column: pd.Series) -> list[str]:
-    return [str(text) for text in column.astype(object).where(column.notna(), "").tolist()]

@@ -1,22 +1,30 @@
-"""Reading a file as rows of text, one at a time, numbered as a spreadsheet shows them."""
+"""Reading a file as rows of cells, one at a time, numbered as a spreadsheet shows them."""
 
 import csv
+import datetime
+import decimal
 import itertools
 import re
 import warnings
+import zipfile
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import attrs
+import pandas as pd
 
 from weightkit.core import FormatError, WeightkitError
 from weightkit.core.errors import choices
 from weightkit.tables.messages import Messages
 from weightkit.tables.names import as_strings, tidy
 
-Row: TypeAlias = tuple[int, list[str]]
+Row: TypeAlias = tuple[int, list[Any]]
+
+_KEPT_TYPES = (str, float, int, decimal.Decimal, datetime.date, datetime.timedelta)
+_LONGEST_CELL = 2**31 - 1
+_SEPARATORS = "\x1f;\t,|"  # A header with none of the others is one column: no text holds the first.
 
 FORMULA = "#FORMULA!"
 """Stands for a workbook's formula whose value was never computed."""
@@ -40,10 +48,10 @@ class Layout:
         return list(map(tidy, self.names.split(","))) if self.names else []
 
 
-def read_rows(path: Path, layout: Layout, decimal: str, messages: Messages) -> Generator[Row, None, None]:
+def read_rows(path: Path, layout: Layout, messages: Messages) -> Generator[Row, None, None]:
     """Yield each row's number and cells, without holding the file in memory.
 
-    A number that the file stores as one is written with the `decimal` mark, like those stored as text.
+    A cell is text, unless the file stores it as a number, a date or a duration.
     """
     if not path.exists() or path.is_dir():
         raise FormatError(f"There is no file {path}. Check the path.")
@@ -60,18 +68,17 @@ def read_rows(path: Path, layout: Layout, decimal: str, messages: Messages) -> G
     try:
         with closing(rows):
             for number, cells in rows:
-                yield number, [as_text(cell, decimal) for cell in cells]
+                yield (
+                    number,
+                    [
+                        cell if isinstance(cell, _KEPT_TYPES) else "" if cell is None else str(cell)
+                        for cell in cells
+                    ],
+                )
     except WeightkitError:
         raise
     except Exception as error:  # The readers have no common error for a damaged file.
         raise FormatError(f"Cannot read {path}: {error}. {cure}") from error
-
-
-def as_text(cell: Any, decimal: str) -> str:
-    """Return a stored value as a text file would have it."""
-    if isinstance(cell, float):
-        return str(cell).removesuffix(".0").replace(".", decimal)
-    return "" if cell is None else str(cell)
 
 
 def _text_rows(path: Path, layout: Layout, messages: Messages) -> Iterator[Row]:
@@ -95,6 +102,7 @@ def _parse(path: Path, lines: Iterator[str], layout: Layout, messages: Messages)
             break
         number += 1
     sep = _separator(layout.sep, first)
+    csv.field_size_limit(_LONGEST_CELL)
     lines_of_row: list[str] = []
 
     def remembered() -> Iterator[str]:
@@ -125,7 +133,7 @@ def _parse(path: Path, lines: Iterator[str], layout: Layout, messages: Messages)
 
 def _separator(given: str | None, first_line: str) -> str:
     if given is None:
-        return max(";\t,|", key=_unquoted(first_line).count)
+        return max(_SEPARATORS, key=_unquoted(first_line).count)
     sep = {"tab": "\t", r"\t": "\t", "space": " "}.get(given, given)
     if len(sep) != 1 or sep in '"\r\n':
         raise FormatError(f"--sep must be one character, 'tab' or 'space'; got {given!r}.")
@@ -159,16 +167,27 @@ def _workbook_rows(
         name = _choose_sheet(path, books[0].worksheets, layout.sheet, messages)
         for book in books:
             book[name].reset_dimensions()  # Some programs state them wrongly.
+        # XlsxWriter stores 0 for every formula, and asks for the workbook to be computed when it is opened.
+        placeholders = (None, 0) if _asks_to_be_computed(path) else (None,)
         width = 0
         both_views = zip(books[0][name].rows, books[1][name].rows, strict=True)
         for number, (values, written) in enumerate(_quietly(both_views), start=1):
             cells = [
-                FORMULA if (cell.value, cell.data_type, source.data_type) == (None, "n", "f") else cell.value
+                FORMULA
+                if (cell.data_type, source.data_type) == ("n", "f") and cell.value in placeholders
+                else cell.value
                 for cell, source in zip(values, written, strict=True)
             ]
             if number > layout.skip_rows:
                 width = max(width, len(cells))
                 yield number, cells + [None] * (width - len(cells))
+
+
+def _asks_to_be_computed(path: Path) -> bool:
+    """Return the workbook's ``fullCalcOnLoad``, which openpyxl reports as set even where it is absent."""
+    with zipfile.ZipFile(path) as archive:
+        parts = (archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
+        return any(re.search(rb'fullCalcOnLoad="(1|true)"', part) for part in parts)
 
 
 def _quietly(rows: Iterator[Any]) -> Iterator[Any]:
@@ -200,9 +219,16 @@ def _parquet_rows(path: Path) -> Generator[tuple[int, list[Any]], None, None]:
 
     with parquet.ParquetFile(path) as file:
         n_read = 0
+        indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        ranges = [index for index in indexes if isinstance(index, dict)]
         for batch in file.iter_batches(batch_size=20_000):
             frame = batch.to_pandas(integer_object_nulls=True)
-            frame = frame.reset_index(drop=not any(frame.index.names)).astype(object)
+            for index in ranges:  # A RangeIndex is stored as its ends, which fit no single batch.
+                labels = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
+                if len(labels) == file.metadata.num_rows:
+                    frame.index = labels[n_read : n_read + len(frame)]
+            is_column = any(frame.index.names) and not set(frame.index.names) & set(frame.columns)
+            frame = frame.reset_index(drop=not is_column).astype(object)
             if not n_read:
                 yield 0, list(frame.columns)
             yield from enumerate(frame.where(frame.notna(), "").to_numpy().tolist(), start=n_read + 1)

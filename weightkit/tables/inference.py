@@ -1,23 +1,45 @@
 """Deciding from a column's cells which type of value it holds."""
 
+import itertools
 import re
 import shlex
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 
-from weightkit.tables.cells import Column, read_column, with_missing_codes
-from weightkit.tables.columns import is_free_text
-from weightkit.tables.dates import has_short_year, looks_like_date, parse_dates, year_last_formats
-from weightkit.tables.messages import Messages, where
-from weightkit.tables.notation import SPREADSHEET_ERROR, Notation
+from weightkit.tables.cells import (
+    Column,
+    as_categories,
+    merge_flags,
+    read_column,
+    read_later,
+    with_missing_codes,
+)
+from weightkit.tables.dates import (
+    common_zone,
+    has_short_year,
+    looks_like_date,
+    parse_dates,
+    year_last_formats,
+)
+from weightkit.tables.drift import summarise
+from weightkit.tables.messages import Messages, is_from_file, where
+from weightkit.tables.notation import SPREADSHEET_ERROR, Notation, split_unit
 
 MAX_NAMES = 1000
 """A column with more different values than this, most of them in one row each, is no use as categories."""
 
 # Digits in any grouping, perhaps with a currency, a comparison or a short unit; but not 1st or 2nd.
 _MEANT_AS_NUMBER = re.compile(r"\W*\d[\d.,' ]*(?:[eE][-+]?\d+)?(?!st|nd|rd|th)[^\W\d]{0,3}\W*")
+_CONVERT_DATES = "Convert it with pandas.to_datetime, giving the format."
+_LAST_LIKELY_YEAR = 2040
 _CODE = re.compile(r"\d+([eE]\d+)?")
+# Thai, Lao, Tibetan, Burmese, Khmer, kana and Chinese characters.
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 @attrs.frozen
@@ -33,66 +55,73 @@ class Inference:
     strict_dates: bool
     is_label: bool = False
 
-    def read(self, cells: pd.Series, column: Column | None = None) -> tuple[Column, pd.Series]:
-        """Return how a column is read, and its values. A given `column` settles the type."""
-        name = shlex.quote(str(cells.name))
-        cure = ""
-        if column is None:
-            column = self.infer(cells)
-            cure = f" If the column holds something else, pass --categorical {name} or --drop {name}."
-        values = read_column(cells, column, self.notation, self.messages, cure)
-        column = with_missing_codes(column, self.notation)
-        if column.type == "number" and values.notna().any():
-            column = attrs.evolve(column, bounds=(float(values.min()), float(values.max())))
-        elif column.type == "category":
-            counts = values.value_counts()
-            identifies_rows = len(counts) > max(20, 0.9 * counts.sum())
-            names = counts.index[counts > 1] if identifies_rows else counts.index
-            column = attrs.evolve(column, categories=tuple(sorted({*column.categories, *names})))
-        return column, values
+    def read(
+        self, cells: pd.Series, column: Column | None = None, *, is_fitted: bool = False
+    ) -> tuple[Column, pd.Series]:
+        """Return how a file's column is read, and its values.
 
-    def infer(self, cells: pd.Series) -> Column:
-        """Return the type that most of a column's cells have."""
-        name, filled = str(cells.name), cells[cells != ""]
-        numbers = self.notation.numbers(filled)
-        if numbers.notna().all():
-            return Column(name, "category" if self._has_codes(filled, numbers) else "number")
-        counts = filled.value_counts()
-        counts = counts[[not SPREADSHEET_ERROR.fullmatch(text) for text in counts.index]]
-        if len(counts) and _most(counts, list(map(looks_like_date, counts.index))):
-            return Column(name, "category") if self.is_label else self._dates(cells)
-        if _most(counts, [bool(_MEANT_AS_NUMBER.fullmatch(text)) for text in counts.index]):
-            return Column(name, "number")
-        is_text = not self.is_label and is_free_text(list(counts.index), len(filled))
-        return Column(name, "text" if is_text else "category")
+        A given `column` settles the type. If it `is_fitted`, the cells are read as a later table's.
+        """
+        if column is not None:
+            if column.type == "number" and not is_fitted:
+                column = attrs.evolve(column, unit=_common_unit(cells.unique()))
+            values = (read_later if is_fitted else read_column)(cells, column, self.notation, self.messages)
+        else:
+            codes, name = pd.factorize(cells.to_numpy())[0], shlex.quote(str(cells.name))
+            column = self.infer(cells.iloc[np.unique(codes, return_index=True)[1]], np.bincount(codes))
+            cure = f" If the column holds something else, pass --categorical {name} or --drop {name}."
+            values = read_column(cells, column, self.notation, self.messages, cure)
+            if column.type == "category" and not self.is_label:
+                values = as_categories(values, values.cat.codes, merge_flags(list(values.cat.categories)))
+        return summarise(with_missing_codes(column, self.notation), values), values
+
+    def infer(self, cells: pd.Series, counts: Any) -> Column:
+        """Return the type that most of a column's cells have, given the distinct ones and their counts."""
+        name = str(cells.name)
+        is_value = [cell != "" and not SPREADSHEET_ERROR.fullmatch(str(cell)) for cell in cells.tolist()]
+        filled, counts = cells[is_value], counts[is_value]
+        distinct, numbers = filled.tolist(), self.notation.numbers(filled)
+        if not numbers.hasnans and self._has_codes(filled, numbers):
+            return Column(name, "category")
+        if numbers.hasnans and _most(counts, map(looks_like_date, distinct)):
+            return Column(name, "category") if self.is_label else self._dates(cells[cells != ""])
+        if not numbers.hasnans or _most(counts, map(_is_meant_as_number, distinct)):
+            return Column(name, "number", unit=_common_unit(distinct))
+        if self.is_label or not _is_free_text(texts := list(map(str, distinct)), counts.sum()):
+            return Column(name, "category")
+        joined = "".join(texts[:1000])
+        return Column(name, "text", is_unspaced=3 * len(_UNSPACED.findall(joined)) > len(joined))
 
     def _has_codes(self, cells: pd.Series, numbers: pd.Series) -> bool:
         """Return whether reading codes as numbers would merge two of them, such as 007 and 7."""
-        is_first = ~cells.duplicated()
-        cells, numbers = cells[is_first], numbers[is_first]
         if numbers.is_unique or not all(map(_CODE.fullmatch, map(self.notation.category, cells))):
+            return False
+        if not any(isinstance(cell, str) for cell in cells):
             return False
         is_first = ~cells.map(self.notation.category).duplicated()
         cells, numbers = cells[is_first], numbers[is_first]
         if numbers.is_unique:
             return False
-        first, second = cells[numbers == numbers[numbers.duplicated()].iloc[0]][:2]
-        self.messages.notes.append(
-            f"{where(cells, cells == second)} holds {second!r}, and another row {first!r}, so the column "
-            f"is read as codes. If they are one number, pass --numeric {shlex.quote(str(cells.name))}."
-        )
+        first, second = cells[numbers == numbers[numbers.duplicated()].iloc[0]].iloc[:2]
+        if is_from_file(cells):
+            self.messages.notes.append(
+                f"{where(cells, cells == second)} holds {second!r}, and another row {first!r}, so the column "
+                f"is read as codes. If they are one number, pass --numeric {shlex.quote(str(cells.name))}."
+            )
         return True
 
-    def _dates(self, cells: pd.Series) -> Column:
-        name, distinct = str(cells.name), cells[cells != ""].drop_duplicates()
+    def _dates(self, distinct: pd.Series) -> Column:
+        name, is_file = str(distinct.name), is_from_file(distinct)
         orders = [year_last_formats(distinct, day_first) for day_first in (True, False)]
-        day_first, month_first = (parse_dates(distinct, formats) for formats in orders)
+        day_first = parse_dates(distinct, orders[0])
+        month_first = parse_dates(distinct, orders[1]) if orders[1] else day_first
         lead = day_first.count() - month_first.count()
         if lead == 0 and orders[0] and self.notation.day_first is None:
             differs = (day_first != month_first) | day_first.equals(month_first)
+            cure = "Pass --day-first or --month-first." if is_file else _CONVERT_DATES
             problem = (
-                f"{where(distinct, differs)} holds {distinct[differs].iloc[0]!r}, and the column's dates "
-                "could have the day or the month first. Pass --day-first or --month-first."
+                f"{where(distinct, differs)} holds a date such as {distinct[differs].iloc[0]!r}, and the "
+                f"column's dates could have the day or the month first. {cure}"
             )
             if self.strict_dates:
                 self.messages.fault(problem)
@@ -100,21 +129,46 @@ class Inference:
             self.messages.notes.append(f"{problem} Until then each date counts as a category.")
             return Column(name, "category")
         is_day_first = lead > 0 if lead else self.notation.day_first is not False
-        unread = (day_first if is_day_first else month_first).isna()
-        if unread.any() and not self.strict_dates:
+        dates = day_first if is_day_first else month_first
+        if dates.hasnans and is_file and not self.strict_dates:
             self.messages.notes.append(
-                f"{where(distinct, unread)} holds {distinct[unread].iloc[0]!r:.60} among dates, so each date "
-                "counts as a category. Correct it, or pass it to --na."
+                f"{where(distinct, dates.isna())} holds {distinct[dates.isna()].iloc[0]!r:.60} among dates, "
+                "so each date counts as a category. Correct it, or pass it to --na."
             )
             return Column(name, "category")
-        if any(map(has_short_year, distinct)):
+        # A frame's warning is kept for the case that is likely to be wrong.
+        if (is_file or dates.max().year > _LAST_LIKELY_YEAR) and any(map(has_short_year, distinct)):
             self.messages.notes.append(
                 f"Column {name!r} has years of two digits. They are taken to come last, and to lie from "
-                "1969 to 2068."
+                "1969 to 2068. If they do not, write them in full."
             )
-        return Column(name, "date", date_formats=orders[0 if is_day_first else 1])
+        return Column(name, "date", date_formats=orders[0 if is_day_first else 1], zone=common_zone(distinct))
 
 
-def _most(counts: pd.Series, holds: list[bool]) -> bool:
+def _most(counts: Any, holds: Iterable[bool]) -> bool:
     """Return whether something holds for half of the cells, or half of the different values."""
-    return bool(2 * counts[holds].sum() >= counts.sum() or 2 * sum(holds) >= len(counts))
+    mask = np.fromiter(holds, dtype=bool)
+    return bool(2 * counts[mask].sum() >= counts.sum() or 2 * mask.sum() >= len(counts))
+
+
+def _is_meant_as_number(cell: Any) -> bool:
+    return bool(_MEANT_AS_NUMBER.fullmatch(split_unit(str(cell))[0]))
+
+
+def _common_unit(distinct: Iterable[Any]) -> str:
+    """Return the unit that most of the first thousand different cells have, which may be none."""
+    texts = (cell for cell in itertools.islice(distinct, 1000) if isinstance(cell, str) and cell)
+    units = Counter(split_unit(text)[1] for text in texts)
+    return max(sorted(units, reverse=True), key=units.__getitem__, default="")
+
+
+def count_words(text: str) -> int:
+    """Count the words of a text. In a script without spaces, two characters count as one."""
+    return len(text.split()) + (0 if text.isascii() else len(_UNSPACED.findall(text)) // 2)
+
+
+def _is_free_text(distinct: list[str], n_rows: int) -> bool:
+    """Return whether strings are sentences: they have several words, and seldom repeat."""
+    if len(distinct) < max(20, min(n_rows / 5, 250)):
+        return False
+    return sum(map(count_words, distinct)) >= 3 * len(distinct)

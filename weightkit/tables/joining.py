@@ -1,4 +1,4 @@
-"""Joining the files of a training table into one table of text, with the columns matched by name."""
+"""Joining the files of a training table into one table of cells, with the columns matched by name."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,24 +6,25 @@ from pathlib import Path
 import pandas as pd
 
 from weightkit.core import DataError
+from weightkit.tables.columns import as_cells
 from weightkit.tables.files import Layout, read_rows
 from weightkit.tables.messages import Messages
-from weightkit.tables.names import find_column, find_columns, match, tidy_cells
+from weightkit.tables.names import find_column, find_columns, match
 from weightkit.tables.rows import TableFile, is_filled, refuse_unnamed, rows_to_drop
 
 
 def read_cells(
-    paths: Sequence[Path], layout: Layout, decimal: str, label: str, drop: Sequence[str], messages: Messages
+    paths: Sequence[Path], layout: Layout, label: str, drop: Sequence[str], messages: Messages
 ) -> tuple[pd.DataFrame, list[str]]:
     """Read whole files, each with a header that names `label`, and join them without the columns in `drop`.
 
-    Returns tidy text indexed by (file, row), and the names that files without a header were given.
+    Returns cells indexed by (file, row), and the names that files without a header were given.
     """
     unwanted = rows_to_drop(layout.drop_row, paths)
     files = []
     for path in paths:
         with messages.collecting():
-            rows = filter(is_filled, read_rows(path, layout, decimal, messages))
+            rows = filter(is_filled, read_rows(path, layout, messages))
             file = TableFile(path, rows, layout, messages)
             file.find_header([label])
             files.append(file)
@@ -60,7 +61,7 @@ def _name_columns(file: str, header: list[str], grid: pd.DataFrame, messages: Me
     columns: dict[str, pd.Series] = {}
     for position in range(grid.shape[1]):
         name = header[position] if position < len(header) else ""
-        cells = tidy_cells(grid[position])
+        cells = as_cells(grid[position])
         if name in columns:
             messages.fault(
                 f"{file} has two columns named {name!r}. Rename one, or use --skip-rows and --names."

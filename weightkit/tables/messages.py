@@ -1,20 +1,35 @@
 """Collecting the faults and notes of a whole table, so that one run names them all."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 
-from weightkit.core import DataError, WeightkitError
+from weightkit.core import DataError, Mask, WeightkitError
 
 _MOST_EXAMPLES = 8
+_FEW_ROWS = 9
+_PLACE = ["file", "row"]
 
 
-def where(cells: pd.Series, wrong: pd.Series) -> str:
-    """Name the first of a column's cells for which `wrong` holds. Cells are indexed by (file, row)."""
-    file, row = cells.index[int(wrong.to_numpy().argmax())]
+def places(file: str, rows: Any) -> pd.MultiIndex:
+    """Return the index of a file's cells."""
+    return pd.MultiIndex.from_product([[file], rows], names=_PLACE)
+
+
+def is_from_file(cells: pd.Series) -> bool:
+    """Return whether cells are indexed by `places`, so that a message can name their row and a flag."""
+    return cells.index.names == _PLACE
+
+
+def where(cells: pd.Series, wrong: Any) -> str:
+    """Name the first of a column's cells for which `wrong` holds; in an estimator's frame, the column."""
+    if not is_from_file(cells):
+        return f"Column {cells.name!r}"
+    file, row = cells.index[int(np.argmax(wrong))]
     return f"{file}, row {row}" + ("" if cells.name is None else f", column {cells.name!r}")
 
 
@@ -40,17 +55,31 @@ class _Fault:
 
 
 @attrs.define
+class _Count:
+    """A note on some rows, which is worth giving once they are more than a `tolerance` share of all."""
+
+    note: str
+    tolerance: float = 0.0
+    always_noted: bool = False
+    n_rows: int = 0
+
+    def __str__(self) -> str:
+        return self.note.replace("{rows}", count_of_rows(self.n_rows), 1)
+
+
+@attrs.define
 class Messages:
     """Notes, which the user should read, and faults, which stop the table from being used.
 
-    The `hints` are notes that may explain a fault, so an error ends with them.
+    The `hints` are notes that may explain a fault, so an error ends with them. `n_rows` is the size of
+    a later table, as far as it has been read.
     """
 
     notes: list[str] = attrs.Factory(list)
     hints: list[str] = attrs.Factory(list)
+    n_rows: int = 0
     _faults: dict[Hashable, _Fault] = attrs.Factory(dict)
-    _counted_notes: dict[Hashable, str] = attrs.Factory(dict)
-    _counts: Counter[Hashable] = attrs.Factory(Counter)
+    _counts: dict[Hashable, _Count] = attrs.Factory(dict)
 
     @property
     def has_faults(self) -> bool:
@@ -59,14 +88,44 @@ class Messages:
 
     def count(self, key: Hashable, n_rows: int, note: str) -> None:
         """Add rows to the note of a `key`. Its first wording is kept, with their sum for ``{rows}``."""
-        self._counted_notes.setdefault(key, note)
-        self._counts[key] += n_rows
+        self._counts.setdefault(key, _Count(note)).n_rows += n_rows
+
+    def count_in(
+        self,
+        values: pd.Series,
+        odd: Mask,
+        problem: str,
+        tolerance: float = 0.0,
+        *,
+        always_noted: bool = False,
+    ) -> None:
+        """Count the rows in which a column has a `problem`, of which a `tolerance` share is ordinary."""
+        if not odd.any():
+            return
+        [value] = values.iloc[[int(odd.argmax())]].tolist()
+        shown = "" if pd.isna(value) else f"{value!r:.60}" if isinstance(value, str) else str(value)
+        if is_from_file(values):
+            first = where(values, odd) + (shown and f" holds {shown}")
+            note = f"In {{rows}}, {values.name!r} has {problem}. First, {first}."
+        else:
+            example = shown and f", such as one with {shown}"
+            note = f"Column {values.name!r} has {problem}. That concerns {{rows}}{example}."
+        count = _Count(note, tolerance, always_noted)
+        self._counts.setdefault((values.name, problem, tolerance), count).n_rows += int(odd.sum())
 
     def all_notes(self) -> list[str]:
-        """Return the plain notes, and then the counted ones."""
+        """Return what a command prints: the plain notes, and then the counted ones."""
+        counts = self._counts.values()
         return self.notes + [
-            note.replace("{rows}", count_of_rows(self._counts[key]), 1)
-            for key, note in self._counted_notes.items()
+            str(each) for each in counts if each.always_noted or each.n_rows > each.tolerance * self.n_rows
+        ]
+
+    def warnings(self) -> list[str]:
+        """Return the notes that are worth a warning: none on what a few rows of any table may hold."""
+        return self.notes + [
+            str(each)
+            for each in self._counts.values()
+            if not each.tolerance or each.n_rows > max(each.tolerance * self.n_rows, _FEW_ROWS)
         ]
 
     def fault(self, message: str) -> None:
@@ -79,13 +138,15 @@ class Messages:
         Faults of one `kind` in one column make one message, however many chunks they are found in.
         """
         fault = self._faults.setdefault((kind, cells.name), _Fault(f"{where(cells, wrong)}{problem}"))
+        if not is_from_file(cells):
+            return
         found = cells[wrong]
         fault.n_cells += len(found)
         varied = pd.concat([found.drop_duplicates(), found[found.duplicated()]])
         examples = varied[: _MOST_EXAMPLES - len(fault.examples)]
         for (file, row), text in zip(examples.index, examples, strict=True):
             place = f"row {row}" if fault.message.startswith(f"{file},") else f"row {row} of {file}"
-            fault.examples.append(f"{place} ({text!r:.30})" if text else place)
+            fault.examples.append(f"{place} ({text!r:.30})" if text != "" else place)
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

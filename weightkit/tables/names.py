@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import attrs
-import pandas as pd
 
 from weightkit.core import DataError
 from weightkit.core.errors import choices
@@ -14,19 +13,6 @@ from weightkit.core.errors import choices
 def tidy(text: str) -> str:
     """Remove the differences that nobody can see: kinds and runs of space, and how accents are stored."""
     return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").replace("\ufeff", "").split())
-
-
-def tidy_cells(cells: pd.Series) -> pd.Series:
-    """Apply `tidy` to a column of strings."""
-    joined = "".join(cells.tolist())
-    if joined.isascii() and joined.isprintable() and " " not in joined:
-        return cells
-    return rewrite(cells, {text: tidy(text) for text in cells.unique()})
-
-
-def rewrite(cells: pd.Series, replacements: dict[str, str]) -> pd.Series:
-    """Return a column of strings with each one replaced."""
-    return pd.Series([replacements[text] for text in cells.tolist()], cells.index, object, cells.name)
 
 
 def fold(text: str) -> str:

@@ -38,4 +38,5 @@ def study_inputs(table: Table, learner: Learner | None) -> tuple[pd.DataFrame, C
     # Dense is quicker, and suits every learner, until the one-hot columns would take much memory.
     is_large = len(X) * X.iloc[:, categories].nunique().sum() > _MOST_DENSE_CELLS
     allow_sparse = not hasattr(learner, "__sklearn_tags__") or get_tags(learner).input_tags.sparse
-    return X, ColumnTransformer(steps, sparse_threshold=0.5 if is_large and allow_sparse else 0.02)
+    transformer = ColumnTransformer(steps, sparse_threshold=0.5 if is_large and allow_sparse else 0.02)
+    return X, transformer.set_output(transform="default")

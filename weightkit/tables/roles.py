@@ -9,6 +9,7 @@ import pandas as pd
 
 from weightkit.core import DataError, Task
 from weightkit.core.errors import choices
+from weightkit.tables.columns import as_text
 from weightkit.tables.messages import where
 from weightkit.tables.names import as_strings, match
 from weightkit.utils.validation import guess_task
@@ -91,10 +92,16 @@ def read_label(
             f"The label's {count} whole numbers could also be read with --task {other}, or cut in two "
             "with --above."
         )
+    if roles.task is None and is_text and count > _MOST_POSSIBLE_CLASSES:
+        notes.append(
+            f"The label's {count:,} values, such as {y.iloc[0]!r:.60}, are read as classes, which makes "
+            "the fit slow. If they are amounts, write them as numbers."
+        )
     if task == "regression" or is_text:
         return y, task
-    if roles.above is None and cells.str.fullmatch(r"0\d+").any():
-        return cells.groupby(y).transform("first").astype(object), task  # The class 007 is predicted as 007.
+    if roles.above is None and cells.astype(str).str.fullmatch(r"0\d+").any():
+        spelt = cells.map(as_text).groupby(y).transform("first")  # The class 007 is predicted as 007.
+        return spelt.astype(object), task
     if is_whole:
         return labels, task
     return y.map(lambda value: str(value).removesuffix(".0")).astype(object), task

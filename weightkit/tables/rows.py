@@ -9,8 +9,9 @@ import pandas as pd
 
 from weightkit.core import DataError, FormatError
 from weightkit.core.errors import choices
+from weightkit.tables.columns import as_text
 from weightkit.tables.files import Layout, Row
-from weightkit.tables.messages import Messages, count_of_rows
+from weightkit.tables.messages import Messages, count_of_rows, places
 from weightkit.tables.names import fold, tidy
 
 _TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"}
@@ -118,11 +119,11 @@ class TableFile:
 
     def _without_totals(self, rows: list[Row], categories: Container[str]) -> list[Row]:
         """Refuse a last row that seems to sum up the others."""
-        number, last = rows[-1]
-        position, cell = next(((i, tidy(cell)) for i, cell in enumerate(last) if tidy(cell)), (0, ""))
+        number, last = rows[-1][0], _names_in(rows[-1])
+        position, cell = next(((i, cell) for i, cell in enumerate(last) if cell), (0, ""))
         if fold(cell) not in _TOTALS or fold(cell) in categories:
             return rows
-        if any(len(cells) > position and tidy(cells[position]) == cell for _, cells in rows[:-1]):
+        if any(len(cells) > position and tidy(str(cells[position])) == cell for _, cells in rows[:-1]):
             return rows
         self.messages.fault(
             f"{self.name}, row {number}, begins with {cell!r}, so it seems to sum up the other rows. "
@@ -137,29 +138,30 @@ class TableFile:
         lengths = np.array([len(cells) for _, cells in rows], dtype=int)
         width = lengths.max(initial=len(header))
         padded = [cells if len(cells) == width else cells + [""] * (width - len(cells)) for _, cells in rows]
-        index = pd.MultiIndex.from_product([[self.name], numbers])
+        index = places(self.name, numbers)
         grid = pd.DataFrame(np.array(padded, dtype=object).reshape(-1, width), index=index, dtype=object)
-        places = pd.Series("", index=index, dtype=object)
+        blanks = pd.Series("", index=index, dtype=object)
         is_short = pd.Series(lengths < len(header), index=index)
         if is_short.any():
             first = is_short.to_numpy().argmax()
             name = next(filter(None, header[lengths[first] :]))
             cure = f"Give the row all its separators, or leave it out with --drop-row {numbers[first]}."
-            self.messages.fault_in(places, is_short, "short", f", ends before column {name!r}. {cure}")
+            self.messages.fault_in(blanks, is_short, "short", f", ends before column {name!r}. {cure}")
         is_header = pd.Series(False, index=index)
         if not all(name.isdigit() for name in header):
             for position in np.flatnonzero(grid[len(header) - 1].to_numpy() == header[-1]).tolist():
                 is_header.iloc[position] = _names_in(rows[position]) == header
         if is_header.any():
             cure = f"Leave it out with --drop-row {numbers[is_header.to_numpy().argmax()]}."
-            self.messages.fault_in(places, is_header, "header", f", repeats the header. {cure}")
+            self.messages.fault_in(blanks, is_header, "header", f", repeats the header. {cure}")
         return grid[~(is_short | is_header)]
 
     def _explain_absence(self, wanted: str) -> str:
         """Return why the first row may lack a column's name, and the flag that mends that."""
         header = list(filter(None, _names_in(self.top[0])))
         problem = f"{self.name} has no column {wanted!r} in row {self.top[0][0]}, its header."
-        for number, cells in filter(is_filled, self.top[1:50]):
+        for row in filter(is_filled, self.top[1:50]):
+            number, cells = row[0], _names_in(row)
             # A title has no separator to go by, so the header under it may still be in one piece.
             pieces = (piece for cell in cells for piece in (cell, *cell.replace(";", ",").split(",")))
             is_piece = fold(wanted) in {fold(piece.strip('"')) for piece in pieces}
@@ -178,12 +180,12 @@ class TableFile:
 
 def is_filled(row: Row) -> bool:
     """Return whether any cell of a row holds anything."""
-    return any(map(tidy, row[1]))
+    return any(tidy(str(cell)) for cell in row[1])
 
 
 def _names_in(row: Row) -> list[str]:
     """Return a header's names, up to the last one that is not empty."""
-    names = list(map(tidy, row[1]))
+    names = [tidy(as_text(cell)) for cell in row[1]]
     while names and not names[-1]:
         names.pop()
     return names

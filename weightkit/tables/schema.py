@@ -1,25 +1,24 @@
 """A fitted schema: how each column was read once, applied to later tables."""
 
 import os
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import attrs
-import numpy as np
 import pandas as pd
 
-from weightkit.core import DataError, TransferWarning
-from weightkit.tables.cells import Column, adapt, read_column
-from weightkit.tables.columns import split_columns
-from weightkit.tables.files import Layout, as_text, read_rows
-from weightkit.tables.messages import Messages, where
-from weightkit.tables.names import find_columns, fold, match, pop_fields, tidy, tidy_cells
+from weightkit.core import DataError
+from weightkit.tables.alerts import checks_drift, warn
+from weightkit.tables.cells import Column, read_later
+from weightkit.tables.columns import as_cells, as_text, split_columns
+from weightkit.tables.drift import check_drift
+from weightkit.tables.files import Layout, read_rows
+from weightkit.tables.messages import Messages, places
+from weightkit.tables.names import find_columns, fold, match, pop_fields, tidy
 from weightkit.tables.notation import Notation
 from weightkit.tables.rows import TableFile, refuse_unnamed, rows_to_drop
-from weightkit.tables.suspects import is_far_from
 
 _CHUNK_ROWS, _CHUNK_CELLS = 10_000, 500_000
 
@@ -47,7 +46,7 @@ class Schema:
     names: tuple[str, ...] = ()
 
     def read(self, path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
-        """Return a file's features, ready for the model. Notes are given as a `TransferWarning` each.
+        """Return a file's features, ready for the model. What is doubtful gets a `TransferWarning`.
 
         Parameters
         ----------
@@ -57,9 +56,9 @@ class Schema:
             The flags of ``weightkit predict`` that describe the file: `sep`, `encoding`, `sheet`,
             `skip_rows`, `drop_row`, `no_header`, `names`, `na`, `decimal`, `thousands` and `day_first`.
         """
-        notes: list[str] = []
-        X = pd.concat([X for X, _ in self.read_chunks(path, notes=notes, **options)], ignore_index=True)
-        _warn(notes)
+        messages = Messages()
+        X = pd.concat([X for X, _ in self._chunks(path, (), messages, options)], ignore_index=True)
+        warn(messages.warnings())
         return X.astype({column.name: "category" for column in self.columns if column.type == "category"})
 
     def read_chunks(
@@ -75,15 +74,20 @@ class Schema:
         Yields the features, and the text of the columns in `keep`. After the last row, the notes are added
         to `notes`, and one `DataError` names every fault; nothing is yielded after the first fault.
         """
+        messages = Messages()
+        yield from self._chunks(path, keep, messages, options)
+        if notes is not None:
+            notes += messages.all_notes()
+
+    def _chunks(
+        self, path: str | os.PathLike[str], keep: Sequence[str], messages: Messages, options: dict[str, Any]
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         layout = Layout(**pop_fields(options, Layout))
         if "decimal" not in options:
             options = {"decimal": self.decimal, "thousands": self.thousands} | options
-        reader = _Reader(self, Notation(**options))
-        with reader.messages.collecting():
-            yield from reader.read_file(Path(path), layout, keep)
-        reader.messages.raise_faults()
-        if notes is not None:
-            notes += reader.messages.all_notes()
+        with messages.collecting():
+            yield from _Reader(self, Notation(**options), messages).read_file(Path(path), layout, keep)
+        messages.raise_faults()
 
     def transform(self, X: Any) -> pd.DataFrame:
         """Return the features of a pandas or polars frame, whose cells may be values or their text."""
@@ -94,17 +98,12 @@ class Schema:
             )
         reader = _Reader(self, Notation(self.decimal, self.thousands))
         given = split_columns(X)
-        index = pd.MultiIndex.from_product([["The frame"], range(len(X))])
+        index = places("The frame", range(len(X)))
         found = reader.find("The frame", [tidy(str(column.name)) for column in given])
         features = reader.convert({name: given[position].set_axis(index) for name, position in found.items()})
         reader.messages.raise_faults()
-        _warn(reader.messages.all_notes())
+        warn(reader.messages.warnings())
         return features.set_axis(X.index) if isinstance(X, pd.DataFrame) else features
-
-
-def _warn(notes: list[str]) -> None:
-    for note in notes:
-        warnings.warn(note, TransferWarning, stacklevel=3)
 
 
 @attrs.define
@@ -118,7 +117,7 @@ class _Reader:
     def read_file(
         self, path: Path, layout: Layout, keep: Sequence[str]
     ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        with closing(read_rows(path, layout, self.notation.decimal, self.messages)) as rows:
+        with closing(read_rows(path, layout, self.messages)) as rows:
             file = TableFile(path, rows, layout, self.messages, n_top=50)
             self._settle_header(file)
             header = file.header
@@ -135,11 +134,14 @@ class _Reader:
             )
             for grid in grids:
                 for position in range(len(header), grid.shape[1]):
-                    refuse_unnamed(tidy_cells(grid[position]), "name the column", self.messages)
+                    refuse_unnamed(as_cells(grid[position]), "name the column", self.messages)
                 X = self.convert({name: grid[position] for name, position in found.items()})
                 if not self.messages.has_faults:
-                    copied = {name: grid[header.index(name)].to_numpy() for name in kept}
-                    yield X, pd.DataFrame(copied, X.index)
+                    decimal = self.notation.decimal
+                    copied = {
+                        name: [as_text(cell, decimal) for cell in grid[header.index(name)]] for name in kept
+                    }
+                    yield X, pd.DataFrame(copied, X.index, dtype=object)
 
     def _settle_header(self, file: TableFile) -> None:
         """Find the header, or else take --names, or else the training table's names, or its features'."""
@@ -189,39 +191,12 @@ class _Reader:
         converted = {}
         for column in self.schema.columns:
             if column.name in given:
-                values = self._convert(given[column.name].rename(column.name), column)
-                self._note_novelties(values, column)
+                values = read_later(
+                    given[column.name].rename(column.name), column, self.notation, self.messages
+                )
+                if checks_drift() and len(values):
+                    check_drift(values, column, self.messages)
                 converted[column.name] = values.reset_index(drop=True)
-        return pd.DataFrame(converted)
-
-    def _convert(self, cells: pd.Series, column: Column) -> pd.Series:
-        if column.type == "number" and cells.dtype.kind in "biuf":
-            numbers = pd.Series(cells.to_numpy(np.float64, na_value=np.nan), cells.index, name=cells.name)
-            return numbers.mask(numbers.isin(column.missing_numbers))
-        if cells.dtype != object or pd.api.types.infer_dtype(cells, skipna=False) != "string":
-            texts = [
-                as_text(cell, self.notation.decimal) for cell in cells.astype(object).where(cells.notna(), "")
-            ]
-            cells = pd.Series(texts, cells.index, object, cells.name)
-        if column.type == "number" and not (column.missing or self.notation.na):
-            numbers = self.notation.numbers(cells)
-            if not any(cells.to_numpy()[np.isnan(numbers.to_numpy())]):
-                return numbers  # The usual case needs none of the passes below.
-        cells, column = adapt(tidy_cells(cells), column, self.notation)
-        return read_column(cells, column, self.notation, self.messages)
-
-    def _note_novelties(self, values: pd.Series, column: Column) -> None:
-        if column.type == "category":
-            is_new = values.notna() & ~values.isin(column.categories)
-            problem = "an unseen category, which counts as a rare one"
-        elif column.bounds and not column.bounds[0] <= values.min() <= values.max() <= column.bounds[1]:
-            is_new, (low, high) = is_far_from(values, *column.bounds), column.bounds
-            problem = (
-                f"a number far outside the fitted {low:g} to {high:g}; check its unit, --decimal and --na"
-            )
-        else:
-            return
-        if is_new.any():
-            first = f"{where(values, is_new)} holds {values[is_new].tolist()[0]!r:.60}"
-            note = f"In {{rows}}, {column.name!r} has {problem}. First, {first}."
-            self.messages.count(("novel", column.name), int(is_new.sum()), note)
+        X = pd.DataFrame(converted)
+        self.messages.n_rows += len(X)
+        return X

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from weightkit.tables.cells import Column
+from weightkit.tables.columns import as_text
+from weightkit.tables.drift import is_far_from, looks_like_code
 from weightkit.tables.messages import where
 from weightkit.tables.names import fold
+from weightkit.tables.notation import split_unit
 
-_ENOUGH_ROWS = 20
+ENOUGH_ROWS = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key))$|[a-z]I[dD]$")
-_MISSING_CODE = re.compile(
-    r"-?(9{2,}[6-9]?|9{2,}0+|8{3,}|7{3,})(\.9+)?|-9|-1|-1000+|-?3276[78]|65535|-?214748364[78]"
-)
 _IN_THOUSANDS = re.compile(r"-?(0|[1-9]\d{0,2}(\.\d{3})?)")
-_PADDED = re.compile(r"0\d+")
+PADDED = re.compile(r"0\d+")
 _DITTO_MARKS = ['"', "''", "〃", "”", "„"]
 
 
@@ -42,7 +42,7 @@ def notes_on_feature(
             )
     else:
         yield from notes_on_numbers(cells[is_known], values)
-    if len(values) < _ENOUGH_ROWS:
+    if len(values) < ENOUGH_ROWS:
         return
     if _identifies_rows(values):
         yield f"{name} differs in nearly every row, so it may be an identifier. {cure}"
@@ -54,26 +54,25 @@ def notes_on_numbers(cells: pd.Series, values: pd.Series) -> Iterator[str]:
     """Yield a note where a number may stand for a missing value, or where its spelling may matter."""
     distinct = np.unique(values)
     ends = {*distinct[:3].tolist(), *distinct[-3:].tolist()}
-    codes = sorted(value for value in ends if _looks_like_code(value))
+    codes = sorted(value for value in ends if looks_like_code(value))
     usual = distinct[~np.isin(distinct, codes)]
     for code in codes:
-        if len(usual) > 1 and is_far_from(pd.Series([code]), usual[0], usual[-1]).all():
+        if len(usual) > 1 and is_far_from(np.array([code]), usual[0], usual[-1]).all():
             is_code = values == code
             yield (
                 f"{where(values, is_code)} holds {code:.15g} ({is_code.sum():,} of {len(values):,} rows), "
                 f"far from the other values, {usual[0]:g} to {usual[-1]:g}. If it means missing, pass --na "
-                f"{shlex.quote(f'{values.name}={cells[is_code].iloc[0]}')}."
+                f"{shlex.quote(f'{values.name}={as_text(cells[is_code].iloc[0])}')}."
             )
-    spellings = cells[~cells.duplicated()]
-    cure = f"If the spelling matters, pass --categorical {shlex.quote(str(values.name))}."
-    if all(map(_IN_THOUSANDS.fullmatch, spellings)) and spellings.str.contains(".", regex=False).any():
+    if point_may_mark_thousands(cells, values):
         has_point = cells.str.contains(".", regex=False)
-        if values[~has_point].median() > 10 * values[has_point].median():
-            yield (
-                f"{where(cells, has_point)} holds {cells[has_point].iloc[0]!r} among larger whole numbers. "
-                "If the point marks thousands, pass --decimal ',' --thousands '.'."
-            )
-    if padded := next(filter(_PADDED.fullmatch, spellings), None):
+        yield (
+            f"{where(cells, has_point)} holds {cells[has_point].iloc[0]!r}, which is read as a decimal. "
+            "If the point marks thousands, pass --decimal ',' --thousands '.'."
+        )
+    spellings = [cell for cell in cells.unique() if isinstance(cell, str)]
+    cure = f"If the spelling matters, pass --categorical {shlex.quote(str(values.name))}."
+    if padded := next(filter(PADDED.fullmatch, spellings), None):
         yield f"Column {values.name!r} has leading zeros, as in {padded!r}, and is read as numbers. {cure}"
     elif len(spellings) > len(distinct):
         # Two files may each have their own number of decimals, and 3.0 is always 3.
@@ -86,19 +85,16 @@ def notes_on_numbers(cells: pd.Series, values: pd.Series) -> Iterator[str]:
             )
 
 
-def _looks_like_code(value: float) -> bool:
-    return abs(value) >= 1e30 or bool(_MISSING_CODE.fullmatch(f"{value:.15g}"))
-
-
-def is_far_from(values: pd.Series, low: float, high: float) -> pd.Series:
-    """Return which values lie outside a range by 10 times its width, or half of it for codes like -999."""
-    distance = (values - values.clip(low, high)).abs()
-    is_far: pd.Series = distance > 10 * (high - low)
-    # -1 among values of 0 and 1 is more likely a value than a code.
-    codes = filter(_looks_like_code, values[distance > max((high - low) / 2, 2)].unique())
-    # 1.234 for 1,234, as when a point between thousands is read as the decimal mark.
-    is_far |= (values < low / 10) & (1000 * values).between(low, high)
-    return (is_far & (high > low) & (values != -1)) | values.isin(list(codes))
+def point_may_mark_thousands(cells: pd.Series, values: pd.Series) -> bool:
+    """Return whether the likes of 1.234 stand among larger whole numbers, or are amounts of money."""
+    if not all(isinstance(cell, str) for cell in cells.tolist()):
+        return False
+    if not all(_IN_THOUSANDS.fullmatch(split_unit(cell)[0]) for cell in cells[values.notna()].unique()):
+        return False
+    has_point = cells.str.contains(".", regex=False)
+    if has_point.all():  # Fuel is priced to three decimals, but not above 10.
+        return split_unit(cells.iloc[0])[1] not in ("", "%") and values.max() > 10
+    return bool(has_point.any() and values[~has_point].median() > 10 * values[has_point].median())
 
 
 def second_spelling(names: pd.Series) -> str | None:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from weightkit.core import DataError, Labels, Task
 from weightkit.core.side import read_side
-from weightkit.tables.cells import Column, adapt
+from weightkit.tables.cells import Column
 from weightkit.tables.files import Layout
-from weightkit.tables.inference import MAX_NAMES, Inference
+from weightkit.tables.inference import MAX_NAMES, Inference, count_words
 from weightkit.tables.joining import read_cells
 from weightkit.tables.messages import Messages
 from weightkit.tables.names import find_column, find_columns, fold, match, pop_fields, split_commas
@@ -22,6 +22,7 @@ from weightkit.tables.schema import Schema
 from weightkit.tables.suspects import notes_on_feature, notes_on_numbers, second_spelling
 
 _MOST_COLUMNS_SHOWN = 60
+_MOST_RARE_CLASSES = 50
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -132,8 +133,9 @@ def read_table(
     notation = Notation(**pop_fields(options, Notation))
     roles, messages = Roles(label, tables, **options), Messages()
     files = roles.files(needs_source=source_schema is None)
-    written, lent_names = read_cells(files, layout, notation.decimal, label, roles.drop, messages)
-    role_of = _find_roles(written, roles, messages)
+    written, lent_names = read_cells(files, layout, label, roles.drop, messages)
+    name_of = _find_roles(written, roles, messages)
+    role_of = {name: role for role, name in name_of.items()}
     side = _find_side(written, roles, messages)
     required = list(role_of)
     role_of |= {name: "side column" for name in side.values() if name not in role_of}
@@ -147,11 +149,10 @@ def read_table(
         role = role_of.get(name)
         is_strict = strict_dates or role == "time" or name in side.values()
         inference = Inference(notation, messages, is_strict, is_label=role == "label")
-        if source_schema and given.get(name) in source_schema.columns:
-            cells[name], given[name] = adapt(cells[name], given[name], notation)
-        columns[name], values[name] = inference.read(cells[name], given.get(name))
+        is_fitted = source_schema is not None and given.get(name) in source_schema.columns
+        columns[name], values[name] = inference.read(cells[name], given.get(name), is_fitted=is_fitted)
         _check_column(values[name], columns[name], role, roles, messages)
-    by_role = {role_of[name]: values[name] for name in required}
+    by_role = {role: values[name] for role, name in name_of.items()}
     by_role |= {role: each.astype(object) for role, each in by_role.items() if each.dtype == "category"}
 
     target, domains = None, by_role.get("domain")
@@ -202,17 +203,19 @@ def read_table(
 
 
 def _find_roles(written: pd.DataFrame, roles: Roles, messages: Messages) -> dict[str, str]:
-    """Return the role of each column that is not a feature."""
-    role_of: dict[str, str] = {}
+    """Return the column that has each role. Only the group and the time may share one."""
+    name_of: dict[str, str] = {}
     for role in ("domain", "label", "group", "time"):
         if (wanted := getattr(roles, role)) is not None:
             with messages.collecting():
                 name = find_column(wanted, written.columns, f"--{role}")
-                if role_of.setdefault(name, role) != role:
-                    raise DataError(
-                        f"--{role} and --{role_of[name]} both name {name!r}. They must be different columns."
-                    )
-    return role_of
+                for other in ("domain", "label"):
+                    if name_of.get(other) == name:
+                        raise DataError(
+                            f"--{role} and --{other} both name {name!r}. They must be different columns."
+                        )
+                name_of[role] = name
+    return name_of
 
 
 def _find_side(written: pd.DataFrame, roles: Roles, messages: Messages) -> dict[str, str]:
@@ -287,11 +290,12 @@ def _check_column(
     if column.type != "category":
         return
     n_names = len(values.cat.categories)
-    if role in (None, "label") and n_names > max(MAX_NAMES, len(values) / 2):
+    most_names = _MOST_RARE_CLASSES if role == "label" and roles.task is None else MAX_NAMES
+    if role in (None, "label") and n_names > max(most_names, len(values) / 2):
+        cure = "If they are amounts, write them as numbers" if role else f"Pass --drop {shlex.quote(name)}"
         messages.fault(
             f"Column {name!r} has {n_names:,} different values in {len(values):,} rows, such as "
-            f"{values.dropna().iloc[0]!r:.60}, which is too many to learn from. Group them, or pass "
-            f"--drop {shlex.quote(name)}."
+            f"{values.dropna().iloc[0]!r:.60}, which is too many to learn from. {cure}, or group them."
         )
     categorical = split_commas(roles.categorical, unless=lambda use: match(use, [name]))
     is_kept_apart = any(match(each, [name]) for each in categorical)
@@ -310,7 +314,7 @@ def _describe(values: pd.Series, column: Column, role: str | None) -> str:
         formats = f" ({', '.join(column.date_formats)})" if column.date_formats else ""
         text = f"dates from {known.min():%Y-%m-%d} to {known.max():%Y-%m-%d}{formats}"
     elif column.type == "text":
-        text = f"text of about {np.median([len(each.split()) for each in known]):.0f} words"
+        text = f"text of about {np.median([count_words(each) for each in known]):.0f} words"
     else:
         text = _range(known)
     missing = f", {len(values) - len(known)} missing" if len(known) < len(values) else ""

@@ -11,7 +11,8 @@ from scipy import stats
 from weightkit.core import Floats, Mask, Sample
 from weightkit.core.folds import count_units
 from weightkit.estimators.residual.estimators import is_table
-from weightkit.tables.columns import as_dates, as_numbers, column_type, split_columns
+from weightkit.tables.columns import split_columns
+from weightkit.tables.frames import infer_column
 
 _MAX_ROWS = 2000  # Of each side: more would add time and no precision that a sentence shows.
 _MAX_COLUMNS = 3
@@ -53,7 +54,8 @@ def _comparisons(column: pd.Series, is_target: Mask, mass: Floats) -> Iterator[t
         spread = np.sqrt(max(values[rows].var(), values[is_target & rows].var()))
         return abs(target - source) / spread if spread else 0.0, target, source
 
-    known, kind, everywhere = column.notna().to_numpy(), column_type(column), np.ones(len(column), dtype=bool)
+    reading, column = infer_column(column)
+    known, kind, everywhere = column.notna().to_numpy(), reading.type, np.ones(len(column), dtype=bool)
     flags = {} if known.all() else {"missing": ~known}
     if kind == "category":
         names = column.astype(str).where(known)
@@ -65,7 +67,7 @@ def _comparisons(column: pd.Series, is_target: Mask, mass: Floats) -> Iterator[t
         effect, target, source = compare(np.asarray(flag, dtype=np.float64), everywhere)
         yield effect, f"is {name} in {target:.0%} of the target rows, against {source:.0%}"
     if kind in ("number", "date") and (known & is_target).any() and (known & ~is_target).any():
-        values = pd.Series(as_numbers(column) if kind == "number" else as_dates(column))
+        values = column.reset_index(drop=True)
         effect, target, source = compare(values.rank().to_numpy(), values.notna().to_numpy())
         medians = values[is_target].median(), values[~is_target].median()
         word = "median"

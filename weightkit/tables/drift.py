@@ -1,0 +1,123 @@
+"""What is remembered of a column's values, and how those of a later table differ from them."""
+
+import re
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from weightkit.core import Floats, Mask
+from weightkit.tables.cells import Column
+from weightkit.tables.dates import as_days
+from weightkit.tables.messages import Messages, is_from_file
+
+_MISSING_CODE = re.compile(
+    r"-?(9{2,}[6-9]?|9{2,}0+|8{3,}|7{3,})(\.9+)?|-9|-1|-1000+|-?3276[78]|65535|-?214748364[78]"
+)
+_ORDINARY_SHARE = 0.3
+"""Up to this share of a later table's rows may be somewhat unlike the fitted ones."""
+_ORDINARY_DAYS = 5 * 365  # Later tables have later dates.
+
+
+def summarise(column: Column, values: pd.Series, min_count: int | None = None) -> Column:
+    """Return the column with what `check_drift` needs to know of its fitted values.
+
+    A category in fewer than `min_count` rows is forgotten. By default, only identifiers are.
+    """
+    if column.type == "category":
+        codes, names = values.cat.codes.to_numpy(), values.cat.categories
+        counts = np.bincount(codes[codes >= 0], minlength=len(names))
+        min_count = min_count or (2 if len(names) > max(20, 0.9 * counts.sum()) else 1)
+        return attrs.evolve(
+            column,
+            categories=tuple(sorted({*column.categories, *names[counts >= min_count].tolist()})),
+            rare_share=float(counts[counts < max(min_count, 2)].sum() / len(codes)),
+            has_missing=bool(counts.sum() < len(codes)),
+        )
+    if column.type not in ("number", "date"):
+        return attrs.evolve(column, has_missing=bool(values.hasnans))
+    numbers = _on_a_scale(values, column)
+    known = numbers[np.isfinite(numbers)]
+    if not len(known):
+        return column
+    sizes = np.abs(known[known != 0])
+    with np.errstate(over="ignore", invalid="ignore"):
+        deviation = np.abs(known - known.mean()).mean()
+    return attrs.evolve(
+        column,
+        bounds=(float(known.min()), float(known.max())),
+        deviation=float(deviation),
+        smallest=float(sizes.min()) if len(sizes) else 0.0,
+        has_missing=len(known) < len(numbers),
+    )
+
+
+def check_drift(values: pd.Series, column: Column, messages: Messages) -> None:
+    """Count the rows of a later table that are unlike any fitted one."""
+    if column.type == "category":
+        known = set(column.categories)
+        is_new = np.array([*(name not in known for name in values.cat.categories.tolist()), False])
+        problem = "an unseen category, which counts as a rare one; check its spelling"
+        tolerance = _ORDINARY_SHARE + 2 * column.rare_share
+        messages.count_in(values, is_new[values.cat.codes.to_numpy()], problem, tolerance, always_noted=True)
+    elif column.bounds:
+        _check_range(values, column, messages)
+    if not column.has_missing:
+        problem = "no value, though it always had one in fitting; fill it in, or fit on rows with such gaps"
+        tolerance = 0.0 if column.type in ("number", "date") else _ORDINARY_SHARE
+        messages.count_in(values, pd.isna(values.array), problem, tolerance)
+
+
+def _check_range(values: pd.Series, column: Column, messages: Messages) -> None:
+    numbers, (low, high) = _on_a_scale(values, column), column.bounds
+    if low <= np.fmin.reduce(numbers) and np.fmax.reduce(numbers) <= high and not low <= 0 <= high:
+        return
+    with np.errstate(over="ignore", invalid="ignore"):
+        distance = np.maximum(low - numbers, numbers - high)
+    if column.type == "date":
+        first, last = (np.datetime64(int(day), "D") for day in column.bounds)
+        problem = f"a date far outside the fitted {first} to {last}; check its year and its format"
+        is_far = distance > 10 * max(high - low, _ORDINARY_DAYS)
+        is_odd = distance > max((high - low) / 2, _ORDINARY_DAYS)
+    elif high > low:
+        cure = (
+            "its unit, --decimal and --na"
+            if is_from_file(values)
+            else "its unit, and make a code for missing NaN"
+        )
+        problem = f"a number far outside the fitted {low:g} to {high:g}; check {cure}"
+        is_far = is_far_from(numbers, low, high, column.deviation)
+        is_odd = distance >= 1 if column.bounds == (0, 1) else distance > high - low
+        # A larger unit, or 1.234 read for 1,234, makes numbers small without taking them far from the range.
+        is_odd |= (np.abs(numbers) < column.smallest / 3) & (numbers != 0)
+    else:
+        return
+    if is_far.any():
+        messages.count_in(values, is_far, problem)
+    else:
+        messages.count_in(values, is_odd, problem, _ORDINARY_SHARE)
+
+
+def _on_a_scale(values: pd.Series, column: Column) -> Floats:
+    return as_days(values) if column.type == "date" else values.to_numpy()
+
+
+def looks_like_code(value: float) -> bool:
+    """Return whether a number is one that people write for a missing value, such as -999."""
+    return abs(value) >= 1e30 or bool(_MISSING_CODE.fullmatch(f"{value:.15g}"))
+
+
+def is_far_from(numbers: Any, low: float, high: float, deviation: float = 0.0) -> Mask:
+    """Return which numbers lie outside a range by 10 times its width, or by less for codes like -999.
+
+    A heavy tail, whose range is over 10 mean deviations wide, is given that much more room.
+    """
+    width = high - low
+    with np.errstate(over="ignore", invalid="ignore"):
+        distance = np.maximum(low - numbers, numbers - high)
+    # -1 among values of 0 and 1 is more likely a value than a code, and so is an age of 99.
+    outside = numbers[distance > max(width / 2, 2)]
+    codes = list(filter(looks_like_code, np.unique(outside[(outside != 99) | (high + width < 99)])))
+    is_far: Mask = (distance > width * max(10, width / deviation if deviation else 0)) & (numbers != -1)
+    return (is_far | np.isin(numbers, codes) if codes else is_far) & np.isfinite(numbers)
