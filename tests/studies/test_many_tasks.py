@@ -87,8 +87,8 @@ def test_the_answer_names_the_methods_that_the_best_beats():
 def test_scores_on_unlike_scales_keep_their_digits_and_get_a_note():
     study = with_scores([[-1000.0, -2000.0]] * 5 + [[-0.001, -0.002]], scoring="neg_mean_absolute_error")
     assert "unlike scales" in printed(study)
-    assert "| task 0 | **-1000** | -2000 |" in study.to_markdown()
-    assert "| task 5 | **-0.0010** | -0.0020 |" in study.to_markdown()
+    assert "| task 0 | **1000** | 2000 |" in study.to_markdown()
+    assert "| task 5 | **0.0010** | 0.0020 |" in study.to_markdown()
 
 
 def test_gains_over_a_constant_baseline_are_no_evidence_across_tasks_either():

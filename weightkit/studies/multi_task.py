@@ -170,13 +170,14 @@ class MultiTaskStudy(BaseStudy):
         return multi_task_plots.gains(self._results, ax)
 
     def to_latex(self, table: TableName | None = None) -> str:
-        """Return a table as a LaTeX ``tabular`` that needs no package, with every name escaped.
+        """Return a table as a LaTeX ``tabular`` with every name escaped. It needs T1 ``fontenc``.
 
         Parameters
         ----------
         table : {"scores", "effects", "ranks", "pairwise"}, optional
-            `task_scores` with the best of each row in bold; `task_effects` with those that are clearly not
-            0 in bold; `summary`; or `pairwise`. The default is the second in an ablation, else the first.
+            `task_scores` with their 95% margins, losses positive and the best of each row in bold;
+            `task_effects` with those that are clearly not 0 in bold; `summary`; or `pairwise`. The default
+            is the second in an ablation, else the first.
         """
         return markup.latex(*self._paper_table(table))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import get_scorer_names
 
 from weightkit.core import Floats
 from weightkit.reporting.wording import counted, intervals, listed, numbers
@@ -95,13 +96,33 @@ def pairs_table(results: AcrossTasks) -> pd.DataFrame:
 
 
 def scores_table(results: AcrossTasks) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return each method's mean score by task and its mean rank, and a mask of each row's best."""
-    means, ranks = results.means[shown_methods(results)], results.ranks[shown_methods(results)]
-    rows = [*written(results, means.to_numpy(), sign=""), [f"{rank:.2f}" for rank in ranks]]
-    table = pd.DataFrame(rows, pd.Index([*task_names(results), "Mean rank"], name="task"), means.columns)
-    # Compare the rounded numbers, so that those which look equal are marked alike.
-    values = table.apply(pd.to_numeric, errors="coerce")
-    values.iloc[-1] *= -1  # The lowest rank is the best.
+    """Return each method's mean score by task and its mean rank, and a mask of each row's best.
+
+    A score comes with the margin of its 95% interval, and a negated loss is written as the loss.
+    """
+    methods, losses = shown_methods(results), _loss_names(results)
+    signs = np.array([[-1.0 if loss else 1.0] for loss in losses])
+    means = results.means[methods].to_numpy(dtype=float)
+    margins = results.by_task("summary", "high", methods).to_numpy(dtype=float) - means
+    cells = np.array(
+        written(results, np.hstack([signs * means + 0.0, margins]), sign="")
+    )  # -0.0 + 0.0 is 0.0
+    scores, margins_text = np.hsplit(cells, 2)
+    with_margins = np.where(np.isnan(margins), scores, np.char.add(np.char.add(scores, " ± "), margins_text))
+    ranks = [f"{rank:.2f}" for rank in results.ranks[methods]]
+
+    notes = [f" ({loss}, lower is better)" if loss else "" for loss in losses]
+    if len(set(notes)) == 1:
+        heading, names = f"task{notes[0]}", task_names(results)
+    else:
+        heading, names = "task", [name + note for name, note in zip(task_names(results), notes, strict=True)]
+    index = pd.Index([*names, "Mean rank"], name=heading)
+    table = pd.DataFrame([*with_margins.tolist(), ranks], index, pd.Index(methods, name="method"))
+    # Compare the rounded numbers, so that those which look equal are marked alike. The lowest rank is best.
+    values = pd.DataFrame([*scores.tolist(), ranks], index, table.columns).apply(
+        pd.to_numeric, errors="coerce"
+    )
+    values *= np.vstack([signs, [-1.0]])
     return table, values.eq(values.max(axis="columns"), axis="index")
 
 
@@ -129,6 +150,23 @@ def written(results: AcrossTasks, values: Floats, sign: str = "+") -> list[list[
 def task_names(results: AcrossTasks) -> list[str]:
     """Return a name for each row of the tables by task."""
     return [each if isinstance(each, str) else f"{each[0]}, {each[1]} labels" for each in results.index]
+
+
+def _loss_names(results: AcrossTasks) -> list[str]:
+    """Return, for each task, the loss that its score negates, or else ``""``.
+
+    A user's own scorer counts as one if it is nowhere positive.
+    """
+    scorings = np.array([each.plan.scoring for each in results.analyses])
+    losses = {}
+    for scoring in set(scorings.tolist()):
+        if scoring.startswith("neg_") or scoring == "max_error":
+            losses[scoring] = scoring.removeprefix("neg_").replace("_", " ").replace("brier", "Brier")
+        elif scoring not in get_scorer_names() and not (results.means[scorings == scoring] > 0).any(
+            axis=None
+        ):
+            losses[scoring] = f"negated {scoring}"
+    return [losses.get(scoring, "") for scoring in scorings]
 
 
 def _about_rules(results: AcrossTasks) -> str:

@@ -21,7 +21,8 @@ from weightkit.utils.intervals import mean_interval
 
 ALPHA = 0.05
 FEWEST_COLLECTIONS = 6  # Five that all agree give a two-sided p-value of 2 / 2**5, which is above ALPHA.
-_MOST_FOR_EXACT_TEST = 50
+_MOST_FOR_EXACT_TEST = 200
+_ROUNDING = 1e-8  # Differences of scores that were rounded to twelve digits keep about this precision.
 
 
 class FriedmanTest(NamedTuple):
@@ -47,14 +48,36 @@ def holm(p_values: ArrayLike) -> Floats:
 
 
 def signed_rank_test(differences: Floats) -> tuple[float, int]:
-    """Return the two-sided p-value of Wilcoxon's test, and the sign of the side with the larger rank sum."""
-    untied = differences[differences != 0]
+    """Return the two-sided p-value of Wilcoxon's test, and the sign of the side with the larger rank sum.
+
+    Zeros are left out, and differences of one size share their mean rank.
+    """
+    nonzero = np.array(sorted(differences[differences != 0], key=abs))
     if len(differences) < FEWEST_COLLECTIONS:
         return math.nan, 0
-    if not len(untied):
+    if not len(nonzero):
         return 1.0, 0
-    test = stats.wilcoxon(untied, method="exact" if len(untied) <= _MOST_FOR_EXACT_TEST else "auto")
-    return float(test.pvalue), int(np.sign(stats.rankdata(np.abs(untied)) @ np.sign(untied)))
+    sizes = np.abs(nonzero)
+    ranks = stats.rankdata(np.cumsum(np.diff(sizes, prepend=0) > _ROUNDING * sizes))
+    signed_sum = ranks @ np.sign(nonzero)
+    if len(ranks) > _MOST_FOR_EXACT_TEST:
+        tail = stats.norm.sf(abs(signed_sum) / np.linalg.norm(ranks))
+    else:
+        tail = _chance_of_rank_sum(ranks, at_most=(ranks.sum() - abs(signed_sum)) / 2)
+    return min(2 * float(tail), 1.0), int(np.sign(signed_sum))
+
+
+def _chance_of_rank_sum(ranks: Floats, *, at_most: float) -> float:
+    """Return the chance of so small a sum if a coin decides whether each rank counts.
+
+    SciPy's exact test assumes that no ranks are tied, and its permutation test takes 2ⁿ steps.
+    """
+    chances = np.zeros(round(2 * at_most) + 1)  # Of each sum, in halves, since a mean rank may end in one.
+    chances[0] = 1
+    for halves in np.rint(2 * ranks).astype(int):
+        chances[halves:] += chances[:-halves]
+        chances /= 2
+    return float(chances.sum())
 
 
 def collections_needed(n_tests: int) -> int:
@@ -203,7 +226,8 @@ class AcrossTasks:
         """Summarise and test contrasts that each have a value by task; by default, as one family."""
         rows, sides = [], []
         for by_task in contrasts:
-            values = np.asarray(by_task.groupby(self._collections).mean().dropna(), dtype=np.float64)
+            means, sizes = (each.groupby(self._collections).mean() for each in (by_task, by_task.abs()))
+            values = np.asarray(means.mask(means.abs() < _ROUNDING * sizes, 0.0).dropna(), dtype=np.float64)
             p_value, side = signed_rank_test(values)
             counts = [int(count.sum()) for count in (by_task > 0, by_task == 0, by_task < 0)]
             rows.append([*mean_interval(values), *counts, len(values), p_value])
