@@ -31,6 +31,7 @@ from tests.studies.helpers import (
     scores_of,
 )
 from weightkit.studies.planning import scoring
+from weightkit.utils.scorers import CachedModel, read_scorer
 
 NUMBERED = DATA._replace(X=np.c_[np.arange(110), DATA.X])
 
@@ -126,7 +127,7 @@ def test_a_baseline_that_is_passed_runs_once_unless_its_learner_differs():
 def test_domains_reach_a_booster_inside_a_search_with_routing_on():
     search = GridSearchCV(booster(), {"n_estimators": [2]}, cv=ShuffleSplit(1, random_state=0))
     models = {"search": make_pipeline(search), "plain": booster()}
-    with sklearn.config_context(enable_metadata_routing=True):
+    with sklearn.config_context(enable_metadata_routing=True), pytest.warns(match="TargetSearchCV"):
         study = run(wk.compare, models, sample_domain=DATA.domain + 5, target_domain=4, scoring=brier)
     assert scores_of(study, "search").tolist() == scores_of(study, "plain").tolist()
 
@@ -153,8 +154,8 @@ def test_scores_without_each_group_are_the_scorers_own(name):
     data = DATA if name in ("accuracy", "roc_auc", "neg_log_loss") else NUMBERS
     model = (LogisticRegression() if data is DATA else wk.learners.Ridge()).fit(data.X, data.y)
     groups = np.arange(110) % 3
-    scorer = scoring.read_scorer(name, np.unique(data.y) if data is DATA else None, data.y)
-    whole, left_out = scorer.score(scoring.CachedModel(model, data.X), data.y, groups, 4)
+    scorer = read_scorer(name, np.unique(data.y) if data is DATA else None, data.y)
+    whole, left_out = scoring.jackknife_score(scorer, CachedModel(model, data.X), data.y, groups, 4)
     expected = [get_scorer(name)(model, data.X[groups != out], data.y[groups != out]) for out in range(4)]
     assert left_out == pytest.approx(expected)
     assert whole == expected[3]

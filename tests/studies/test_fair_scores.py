@@ -15,7 +15,8 @@ from sklearn.pipeline import make_pipeline
 import weightkit as wk
 from tests.data import make
 from tests.studies.helpers import DATA, NUMBERS, booster, gapboost_study, printed, run, scores_of
-from weightkit.studies.planning.scoring import CachedModel, read_scorer
+from weightkit.studies.planning.scoring import jackknife_score
+from weightkit.utils.scorers import CachedModel, read_scorer
 
 THREE = make(n_source=60, n_target=90, n_classes=3)
 RARE = (DATA.X[:, 0] + DATA.X[:, 1] > 0.8).astype(int)
@@ -24,7 +25,7 @@ MODEL = LogisticRegression().fit(DATA.X, RARE)
 
 def scored(model, X, y, scoring, classes=None, pos_label=None):
     scorer = read_scorer(scoring, np.unique(y if classes is None else classes), y, pos_label)
-    return scorer.score(CachedModel(model, X), y, np.arange(0), 0)[0]
+    return jackknife_score(scorer, CachedModel(model, X), y, np.arange(0), 0)[0]
 
 
 @pytest.mark.parametrize("labels", [["no", "yes"], ["well", "ill"], [7, 3], [False, True]], ids=str)

@@ -22,6 +22,7 @@ from weightkit.estimators.named import (
 )
 from weightkit.estimators.protocol import SupportsTransfer
 from weightkit.estimators.residual.estimators import ResidualTransferClassifier, ResidualTransferRegressor
+from weightkit.estimators.search import TargetSearchCV
 from weightkit.registry import Candidate
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "ResidualTransferRegressor",
     "StackedAveraging",
     "SupportsTransfer",
+    "TargetSearchCV",
     "TemperatureScaling",
     "TrAdaBoostClassifier",
     "TransferBoostClassifier",

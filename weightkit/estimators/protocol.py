@@ -1,5 +1,6 @@
 """What counts as a transfer estimator, and how to handle any model alike, in a pipeline or not."""
 
+from collections.abc import Hashable, Iterable
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -27,6 +28,10 @@ __all__ = [
     "fit_on_sample",
     "fit_transfer",
     "metadata_takers",
+    "named_target",
+    "params_named",
+    "set_target",
+    "takes_target_name",
     "with_final_step",
     "wrapped_estimator",
 ]
@@ -82,6 +87,34 @@ def final_features(model: Learner, X: Features) -> Features:
     for _, step in model.steps[:-1]:
         X = step.transform(safe_input(step, X)) if hasattr(step, "transform") else X
     return final_features(model[-1], X)
+
+
+def params_named(model: Learner, *names: str) -> dict[str, Any]:
+    """Return the model's parameters that have one of these names, at any depth, by their paths."""
+    return {path: value for path, value in model.get_params().items() if path.rpartition("__")[2] in names}
+
+
+def named_target(models: Iterable[Learner]) -> Hashable:
+    """Return the `target_domain` that the models name, if any does."""
+    named = (target for model in models for target in params_named(model, "target_domain").values())
+    targets = list(dict.fromkeys(target for target in named if target is not None))
+    if len(targets) > 1:
+        raise DataError(f"The models name different targets, {targets}. Pass the study's as target_domain.")
+    return targets[0] if targets else None
+
+
+def takes_target_name(model: Learner) -> bool:
+    """Return whether every part that takes `sample_domain` can be told which value is the target."""
+    return all(hasattr(taker, "target_domain") for taker in metadata_takers(model, "sample_domain").values())
+
+
+def set_target(model: Learner, target_domain: Hashable) -> Learner:
+    """Name the target in place. Unless the model `takes_target_name`, it then wants signed domains."""
+    target_domain = target_domain if takes_target_name(model) else None
+    for taker in metadata_takers(model, "sample_domain").values():
+        if hasattr(taker, "target_domain"):
+            taker.set_params(target_domain=target_domain)
+    return model
 
 
 def fit_keywords(model: Learner, metadata: dict[str, Any]) -> dict[str, Any]:

@@ -13,11 +13,11 @@ from weightkit.studies.multi_task import MultiTaskStudy
 from weightkit.studies.planning import methods
 from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
 from weightkit.studies.planning.records import StudyKind
-from weightkit.studies.planning.scoring import Scoring
 from weightkit.studies.planning.tasks import plan_ablation, plan_comparison
 from weightkit.studies.presenting.text import troubles
 from weightkit.studies.running.runner import run, study_seed
 from weightkit.studies.study import Study
+from weightkit.utils.scorers import Scoring
 
 _Result = TypeVar("_Result", Study, MultiTaskStudy)
 

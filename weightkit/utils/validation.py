@@ -110,7 +110,7 @@ def read_groups(groups: Any, n_rows: int) -> Indices | None:
     """Return an integer code for each row's group. A row whose group is missing gets a code to itself."""
     if groups is None:
         return None
-    codes, names = pd.factorize(_one_per_row("groups", groups, n_rows), sort=True)
+    codes, names = pd.factorize(one_per_row("groups", groups, n_rows), sort=True)
     return np.asarray(np.where(codes < 0, len(names) - 1 + np.cumsum(codes < 0), codes))
 
 
@@ -121,7 +121,7 @@ def read_time(time: Any, is_target: Mask) -> Floats | None:
     if getattr(getattr(time, "dtype", None), "ordered", False):
         codes = pd.Categorical(time).codes
         time = np.where(codes < 0, np.nan, codes)
-    values = pd.Series(_one_per_row("time", time, len(is_target))).infer_objects()
+    values = pd.Series(one_per_row("time", time, len(is_target))).infer_objects()
     if values[is_target].isna().any():
         raise DataError(
             f"time is missing for target row {np.argmax(values.isna() & is_target)}. "
@@ -138,7 +138,8 @@ def read_time(time: Any, is_target: Mask) -> Floats | None:
     return np.asarray(values.rank(method="dense"), dtype=np.float64)
 
 
-def _one_per_row(name: str, values: Any, n_rows: int) -> Any:
+def one_per_row(name: str, values: Any, n_rows: int) -> Any:
+    """Return the values as a flat array. A list keeps its items' types, which NumPy would turn into one."""
     array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     if array.shape not in ((n_rows,), (n_rows, 1)):
         raise DataError(f"{name} has shape {array.shape} and X has {n_rows} rows. Pass one value per row.")

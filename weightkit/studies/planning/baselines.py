@@ -14,11 +14,12 @@ from weightkit.estimators.protocol import (
     BASELINES,
     final_step,
     metadata_takers,
+    params_named,
     with_final_step,
     wrapped_estimator,
 )
 from weightkit.studies.planning.fingerprint import fingerprint
-from weightkit.studies.planning.methods import MethodSpec, encoded, method_spec, params_named, unused
+from weightkit.studies.planning.methods import MethodSpec, encoded, method_spec, unused
 
 
 def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> list[MethodSpec]:

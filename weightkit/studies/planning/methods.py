@@ -1,5 +1,6 @@
 """Turning the user's models into a study's methods: as they are, as variants, or at grid points."""
 
+import warnings
 from collections.abc import Container, Iterable, Mapping
 from itertools import product
 from typing import Any
@@ -7,15 +8,16 @@ from typing import Any
 import attrs
 import numpy as np
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
 from weightkit import registry
-from weightkit.core import ANY_TASK, Learner, SchemeError, Task, WeightkitError
+from weightkit.core import ANY_TASK, Learner, SchemeError, Task, TransferWarning, WeightkitError
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.adapter import clone_learner
 from weightkit.estimators.boosting import scheme_estimator
-from weightkit.estimators.protocol import final_step, with_final_step
+from weightkit.estimators.protocol import final_step, metadata_takers, with_final_step
 from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme, describe
 from weightkit.studies.planning.records import LARGEST_NUMBER, Method, Role, Setting
@@ -134,6 +136,20 @@ def check_ablatable(model: Learner) -> None:
         )
 
 
+def check_searches(spec: MethodSpec) -> None:
+    """Refuse a scikit-learn search that cannot follow the splits, and warn of one that scores the source."""
+    for part in (spec.estimator, *spec.estimator.get_params().values()):
+        if not isinstance(part, GridSearchCV | RandomizedSearchCV):
+            continue
+        subject = f"The {type(part).__name__} in {spec.method.name!r}"
+        cure = "Use weightkit.TargetSearchCV, which tunes on the target rows that each split labels."
+        if hasattr(part.cv, "sample_domain"):
+            raise SchemeError(f"{subject} has a cv of all the rows, and a study fits on some of them. {cure}")
+        ignores_domains = isinstance(part.cv, int | None) or type(part.cv).__module__.startswith("sklearn.")
+        if ignores_domains and metadata_takers(part, "sample_domain"):
+            warnings.warn(f"{subject} scores source rows too. {cure}", TransferWarning, stacklevel=4)
+
+
 def split_pipeline(model: Learner, preprocess: Learner | None) -> tuple[Learner | None, Learner]:
     """Return all that comes before the final step, to be fitted once for every variant, and that step."""
     steps = [] if preprocess is None else [preprocess]
@@ -156,11 +172,6 @@ def grid_points(models: Mapping[str, Learner], grid: Any) -> list[MethodSpec]:
         estimator = clone_learner(model).set_params(**clone(params, safe=False))
         found[name] = method_spec(estimator, name, family=family, params=stored)
     return list(found.values())
-
-
-def params_named(model: Learner, *names: str) -> dict[str, Any]:
-    """Return the model's parameters that have one of these names, at any depth, by their paths."""
-    return {path: value for path, value in model.get_params().items() if path.rpartition("__")[2] in names}
 
 
 def shown(value: Setting) -> str:

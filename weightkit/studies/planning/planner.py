@@ -11,15 +11,17 @@ from weightkit.core import DataError, Learner, Sample, SchemeError, Task, check_
 from weightkit.core.folds import Split, custom_folds
 from weightkit.core.seeds import RandomState, derive_seed
 from weightkit.datasets import Dataset
+from weightkit.estimators.protocol import named_target
 from weightkit.model_selection import count_labelled
 from weightkit.studies.planning.baselines import with_baselines, with_pooled_trees
 from weightkit.studies.planning.checks import MOST_FITS
 from weightkit.studies.planning.fingerprint import fingerprint
-from weightkit.studies.planning.methods import MethodSpec, for_kind, params_named
+from weightkit.studies.planning.methods import MethodSpec, check_searches, for_kind
 from weightkit.studies.planning.records import TaskPlan
-from weightkit.studies.planning.scoring import Scorer, read_scorer
+from weightkit.studies.planning.scoring import best_constant
 from weightkit.studies.planning.splits import TaskData, exact_splits, read_dataset
 from weightkit.studies.shapley import Orders
+from weightkit.utils.scorers import Scorer, read_scorer
 from weightkit.utils.validation import numeric
 
 _DEFAULT_LABELS = 30
@@ -91,8 +93,10 @@ def plan_task(
     """Check one task, add the baselines to its methods, and decide its splits and seeds."""
     target_domain = settings.target_domain
     if target_domain is None and not name:  # Among many tasks, each marks its own target.
-        target_domain = _target_of([each.estimator for each in specs])
+        target_domain = named_target([each.estimator for each in specs])
     sample, metadata = read_dataset(dataset, task, target_domain)
+    for each in specs:
+        check_searches(each)
     given = _given_splits(settings.cv, dataset, sample)
     data = TaskData(sample, metadata, target_domain, settings.preprocess, seed, tuple(given))
     sizes = _sizes(dataset.n_labelled if settings.n_labelled is None else settings.n_labelled, data)
@@ -124,7 +128,7 @@ def plan_task(
         n_classes=0 if sample.classes is None else len(sample.classes),
         scoring=scorer.name,
         pos_label=None if scorer.pos_label is None else repr(np.asarray(scorer.pos_label).item()),
-        constant=scorer.best_constant(target_y),
+        constant=best_constant(scorer, target_y),
         seeds=tuple(
             int(seed_of(dataset, repeat)) if seed_of else derive_seed(seed, "repeat", repeat)
             for repeat in range(len(given) or settings.repeats)
@@ -150,15 +154,6 @@ def _given_splits(cv: Any, dataset: Dataset, sample: Sample) -> list[Split]:
         if not hasattr(cv, "split"):
             return exact_splits(sample, cv)
     return [] if cv is None else custom_folds(sample, cv)
-
-
-def _target_of(models: Sequence[Learner]) -> Hashable:
-    """Return the `target_domain` that the models name, if any does."""
-    named = (target for model in models for target in params_named(model, "target_domain").values())
-    targets = list(dict.fromkeys(target for target in named if target is not None))
-    if len(targets) > 1:
-        raise DataError(f"The models name different targets, {targets}. Pass the study's as target_domain.")
-    return targets[0] if targets else None
 
 
 def _sizes(n_labelled: float | Iterable[float] | None, data: TaskData) -> tuple[int, ...]:

@@ -13,9 +13,9 @@ from weightkit.core.folds import Split, count_overlap, related_rows, split_off
 from weightkit.core.seeds import derive_seed
 from weightkit.datasets import Dataset
 from weightkit.engine.adapter import clone_learner, seed_learner
-from weightkit.estimators.protocol import fit_keywords, metadata_takers
+from weightkit.estimators.protocol import fit_keywords, set_target, takes_target_name
 from weightkit.studies.planning.records import Dependence, units_to_label
-from weightkit.utils.validation import read_sample, sliceable
+from weightkit.utils.validation import one_per_row, read_sample, sliceable
 
 MOST_BLOCKS = 20
 
@@ -100,18 +100,12 @@ class TaskData:
 
     def seeded_copy(self, model: Learner, seed: int) -> Learner:
         """Return a fresh copy of the model that has this seed and knows the study's target."""
-        copy = clone_learner(model)
-        seed_learner(copy, seed, overwrite=True)
-        target_domain = self.target_domain if _takes_target_name(copy) else None
-        for taker in metadata_takers(copy, "sample_domain").values():
-            if hasattr(taker, "target_domain"):
-                taker.set_params(target_domain=target_domain)
-        return copy
+        return set_target(seed_learner(clone_learner(model), seed, overwrite=True), self.target_domain)
 
     def fit_params(self, model: Learner, rows: Indices) -> dict[str, Any]:
         """Return the `metadata` of these rows as keywords of `fit`, for each part that takes them."""
         metadata = {name: take_rows(values, rows) for name, values in self.metadata.items()}
-        if not _takes_target_name(model):
+        if not takes_target_name(model):
             metadata["sample_domain"] = self.sample.domains.signed()[rows]
         return fit_keywords(model, metadata)
 
@@ -197,7 +191,11 @@ def read_dataset(dataset: Dataset, task: Task, target_domain: Hashable) -> tuple
         raise DataError("A study needs source rows, and there are none. Mark them in sample_domain.")
     if sample.domains.is_target.sum() < 2:
         raise DataError("A study needs two target rows at least: one to train on and one to test on.")
-    given = {name: _as_array(values) for name, values in metadata.items() if values is not None}
+    given = {
+        name: one_per_row(name, values, sample.n_rows)
+        for name, values in metadata.items()
+        if values is not None
+    }
     return sample, given | ({"side": sample.side.to_frame()} if sample.side else {})
 
 
@@ -214,16 +212,6 @@ def exact_splits(sample: Sample, splits: Iterable[Any]) -> list[Split]:
     ):
         raise DataError("cv must give splits that each train on some target rows, and test on others alone.")
     return found
-
-
-def _as_array(values: Any) -> Labels:
-    """Return one value per row. A list keeps its items' types, which NumPy would turn into one."""
-    return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None).ravel()
-
-
-def _takes_target_name(model: Learner) -> bool:
-    """Return whether every part that takes `sample_domain` can be told which value is the target."""
-    return all(hasattr(taker, "target_domain") for taker in metadata_takers(model, "sample_domain").values())
 
 
 def _with_second_class(order: Indices, y: Labels, units: Indices, n_labelled: int) -> Indices:

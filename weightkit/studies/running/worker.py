@@ -27,9 +27,10 @@ from weightkit.parts import WeightedVote
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.methods import MethodSpec
 from weightkit.studies.planning.records import LARGEST_NUMBER, Key, Outcome
-from weightkit.studies.planning.scoring import CachedModel, Scorer
+from weightkit.studies.planning.scoring import jackknife_score
 from weightkit.studies.planning.splits import PreparedSplit, TaskData
 from weightkit.studies.running.isolation import isolated
+from weightkit.utils.scorers import CachedModel, Scorer
 
 WATCHED_REPEATS = 5
 _LONGEST_MESSAGE = 2000
@@ -120,8 +121,8 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
         model.fit(split.X_train, data.sample.y[split.train], **params)
     fitted = time.thread_time()
     cached = CachedModel(model, split.X_test)
-    score, left_out = context.scorer.score(
-        cached, data.sample.y[split.test], split.test_blocks, data.n_blocks
+    score, left_out = jackknife_score(
+        context.scorer, cached, data.sample.y[split.test], split.test_blocks, data.n_blocks
     )
     results: dict[str, Any] = {
         "score": score,

@@ -26,10 +26,10 @@ from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme
 from weightkit.studies.api import compare_tasks
 from weightkit.studies.planning.methods import declared_task, unused
-from weightkit.studies.planning.scoring import Scoring
 from weightkit.studies.shifts import methods
 from weightkit.studies.shifts.inject import SHIFTS, TABLES, Loader, count_target_rows, draw_tasks
 from weightkit.studies.shifts.result import ShiftMap
+from weightkit.utils.scorers import Scoring
 from weightkit.utils.validation import guess_task, read_sample
 
 _N_LABELLED = (20, 80)
