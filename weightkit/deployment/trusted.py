@@ -38,6 +38,7 @@ _STORED = {
     "weightkit.estimators.auto.report": "TransferReport",
     "weightkit.estimators.auto.screening": "ScreenedSources",
     "weightkit.estimators.auto.verdict": "LossRatio",
+    "weightkit.estimators.auto.words": "WordFeatures",
     "weightkit.estimators.boosting": "BoostingClassifier BoostingRegressor",
     "weightkit.estimators.gradient.estimators": "GradientTransferClassifier GradientTransferRegressor",
     "weightkit.estimators.named": (

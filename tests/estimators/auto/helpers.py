@@ -20,10 +20,10 @@ class HalfSource:
         return super().fit_sample(attrs.evolve(sample, domains=read_domains(ranks % 2 - 1)))
 
 
-def auto(data, *arguments, sample_weight=None, groups=None, time=None, **settings):
+def auto(data, *arguments, sample_weight=None, groups=None, time=None, side=None, **settings):
     kind = wk.AutoTransferRegressor if data.y.dtype.kind == "f" else wk.AutoTransferClassifier
     model = kind(*arguments, **{"random_state": 0, **settings})
-    return model.fit(data.X, data.y, sample_weight, data.domain, groups, time=time)
+    return model.fit(data.X, data.y, sample_weight, data.domain, groups, time=time, side=side)
 
 
 def linear(data, **settings):

@@ -45,8 +45,7 @@ def test_a_flipped_source_costs_little():
     data, unseen = flipped(0, 200, 20), flipped(1, 0, 2000)[:2]
     alone = fit("target_only", data).score(*unseen)
     assert linear(data).score(*unseen) > alone - 0.02
-    # On 20 rows of a linear task, the flexible kinds cost a little even without the source.
-    assert auto(data).score(*unseen) > alone - 0.04
+    assert auto(data).score(*unseen) > alone - 0.02
 
 
 @pytest.mark.parametrize("n_classes", [2, 0])
@@ -135,10 +134,10 @@ def test_candidates_that_the_learner_cannot_fit_are_named():
         auto(data._replace(X=data.X * np.nan))
 
 
-def test_without_a_source_it_is_the_plain_learner():
+def test_without_a_source_a_given_learner_is_fitted_plainly():
     data = make()._replace(domain=None)
     with pytest.warns(wk.TransferWarning, match="Pass sample_domain"):
-        model = auto(data)
+        model = linear(data)
     assert_allclose(
         model.predict_proba(data.X), wk.learners.Logistic().fit(data.X, data.y).predict_proba(data.X)
     )

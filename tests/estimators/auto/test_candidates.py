@@ -1,5 +1,6 @@
 import sys
 
+import attrs
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -72,14 +73,63 @@ def test_a_prior_moves_the_weight():
     assert weight(5.0) == pytest.approx(5)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"estimator": "ridge"},
+        {"extra_candidates": {"mine": wk.Candidate("balanced", 0.2), "other": Ridge()}},
+    ],
+)
 @pytest.mark.usefixtures("small_defaults")
-def test_the_candidates_can_be_passed_back_in():
-    data = houses(0, 80, 20)
-    model = auto(data, n_folds=2)
+def test_the_candidates_passed_back_in_give_the_same_model(settings):
+    data = make(0, 60, 20, n_classes=0)
+    model = auto(data, n_folds=2, **settings)
     assert all(isinstance(each, wk.Scheme) for each in model.candidates_.values())
-    again = auto(data, model.candidates_ | model.estimator_candidates_, n_folds=2)
-    assert again.report_.candidate_weights.keys() == model.report_.candidate_weights.keys()
-    assert again.score(*houses(1, 0, 200)[:2]) > 0.5
+    again = auto(data, model.candidates_ | model.estimator_candidates_, settings.get("estimator"), n_folds=2)
+    assert again.report_.candidate_weights == pytest.approx(model.report_.candidate_weights)
+    assert_allclose(again.predict(data.X), model.predict(data.X))
+
+
+@pytest.mark.usefixtures("small_defaults")
+def test_extra_candidates_join_the_defaults_which_keep_their_priors():
+    class Priors:
+        def weigh(self, held_out, seed):
+            return held_out.priors
+
+    data = make(0, 60, 20, n_classes=0, turn=0)
+    before, after = (
+        auto(data, extra_candidates=extra, averaging=Priors(), n_folds=2).report_.candidate_weights
+        for extra in (None, [wk.Candidate(Ridge(), 0.6)])
+    )
+    share = after.pop("extra candidate 1")
+    assert share == pytest.approx(2 * after["corrected source"])
+    assert after == pytest.approx({name: weight * (1 - share) for name, weight in before.items()})
+    with pytest.raises(wk.WeightkitError, match="'pooled' is taken"):
+        auto(data, extra_candidates=["pooled"])
+
+
+@attrs.frozen
+class Aligned(wk.rules.Factor):
+    """Reads a side column, which must be a copy of the labels."""
+
+    needs = ("copy",)
+
+    def log_factor(self, round):
+        assert_allclose(round.sample.side["copy"], round.sample.y)
+        return np.zeros(round.sample.n_rows)
+
+
+@pytest.mark.filterwarnings("error")
+def test_side_columns_are_cut_with_the_folds_and_a_missing_one_is_refused():
+    data = make(0, 40, 12, n_classes=0, turn=0)
+    settings = {
+        "extra_candidates": {"mine": wk.schemes.gradient_pooled().with_rule("copy", Aligned())},
+        "n_folds": 2,
+    }
+    assert auto(data, ["pooled"], side={"copy": data.y}, **settings).report_.candidate_weights["mine"] > 0
+    with pytest.raises(wk.WeightkitError, match="'copy'"):
+        auto(data, ["pooled"], **settings)
 
 
 def test_on_a_raw_table_an_estimator_gets_the_encoding_only_if_it_needs_it():

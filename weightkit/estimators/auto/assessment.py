@@ -47,6 +47,12 @@ class Assessment:
             units=sample.units[rows],
         )
 
+    def drop_source_models(self) -> None:
+        """Leave only the target-only models in the average."""
+        kept = ~self.held_out.uses_source
+        self._names = self._names[kept]
+        self.held_out = self.held_out.subset(kept, np.ones(len(self.held_out.mass), dtype=bool))
+
     def weights(self) -> dict[str, Floats]:
         """Return the weights, by sharpness, of each candidate whose weight is not negligible."""
         weights = np.asarray(self._averaging.weigh(self.held_out, self._seed), dtype=np.float64)

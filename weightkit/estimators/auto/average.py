@@ -27,12 +27,13 @@ class Term:
 
 @attrs.frozen(eq=False)
 class Average:
-    """The calibrated, weighted sum of the fitted candidates."""
+    """The calibrated, weighted sum of the fitted candidates. A regression's is never below `floor`."""
 
     terms: list[Term]
     classes: Labels | None
     encoder: TableEncoder | None = None
     calibrator: Callable[[Floats], Floats] | None = None
+    floor: float = -np.inf
 
     @classmethod
     def from_version_1(
@@ -51,7 +52,7 @@ class Average:
         for term, outputs in zip(self.terms, self._term_outputs(X), strict=True):
             total = total + np.tensordot(term.weights, term.sharpening(outputs)[: len(term.weights)], axes=1)
         if self.classes is None:
-            return total
+            return total.clip(min=self.floor)
         return total.clip(0, 1) if self.calibrator is None else self.calibrator(total.clip(0, 1))
 
     def _term_outputs(self, X: Features) -> Iterator[Floats]:

@@ -16,6 +16,7 @@ from weightkit.engine.adapter import clone_learner, seed_learner
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.defaults import TARGET_ONLY
 from weightkit.estimators.auto.single_fits import is_penalised, single_fits
+from weightkit.estimators.auto.words import text_columns
 from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.protocol import final_step
 from weightkit.estimators.residual.estimators import is_table
@@ -52,6 +53,7 @@ class CandidateSet:
         given: Candidates | None,
         learner: Learner,
         *,
+        extra: Candidates | None,
         is_default_learner: bool,
         n_estimators: int,
         penalties: Any,
@@ -66,29 +68,47 @@ class CandidateSet:
         self._seed = seed
         X, task = sample.X, sample.task
         has_source = bool(sample.domains.source_names) or source_model is not None
-        self.has_default_kinds = given is None and is_default_learner and has_source and is_table(X)
-        self.by_name = {} if given is None else _named_candidates(given, task)
+        chosen = {} if given is None else _with_baseline(_named_candidates(given, task, "candidate"))
+        added = {} if extra is None else _named_candidates(extra, task, "extra candidate")
+        is_plain = not has_source and (
+            not is_default_learner or count_units(sample) < defaults.MIN_LONE_UNITS
+        )
+        wants_kinds = given is None or defaults.holds_default_kind(chosen, task)
+        self.has_default_kinds = wants_kinds and is_default_learner and is_table(X) and not is_plain
 
         # A raw table holds more than finite numbers.
         self._is_raw = numeric(X) is None and (is_table(X) or getattr(X, "ndim", 1) == 2)
         self._learner_is_encoded = self.has_default_kinds or (is_default_learner and self._is_raw)
-        self.encoder = TableEncoder() if self._needs_encoder() else None
+        self.encoder = TableEncoder() if self._needs_encoder([*chosen.values(), *added.values()]) else None
         self.encoded = sample if self.encoder is None else self._encode(self.encoder)
         self.learner_sample = self.encoded if self._learner_is_encoded else sample
 
+        self._single_fits = {TARGET_ONLY: Candidate(schemes.target_only())}
+        if not is_plain:
+            self._single_fits = single_fits(learner, sample, self.learner_sample.X, penalties)
+        if self.has_default_kinds:
+            self._single_fits = defaults.beside_other_kinds(self._single_fits, task)
+        if given is None:
+            chosen = self._single_fits | self._other_kinds(has_source)
+        if source_model is not None:
+            chosen = defaults.source_model_candidates(task, source_model) | chosen
+        if taken := [name for name in added if name in chosen]:
+            raise SchemeError(f"The name {taken[0]!r} is taken. Rename that one of the extra_candidates.")
+        self.by_name = {name: self._with_default_prior(name, each) for name, each in chosen.items()} | added
         if not has_source:
-            estimators = {name: each for name, each in self.by_name.items() if not is_scheme(each)}
-            self.by_name = {TARGET_ONLY: Candidate(schemes.target_only()), **estimators}
             self.warnings.append(
                 "There are no source rows, so every row was taken for the target and nothing was "
                 "transferred. Pass sample_domain to fit, or a source_model."
             )
-        elif given is None:
-            self.by_name = single_fits(learner, sample, self.learner_sample.X, penalties)
-        if self.has_default_kinds:
-            self._add_other_kinds()
-        if source_model is not None:
-            self.by_name = defaults.source_model_candidates(task, source_model) | self.by_name
+
+    def as_attributes(self) -> tuple[dict[str, Scheme], dict[str, Candidate]]:
+        """Return the bare schemes, and every candidate that a bare scheme would not bring back."""
+        bare = {name: each.estimator for name, each in self.by_name.items() if is_scheme(each)}
+        return bare, {
+            name: each
+            for name, each in self.by_name.items()
+            if name not in bare or self._with_default_prior(name, Candidate(bare[name])) != each
+        }
 
     def runnable(self, candidate: Candidate) -> Candidate:
         """Return the candidate with a seeded estimator. `encode` stays None only if both are to be tried."""
@@ -126,10 +146,9 @@ class CandidateSet:
             return "gradient boosting"
         return "linear model" if self._is_default_learner else type(final_step(self.learner)).__name__
 
-    def _needs_encoder(self) -> bool:
+    def _needs_encoder(self, given: list[Candidate]) -> bool:
         return self._learner_is_encoded or any(
-            each.encode or (self._is_raw and each.encode is None and not is_scheme(each))
-            for each in self.by_name.values()
+            each.encode or (self._is_raw and each.encode is None and not is_scheme(each)) for each in given
         )
 
     def _encode(self, encoder: TableEncoder) -> Sample:
@@ -138,26 +157,29 @@ class CandidateSet:
             raise DataError("Every value of X is missing (NaN). Pass columns that hold values.")
         return attrs.evolve(self.sample, X=X)
 
-    def _add_other_kinds(self) -> None:
-        """Scale the linear models' priors to their share, and put the other default kinds beside them."""
-        sample, task = self.sample, self.sample.task
-        for uses_source, total in defaults.LINEAR_PRIORS[task].items():
-            side = {
-                name: each
-                for name, each in self.by_name.items()
-                if name.startswith(TARGET_ONLY) != uses_source
-            }
-            own_total = sum(each.prior for each in side.values())
-            for name, each in side.items():
-                self.by_name[name] = attrs.evolve(each, prior=each.prior * total / own_total)
-        if sample.domains.source_names:
+    def _with_default_prior(self, name: str, candidate: Candidate) -> Candidate:
+        """Return the default candidate of this name if `candidate` is its bare scheme, passed back in."""
+        default = self._single_fits.get(name)
+        return default if default is not None and candidate == Candidate(default.estimator) else candidate
+
+    def _other_kinds(self, has_source: bool) -> dict[str, Candidate]:
+        """Return the default candidates that are not the learner's single fits."""
+        if not self.has_default_kinds:
+            return {}
+        sample, task, found = self.sample, self.sample.task, {}
+        has_source_rows = bool(sample.domains.source_names)
+        if has_source_rows or not has_source:
             if problem := why_no_trees():
                 self.warnings.append(problem)
             else:
-                self.by_name |= defaults.boosted_candidates(task)
-            self.by_name |= defaults.corrected_source_candidates(task)
+                found |= defaults.boosted_candidates(task)
+        if has_source_rows:
+            found |= defaults.corrected_source_candidates(task)
         if count_units(sample) >= defaults.MIN_UNITS:
-            self.by_name |= defaults.target_only_candidates(task, len(sample.indices("target")))
+            found |= defaults.target_only_candidates(task, len(sample.indices("target")))
+        if self.encoder is not None and text_columns(self.encoder):
+            found |= defaults.word_candidates(task, has_source_rows)
+        return found
 
 
 def is_scheme(candidate: Candidate) -> bool:
@@ -165,19 +187,23 @@ def is_scheme(candidate: Candidate) -> bool:
     return isinstance(candidate.estimator, Scheme)
 
 
-def _named_candidates(candidates: Candidates, task: Task) -> dict[str, Candidate]:
-    """Resolve the user's candidates, and add target-only if it is not among them."""
+def _named_candidates(candidates: Candidates, task: Task, noun: str) -> dict[str, Candidate]:
+    """Resolve the user's candidates. One without a name is called `noun` and its position."""
     if isinstance(candidates, str) or hasattr(candidates, "fit") or not isinstance(candidates, Iterable):
         raise SchemeError(
-            f"candidates must be a list or a mapping; got {candidates!r:.80}. Wrap it in a list."
+            f"The {noun}s must be a list or a mapping; got {candidates!r:.80}. Wrap it in a list."
         )
     if not isinstance(candidates, Mapping):
         listed = [each if isinstance(each, Candidate) else Candidate(each) for each in candidates]
         candidates = {
-            each.estimator if isinstance(each.estimator, str) else f"candidate {n}": each
+            each.estimator if isinstance(each.estimator, str) else f"{noun} {n}": each
             for n, each in enumerate(listed, 1)
         }
-    named = {name: _resolved(each, task) for name, each in candidates.items()}
+    return {name: _resolved(each, task) for name, each in candidates.items()}
+
+
+def _with_baseline(named: dict[str, Candidate]) -> dict[str, Candidate]:
+    """Add target-only if it is not among the candidates."""
     baseline = schemes.target_only()
     # The defaults, passed back in, hold it under another trainer.
     given = named[TARGET_ONLY].estimator if TARGET_ONLY in named else baseline

@@ -10,10 +10,11 @@ from sklearn.utils.parallel import Parallel, delayed
 from weightkit import schemes
 from weightkit.core import Features, Floats, Learner, Sample, SchemeError, TransferWarning, WeightError
 from weightkit.core.folds import Split
+from weightkit.core.side import MissingColumnError
 from weightkit.engine.adapter import OneClass, clone_learner
 from weightkit.estimators.auto.calibration import Sharpening
 from weightkit.estimators.auto.candidates import CandidateSet
-from weightkit.estimators.protocol import final_step, fit_transfer
+from weightkit.estimators.protocol import final_step, fit_on_sample
 from weightkit.estimators.residual.estimators import ResidualEstimator, frozen_source
 from weightkit.registry import Candidate
 from weightkit.utils.metrics import model_outputs
@@ -21,7 +22,8 @@ from weightkit.utils.progress import progress_bar
 
 _SECONDS_BEFORE_PROGRESS = 3.0
 _PLAIN_POOLING = "plain pooling, for the verdict"
-_MISTAKES_IN_SETTINGS = (SchemeError, WeightError)  # No other rows would mend these, so they end the fit.
+# No other rows would mend these, so they end the fit.
+_MISTAKES_IN_SETTINGS = (SchemeError, WeightError, MissingColumnError)
 
 
 @attrs.frozen(eq=False)
@@ -34,6 +36,8 @@ class FittedCandidate:
         As it was fitted: `encode` is settled, and a residual estimator holds its fitted source model.
     relevance : ndarray of shape (n_rows,)
         Each row's share of the training weight. The shares sum to 1, less that of a given source model.
+    brings_source_model : bool
+        Whether it uses the source through a fitted model, and is given no source row.
     fold_outputs : list of ndarray
         The probabilities or numbers for each fold.
     fold_sharpened : list of ndarray
@@ -47,6 +51,7 @@ class FittedCandidate:
     sharpening: Sharpening
     relevance: Floats
     uses_source: bool
+    brings_source_model: bool
     fold_outputs: list[Floats] = attrs.field(factory=list)
     fold_sharpened: list[Floats] = attrs.field(factory=list)
     fold_source_outputs: list[Floats] = attrs.field(factory=list)
@@ -176,7 +181,6 @@ def _fit(candidate: Candidate, sharpnesses: tuple[float, ...], sample: Sample) -
     if isinstance(estimator, ResidualEstimator) and candidate.rows == "all":
         estimator = estimator.with_fitted_source(sample)
     is_frozen = isinstance(estimator, FrozenEstimator)
-    # Such a candidate uses the source although it is given no source row.
     brings_source_model = is_frozen or (
         candidate.rows == "target" and getattr(estimator, "source_model", None) is not None
     )
@@ -188,15 +192,7 @@ def _fit(candidate: Candidate, sharpnesses: tuple[float, ...], sample: Sample) -
     elif sample.classes is not None and not brings_source_model and (train.y == train.y[0]).all():
         model = OneClass(train.y[:1])
     else:
-        model = fit_transfer(
-            clone_learner(estimator),
-            train.X,
-            train.y,
-            sample_weight=train.mass,
-            sample_domain=train.domains.signed(),
-            groups=train.groups,
-            time=train.time,
-        )
+        model = fit_on_sample(clone_learner(estimator), train)
 
     own_relevance = getattr(final_step(model), "row_relevance_", ())
     relevance = np.zeros(sample.n_rows)
@@ -210,6 +206,7 @@ def _fit(candidate: Candidate, sharpnesses: tuple[float, ...], sample: Sample) -
         model=model,
         sharpening=Sharpening.fit(relevance, sample, sharpnesses) if sharpnesses else Sharpening(),
         relevance=relevance,
+        brings_source_model=brings_source_model,
         uses_source=brings_source_model or weighs_source_rows or _corrects_a_source_model(model),
     )
 

@@ -1,10 +1,12 @@
 """Every default of the automatic estimators. They were chosen on development tasks."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
 
 from weightkit import parts, rules, schemes
 from weightkit.core import Learner, Task
@@ -16,6 +18,8 @@ from weightkit.estimators.auto.averaging import (
 )
 from weightkit.estimators.auto.calibration import TemperatureScaling
 from weightkit.estimators.auto.screening import ScreenedSources
+from weightkit.estimators.auto.words import WordFeatures
+from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.residual.domain_columns import DomainColumns
 from weightkit.estimators.residual.estimators import ResidualTransferClassifier, ResidualTransferRegressor
 from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model
@@ -25,6 +29,8 @@ from weightkit.scheme import Scheme
 TARGET_ONLY = "target_only"
 MIN_UNITS = 5
 """With fewer independent target rows, held-out losses are too noisy to give a verdict or choose a penalty."""
+MIN_LONE_UNITS = 20
+"""With fewer independent rows and no source, the plain learner is the only candidate."""
 NEGLIGIBLE_WEIGHT = 0.005
 """A candidate with less than this fraction of the largest weight is dropped."""
 
@@ -55,6 +61,7 @@ PENALISED_BY_ALPHA = frozenset(
 )
 """Learners that normalise their weights, so that their ``alpha`` itself has to be varied."""
 
+GAPBOOST_ROUNDS = 100
 LINEAR_PRIORS = {"classification": {True: 0.1, False: 0.4}, "regression": {True: 0.2, False: 0.15}}
 """Beside the other kinds: the total prior of the linear schemes that use the source, and of the others."""
 
@@ -84,16 +91,33 @@ def weighting_prior(scheme: Scheme, penalty_factor: float, task: Task) -> float:
     return (10.0 if share == 1 else 1.0) * min(penalty_factor, 1 / penalty_factor)
 
 
+def beside_other_kinds(fits: Mapping[str, Candidate], task: Task) -> dict[str, Candidate]:
+    """Return the linear single fits, with their priors scaled to `LINEAR_PRIORS`."""
+    uses_source = {name: not name.startswith(TARGET_ONLY) for name in fits}
+    scaled = {}
+    for name, each in fits.items():
+        total = sum(fits[other].prior for other in fits if uses_source[other] == uses_source[name])
+        scaled[name] = attrs.evolve(each, prior=each.prior * LINEAR_PRIORS[task][uses_source[name]] / total)
+    return scaled
+
+
+def holds_default_kind(candidates: Mapping[str, Candidate], task: Task) -> bool:
+    """Return whether any of the candidates is a default one, other than a single fit, passed back in."""
+    kinds = boosted_candidates(task) | corrected_source_candidates(task) | target_only_candidates(task, 0)
+    return any(name in kinds and each.kind == kinds[name].kind for name, each in candidates.items())
+
+
 def boosted_candidates(task: Task) -> dict[str, Candidate]:
-    """Return the gradient schemes on pooled rows."""
+    """Return `gradient_gapboost`, and randomised trees that start from a linear model."""
     weight, rounds = (3.0, 120) if task == "regression" else (2.0, 70)
     scheme = attrs.evolve(schemes.gradient_pooled(), initial=ScreenedSources(weight))
-    plain = boosted_trees(task, scheme, rounds, max_features=0.5)
+    gapboost = attrs.evolve(schemes.gradient_gapboost(), initial=ScreenedSources())
+    gated = scheme_estimator(gapboost, task, n_estimators=GAPBOOST_ROUNDS, learning_rate=0.1)
     randomised = boosted_trees(
         task, scheme, rounds, init=DomainColumns(linear_model(task, 3.0)), extra_trees=True
     )
     return {
-        "boosted trees": Candidate(plain, 0.3, encode=True, kind="boosted trees"),
+        "gradient_gapboost": Candidate(gated, 0.3, encode=True, kind="boosted trees"),
         "trees on a linear model": Candidate(randomised, 0.3, encode=True, kind="boosted trees"),
     }
 
@@ -125,6 +149,23 @@ def target_only_candidates(task: Task, n_target: int) -> dict[str, Candidate]:
             _residual(task, encode=False), 0.45, rows="target", encode=True, kind="smooth model"
         ),
         "target-only forest": Candidate(forest, 0.45, rows="target", encode=True, kind="forest"),
+    }
+
+
+def word_candidates(task: Task, has_source_rows: bool) -> dict[str, Candidate]:
+    """Return linear models of all the words of a table with free text."""
+    shares = {"target-only words": schemes.target_only()}
+    if has_source_rows:
+        shares["words"] = attrs.evolve(schemes.pooled(), initial=parts.TargetWeight(3.0))
+    return {
+        name: Candidate(
+            make_pipeline(WordFeatures(), scheme_estimator(scheme, task, linear_model(task, 3.0))),
+            1.0,
+            rows="all" if name == "words" else "target",
+            encode=False,
+            kind="linear model of words",
+        )
+        for name, scheme in shares.items()
     }
 
 

@@ -31,7 +31,7 @@ from weightkit.estimators.auto.assessment import Assessment
 from weightkit.estimators.auto.average import Average, HeldOutErrors, Term
 from weightkit.estimators.auto.averaging import Averaging
 from weightkit.estimators.auto.calibration import Calibration
-from weightkit.estimators.auto.candidates import Candidates, CandidateSet, is_scheme
+from weightkit.estimators.auto.candidates import Candidates, CandidateSet
 from weightkit.estimators.auto.cross_validation import CrossValidation
 from weightkit.estimators.auto.differences import describe_differences
 from weightkit.estimators.auto.importances import column_importances, probe_rows
@@ -45,8 +45,11 @@ from weightkit.estimators.auto.verdict import (
 )
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
 from weightkit.estimators.boosting import plain_baselines
-from weightkit.estimators.residual.estimators import source_model_classes
+from weightkit.estimators.protocol import final_step
+from weightkit.estimators.residual.estimators import class_warnings, source_model_classes
 from weightkit.estimators.resolve import LearnerMixin
+
+_LEAST_MEAN_WEIGHT = 0.1
 
 
 class _Automatic(LearnerMixin, TransferEstimator):
@@ -55,6 +58,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
         candidates: Candidates | None = None,
         estimator: Learner | str | None = None,
         *,
+        extra_candidates: Candidates | None = None,
         n_estimators: int = 20,
         n_folds: int = 5,
         target_domain: Hashable = None,
@@ -69,6 +73,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
     ) -> None:
         self.candidates = candidates
         self.estimator = estimator
+        self.extra_candidates = extra_candidates
         self.n_estimators = n_estimators
         self.n_folds = n_folds
         self.target_domain = target_domain
@@ -89,6 +94,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
             sample,
             self.candidates,
             self._learner(),
+            extra=self.extra_candidates,
             is_default_learner=self.estimator is None,
             n_estimators=self.n_estimators,
             penalties=self.penalties,
@@ -98,25 +104,40 @@ class _Automatic(LearnerMixin, TransferEstimator):
         validation, assessment = self._cross_validate(candidates, seed)
         fits = validation.passed
 
-        if assessment is None:
-            total = sum(fit.candidate.prior for fit in fits.values())
-            by_sharpness = {name: np.array([fit.candidate.prior / total]) for name, fit in fits.items()}
-        else:
-            by_sharpness = assessment.weights()
+        by_sharpness = _weights(validation, assessment)
+        report = TransferReport(
+            verdict="cannot tell",
+            loss_ratio=LossRatio(),
+            pooled_ratio=LossRatio(),
+            n_target=len(sample.indices("target")),
+            differences=describe_differences(sample, seed),
+            n_independent=count_units(sample),
+            n_overlapping=count_overlap(sample),
+            **_reported_weights(candidates, validation, by_sharpness),
+        )
+        if assessment is not None and report.source_weights:
+            report = _with_verdict(report, candidates, validation, assessment, seed)
+            if report.verdict == "hurts":
+                assessment.drop_source_models()
+                by_sharpness = assessment.weights()
+                report = attrs.evolve(report, **_reported_weights(candidates, validation, by_sharpness))
+
         terms = [
             Term(fits[name].model, bool(fits[name].candidate.encode), fits[name].sharpening, weights)
             for name, weights in by_sharpness.items()
         ]
         encoder = candidates.encoder if any(term.is_encoded for term in terms) else None
-        average = Average(terms, sample.classes, encoder, self._calibrator(validation, assessment))
-
-        weights = {name: float(np.sum(by_sharpness.get(name, 0))) for name in candidates.by_name}
-        relevance = np.sum([weights[name] * fits[name].relevance for name in by_sharpness], axis=0)
-        report = _report(candidates, validation, assessment, weights, relevance, seed)
+        floor = 0.0 if sample.classes is None and sample.y.min() == 0 else -np.inf
+        average = Average(terms, sample.classes, encoder, self._calibrator(validation, assessment), floor)
         probe = sample.features(probe_rows(sample, seed))
         importances = column_importances(average, probe)
-        errors = _held_out_errors(assessment if sample.classes is None else None)
-        messages = [*candidates.warnings, *_warnings(validation.failures, sample, average(probe))]
+        errors = _held_out_errors(assessment if sample.classes is None else None, floor)
+        relevance = _relevance(validation, by_sharpness)
+        messages = [
+            *candidates.warnings,
+            *class_warnings(sample, self.source_model),
+            *_warnings(validation.failures, sample, average(probe)),
+        ]
 
         # Nothing is set before this point, so that a failed fit leaves the earlier model whole.
         self._average = average
@@ -124,13 +145,11 @@ class _Automatic(LearnerMixin, TransferEstimator):
         self._errors = errors
         self.report_ = report
         self.row_relevance_ = sample.for_every_row(relevance / (relevance.sum() or 1))
-        by_name = candidates.by_name
-        self.candidates_ = {name: each.estimator for name, each in by_name.items() if is_scheme(each)}
-        self.estimator_candidates_ = {name: each for name, each in by_name.items() if not is_scheme(each)}
+        self.candidates_, self.estimator_candidates_ = candidates.as_attributes()
         self.resampled_ = any(getattr(term.model, "resampled_", False) for term in terms)
         for term in terms:  # Dozens of copies would make the stored model grow with the training rows.
-            if isinstance(term.model, TransferEstimator) and "row_relevance_" in vars(term.model):
-                delattr(term.model, "row_relevance_")
+            if isinstance(model := final_step(term.model), TransferEstimator):
+                vars(model).pop("row_relevance_", None)
         return messages
 
     @property
@@ -204,7 +223,10 @@ class _Automatic(LearnerMixin, TransferEstimator):
         default = (
             defaults.AVERAGING_OF_KINDS if candidates.has_default_kinds else defaults.AVERAGING[self._task]
         )
-        return validation, Assessment(validation.passed, sample, folds, self.averaging or default, seed)
+        # Its random draws would make the default average depend on the order of the candidates.
+        names = sorted(validation.passed, key=str) if candidates.has_default_kinds else validation.passed
+        fits = {name: validation.fits[name] for name in names}
+        return validation, Assessment(fits, sample, folds, self.averaging or default, seed)
 
     def _calibrator(self, validation: CrossValidation, assessment: Assessment | None) -> Any:
         if assessment is None or self.calibration is False or self._task == "regression":
@@ -225,47 +247,62 @@ class _Automatic(LearnerMixin, TransferEstimator):
             state.update(estimator_candidates_={}, _importances=None, _errors=None)
 
 
-def _held_out_errors(assessment: Assessment | None) -> HeldOutErrors:
+def _weights(validation: CrossValidation, assessment: Assessment | None) -> dict[str, Floats]:
+    """Return the averaged candidates' weights by sharpness; their priors, if no rows were held out."""
+    if assessment is not None:
+        return assessment.weights()
+    total = sum(fit.candidate.prior for fit in validation.passed.values())
+    return {name: np.array([fit.candidate.prior / total]) for name, fit in validation.passed.items()}
+
+
+def _relevance(validation: CrossValidation, by_sharpness: Mapping[str, Floats]) -> Floats:
+    """Return each row's share of the training weight. A frozen source model has the rest."""
+    shares = [weights.sum() * validation.fits[name].relevance for name, weights in by_sharpness.items()]
+    return np.asarray(np.sum(shares, axis=0))
+
+
+def _held_out_errors(assessment: Assessment | None, floor: float) -> HeldOutErrors:
     if assessment is None:
         return HeldOutErrors(np.zeros(0), np.zeros(0))
     held_out = assessment.held_out
-    return HeldOutErrors.of(assessment.cross_fitted() - held_out.truth, held_out.effective_mass)
+    residuals = assessment.cross_fitted().clip(min=floor) - held_out.truth
+    return HeldOutErrors.of(residuals, held_out.effective_mass)
 
 
-def _report(
-    candidates: CandidateSet,
-    validation: CrossValidation,
-    assessment: Assessment | None,
-    weights: dict[str, float],
-    relevance: Floats,
-    seed: int,
-) -> TransferReport:
-    sample = candidates.sample
-    names = sample.domains.source_names
-    shares = np.bincount(sample.domains.codes + 1, relevance, len(names) + 1).astype(np.float64)
-    source_weights = dict(zip(names, shares[1:].tolist(), strict=True))
-    if SOURCE_MODEL in candidates.by_name or shares.sum() < 1 - 1e-9:
-        source_weights[SOURCE_MODEL] = max(1 - float(shares.sum()), 0.0)
+def _reported_weights(
+    candidates: CandidateSet, validation: CrossValidation, by_sharpness: Mapping[str, Floats]
+) -> dict[str, Any]:
+    """Return the fields of the report that say where the weight went."""
+    weights = {name: float(np.sum(by_sharpness.get(name, 0))) for name in candidates.by_name}
+    domains = candidates.sample.domains
+    shares = np.bincount(
+        domains.codes + 1, _relevance(validation, by_sharpness), len(domains.source_names) + 1
+    )
+    source_weights = dict(zip(domains.source_names, shares[1:].tolist(), strict=True))
+    rest = 1 - float(shares.sum())
+    if any(fit.brings_source_model for fit in validation.fits.values()):
+        source_weights[SOURCE_MODEL] = rest if rest > 1e-9 else 0.0
     kind_weights: dict[str, float] = defaultdict(float)
     for name, weight in weights.items():
         if weight:
             kind_weights[candidates.kind(name)] += weight
-    report = TransferReport(
-        verdict="cannot tell",
-        loss_ratio=LossRatio(),
-        pooled_ratio=LossRatio(),
-        candidate_weights=weights,
-        source_weights=source_weights,
-        target_weight=float(shares[0]),
-        n_target=len(sample.indices("target")),
-        kind_weights=dict(kind_weights),
-        differences=describe_differences(sample, seed),
-        n_independent=count_units(sample),
-        n_overlapping=count_overlap(sample),
-    )
-    if assessment is None or not source_weights:
-        return report
+    return {
+        "candidate_weights": weights,
+        "source_weights": source_weights,
+        "target_weight": float(shares[0]),
+        "kind_weights": dict(kind_weights),
+    }
 
+
+def _with_verdict(
+    report: TransferReport,
+    candidates: CandidateSet,
+    validation: CrossValidation,
+    assessment: Assessment,
+    seed: int,
+) -> TransferReport:
+    names = candidates.sample.domains.source_names
+    shares = np.array([report.source_weights[name] for name in names])
     fits = validation.passed.values()
     if obstacle := missing_side(fits, validation.failures):
         return attrs.evolve(report, obstacle=obstacle)
@@ -276,7 +313,7 @@ def _report(
         weighted=assessment.cross_fitted(uses_source=True),
         pooled=None if pooled is None else np.concatenate(pooled.fold_outputs),
         source_alone=source_alone_outputs(
-            fits, candidates.learner, candidates.learner_sample, shares[1:], assessment.folds, seed
+            fits, candidates.learner, candidates.learner_sample, shares, assessment.folds, seed
         ),
     )
     if not np.isnan(loss_ratio.estimate) and all(is_constant(fit) for fit in fits if not fit.uses_source):
@@ -293,6 +330,11 @@ def _warnings(failures: Mapping[str, Exception], sample: Sample, outputs: Floats
         by_cause.setdefault(str(error), []).append(repr(name))
     for cause, names in by_cause.items():
         yield f"Left out {', '.join(names)}, which could not be fitted: {cause}"
+    if min(sample.mass.mean(), sample.mass[sample.domains.is_target].mean()) < _LEAST_MEAN_WEIGHT:
+        yield (
+            "A row of weight 1 counts as one row, and these weights are so small that little is learnt "
+            "from them. If you passed sample_weight, scale it to a mean near 1."
+        )
     labels = sample.y[sample.domains.is_target]
     spread = 0.5 if sample.classes is not None else np.ptp(labels)
     if (labels != labels[0]).any() and np.ptp(outputs, axis=0).max() < 0.01 * spread:
@@ -307,17 +349,21 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
 
     X may be a raw pandas or polars frame, with strings, missing values, dates and text. Each candidate is
     scored out-of-fold on the target rows. The average starts from the candidates' priors, leaves them as
-    far as that evidence goes, and is then calibrated.
+    far as that evidence goes, and is then calibrated. If the verdict is that the source hurts, only the
+    target-only candidates are kept.
 
     Parameters
     ----------
     candidates : list, or mapping by name, optional
         Any mix of `Candidate` objects, estimators, schemes and registered names. Target-only is added if it
-        is missing. The default is boosted trees, a corrected model of the source, linear models, and
-        target-only models; for sparse X or over 500 columns, the linear models alone.
+        is missing. The default is `gradient_gapboost`, other boosted trees, a corrected model of the source,
+        linear models, and target-only models; for sparse X or over 500 columns, the linear models alone.
     estimator : classifier or str, optional
         The learner that schemes run on. If given, it alone makes the default candidates: one fit each from
         target-only to pooled, at three penalties if it is a known penalised learner. It gets X as it came.
+    extra_candidates : list, or mapping by name, optional
+        As `candidates`, but added to them or to the defaults, which keep their priors. Those of the default
+        kinds sum to about 1 on the side that uses the source, so a prior of 1 is a strong one.
     n_estimators : int
         The rounds of any scheme that boosts by voting.
     n_folds : int
@@ -349,7 +395,8 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
     candidates_ : dict from name to Scheme
         The candidates that are schemes.
     estimator_candidates_ : dict from name to Candidate
-        The others, unfitted. Either mapping, or their union, can be passed as `candidates`.
+        The others, unfitted, and any scheme that you gave a prior or an option. Passed as `candidates`,
+        ``candidates_ | estimator_candidates_`` gives the same model.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean squared change in the predictions for target rows when it alone is
         shuffled. For sparse or very wide X, the models' own importances or scaled coefficients.
@@ -374,7 +421,7 @@ class AutoTransferRegressor(TransferRegressor, _Automatic):
     """Average several ways of using the source by their held-out loss, and say whether it helped.
 
     As `AutoTransferClassifier`, with ridge regression for the default learner, no calibration, and
-    prediction intervals.
+    prediction intervals. If the smallest label is 0, no prediction or limit is negative.
 
     Examples
     --------
@@ -398,4 +445,6 @@ class AutoTransferRegressor(TransferRegressor, _Automatic):
         if self._errors is None:
             raise DataError("Version 0.1 stored this model without its held-out residuals. Fit it again.")
         half_width = self._errors.half_width(coverage)
-        return np.column_stack([predictions - half_width, predictions + half_width])
+        return np.column_stack([predictions - half_width, predictions + half_width]).clip(
+            min=self._average.floor
+        )

@@ -120,6 +120,8 @@ class TransferReport(VersionedState):
                 "The source alone does not predict the target, so the gain may come from shrinking the "
                 "model, or from reading the source in reverse."
             )
+        if self.verdict == "hurts" and not any(self.source_weights.values()):
+            sentences.append("The model therefore does without the source.")
         if self.n_overlapping:
             sentences.append(
                 f"{self.n_overlapping} source rows copy a target row or share its group, and were held out "

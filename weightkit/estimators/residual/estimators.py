@@ -68,6 +68,22 @@ def frozen_source(model: Learner) -> FrozenEstimator | None:
     return source if isinstance(source, FrozenEstimator) else None
 
 
+def class_warnings(sample: Sample, source_model: Learner) -> Iterator[str]:
+    """Yield a warning if the source and the target seem to name their classes differently."""
+    if sample.classes is None:
+        return
+    is_target, is_frozen = sample.domains.is_target, isinstance(source_model, FrozenEstimator)
+    source = np.unique(source_model.classes_ if is_frozen else sample.y[~is_target]).tolist()
+    target = np.unique(sample.y[is_target]).tolist()
+    # Source rows may simply lack a class; a renaming also leaves one that the target lacks.
+    if set(target) - set(source) and (is_frozen or set(source) - set(target)):
+        yield (
+            f"The classes differ: the {'source_model knows' if is_frozen else 'source rows hold'} "
+            f"{source!r:.80}, and the target rows hold {target!r:.80}. Each counts as its own class. "
+            "If they mean the same, write the target's labels as the source does."
+        )
+
+
 class ResidualEstimator(TransferEstimator):
     """The base of the two residual estimators."""
 
@@ -107,6 +123,7 @@ class ResidualEstimator(TransferEstimator):
         )
         if isinstance(source, SourceEnsemble) and (warning := why_no_trees()):
             yield warning
+        yield from class_warnings(sample, self.source_model)
         if source is None:
             yield (
                 "There is nothing to transfer from, so this is a smooth model of the target rows alone. Pass "
@@ -169,7 +186,8 @@ class ResidualEstimator(TransferEstimator):
                     "There are no source rows to fit source_model on. If it is fitted already, wrap it in "
                     "sklearn.frozen.FrozenEstimator."
                 )
-            return fit_transfer(clone(self.source_model), source.X, source.y, sample_weight=source.mass)
+            model, side = clone(self.source_model), source.side.to_frame()
+            return fit_transfer(model, source.X, source.y, sample_weight=source.mass, side=side)
         if len(np.unique(source.y)) < 2:
             return None
         with warnings.catch_warnings(action="ignore", category=TransferWarning):
