@@ -18,15 +18,15 @@ class AveragingRegressor(HalfSource, wk.AutoTransferRegressor):
     pass
 
 
-# Without a source an automatic estimator has one candidate, and nothing to average.
+# The checks pass no domains, so these make up a source.
 AVERAGING = [
     kind(["pooled"], n_folds=2, averaging=PosteriorAveraging(n_draws=20))
     for kind in (AveragingClassifier, AveragingRegressor)
 ]
 ESTIMATORS = [
     *AVERAGING,
-    wk.AutoTransferClassifier(),
-    wk.AutoTransferRegressor(),
+    wk.AutoTransferClassifier(n_folds=2),
+    wk.AutoTransferRegressor(n_folds=2),
     wk.BoostingClassifier(),
     wk.BoostingRegressor(),
     wk.GapBoostClassifier(),
@@ -37,6 +37,7 @@ ESTIMATORS = [
 
 
 @parametrize_with_checks(ESTIMATORS)
+@pytest.mark.usefixtures("small_defaults")
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -10,7 +10,7 @@ import weightkit as wk
 from tests.data import make
 from tests.estimators.auto.helpers import HalfSource, houses, quietly
 from weightkit.estimators import ResidualTransferClassifier, ResidualTransferRegressor
-from weightkit.estimators.residual import posterior
+from weightkit.utils import bayesian_linear
 from weightkit.utils.bayesian_linear import Prior, Problem, posterior_means
 from weightkit.utils.smooth_features import SmoothFeatures
 
@@ -24,7 +24,7 @@ def problem(logistic, n_rows=40):
     )
 
 
-@pytest.mark.parametrize("n_rows", [40, posterior._MAX_EVIDENCE_ROWS + 1])
+@pytest.mark.parametrize("n_rows", [40, bayesian_linear._MAX_EVIDENCE_ROWS + 1])
 @pytest.mark.parametrize("logistic", [False, True])
 def test_one_prior_gives_scikit_learns_penalised_fit(logistic, n_rows):
     one = problem(logistic, n_rows)
