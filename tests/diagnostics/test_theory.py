@@ -165,9 +165,3 @@ def test_the_discrepancy_of_equal_domains_is_not_inflated_by_repeated_rows(given
         call(diagnostics.y_discrepancy, near if metadata else near._replace(X=X), estimator=tree, **metadata)
         < 0.2
     )
-
-
-def test_rows_that_are_not_numbers_are_refused_with_a_cure():
-    data = make()
-    with pytest.raises(WeightkitError, match="Encode"):
-        call(diagnostics.performance_gap, data._replace(X=np.where(data.X > 0, "up", "down")))

@@ -104,7 +104,7 @@ def for_raw_table(
     model.set_params(random_state=seed)
     if source_model is not None:
         model.set_params(source_model=source_model)
-    return model if takes_frames else make_pipeline(TableEncoder(), model)
+    return model if takes_frames else make_pipeline(TableEncoder().set_output(transform="default"), model)
 
 
 def _n_estimators(rounds: int | None) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.io import loadmat
 from scipy.sparse.linalg import svds
-from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.preprocessing import normalize, scale
 
 from weightkit.core import DataError, Floats, FormatError
 from weightkit.core.errors import choices
@@ -96,7 +96,7 @@ def load_office_caltech(
     for domain in (source, target):
         _require("Office-Caltech domain", domain, _OFFICE_FILES)
         histograms, objects = _read(Path(folder, f"{_OFFICE_FILES[domain]}_SURF_L10.mat"), "fts", "labels")
-        features.append(StandardScaler().fit_transform(normalize(histograms, norm="l1")))
+        features.append(scale(normalize(histograms, norm="l1")))
         labels.append(objects - 1)
     X, sample_domain = _reduce(np.vstack(features), whiten), np.repeat([0, -1], list(map(len, labels)))
     name = f"{source} to {target}"

@@ -1,7 +1,7 @@
 """A fitted estimator together with the schema of its table."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from weightkit.estimators.auto.importances import permutation_importances
 from weightkit.estimators.protocol import final_features, final_step, fit_transfer
 from weightkit.migrations import VersionedState
 from weightkit.tables import Table, TableEncoder
+from weightkit.tables.alerts import warning_once
 from weightkit.utils.metrics import model_outputs
 
 AUTOMATIC = {"classification": AutoTransferClassifier, "regression": AutoTransferRegressor}
@@ -85,24 +86,28 @@ class TableModel(VersionedState, BaseEstimator):
 
     def predict(self, X: Any) -> Labels:
         """Return one prediction for each row."""
-        features = self._features(X)
-        return np.asarray(self.estimator_.predict(features))
+        with self._reading(X) as features:
+            return np.asarray(self.estimator_.predict(features))
 
     @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's probability of each class."""
-        features = self._features(X)
-        return np.asarray(self.estimator_.predict_proba(features))
+        with self._reading(X) as features:
+            return np.asarray(self.estimator_.predict_proba(features))
 
     @available_if(_estimator_has("predict_interval"))  # type: ignore[untyped-decorator]
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Return the lower and the upper end of each row's interval."""
-        features = self._features(X)
-        return intervals(self.estimator_, features, coverage)
+        with self._reading(X) as features:
+            return intervals(self.estimator_, features, coverage)
 
-    def _features(self, X: Any) -> pd.DataFrame:
+    @contextmanager
+    def _reading(self, X: Any) -> Iterator[pd.DataFrame]:
+        """Yield the features. The schema has checked them, so the estimator is not to warn again."""
         check_is_fitted(self)
-        return self.schema_.read(X) if isinstance(X, str | os.PathLike) else self.schema_.transform(X)
+        features = self.schema_.features(X)
+        with warning_once(drift=False):
+            yield features
 
 
 def fit_rows(estimator: Learner | None, table: Table, rows: Any) -> Any:
@@ -130,6 +135,7 @@ def intervals(estimator: Any, X: pd.DataFrame, coverage: float) -> Floats:
     return np.asarray(step.predict_interval(final_features(estimator, X), coverage))
 
 
+@warning_once(drift=False)
 def _importances(estimator: Any, X: pd.DataFrame, classes: Labels | None) -> Floats:
     """Return the estimator's own importances, or else how far shuffling each column moves its output."""
     if not (isinstance(estimator, Pipeline) and isinstance(estimator[0], TableEncoder)):

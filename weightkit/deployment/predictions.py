@@ -10,6 +10,7 @@ import pandas as pd
 from weightkit.deployment.model import TableModel, intervals
 from weightkit.estimators.base import TransferClassifier
 from weightkit.estimators.protocol import final_step
+from weightkit.tables.alerts import warning_once
 from weightkit.utils.files import escape_formula, write_atomically
 
 _SIGNED_NUMBER = re.compile(r"[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
@@ -47,6 +48,7 @@ def write_predictions(
     return sum(sizes), notes
 
 
+@warning_once(drift=False)  # The schema has checked the rows.
 def _predict(model: TableModel, X: pd.DataFrame, coverage: float) -> pd.DataFrame:
     estimator = model.estimator_
     if hasattr(model, "predict_proba"):

@@ -142,7 +142,7 @@ def linear_bounds(
     B, c = _constants(problem, gap.norm_bound)
     if discrepancy is None:
         two_classes = sample.classes is not None and len(sample.classes) == 2
-        discrepancy = estimate_discrepancy(sample, Logistic(), 5, 0) if two_classes else B
+        discrepancy = estimate_discrepancy(problem.sample, Logistic(), 5, 0) if two_classes else B
     check_number("discrepancy", discrepancy, low=0)
 
     n, top, norm = sample.n_rows, float(shares.max()), float(np.linalg.norm(shares))

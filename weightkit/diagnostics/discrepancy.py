@@ -10,11 +10,12 @@ import pandas as pd
 from weightkit import schemes
 from weightkit.core import DataError, Learner, RandomState, Sample, check_number, run_seed
 from weightkit.core.folds import Split, forward_folds, split_off
-from weightkit.diagnostics.inputs import with_source
+from weightkit.diagnostics.inputs import with_learner, with_source
 from weightkit.engine import boost
-from weightkit.estimators.resolve import resolve_learner
+from weightkit.tables.alerts import warning_once
 
 
+@warning_once(drift=False)
 def y_discrepancy(
     X: Any,
     y: Any,
@@ -54,9 +55,7 @@ def y_discrepancy(
     """
     check_number("n_folds", n_folds, low=2, whole=True)
     sample = with_source(X, y, sample_domain, target_domain, "classification", groups, time)
-    return estimate_discrepancy(
-        sample, resolve_learner(estimator, sample.task), n_folds, run_seed(random_state)
-    )
+    return estimate_discrepancy(*with_learner(sample, estimator), n_folds, run_seed(random_state))
 
 
 def estimate_discrepancy(sample: Sample, learner: Learner, n_folds: int, seed: int) -> float:

@@ -11,6 +11,7 @@ import pandas as pd
 from weightkit.core import Floats, Task
 from weightkit.diagnostics.inputs import fitted_features, training_rows, with_source
 from weightkit.diagnostics.linear import ConvexLoss, LinearProblem
+from weightkit.tables.alerts import warning_once
 
 
 @attrs.frozen
@@ -68,8 +69,9 @@ def performance_gap(
 
     Parameters
     ----------
-    X : numeric array, frame or sparse matrix of shape (n_rows, n_features)
-        Standardise it, and a numeric y too: every coefficient is penalised, the intercept included.
+    X : array, frame or sparse matrix of shape (n_rows, n_features)
+        Standardise it, and a numeric y too: every coefficient is penalised, the intercept included. A table
+        that holds more than finite numbers goes through a `TableEncoder`.
     y, sample_domain, target_domain
         As for the estimators. All sources count as one.
     weights : array-like of shape (n_rows,), optional
@@ -94,12 +96,13 @@ def performance_gap(
     return measure_gap(problem, problem.shares(weights))
 
 
+@warning_once(drift=False)
 def rounds_of(
     model: Any, X: Any, y: Any, sample_domain: Any, loss: ConvexLoss | None, penalty: float | None, eta: float
 ) -> tuple[LinearProblem, Floats]:
     """Return the linear problem of a fitted booster's rows, and the weights of its rounds."""
     cure = "Fit a boosting estimator with keep_weights=True."
-    sample, weights = training_rows(model, "sample_weights_", cure, X, y, sample_domain)
+    model, sample, weights = training_rows(model, "sample_weights_", cure, X, y, sample_domain)
     sample = attrs.evolve(sample, X=fitted_features(model, sample.X))
     return LinearProblem.of(sample, loss, penalty, eta), weights
 

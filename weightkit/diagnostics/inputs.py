@@ -3,13 +3,18 @@
 from collections.abc import Hashable
 from typing import Any
 
+import attrs
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import ANY_TASK, DataError, Floats, Learner, Sample, SchemeError, Task
 from weightkit.core.errors import choices
 from weightkit.estimators.protocol import final_features, final_step
-from weightkit.utils.validation import guess_task, read_sample
+from weightkit.estimators.resolve import resolve_learner
+from weightkit.tables import TableEncoder
+from weightkit.tables.columns import as_text
+from weightkit.utils.validation import guess_task, numeric, read_sample
 
 _MOST_CLASSES_GUESSED = 20
 
@@ -35,9 +40,33 @@ def with_source(
     return sample
 
 
+def as_numbers(X: Any) -> Any:
+    """Return `X` as finite floats, through a `TableEncoder` if it is a raw table."""
+    if (numbers := numeric(X)) is not None:
+        return numbers
+    if np.ndim(X) != 2:
+        raise DataError(
+            "X must be a table of rows and columns here. Pass its rows as numbers (in suggest_labels, as "
+            "features=)."
+        )
+    return TableEncoder().set_output(transform="default").fit_transform(X)
+
+
+def with_learner(sample: Sample, estimator: Learner | str | None) -> tuple[Sample, Learner]:
+    """Return the learner, and the sample as it takes it: encoded, unless the learner is the user's own."""
+    if estimator is None or isinstance(estimator, str):
+        sample = attrs.evolve(sample, X=as_numbers(sample.X))
+    return sample, resolve_learner(estimator, sample.task)
+
+
+def unwrap(model: Any, X: Any) -> tuple[Learner, Any]:
+    """Return a `TableModel`'s estimator, and the features of the frame or file; any other model as it is."""
+    return (model.estimator_, model.schema_.features(X)) if hasattr(model, "schema_") else (model, X)
+
+
 def fitted_step(model: Learner) -> Learner:
-    """Return the fitted estimator that ends the model, inside any pipelines and searches."""
-    step = final_step(model)
+    """Return the fitted estimator that ends the model, inside any `TableModel`, pipelines and searches."""
+    step = final_step(model.estimator_ if hasattr(model, "schema_") else model)
     return fitted_step(step.best_estimator_) if hasattr(step, "best_estimator_") else step
 
 
@@ -49,17 +78,22 @@ def fitted_features(model: Learner, X: Any) -> Any:
 
 def training_rows(
     model: Learner, attribute: str, cure: str, X: Any, y: Any, sample_domain: Any
-) -> tuple[Sample, Floats]:
-    """Return the sample that the model was fitted on, and an attribute whose last axis runs over its rows."""
+) -> tuple[Learner, Sample, Floats]:
+    """Return the estimator, the sample that it was fitted on, and its attribute that runs over the rows."""
+    table_target = getattr(model, "target_", None) if hasattr(model, "schema_") else None
+    model, X = unwrap(model, X)
     step = fitted_step(model)
     check_is_fitted(step)
     if not hasattr(step, attribute):
         raise DataError(f"{type(step).__name__} has no {attribute}. {cure}")
     values = getattr(step, attribute)
     task: Task = "classification" if is_classifier(step) else "regression"
-    sample = with_source(X, y, sample_domain, getattr(step, "target_domain", None), task)
+    if table_target is not None:  # A file's domains, and the classes that are no numbers, were read as text.
+        sample_domain = list(map(as_text, sample_domain))
+        y = list(map(as_text, y)) if task == "classification" and isinstance(step.classes_[0], str) else y
+    sample = with_source(X, y, sample_domain, table_target or getattr(step, "target_domain", None), task)
     if values.shape[-1] != sample.n_rows:
         raise DataError(
             f"The model was fitted on {values.shape[-1]} rows, not {sample.n_rows}. Pass those rows."
         )
-    return sample, values
+    return model, sample, values

@@ -9,8 +9,8 @@ from sklearn.decomposition import TruncatedSVD
 
 from weightkit.core import DataError, Floats, Indices, check_number, count_rows
 from weightkit.core.outputs import output_of
-from weightkit.diagnostics.inputs import fitted_features
-from weightkit.utils.validation import numeric
+from weightkit.diagnostics.inputs import as_numbers, fitted_features, unwrap
+from weightkit.tables.alerts import warning_once
 
 _MAX_COLUMNS = 100
 _MAX_GREEDY_PICKS = 200
@@ -32,8 +32,8 @@ def suggest_labels(model: Any, X: Any, n: int | None = None, *, features: Any = 
     n : int, optional
         How many rows to return. The default is all.
     features : numeric array or sparse matrix with n_rows rows, optional
-        The same rows as numbers on comparable scales, if `X` is not: text, categories or missing values.
-        By default it is `X`, after the transforms if `model` is a pipeline.
+        The same rows as numbers on comparable scales, if `X` is no table, such as a list of texts.
+        By default it is `X`, after the transforms if `model` is a pipeline; a raw table is encoded.
 
     Returns
     -------
@@ -48,16 +48,12 @@ def suggest_labels(model: Any, X: Any, n: int | None = None, *, features: Any = 
     >>> suggest_labels(model, X[domain < 0], 5).shape
     (5,)
     """
+    estimator, X = unwrap(model, X)
     if n is not None:
         check_number("n", n, 1, count_rows(X), whole=True)
-    if is_classifier(model):
-        top_two = np.sort(output_of(model, X, "predict_proba"), axis=1)[:, -2:]
-        # The variance of a choice between the two likeliest classes; the floor ranks unanimous rows too.
-        uncertainty = top_two.prod(axis=1) / top_two.sum(axis=1) ** 2 + 1e-3
-    else:
-        uncertainty = np.ones(count_rows(X))
-    if features is None:
-        features = fitted_features(model, X)
+    with warning_once(drift=estimator is model):  # A schema has checked the rows.
+        uncertainty = _uncertainty(estimator, X)
+        features = as_numbers(fitted_features(estimator, X) if features is None else features)
     if count_rows(features) != len(uncertainty):
         raise DataError(
             f"features has {count_rows(features)} rows and X has {len(uncertainty)}. Pass the same rows."
@@ -65,13 +61,18 @@ def suggest_labels(model: Any, X: Any, n: int | None = None, *, features: Any = 
     return _greedy_order(_reduced(features), uncertainty, min(n or len(uncertainty), _MAX_GREEDY_PICKS))[:n]
 
 
-def _reduced(features: Any) -> Floats:
+def _uncertainty(model: Any, X: Any) -> Floats:
+    if not is_classifier(model):
+        return np.ones(count_rows(X))
+    top_two = np.sort(output_of(model, X, "predict_proba"), axis=1)[:, -2:]
+    # The variance of a choice between the two likeliest classes; the floor ranks unanimous rows too.
+    return np.asarray(top_two.prod(axis=1) / top_two.sum(axis=1) ** 2 + 1e-3)
+
+
+def _reduced(numbers: Any) -> Floats:
     """Return few, centred columns of mean variance 1, and a constant one."""
-    numbers = numeric(features)
-    if numbers is None:
-        raise DataError("The rows are not all finite numbers. Pass a numeric form of them as features=.")
     if numbers.shape[1] > _MAX_COLUMNS:
-        numbers = TruncatedSVD(_MAX_COLUMNS, random_state=0).fit_transform(numbers)
+        numbers = np.asarray(TruncatedSVD(_MAX_COLUMNS, random_state=0).fit_transform(numbers))
     numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
     centred = numbers - numbers.mean(axis=0)
     return np.column_stack([centred / (centred.std() or 1), np.ones(len(centred))])

@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC, LinearSVR
 from sklearn.utils.extmath import row_norms
 
-from weightkit.core import DataError, Floats, Mask, Sample, SchemeError, Task, check_number, read_mass
+from weightkit.core import Floats, Mask, Sample, SchemeError, Task, check_number, read_mass
 from weightkit.core.errors import choices
-from weightkit.utils.validation import numeric
+from weightkit.diagnostics.inputs import as_numbers
 
 ConvexLoss: TypeAlias = Literal["logistic", "hinge", "squared", "absolute"]
 
@@ -52,12 +52,8 @@ class LinearProblem:
             penalty = (1 if loss == "squared" else 0.5) / sample.n_rows
         check_number("penalty", penalty, above=0)
         check_number("eta", eta, high=math.nextafter(0.5, 0), above=0)
-        if (X := numeric(sample.X)) is None:
-            raise DataError(
-                "The theory is about linear models, so X must be finite numbers. Encode and impute it "
-                "first, as weightkit.tables.TableEncoder does."
-            )
-        X, ones = X.astype(np.float64, copy=False), np.ones((sample.n_rows, 1))
+        sample = attrs.evolve(sample, X=as_numbers(sample.X))
+        X, ones = sample.X.astype(np.float64, copy=False), np.ones((sample.n_rows, 1))
         X = sparse.csr_matrix(sparse.hstack([X, ones])) if sparse.issparse(X) else np.hstack([X, ones])
         return cls(sample, X, loss, penalty, eta)
 

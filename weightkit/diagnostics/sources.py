@@ -11,16 +11,18 @@ from weightkit.core import DataError, Floats, Indices, Learner, RandomState, Tas
 from weightkit.core.folds import count_units, held_out_rows, out_of_fold, related_rows, target_folds
 from weightkit.core.outputs import one_hot, output_of
 from weightkit.core.seeds import derive_seed
-from weightkit.diagnostics.inputs import fitted_step, training_rows, with_source
+from weightkit.diagnostics.inputs import fitted_step, training_rows, with_learner, with_source
 from weightkit.engine import boost
 from weightkit.estimators.auto.verdict import paired_ratio
-from weightkit.estimators.resolve import check_learner_task, resolve_learner
+from weightkit.estimators.resolve import check_learner_task
 from weightkit.scheme import Scheme
+from weightkit.tables.alerts import warning_once
 from weightkit.utils.metrics import as_outputs, squared_loss
 
 _MIN_TARGET_UNITS = 5
 
 
+@warning_once(drift=False)
 def rank_sources(
     X: Any,
     y: Any,
@@ -65,7 +67,8 @@ def rank_sources(
     """
     check_number("n_folds", n_folds, low=2, whole=True)
     sample = with_source(X, y, sample_domain, target_domain, task, groups, time)
-    learner, seed = resolve_learner(estimator, sample.task), run_seed(random_state)
+    sample, learner = with_learner(sample, estimator)
+    seed = run_seed(random_state)
     check_learner_task(learner, sample.task)
     folds = target_folds(sample, n_folds, derive_seed(seed, "folds"), cv)
     if not folds or count_units(sample) < _MIN_TARGET_UNITS:
@@ -114,6 +117,7 @@ def overlapping_rows(
     return np.flatnonzero(related_rows(sample, sample.indices("target")) & ~sample.domains.is_target)
 
 
+@warning_once(drift=False)
 def trusted_rows(model: Any, X: Any, y: Any, *, sample_domain: Any) -> pd.DataFrame:
     """List the source rows that a model was fitted on, from the most trusted to the least.
 
@@ -123,7 +127,7 @@ def trusted_rows(model: Any, X: Any, y: Any, *, sample_domain: Any) -> pd.DataFr
 
     Parameters
     ----------
-    model : fitted estimator with ``row_relevance_``, or a pipeline that ends in one
+    model : fitted estimator with ``row_relevance_``, or a pipeline or `TableModel` that holds one
     X, y, sample_domain
         What it was fitted on.
 
@@ -135,7 +139,7 @@ def trusted_rows(model: Any, X: Any, y: Any, *, sample_domain: Any) -> pd.DataFr
         Take ``.head()`` or ``.tail()``.
     """
     cure = "Pass a model that weighs its rows, such as a boosting or an automatic estimator."
-    sample, weights = training_rows(model, "row_relevance_", cure, X, y, sample_domain)
+    model, sample, weights = training_rows(model, "row_relevance_", cure, X, y, sample_domain)
     rows, features = sample.indices("source"), sample.features("source")
     if sample.task == "regression":
         loss = np.abs(output_of(model, features, "predict") - sample.y[rows])

@@ -89,6 +89,10 @@ class Schema:
             yield from _Reader(self, Notation(**options), messages).read_file(Path(path), layout, keep)
         messages.raise_faults()
 
+    def features(self, table: Any) -> pd.DataFrame:
+        """Return the features of a file, given by its path, or of a frame."""
+        return self.read(table) if isinstance(table, str | os.PathLike) else self.transform(table)
+
     def transform(self, X: Any) -> pd.DataFrame:
         """Return the features of a pandas or polars frame, whose cells may be values or their text."""
         if not hasattr(X, "columns"):

@@ -20,7 +20,7 @@ class Inputs:
 
     Attributes
     ----------
-    encoder : fitted transformer or None
+    encoder : fitted TableEncoder or None
         None hands a frame to the learner as it came.
     n_marks : int
         0 if there was no source to tell the target from.
@@ -41,7 +41,7 @@ class Inputs:
         `binned` says that the learner bins its columns, so a large X may be copied in single precision.
         """
         if self.encoder is not None:
-            X = self.encoder.transform(X)
+            X = self.encoder.encode(X)
         if not self.n_marks:
             return X
         marks = np.zeros((count_rows(X), self.n_marks), dtype=bool)

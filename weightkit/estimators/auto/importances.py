@@ -74,7 +74,7 @@ def _own_importances(average: Average, X: Features) -> Floats | None:
     found = []
     for term in average.terms:
         encoder = average.encoder if term.is_encoded else None
-        sizes = _model_importances(term.model, X if encoder is None else encoder.transform(X))
+        sizes = _model_importances(term.model, X if encoder is None else encoder.encode(X))
         if sizes is not None:
             sizes = sizes if encoder is None else np.bincount(encoder.feature_origins_, sizes, X.shape[1])
             found.append(term.weights.sum() * sizes)

@@ -55,7 +55,7 @@ class SourceEnsemble:
     @classmethod
     def fit(cls, source: Sample, encoder: TableEncoder | None, seed: int) -> Self:
         """Fit on a sample that holds source rows alone. The trees are left out if they cannot be grown."""
-        X = source.X if encoder is None else encoder.transform(source.X)
+        X = source.X if encoder is None else encoder.encode(source.X)
         y, task, domains = source.y, source.task, source.domains.codes
         plain = boosted_trees(task, schemes.gradient_pooled(), 100, max_features=0.5, l2=1.0)
         randomised = boosted_trees(

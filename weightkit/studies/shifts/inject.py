@@ -178,7 +178,7 @@ def draw_tasks(X: Features, y: Labels, task: Task, seed: int, groups: Any = None
 
 
 def _encode(X: Features) -> Floats:
-    encoded = TableEncoder("linear").fit_transform(X)
+    encoded = TableEncoder("linear").set_output(transform="default").fit_transform(X)
     if encoded.shape[1] > _MAX_COLUMNS:
         encoded = TruncatedSVD(_N_COMPONENTS, random_state=0).fit_transform(encoded)
     return np.asarray(encoded.toarray() if sparse.issparse(encoded) else encoded, dtype=float)
