@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import weightkit as wk
 from tests.tables.helpers import read, write
+from weightkit.estimators.residual import ResidualTransferRegressor
 from weightkit.tables import TableEncoder
 
 N = 60
@@ -174,7 +175,7 @@ RAW = pd.DataFrame({"pressure": PRESSURES, "town": TOWNS})
 MODELS = [
     wk.AutoTransferRegressor(n_estimators=2, n_folds=2, random_state=0),
     wk.GradientTransferRegressor(n_estimators=2, random_state=0),
-    wk.ResidualTransferRegressor(random_state=0),
+    ResidualTransferRegressor(random_state=0),
 ]
 
 

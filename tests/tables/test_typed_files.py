@@ -10,7 +10,8 @@ import pytest
 
 from tests.tables.helpers import FRAME, read, with_cell, write
 from tests.tables.test_values import DAYS, workbook
-from weightkit import WeightkitError
+from weightkit import GradientTransferClassifier, TableModel, WeightkitError
+from weightkit.deployment.predictions import write_predictions
 
 
 def parquet(frame):
@@ -77,6 +78,12 @@ def test_a_header_with_no_separator_means_one_column():
         assert schema.read(write(content))["note"].tolist() == [note.replace("\t", " ") for note in notes]
 
 
+def test_a_kept_cell_with_a_carriage_return_stays_one_cell():
+    model = TableModel(GradientTransferClassifier(n_estimators=1)).fit(read(FRAME))
+    write_predictions(model, parquet(FRAME[:1].assign(id="a\r=1+1")), "out.csv", keep=["id"])
+    assert pd.read_csv("out.csv")["id"].tolist() == ["a\r=1+1"]
+
+
 def test_a_long_cell_is_read():
     csv.field_size_limit(2**17)
     assert len(read(with_cell(2, "job", "x" * 150_000)).X["job"][0]) == 150_000
@@ -85,7 +92,10 @@ def test_a_long_cell_is_read():
 @pytest.mark.skipif(pd.__version__ < "3", reason="Earlier versions parse dates as nanoseconds.")
 def test_the_last_date_may_stand_beside_seven_decimals():
     table = read(FRAME.assign(seen=["9999-12-31", "2024-03-13 10:00:00.1234567"] * 30))
-    assert table.X["seen"][:2].astype(str).str[:22].tolist() == ["9999-12-31 00:00:00.00", "2024-03-13 10:00:00.12"]
+    assert table.X["seen"][:2].astype(str).str[:22].tolist() == [
+        "9999-12-31 00:00:00.00",
+        "2024-03-13 10:00:00.12",
+    ]
 
 
 def test_one_column_may_be_the_group_and_the_time():

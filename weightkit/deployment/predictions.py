@@ -1,8 +1,10 @@
 """Writing a model's predictions for a file of any size."""
 
+import csv
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -41,7 +43,11 @@ def write_predictions(
             rows = pd.concat([kept, predicted], axis="columns").rename(columns=_as_text)
             for name in rows.columns[[dtype.kind == "O" for dtype in rows.dtypes]]:
                 rows[name] = [_as_text(str(cell)) for cell in rows[name].tolist()]
-            yield rows.to_csv(index=False, header=not sizes, float_format="%.12g", lineterminator="\n")
+            write = partial(
+                rows.to_csv, index=False, header=not sizes, float_format="%.12g", lineterminator="\n"
+            )
+            # The writer does not quote a cell for a carriage return, at which a reader would end the row.
+            yield write(quoting=csv.QUOTE_ALL) if "\r" in (text := write()) else text
             sizes.append(len(rows))
 
     write_atomically(out, pieces())

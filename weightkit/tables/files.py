@@ -23,6 +23,7 @@ from weightkit.tables.names import as_strings, tidy
 Row: TypeAlias = tuple[int, list[Any]]
 
 _KEPT_TYPES = (str, float, int, decimal.Decimal, datetime.date, datetime.timedelta)
+_PARQUET = (".parquet", ".pq")
 _LONGEST_CELL = 2**31 - 1
 _SEPARATORS = "\x1f;\t,|"  # A header with none of the others is one column: no text holds the first.
 
@@ -60,7 +61,7 @@ def read_rows(path: Path, layout: Layout, messages: Messages) -> Generator[Row, 
         raise FormatError(f"Cannot read {path}. Save it as an .xlsx workbook, or as CSV.")
     if suffix in (".xlsx", ".xlsm"):
         rows, cure = _workbook_rows(path, layout, messages), "Save it again as an .xlsx workbook, or as CSV."
-    elif suffix in (".parquet", ".pq"):
+    elif suffix in _PARQUET:
         rows, cure = _parquet_rows(path), "Check the file, and that weightkit has its 'parquet' extra."
     else:
         yield from _text_rows(path, layout, messages)
@@ -212,6 +213,15 @@ def _choose_sheet(path: Path, sheets: Iterable[Any], wanted: str | None, message
         messages.notes.append(note)
         messages.hints.append(note)
     return name
+
+
+def stored_categories(path: Path) -> list[str]:
+    """Return the columns that a Parquet file, which is known to be readable, stores as categories."""
+    if path.suffix.lower() not in _PARQUET:
+        return []
+    from pyarrow import parquet, types  # type: ignore[import-untyped, unused-ignore]
+
+    return [tidy(field.name) for field in parquet.read_schema(path) if types.is_dictionary(field.type)]
 
 
 def _parquet_rows(path: Path) -> Generator[tuple[int, list[Any]], None, None]:

@@ -11,7 +11,7 @@ import pandas as pd
 from weightkit.core import DataError, Labels, Task
 from weightkit.core.side import read_side
 from weightkit.tables.cells import Column
-from weightkit.tables.files import Layout
+from weightkit.tables.files import Layout, stored_categories
 from weightkit.tables.inference import MAX_NAMES, Inference, count_words
 from weightkit.tables.joining import read_cells
 from weightkit.tables.messages import Messages
@@ -139,7 +139,9 @@ def read_table(
     side = _find_side(written, roles, messages)
     required = list(role_of)
     role_of |= {name: "side column" for name in side.values() if name not in role_of}
-    given = _given_columns(written, roles, notation, role_of, source_schema, messages)
+    stored = (name for file in files for name in stored_categories(file) if name not in role_of)
+    given = {name: Column(name, "category") for name in stored}
+    given |= _given_columns(written, roles, notation, role_of, source_schema, messages)
     cells = pd.DataFrame({name: notation.blank_missing(each) for name, each in written.items()}, dtype=object)
     for name in required:
         cells = _rows_with(name, cells, written, roles.skip_incomplete, messages)

@@ -73,7 +73,7 @@ def for_kind(value: Any, task: Task) -> Any:
 
 def encoded(model: Learner, is_raw: bool) -> Learner:
     """Return the model, behind a `TableEncoder` if its rows are to hold text or missing values."""
-    return make_pipeline(TableEncoder(), model) if is_raw else model
+    return make_pipeline(TableEncoder().set_output(transform="default"), model) if is_raw else model
 
 
 def estimators_by_kind(name: str, model: Any, *, is_raw: bool) -> dict[Task | None, Learner]:

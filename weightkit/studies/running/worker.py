@@ -30,6 +30,7 @@ from weightkit.studies.planning.records import LARGEST_NUMBER, Key, Outcome
 from weightkit.studies.planning.scoring import jackknife_score
 from weightkit.studies.planning.splits import PreparedSplit, TaskData
 from weightkit.studies.running.isolation import isolated
+from weightkit.tables.alerts import warning_once
 from weightkit.utils.scorers import CachedModel, Scorer
 
 WATCHED_REPEATS = 5
@@ -74,7 +75,8 @@ def run_fit(context: TaskContext, spec: MethodSpec, key: Key) -> Outcome:
     cache = _cache(context, key)
     with isolated(cache.threadpools) as caught, config_context(**context.config):
         try:
-            results = _measure(context, spec, key, cache)
+            with warning_once(drift=False):
+                results = _measure(context, spec, key, cache)
         except Exception as error:
             words = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]
             results = {"error": _storable(" ".join(words))}
@@ -197,10 +199,11 @@ def _gap(model: Learner, sample: Sample, split: PreparedSplit, shared: SharedFit
         X = check_array(final_features(model, split.X_train), accept_sparse="csr", dtype=np.float64)
     except (ValueError, TypeError):
         return ()
-    X = (MaxAbsScaler() if sparse.issparse(X) else StandardScaler()).fit_transform(X)
+    scaler = MaxAbsScaler() if sparse.issparse(X) else StandardScaler()
+    X = scaler.set_output(transform="default").fit_transform(X)
     y, domain = sample.y[split.train], sample.domains.codes[split.train]
     if sample.task == "regression":
-        y = StandardScaler().fit_transform(y[:, np.newaxis]).ravel()
+        y = np.ravel(StandardScaler().fit_transform(y[:, np.newaxis]))
 
     def measure(weights: Floats) -> tuple[float, float]:
         gap = performance_gap(X, y, sample_domain=domain, weights=weights, task=sample.task)
