@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 import weightkit as wk
 from tests.cli.sample_table import run
 from weightkit.core import DataError
-from weightkit.deployment import load_model
+from weightkit.deployment import TableModel, load_model, save_model
 from weightkit.deployment.source import freeze_source, load_source
 from weightkit.estimators import ResidualTransferClassifier
 from weightkit.tables import Schema, read_table
@@ -94,6 +94,21 @@ def test_each_update_of_a_file_adds_a_constant_and_asks_for_the_first_ones_conse
     assert calls == [30]
 
 
+def test_each_update_that_python_saves_adds_a_constant():
+    X, y = rows(0)
+    X.assign(y=y).to_csv("t.csv", index=False)
+    table = read_table("t.csv", label="y", source_schema=Schema(()))
+    previous, sizes = LinearRegression().fit(X, y), []
+    for _ in range(4):
+        update = wk.AutoTransferRegressor(["target_only"], n_folds=2, source_model=FrozenEstimator(previous))
+        model = TableModel(update).fit(table)
+        save_model(model, "m.skops")
+        sizes.append(Path("m.skops").stat().st_size)
+        previous = load_model("m.skops").estimator_
+    assert sizes[3] < 5 * sizes[0]
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(previous)).predict(X), model.predict(X))
+
+
 def frozen_on(model, frame):
     skops.io.dump(model, "s.skops")
     frame.to_csv("t.csv", index=False)
@@ -102,7 +117,9 @@ def frozen_on(model, frame):
 
 
 def trees(X, y):
-    return LGBMRegressor(n_estimators=3, min_child_samples=2, n_jobs=1, verbose=-1).fit(X, y)
+    return LGBMRegressor(n_estimators=3, min_child_samples=2, min_data_per_group=1, n_jobs=1, verbose=-1).fit(
+        X, y
+    )
 
 
 @pytest.mark.parametrize("as_array", [False, True])
@@ -112,6 +129,15 @@ def test_lightgbms_names_are_matched(names, as_array):
     model = trees(X.to_numpy() if as_array else X, y)
     frozen, table = frozen_on(model, (X if as_array else X.iloc[:, ::-1]).assign(y=y))
     np.testing.assert_allclose(frozen.predict(table.X), model.booster_.predict(X.to_numpy()))
+
+
+def test_lightgbms_categories_keep_their_codes():
+    X, y = rows(0)
+    X["blood type"] = pd.Categorical(np.where(y > 0, "O", "A"), ["O", "B", "A"])
+    model = trees(X[["blood type"]], y)
+    frozen, table = frozen_on(model, X.assign(y=y))
+    np.testing.assert_allclose(frozen.predict(table.X), model.predict(X[["blood type"]]))
+    assert np.ptp(frozen.predict(table.X)) > 0
 
 
 def test_two_columns_with_one_lightgbm_name_are_refused():

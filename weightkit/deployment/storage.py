@@ -1,5 +1,6 @@
 """The model file: a skops archive, with one more member that gives its format and the packages' versions."""
 
+import copy
 import io
 import json
 import os
@@ -10,14 +11,18 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
+import numpy as np
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import FormatError, TransferWarning, WeightkitError
 from weightkit.deployment.model import TableModel
 from weightkit.deployment.trusted import untrusted
+from weightkit.estimators.base import TransferEstimator
+from weightkit.estimators.protocol import final_step
 from weightkit.tables.names import as_strings
 from weightkit.utils.files import write_atomically
 
@@ -34,15 +39,13 @@ _waiting: ContextVar[list[Callable[[tuple[str, ...]], None]]] = ContextVar("inne
 
 def save_model(model: TableModel, path: str | os.PathLike[str]) -> None:
     """Write a fitted `TableModel` to a model file. If that fails, an earlier file at `path` is left whole."""
-    import skops.io
-
     if not isinstance(model, TableModel):
         raise FormatError(
             f"save_model takes a TableModel. Store a {type(model).__name__} with skops.io.dump."
         )
     check_is_fitted(model)
     try:
-        content = io.BytesIO(skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED))
+        content = io.BytesIO(_archive(model))
     except Exception as error:  # skops has no common error for an object that it cannot store.
         raise FormatError(
             f"Cannot write {path}: skops cannot store this model ({error}). Use another learner."
@@ -51,6 +54,39 @@ def save_model(model: TableModel, path: str | os.PathLike[str]) -> None:
         archive.writestr(_MANIFEST, json.dumps({"version": FORMAT_VERSION, "packages": installed_versions()}))
         _check_size(archive, path)
     write_atomically(path, content.getvalue())
+
+
+def _archive(model: Any) -> bytes:
+    """Return a skops archive, in which an earlier transfer model that serves as the source is stored once."""
+    import skops.io
+
+    source = getattr(_transfer_step(model), "source_model", None)
+    if isinstance(source, FrozenEstimator) and _transfer_step(source.estimator) is not None:
+        packed = PackedSource(source.estimator)
+        packed.content = np.frombuffer(_archive(source.estimator), np.uint8)
+        model = copy.deepcopy(model, {id(source): packed})
+    return bytes(skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED))
+
+
+def _transfer_step(model: Any) -> TransferEstimator | None:
+    step = final_step(model.estimator_ if isinstance(model, TableModel) else model)
+    return step if isinstance(step, TransferEstimator) else None
+
+
+class PackedSource(FrozenEstimator):
+    """A frozen model that is stored as one array. skops repeats anything else for every reference to it."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"content": self.content}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        content, self.estimator = state["content"].tobytes(), None
+        open_inner_archive(
+            lambda trusted: self.set_params(estimator=load_archive(content, "The source model", trusted))
+        )
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return FrozenEstimator, (self.estimator,)
 
 
 def load_model(path: str | os.PathLike[str], *, trusted: Iterable[str] = ()) -> TableModel:

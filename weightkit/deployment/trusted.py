@@ -24,6 +24,7 @@ _STORED = {
     "sklearn.tree._tree": "Tree",
     "weightkit.deployment.model": "TableModel",
     "weightkit.deployment.source": "OnColumns Source",
+    "weightkit.deployment.storage": "PackedSource",
     "weightkit.engine.adapter.classes": "CodedClassifier OneClass",
     "weightkit.engine.ensemble": "Ensemble",
     "weightkit.engine.history": "Entry History",

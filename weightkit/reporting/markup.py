@@ -81,7 +81,7 @@ def _spelt(character: str, unknown: set[str]) -> str:
     if character in _LATEX or _READ_BY_PDFLATEX.match(character):
         return _LATEX.get(character, character)
     kind, *_ = unicodedata.decomposition(character).split() or [""]
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if kind.startswith("<"):  # A variant of other characters, such as a subscript or a ligature.
         plain = "".join(_spelt(each, unknown) for each in unicodedata.normalize("NFKC", character))
         return rf"\text{kind[1:-1]}script{{{plain}}}" if kind in ("<sub>", "<super>") else plain
