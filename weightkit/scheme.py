@@ -7,9 +7,9 @@ from typing import Any
 import attrs
 
 from weightkit import parts
-from weightkit.core import ANY_TASK, Rule, SchemeError, Task
+from weightkit.core import ANY_TASK, DataError, Rule, SchemeError, Task
 from weightkit.core.errors import choices
-from weightkit.core.rule import tasks_of
+from weightkit.core.rule import needs_of, tasks_of
 from weightkit.core.slots import SLOTS, Combiner, Error, Initial, Loss, Member, Stop, Trainer, Vote, fills
 from weightkit.migrations import fill_new_fields
 
@@ -64,7 +64,7 @@ def _named(rules: Mapping[str, Rule] | Iterable[Rule]) -> Rules:
             raise SchemeError(f"Rule {name!r} is the class {rule.__name__}. Call it: {rule.__name__}().")
         if not isinstance(rule, Rule):
             raise SchemeError(
-                f"{rule!r} is not a rule. Subclass Factor or Constraint, or define start and update."
+                f"{rule!r} is not a rule. Subclass Factor, Level or Constraint, or define start and update."
             )
         if not isinstance(name, str) or not name or "__" in name:
             raise SchemeError(f"A rule's name must be text without '__', which grids use; got {name!r}.")
@@ -128,6 +128,12 @@ class Scheme:
         return ANY_TASK.intersection(*map(tasks_of, [*self.rules.values(), *self.slots.values()]))
 
     @property
+    def needs(self) -> tuple[str, ...]:
+        """The side columns that its rules and parts read."""
+        components = [*self.rules.values(), *self.slots.values()]
+        return tuple(dict.fromkeys(column for each in components for column in needs_of(each)))
+
+    @property
     def is_stagewise(self) -> bool:
         """Whether it is a gradient scheme: one whose combiner is `StagewiseSum`."""
         return isinstance(self.combiner, parts.StagewiseSum)
@@ -163,6 +169,17 @@ class Scheme:
                 f"This scheme does not suit {task}. {cure} {' and '.join(unsuited)}. "
                 "NaturalLoss and WeightedMean, in weightkit.parts, suit both kinds of task."
             )
+
+    def check_side(self, side: Mapping[str, Any]) -> None:
+        """Raise a `DataError` that names the cure, unless `side` has every column that the scheme needs."""
+        for kind, components in (("rule", self.rules), ("part", self.slots)):
+            for name, component in components.items():
+                if missing := [column for column in needs_of(component) if column not in side]:
+                    raise DataError(
+                        f"The {kind} {name!r} ({type(component).__name__}) needs the side column "
+                        f"{missing[0]!r}. Pass side={{{missing[0]!r}: values}}, with one value per row, or "
+                        f"--side {missing[0]} to a command. Given: {', '.join(map(repr, side)) or 'none'}."
+                    )
 
     def as_stagewise(self) -> "Scheme":
         """Return the same rules as a gradient scheme, or raise a `SchemeError` that names what cannot be.

@@ -14,11 +14,12 @@ from weightkit.core.errors import (
     WeightkitError,
 )
 from weightkit.core.fit import Fit, FitRequest, Trained
+from weightkit.core.level import Level
 from weightkit.core.logweights import effective_size, log_total, normalise, to_log, to_weights, with_share
 from weightkit.core.outputs import MemberOutputs
 from weightkit.core.prepared import Grower, Preparable, Prepared, Steps
 from weightkit.core.round import Round
-from weightkit.core.rule import PRINCIPLES, Constraint, Factor, Principle, Rule, tasks_of
+from weightkit.core.rule import PRINCIPLES, Constraint, Factor, Principle, Rule, needs_of, tasks_of
 from weightkit.core.sample import ANY_TASK, CLASSIFICATION, REGRESSION, RowName, Rows, Sample, Task, read_mass
 from weightkit.core.seeds import RandomState, run_seed
 from weightkit.core.settings import check_number, number, one_of
@@ -49,6 +50,7 @@ __all__ = [
     "Initial",
     "Labels",
     "Learner",
+    "Level",
     "Loss",
     "Mask",
     "Member",
@@ -79,6 +81,7 @@ __all__ = [
     "effective_size",
     "fills",
     "log_total",
+    "needs_of",
     "normalise",
     "number",
     "one_of",

@@ -9,18 +9,39 @@ import numpy as np
 
 from weightkit.core.arrays import Floats, Indices, Labels, Learner, Mask, read_only
 from weightkit.core.errors import SchemeError, WeightError
-from weightkit.core.outputs import class_probabilities
+from weightkit.core.outputs import class_probabilities, leaves_of, one_hot
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.slots import Loss
 
 
 @attrs.frozen(eq=False, slots=False)
 class Trained:
-    """A fitted model, with the quickest way to its outputs on the sample's rows."""
+    """A fitted model, with the quickest way to its outputs on the sample's rows.
+
+    `find_leaves` is for a model that has no ``apply`` method: it returns shape (n_rows, n_trees), or None.
+    """
 
     model: Learner
     output: Callable[[str, Indices], Labels]
     sample: Sample
+    find_leaves: Callable[[], Indices | None] | None = None
+
+    @classmethod
+    def from_outputs(cls, outputs: Floats, sample: Sample) -> "Trained":
+        """Return every row's class probabilities or numbers, as a fit that has no one model."""
+
+        def output(method: str, rows: Indices) -> Labels:
+            picked = outputs if rows is sample.indices("all") else outputs[rows]
+            if method == "predict" and sample.classes is not None:
+                return sample.classes[picked.argmax(axis=1)]
+            return picked
+
+        return cls(None, output, sample)
+
+    @cached_property
+    def leaves(self) -> Indices | None:
+        leaves = leaves_of(self.model, self.sample.X) if self.find_leaves is None else self.find_leaves()
+        return None if leaves is None else read_only(leaves[:, 0] if leaves.shape[1] == 1 else leaves)
 
     @cached_property
     def predictions(self) -> Labels:
@@ -36,6 +57,8 @@ class FitProvider(Protocol):
     """Multiplies every vote."""
     repeats: bool
     """Whether the same weights would give this round's fits again."""
+    follows_weights: bool
+    """Whether an auxiliary fit depends on the round's weights, and not on its rows alone."""
 
     def begin_round(self) -> None: ...
     def learn(
@@ -109,7 +132,7 @@ class Fit:
 
     @property
     def model(self) -> Learner:
-        """The fitted estimator."""
+        """The fitted estimator; None for outputs that are pieced together from several, or were given."""
         return self._trained.model
 
     @property
@@ -126,6 +149,28 @@ class Fit:
     def loss(self) -> Floats:
         """The scheme's loss on every row, between 0 and 1."""
         return read_only(self._losses("all"))
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """The truth minus the output: shape (n_rows,), or with one-hot classes (n_rows, n_classes)."""
+        sample = self.sample
+        if sample.classes is None:
+            return read_only(sample.y - self.predictions)
+        return read_only(one_hot(sample.y, sample.classes) - self.probabilities)
+
+    @cached_property
+    def label_probabilities(self) -> Floats:
+        """The probability that each row's own label gets, shape (n_rows,). It can be exactly 0 or 1."""
+        return read_only(self.probabilities[self.sample.y[:, np.newaxis] == self.sample.classes])
+
+    @property
+    def leaves(self) -> Indices | None:
+        """Each row's leaf in the round's tree, shape (n_rows,); None if the learner has no ``apply``.
+
+        Several trees give a column each: those of a forest, or in gradient boosting of three or more
+        classes, one per class. There only the member has leaves, which are those of its latest step.
+        """
+        return self._trained.leaves
 
     def predictions_on(self, rows: Rows) -> Labels:
         """Return the predictions for `rows`, without paying for the others."""
@@ -152,6 +197,8 @@ class Fit:
     def _probabilities(self, rows: Indices) -> Floats:
         if self.sample.classes is None:
             raise SchemeError("A regression has no class probabilities. Use the fit's predictions.")
+        if self.model is None:
+            return self._trained.output("predict_proba", rows)
         return class_probabilities(
             self.model, lambda method: self._trained.output(method, rows), self.sample.classes
         )

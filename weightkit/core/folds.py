@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 
 from weightkit.core.arrays import Features, Floats, Indices, Mask
 from weightkit.core.errors import DataError
@@ -66,6 +68,24 @@ def held_out_folds(sample: Sample, target: Indices, n_folds: int, seed: int) -> 
     starts = np.cumsum([len(part) for part in np.array_split(order, min(n_folds, len(order)))])[:-1]
     tests = np.split(target[shuffled], np.searchsorted(position[shuffled], starts))
     return [split_off(sample, test) for test in tests]
+
+
+def fold_of_every_row(sample: Sample, rows: Indices, n_folds: int, seed: int) -> Indices:
+    """Return a fold number for each row. A group or a set of copies has one, whatever its rows' domains.
+
+    The units that hold `rows` are spread over the folds evenly, by size, domain and label.
+    """
+    units = sample.copies
+    if sample.groups is not None:
+        groups = sample.groups + units.max() + 1
+        links = coo_matrix((np.ones(sample.n_rows), (units, groups)), shape=(groups.max() + 1,) * 2)
+        units = connected_components(links, directed=False)[1][units]
+    _, first_rows, units = np.unique(units, return_index=True, return_inverse=True)
+    sizes = np.bincount(units[rows], minlength=len(first_rows))
+    labels = np.unique(sample.y[first_rows], return_inverse=True)[1]
+    shuffled = np.random.default_rng(seed).permutation(len(first_rows))
+    order = np.lexsort((shuffled, labels, sample.domains.is_target[first_rows], -sizes))
+    return np.asarray(np.argsort(order)[units] % n_folds)
 
 
 def dealt_folds(

@@ -5,8 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.pipeline import Pipeline
 
-from weightkit.core.arrays import Features, Floats, Labels, Learner
+from weightkit.core.arrays import Features, Floats, Indices, Labels, Learner
 
 Reader: TypeAlias = Callable[[Sequence[int]], Iterable[Labels]]
 """Gives one output for each member whose position it is handed."""
@@ -30,6 +31,16 @@ def output_of(model: Learner, X: Features, method: str, fitted_on: str | None = 
                 "encoder's handle_unknown, as in OneHotEncoder(handle_unknown='ignore'), or encode X first.",
             )
         raise
+
+
+def leaves_of(model: Learner, X: Features) -> Indices | None:
+    """Return each row's leaf in each of the model's trees, shape (n_rows, n_trees); None if it has none."""
+    if isinstance(model, Pipeline):
+        return leaves_of(model[-1], model[:-1].transform(safe_input(model, X)) if len(model) > 1 else X)
+    if not hasattr(model, "apply"):
+        return None
+    leaves = output_of(model, X, "apply")
+    return leaves.reshape(len(leaves), -1).astype(np.intp)
 
 
 def add_to_message(error: Exception, text: str) -> None:
@@ -137,12 +148,16 @@ class MemberOutputs:
     def __init__(self, classes: Labels | None, predictions: Reader, probabilities: Reader) -> None:
         self.classes = classes
         self._predictions = predictions
+        self._read: dict[int, Labels] = {}
         self._hard = _RunningMean(self._ballots)
         self._soft = _RunningMean(predictions if classes is None else probabilities)
 
     def predictions(self, members: Iterable[int]) -> Labels:
         """Return the predictions of the members at these positions, shape (n_members, n_rows)."""
-        return np.array(list(self._predictions(list(members))))
+        members = list(members)
+        unread = [member for member in members if member not in self._read]
+        self._read.update(zip(unread, self._predictions(unread), strict=True))
+        return np.array([self._read[member] for member in members])
 
     def vote_shares(self, say: Floats) -> Floats:
         """Return each class's share of the weighted votes, shape (n_rows, n_classes)."""

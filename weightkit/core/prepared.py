@@ -47,7 +47,10 @@ class Steps(Protocol):
 
 
 class Grower(Steps, Protocol):
-    """A stagewise sum in the making, on fixed rows of a prepared sample."""
+    """A stagewise sum in the making, on fixed rows of a prepared sample.
+
+    If its steps are trees it may also define ``leaves(X, step)``, which returns shape (n_rows, n_trees).
+    """
 
     def grow(self, gradients: Floats, curvatures: Floats) -> Floats:
         """Add a step near ``−gradients / curvatures``, and return the total of all steps on the rows.

@@ -1,20 +1,21 @@
 """One round of boosting, as rules and parts see it."""
 
 import math
-from collections.abc import Hashable, Iterator
-from functools import cached_property, partial
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
 
 from weightkit.core.arrays import Floats, Indices, Mask, read_only
 from weightkit.core.errors import EmptyFitError, SchemeError, WeightError
-from weightkit.core.fit import Fit, FitProvider, FitRequest
-from weightkit.core.folds import held_out_folds
-from weightkit.core.logweights import as_slice, checked, to_weights, with_share
+from weightkit.core.fit import Fit, FitProvider, FitRequest, Trained
+from weightkit.core.folds import fold_of_every_row, held_out_folds
+from weightkit.core.logweights import as_slice, to_weights, with_share
 from weightkit.core.rule import Factor
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.seeds import derive_seed
+from weightkit.core.settings import check_number
 from weightkit.core.slots import Composition
 
 
@@ -49,6 +50,8 @@ class Round:
     _terms: dict[int, tuple[Factor, Floats]]
     _evaluating: list[Factor]
     _index_was_read: bool
+    _combine: "Callable[[Round], Floats] | None"
+    _kept: dict[object, Any]
 
     def __init__(
         self,
@@ -60,6 +63,8 @@ class Round:
         n_rounds: int,
         seed: int,
         previous: "Round | None" = None,
+        weights: Floats | None = None,
+        combine: "Callable[[Round], Floats] | None" = None,
     ) -> None:
         vars(self).update(
             sample=fitter.sample,
@@ -73,7 +78,11 @@ class Round:
             _terms={},
             _evaluating=[],
             _index_was_read=False,
+            _combine=combine,
+            _kept={} if previous is None else previous._kept,
         )
+        if weights is not None:
+            vars(self).update(weights=read_only(weights))
         if previous is not None and previous.log_weights is log_weights:
             vars(self).update(log_weights=log_weights, weights=previous.weights, active=previous.active)
         fitter.begin_round()
@@ -90,9 +99,14 @@ class Round:
         return self._index
 
     @property
+    def progress(self) -> float:
+        """``(index + 1) / n_rounds``, which is 1 in the last round."""
+        return (self.index + 1) / self.n_rounds
+
+    @property
     def repeatable(self) -> bool:
-        """Whether the same weights would give the same round: nothing drew at random or read `index`."""
-        return self._fitter.repeats and not self._index_was_read
+        """Whether equal weights would repeat it: nothing drew at random, or read `index` or `ensemble`."""
+        return self._fitter.repeats and not self._index_was_read and "ensemble" not in vars(self)
 
     @cached_property
     def weights(self) -> Floats:
@@ -108,6 +122,13 @@ class Round:
     def member(self) -> Fit:
         """The fit that joins the ensemble. In gradient boosting: the whole sum, up to this round's step."""
         return self._scheme.member.choose(self)
+
+    @cached_property
+    def ensemble(self) -> Fit:
+        """The whole model so far, this round's member included, in-sample. In a sum it is the member."""
+        if self._combine is None:
+            return self.member
+        return self._as_fit(self.member.rows, Trained.from_outputs(self._combine(self), self.sample))
 
     @cached_property
     def error(self) -> float:
@@ -137,9 +158,28 @@ class Round:
         ----------
         rows : {"all", "source", "target"}, boolean mask or row numbers
         plain : bool
-            Fit the base learner on the weights directly, whatever the scheme's trainer.
+            Fit the base learner on the weights directly, whatever the scheme's trainer. This is never the
+            member: in gradient boosting it is a short sum, even on all rows.
         """
         return self._fit(rows, plain=plain)
+
+    def out_of_fold(self, rows: Rows = "all", n_folds: int = 5) -> Fit:
+        """Return ``fit(rows)``, with each row's output from a model that saw neither it nor its group.
+
+        Like any fit it has an output for every row of the sample, among `rows` or not. The folds are the
+        same in every round, keep groups and copies whole across domains, and ignore ``sample.time``. A vote
+        refits them on each round's weights, and gradient boosting fits them once. If `rows` are all one
+        group, nothing can be held out: the rule is then skipped, with a warning.
+        """
+        check_number("out_of_fold's n_folds", n_folds, low=2, whole=True)
+        indices, key = self.sample.identify(rows)
+        name = "out of fold", key, n_folds
+        if name not in self._fits:
+            trained = self._kept.get(name) or self._cross_fit(indices, key, n_folds)
+            if not self._fitter.follows_weights:
+                self._kept[name] = trained
+            self._fits[name] = self._as_fit(self._active_among(indices), trained)
+        return self._fits[name]
 
     def mean(self, values: Floats, rows: Rows = "all") -> float:
         """Return the mean of `values`, one for each of `rows`, by the round-start weights within them."""
@@ -210,24 +250,39 @@ class Round:
         return kind
 
     def _evaluate(self, factor: Factor) -> Floats:
-        if factor.strength == 0 or not len(self.sample.indices(factor.on)):
+        if factor.is_idle(self.sample):
             return np.zeros(self.sample.n_rows)
-        author = partial(self.blame, factor)
-        term = checked(factor.log_factor(self), self.sample.n_rows, author, all_zero_ok=True)
-        if factor.on != "all":
-            term = np.where(self.sample.rows(factor.on), term, 0.0)
-        return term if factor.strength == 1 else factor.strength * term
+        return factor.scaled(factor.log_factor(self), self)
+
+    def _cross_fit(self, rows: Indices, key: bytes, n_folds: int) -> Trained:
+        sample = self.sample
+        if (key, n_folds) not in self._kept:
+            seed = derive_seed(self._seed, "out of fold")
+            self._kept[key, n_folds] = fold_of_every_row(sample, rows, n_folds, seed)
+        fold_of = self._kept[key, n_folds]
+        outputs = np.empty(sample.n_rows if sample.classes is None else (sample.n_rows, len(sample.classes)))
+        for fold in range(fold_of.max() + 1):
+            test = np.flatnonzero(fold_of == fold)
+            fit = self._fit(rows[fold_of[rows] != fold])
+            outputs[test] = fit.predictions_on(test) if sample.classes is None else fit.probabilities_on(test)
+        return Trained.from_outputs(outputs, sample)
+
+    def _as_fit(self, rows: Indices, trained: Trained) -> Fit:
+        return Fit(self.sample, rows, self.active, trained, self._scheme.loss)
+
+    def _role(self, key: bytes, *, plain: bool, keeps_share: bool) -> Hashable:
+        return key, plain, keeps_share
 
     def _fit(self, rows: Rows, *, plain: bool = False, target_share: float | None = None) -> Fit:
         indices, key = self.sample.identify(rows)
-        role = key, plain, target_share is not None
+        role = self._role(key, plain=plain, keeps_share=target_share is not None)
         if (role, target_share) not in self._fits:
             active = self._active_among(indices)
             weights = self._training_weights(active, target_share)
             seed = derive_seed(self._seed, self._index, key)
             request = FitRequest(active, weights, seed, self._fitter, role)
             trained = request.learn(weights) if plain else self._scheme.trainer.train(request)
-            self._fits[role, target_share] = Fit(self.sample, active, self.active, trained, self._scheme.loss)
+            self._fits[role, target_share] = self._as_fit(active, trained)
         return self._fits[role, target_share]
 
     def _training_weights(self, rows: Indices, target_share: float | None) -> Floats:
@@ -246,3 +301,28 @@ class Round:
                 "Check that the scheme leaves them some."
             )
         return active
+
+
+class OpeningRound(Round):
+    """What a rule sees before the first round: every fit is an auxiliary one, and there is no member."""
+
+    @cached_property
+    def member(self) -> NoReturn:
+        raise _too_early("member, and so no error, vote or ensemble")
+
+    @property
+    def progress(self) -> NoReturn:
+        raise _too_early("progress")
+
+    def blame(self, component: object) -> str:
+        return f"Before round 1, {self._name(component)}"
+
+    def _role(self, key: bytes, *, plain: bool, keeps_share: bool) -> Hashable:
+        return "opening", key, plain, keeps_share
+
+
+def _too_early(missing: str) -> SchemeError:
+    return SchemeError(
+        f"A fixed rule is computed before the first round, when there is no {missing}. "
+        "Use round.fit or round.out_of_fold, or leave out `fixed = True`."
+    )

@@ -1,14 +1,17 @@
-"""The protocol of a rule, and the two bases that cover nearly every rule."""
+"""The protocol of a rule, and the bases of the rules that keep no state."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias, runtime_checkable
 
 import attrs
+import numpy as np
 from numpy.typing import ArrayLike
 
 from weightkit.core.arrays import Floats
+from weightkit.core.logweights import checked
 from weightkit.core.sample import ANY_TASK, ROW_NAMES, RowName, Sample, Task
 from weightkit.core.settings import number, one_of
 
@@ -31,7 +34,12 @@ class Rule(Protocol):
     """A map from log-weights to log-weights: all that the engine knows of a rule.
 
     Settings are frozen fields and state travels outside the rule, so one instance is safe in two threads.
-    A rule may also declare the class attributes `principle`, `waiver` and `tasks` of `Factor`.
+    A rule may also declare the class attributes `needs`, `principle`, `waiver` and `tasks` of `Factor`, and:
+
+    - ``precedes_rounds = True``, to be updated once, before the first round, and never again;
+    - ``is_at_rest(state, next_state)``, whether the two states would act alike. Without it, a rule whose
+      state is not None keeps a vote from settling;
+    - ``memory_in(state)``, the part of its state that `rule_states_` shows.
     """
 
     def start(self, sample: Sample) -> Any:
@@ -41,25 +49,53 @@ class Rule(Protocol):
         """Return new log-weights, which need not be normalised, and the state for the next round."""
 
 
-class _Stateless(ABC):
+class _Base(ABC):
     __slots__ = ()
 
     principle: ClassVar[Principle | None] = None
     waiver: ClassVar[str | None] = None
     tasks: ClassVar[frozenset[Task]] = ANY_TASK
 
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ()
+
     def start(self, sample: Sample) -> None:
         return None
 
     @abstractmethod
-    def update(self, log_weights: Floats, round: Round, state: None) -> tuple[Floats, None]: ...
+    def update(self, log_weights: Floats, round: Round, state: Any) -> tuple[Floats, Any]: ...
 
 
 @attrs.frozen
-class Factor(_Stateless):
-    """A rule that adds a term to each row's log-weight: write `log_factor`.
+class RowRule(_Base):
+    """What a factor and a level share: a logarithm for each row, which `on` and `strength` then scale."""
 
-    A factor cannot see the running weights, so factors commute.
+    on: RowName = attrs.field(default="all", kw_only=True, validator=one_of(*ROW_NAMES))
+    strength: float = attrs.field(default=1.0, kw_only=True, validator=number())
+
+    def is_idle(self, sample: Sample) -> bool:
+        """Return whether the rule is switched off, or has no rows to act on."""
+        return self.strength == 0 or not len(sample.indices(self.on))
+
+    def scaled(self, logs: ArrayLike, round: Round) -> Floats:
+        """Return the rule's logarithms, checked, after `on` and `strength`."""
+        check = partial(
+            checked, n_rows=round.sample.n_rows, author=partial(round.blame, self), all_zero_ok=True
+        )
+        term = check(logs)
+        if self.on != "all":
+            term = np.where(round.sample.rows(self.on), term, 0.0)
+        # Checked again, since a negative strength turns -inf into +inf.
+        return term if self.strength == 1 else check(self.strength * term)
+
+
+@attrs.frozen
+class Factor(RowRule):
+    """A rule that adds a term to each row's log-weight in every round: write `log_factor`.
+
+    The terms pile up over the rounds; for a multiplier that does not, see `Level`. A factor cannot see the
+    running weights, so factors commute.
 
     Parameters
     ----------
@@ -70,6 +106,8 @@ class Factor(_Stateless):
 
     Attributes
     ----------
+    needs : tuple of str
+        Class attribute, or a property: the side columns that the rule reads.
     principle : {"error", "gap", "target", "balance"} or None
         Class attribute: the principle that the rule serves, whose law the conformance kit then checks.
     waiver : str or None
@@ -90,9 +128,6 @@ class Factor(_Stateless):
     DoubtSource(on='all', strength=2.0, rho=-0.5)
     """
 
-    on: RowName = attrs.field(default="all", kw_only=True, validator=one_of(*ROW_NAMES))
-    strength: float = attrs.field(default=1.0, kw_only=True, validator=number())
-
     @abstractmethod
     def log_factor(self, round: Round) -> ArrayLike:
         """Return the logarithm of each row's multiplier, shape (n_rows,). ``-inf`` zeroes a row."""
@@ -102,10 +137,10 @@ class Factor(_Stateless):
 
 
 @attrs.frozen
-class Constraint(_Stateless):
+class Constraint(_Base):
     """A rule that reshapes the running weights: write `project`. Its place in the scheme matters.
 
-    It has the class attributes `principle`, `waiver` and `tasks` of `Factor`.
+    It has the class attributes `needs`, `principle`, `waiver` and `tasks` of `Factor`.
     """
 
     @abstractmethod
@@ -119,3 +154,9 @@ class Constraint(_Stateless):
 def tasks_of(component: object) -> frozenset[Task]:
     """Return the kinds of task that a rule or part suits: both, unless it says otherwise."""
     return frozenset(getattr(component, "tasks", ANY_TASK))
+
+
+def needs_of(component: object) -> tuple[str, ...]:
+    """Return the side columns that a rule or part says it reads."""
+    needs = getattr(component, "needs", ())
+    return (needs,) if isinstance(needs, str) else tuple(needs)

@@ -1,7 +1,7 @@
 """Fitting the base learner on weighted rows: warm starts, one-class rows, resampling and sharing."""
 
 from collections.abc import Hashable
-from functools import partial
+from functools import cached_property, partial
 from pickle import PicklingError
 from typing import Any
 
@@ -40,7 +40,6 @@ def resampled(
 class _Link:
     """One fit in a role's chain of warm starts. `identity` stands for it in the next fit's shared key."""
 
-    trained: Trained
     warm: Any
     identity: object = attrs.field(factory=object)
 
@@ -49,6 +48,7 @@ class Fitter:
     """Fits the base learner on one sample, for the length of one boosted fit."""
 
     shrinkage = 1.0
+    follows_weights = True
 
     def __init__(self, learner: Learner, sample: Sample) -> None:
         self.learner = learner
@@ -58,7 +58,10 @@ class Fitter:
         self._last_round: dict[Hashable, _Link] = {}
         self._this_round: dict[Hashable, _Link] = {}
         self._key = _shared_key(learner, sample) if self._shared else None
-        self._prepared = sharing.recall(self._key, self._prepare)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Keep the warm starts, and leave out what can be prepared again."""
+        return {name: value for name, value in vars(self).items() if name != "_prepared"} | {"_shared": None}
 
     def begin_round(self) -> None:
         """Forget the warm starts that the last round did not use."""
@@ -77,12 +80,12 @@ class Fitter:
         previous = self._last_round.get(role)
         fit = partial(self._fit, rows, weights, previous.warm if previous else None, seed)
         if self._shared is None:
-            link = fit()
+            trained, link = fit()
         else:
             lineage = previous.identity if previous else self._key
-            link = self._shared.recall((lineage, digest(rows, weights), seed), fit)
+            trained, link = self._shared.recall((lineage, digest(rows, weights), seed), fit)
         self._this_round[role] = link
-        return link.trained
+        return trained
 
     def adopt(self, model: Learner) -> Trained:
         """Wrap a model that was fitted elsewhere."""
@@ -94,9 +97,13 @@ class Fitter:
         few = rows[:: len(rows) // 32 + 1]
         return bool((y[few] == y[rows[0]]).all() and (y[rows] == y[rows[0]]).all())
 
-    def _fit(self, rows: Indices, weights: Floats, warm: Any, seed: int) -> _Link:
+    def _fit(self, rows: Indices, weights: Floats, warm: Any, seed: int) -> tuple[Trained, _Link]:
         model, warm = self._prepared.fit(rows, weights, warm=warm, seed=seed)
-        return _Link(Trained(model, partial(self._prepared.output, model), self.sample), warm)
+        return Trained(model, partial(self._prepared.output, model), self.sample), _Link(warm)
+
+    @cached_property
+    def _prepared(self) -> Prepared:
+        return sharing.recall(self._key, self._prepare)
 
     def _prepare(self) -> Prepared:
         if stands_in_for(self.learner, "prepare", "fit", "predict", "predict_proba", "decision_function"):

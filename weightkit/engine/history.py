@@ -36,6 +36,8 @@ class History:
     def frame(self) -> pd.DataFrame:
         """Return one row per round."""
         entries = self.entries
+        if not entries:
+            return pd.DataFrame(index=pd.RangeIndex(1, 1, name="round"))
         shares = np.array([entry.shares for entry in self.entries])
         columns = {
             "error": [entry.error for entry in entries],

@@ -5,12 +5,13 @@ from typing import Any, Protocol
 
 import attrs
 
-from weightkit.core import Floats, Learner, Round, Sample, normalise
+from weightkit.core import Floats, Learner, Round, Rule, Sample, normalise
 from weightkit.core.fit import FitProvider
 from weightkit.core.logweights import checked
+from weightkit.core.round import OpeningRound
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.history import Entry, History, Recorder
-from weightkit.engine.step import apply_rules, is_settled
+from weightkit.engine.step import Step, apply_rules, is_settled
 from weightkit.engine.voting import VoteBuilder
 from weightkit.scheme import Scheme
 
@@ -21,6 +22,10 @@ class Builder(Protocol):
     @property
     def fitter(self) -> FitProvider:
         """Fits what the rounds ask for."""
+
+    @property
+    def combine(self) -> Callable[[Round], Floats] | None:
+        """Gives every row's output of the model with a round's member added; None if that is the member."""
 
     def add(self, round: Round) -> Floats:
         """Keep the round's member, and return the model's outputs so far on the history's watched rows."""
@@ -39,6 +44,8 @@ class Run:
         Each row's mean weight over the rounds, by their votes; the plain mean if every vote is 0.
     skipped : tuple of str
         The rules that, in some round, asked for a learner on rows that held no weight.
+    memories : dict
+        Each rule's last memory.
     """
 
     ensemble: Any
@@ -46,12 +53,39 @@ class Run:
     stop_reason: str
     relevance: Floats
     skipped: tuple[str, ...]
+    memories: dict[str, Any]
 
 
 def starting_weights(scheme: Scheme, sample: Sample, seed: int) -> Floats:
     """Return the scheme's initial log-weights, checked."""
     proposed = scheme.initial.log_weights(sample, derive_seed(seed, "initial"))
     return checked(proposed, sample.n_rows, f"Before round 1, {type(scheme.initial).__name__}")
+
+
+def opening_step(
+    scheme: Scheme, fitter: FitProvider, *, n_rounds: int, seed: int, start: Floats | None = None
+) -> Step:
+    """Return what the first round starts from: the initial weights, after the rules that precede it."""
+    sample = fitter.sample
+    scheme.check_side(sample.side)
+    log_weights = normalise(starting_weights(scheme, sample, seed) if start is None else start)
+    states = {name: rule.start(sample) for name, rule in scheme.rules.items()}
+    round = OpeningRound(scheme, fitter, log_weights, index=0, n_rounds=n_rounds, seed=seed)
+    return apply_rules(_rules(scheme, opening=True), round, states)
+
+
+def round_step(scheme: Scheme, round: Round, last: Step, *, is_first: bool) -> Step:
+    """Return the step after `last`. The first round's also accounts for the rules that preceded it."""
+    _ = round.vote  # Fits the member first, so that its failure is not blamed on a rule.
+    step = apply_rules(_rules(scheme, opening=False), round, last.states)
+    earlier = last.moved if is_first else {}
+    return attrs.evolve(step, moved=dict.fromkeys(scheme.rules, 0.0) | earlier | step.moved)
+
+
+def _rules(scheme: Scheme, *, opening: bool) -> dict[str, Rule]:
+    """Return the rules that act before the first round, or else those that act in every round."""
+    rules = scheme.rules.items()
+    return {name: rule for name, rule in rules if bool(getattr(rule, "precedes_rounds", False)) == opening}
 
 
 def boost(
@@ -83,20 +117,26 @@ def boost(
     """
     model = builder(scheme, learner, sample, seed)
     recorder = Recorder(sample)
-    log_weights = normalise(starting_weights(scheme, sample, seed) if start is None else start)
-    states = {name: rule.start(sample) for name, rule in scheme.rules.items()}
-    skipped: set[str] = set()
+    step = opening_step(scheme, model.fitter, n_rounds=n_rounds, seed=seed, start=start)
+    skipped = set(step.skipped)
     stop_reason = "every round ran"
     round = None
 
     for index in range(stop_after or n_rounds):
+        last = step
         round = Round(
-            scheme, model.fitter, log_weights, index=index, n_rounds=n_rounds, seed=seed, previous=round
+            scheme,
+            model.fitter,
+            last.log_weights,
+            index=index,
+            n_rounds=n_rounds,
+            seed=seed,
+            previous=round,
+            combine=model.combine,
         )
-        _ = round.vote  # Fits the member first, so that its failure is not blamed on a rule.
-        step = apply_rules(scheme.rules, round, states)
+        step = round_step(scheme, round, last, is_first=index == 0)
         skipped.update(step.skipped)
-        halt = scheme.stop.check(round, is_settled(round, step))
+        halt = scheme.stop.check(round, is_settled(_rules(scheme, opening=False), round, last, step))
         if halt is None or halt.keep_member or index == 0:
             entry = recorder.record(round, step, model.add(round))
             if on_round is not None:
@@ -104,8 +144,6 @@ def boost(
         if halt is not None:
             stop_reason = halt.reason
             break
-        log_weights = step.log_weights
-        states = step.states
 
     return Run(
         ensemble=model.finish(),
@@ -113,4 +151,5 @@ def boost(
         stop_reason=stop_reason,
         relevance=recorder.relevance(),
         skipped=tuple(sorted(skipped)),
+        memories=step.memories(scheme.rules),
     )

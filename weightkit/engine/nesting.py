@@ -17,7 +17,8 @@ class Boosted:
     Parameters
     ----------
     scheme : Scheme
-        The inner algorithm. If its `initial` is not uniform, that multiplies the outer weights.
+        The inner algorithm. If its `initial` is not uniform, that multiplies the outer weights, and
+        so does a fixed level among its rules, once in each inner run.
     n_rounds : int, at least 1
         The inner rounds.
     """
@@ -31,6 +32,11 @@ class Boosted:
     def tasks(self) -> frozenset[Task]:
         """The kinds of task that the inner scheme suits."""
         return self.scheme.tasks
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The side columns that the inner scheme reads."""
+        return self.scheme.needs
 
     def train(self, request: FitRequest) -> Trained:
         sample = request.sample.take(request.rows)

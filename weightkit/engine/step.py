@@ -23,6 +23,8 @@ class Step:
     ----------
     log_weights : ndarray of shape (n_rows,)
         Normalised, for the next round.
+    weights : ndarray of shape (n_rows,)
+        The same as weights, which sum to 1.
     states : dict
         Each rule's state for the next round.
     moved : dict
@@ -31,14 +33,22 @@ class Step:
     skipped : tuple of str
         The rules that asked for a learner on rows that hold no weight.
     changed : bool
-        Whether any log-weight changed, or any rule keeps a state.
+        Whether any log-weight changed, or any rule's state is not at rest.
     """
 
     log_weights: Floats
+    weights: Floats
     states: dict[str, Any]
     moved: dict[str, float]
     skipped: tuple[str, ...]
     changed: bool
+
+    def memories(self, rules: Mapping[str, Rule]) -> dict[str, Any]:
+        """Return what each rule shows of its state."""
+        return {
+            name: rule.memory_in(self.states[name]) if hasattr(rule, "memory_in") else self.states[name]
+            for name, rule in rules.items()
+        }
 
 
 def apply_rules(rules: Mapping[str, Rule], round: Round, states: Mapping[str, Any]) -> Step:
@@ -59,15 +69,19 @@ def apply_rules(rules: Mapping[str, Rule], round: Round, states: Mapping[str, An
             before = weights
             log_weights, weights = map(read_only, normalise_both(proposed))
             moved[name] = float(np.abs(weights - before).sum() / 2)
-    changed = _has_state(next_states) or log_weights is not round.log_weights
-    return Step(log_weights, states=next_states, moved=moved, skipped=tuple(skipped), changed=changed)
+    changed = log_weights is not round.log_weights or not _are_at_rest(rules, states, next_states)
+    return Step(
+        log_weights, weights, states=next_states, moved=moved, skipped=tuple(skipped), changed=changed
+    )
 
 
-def is_settled(round: Round, step: Step) -> bool:
-    """Return whether the next round could only repeat this one."""
+def is_settled(rules: Mapping[str, Rule], round: Round, last: Step, step: Step) -> bool:
+    """Return whether the next round could only repeat this one, whose rules went from `last` to `step`."""
     if not round.repeatable:
         return False
-    return not step.changed or (round.vote == 0 and _only_fades(round, step))
+    if not step.changed:
+        return True
+    return round.vote == 0 and _only_fades(round, step) and _are_at_rest(rules, last.states, step.states)
 
 
 def _checked_update(rule: Rule, log_weights: Floats, round: Round, state: Any) -> tuple[Floats, Any]:
@@ -83,13 +97,16 @@ def _checked_update(rule: Rule, log_weights: Floats, round: Round, state: Any) -
     return checked(proposed, len(log_weights), partial(round.blame, rule)), state
 
 
-def _has_state(states: Mapping[str, Any]) -> bool:
-    return any(state is not None for state in states.values())
+def _are_at_rest(rules: Mapping[str, Rule], before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+    return all(
+        rule.is_at_rest(before[name], after[name]) if hasattr(rule, "is_at_rest") else after[name] is None
+        for name, rule in rules.items()
+    )
 
 
 def _only_fades(round: Round, step: Step) -> bool:
     """Return whether the rules did nothing but lower rows whose weight is already lost in rounding."""
-    if sum(step.moved.values()) > _NEGLIGIBLE_SHARE or _has_state(step.states):
+    if sum(step.moved.values()) > _NEGLIGIBLE_SHARE:
         return False
     return bool((step.log_weights <= round.log_weights + _ROUNDING).all())
 

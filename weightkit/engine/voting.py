@@ -1,10 +1,11 @@
 """Building an ensemble whose members vote."""
 
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
+import attrs
 import numpy as np
 
-from weightkit.core import Floats, Indices, Labels, Learner, MemberOutputs, Round, Sample, SchemeError
+from weightkit.core import Fit, Floats, Indices, Labels, Learner, MemberOutputs, Round, Sample, SchemeError
 from weightkit.core.outputs import class_probabilities, output_of
 from weightkit.engine.ensemble import Ensemble
 from weightkit.engine.fitter import Fitter
@@ -25,6 +26,7 @@ class VoteBuilder:
         self._classes = sample.classes
         self._combiner = scheme.combiner
         self._watched = watched_rows(sample)
+        self._latest: Fit | None = None
         self._members: list[Learner] = []
         self._votes = np.zeros(0)
         self._errors = np.zeros(0)
@@ -33,6 +35,12 @@ class VoteBuilder:
         self._outputs = MemberOutputs(
             sample.classes, partial(map, self._predictions.__getitem__), partial(map, probabilities)
         )
+
+    def combine(self, round: Round) -> Floats:
+        """Return every row's output of the vote with the round's member in it. Each member is read once."""
+        self._latest = round.member
+        say = self._combiner.weigh(np.append(self._votes, round.vote), np.append(self._errors, round.error))
+        return self._combiner.combine(self._on_all_rows, say)
 
     def add(self, round: Round) -> Floats:
         self._members.append(round.member.model)
@@ -43,6 +51,21 @@ class VoteBuilder:
 
     def finish(self) -> Ensemble:
         return Ensemble(self._members, self._votes, self._errors, self._combiner, self._classes)
+
+    @cached_property
+    def _on_all_rows(self) -> MemberOutputs:
+        return MemberOutputs(
+            self._classes,
+            lambda members: (self._fit_of(member).predictions for member in members),
+            lambda members: (self._fit_of(member).probabilities for member in members),
+        )
+
+    def _fit_of(self, member: int) -> Fit:
+        """Return the latest member with the outputs that it has cached, or an earlier one with none."""
+        assert self._latest is not None
+        if member == len(self._members):
+            return self._latest
+        return attrs.evolve(self._latest, trained=self.fitter.adopt(self._members[member]))
 
 
 def _probabilities(sample: Sample, rows: Indices, members: list[Learner], position: int) -> Floats:

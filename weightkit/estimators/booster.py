@@ -69,6 +69,7 @@ class Booster(LearnerMixin, TransferEstimator):
         """Boost on the checked rows, and return the reasons not to trust the result."""
         scheme = self.get_scheme()
         scheme.check_task(self._task)
+        scheme.check_side(sample.side)
         check_number("n_estimators", self.n_estimators, low=1, whole=True)
         seed = run_seed(self.random_state)
         losses = self._validation_losses(scheme, sample, seed)
@@ -80,7 +81,7 @@ class Booster(LearnerMixin, TransferEstimator):
         )
         run = self._boost(scheme, sample, seed, stop_after=chosen, on_round=watcher)
 
-        for stale in ("sample_weights_", "validation_losses_"):
+        for stale in ("sample_weights_", "rule_states_", "validation_losses_"):
             self.__dict__.pop(stale, None)
         self._ensemble = run.ensemble
         self._history = run.history
@@ -92,6 +93,7 @@ class Booster(LearnerMixin, TransferEstimator):
         self.row_relevance_ = sample.for_every_row(run.relevance)
         if self.keep_weights:
             self.sample_weights_ = sample.for_every_row(np.array(watcher.weights))
+            self.rule_states_ = run.memories
         if losses is not None:
             self.validation_losses_ = losses
         idle = watcher.began_perfect and bool(scheme.rules) and self.n_estimators > 1

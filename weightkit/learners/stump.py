@@ -114,6 +114,10 @@ class Stump(ClassifierMixin, ReusingLearner):
         """Return each class's share of the weight on the row's side, shape (n_rows, n_classes)."""
         return checked_outputs([self], "predict_proba", X)[0]
 
+    def apply(self, X: Any) -> Indices:
+        """Return each row's side, 0 for the left and 1 for the right, shape (n_rows,)."""
+        return checked_outputs([self], "apply", X)[0]
+
     def prepare(self, sample: Sample) -> PreparedLearner[Any]:
         """Check the sample once, for all the fits of a boosted run."""
         return self._prepare(sample.X, sample.y, check_y=False)
@@ -135,7 +139,7 @@ class Stump(ClassifierMixin, ReusingLearner):
 
     def _read(self, X: Features, method: str) -> Any:
         column = X[:, [self.feature_]].toarray().ravel() if sparse.issparse(X) else X[:, self.feature_]
-        by_side = self.probabilities_
+        by_side = np.arange(2) if method == "apply" else self.probabilities_
         if method == "predict":
             by_side = self.classes_[by_side.argmax(axis=1)]
         return by_side.take(column > np.float64(self.threshold_), axis=0)

@@ -107,6 +107,12 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
         check_is_fitted(self)
         return _leaf_values(self, validate_data(self, X, reset=False, **_ACCEPTED))
 
+    def apply(self, X: Any) -> Indices:
+        """Return the number of each row's leaf, shape (n_rows,)."""
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, **_ACCEPTED)
+        return np.asarray(self.forest_.leaves(sparse.csr_matrix(X) if sparse.issparse(X) else X, 0)[:, 0])
+
     def prepare(self, sample: Sample) -> "_PreparedTree":
         """Check the sample and bin it once, for all the fits of a boosted run."""
         blank = clone(self)

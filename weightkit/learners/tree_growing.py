@@ -49,6 +49,13 @@ class Forest:
         total = self.booster.predict(X, first, count, raw_score=True, num_threads=self.n_jobs)
         return np.asarray(total).reshape(-1, self.n_outputs)
 
+    def leaves(self, X: Features, step: int) -> Indices:
+        """Return each row's leaf in the trees of one step, shape (n_rows, n_outputs)."""
+        if self.ends[step + 1] == self.ends[step]:
+            return np.zeros((count_rows(X), self.n_outputs), dtype=np.intp)
+        leaves = self.booster.predict(X, self.ends[step], 1, pred_leaf=True, num_threads=self.n_jobs)
+        return np.asarray(leaves, dtype=np.intp).reshape(-1, self.n_outputs)
+
     def importances(self) -> Floats | None:
         return np.asarray(self.booster.feature_importance("gain")) if self.ends[-1] else None
 

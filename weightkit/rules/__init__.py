@@ -1,6 +1,6 @@
 """The rules, one file for each of the four principles, and the bases for writing your own."""
 
-from weightkit.core import Constraint, Factor, Rule
+from weightkit.core import Constraint, Factor, Level, Rule
 from weightkit.rules.balance import Clip
 from weightkit.rules.error import ErrorUpweight
 from weightkit.rules.gap import AgreementBonus, GapPenalty, SourceTrust, disagreement
@@ -27,6 +27,7 @@ __all__ = [
     "GapPenalty",
     "GatedGapPenalty",
     "HoldShares",
+    "Level",
     "Rule",
     "SourceCorrection",
     "SourceDecay",

@@ -45,6 +45,10 @@ class CodedClassifier:
     def decision_function(self, X: Features) -> Floats:
         return np.asarray(self.estimator_.decision_function(X))
 
+    @available_if(_estimator_has("apply"))  # type: ignore[untyped-decorator]
+    def apply(self, X: Features) -> Labels:
+        return np.asarray(self.estimator_.apply(X))
+
 
 def class_settings(learner: Learner, classes: Labels, kept: Labels, *, coded: bool) -> dict[str, Any]:
     """Return the learner's settings by class, cut down to the classes `kept`; if `coded`, keyed by code."""

@@ -56,6 +56,8 @@ class SumBuilder:
     """
 
     repeats = False
+    follows_weights = False
+    combine = None
 
     def __init__(
         self, settings: Stagewise, scheme: Scheme, learner: Learner, sample: Sample, seed: int

@@ -59,8 +59,10 @@ class GrowingSum:
             scores = np.empty((self._sample.n_rows, scores.shape[1]))
             scores[self.rows] = self._scores
             scores[self._others] = self._other_scores
+        output = partial(_output, model.objective, read_only(scores), self._sample)
+        leaves = getattr(self._grower, "leaves", None)
         return Trained(
-            model, partial(_output, model.objective, read_only(scores), self._sample), self._sample
+            model, output, self._sample, leaves and partial(leaves, self._encoded.X, model.n_steps - 1)
         )
 
     def freeze(self) -> Trained:

@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from weightkit.core import Features, Floats, Indices, Learner, Sample, count_rows
-from weightkit.core.outputs import output_of
+from weightkit.core.outputs import leaves_of, output_of
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.adapter import LearnerAdapter
 from weightkit.engine.fitter import resampled
@@ -57,6 +57,12 @@ class RegressorGrower:
     def importances(self) -> Floats | None:
         known = [gains for gains in self._gains if gains is not None]
         return np.sum(known, axis=0) if known and len(known) == len(self._gains) else None
+
+    def leaves(self, X: Features, step: int) -> Indices | None:
+        one_leaf = np.zeros((count_rows(X), 1), dtype=np.intp)
+        found = [one_leaf if model is None else leaves_of(model, X) for model in self._models[step]]
+        trees = [leaves for leaves in found if leaves is not None]
+        return np.hstack(trees) if len(trees) == len(found) else None
 
     def finish(self) -> RegressorSteps:
         return RegressorSteps(self._models, self.importances())

@@ -1,0 +1,108 @@
+"""The base of the rules that state what a row's multiplier should be now."""
+
+from __future__ import annotations
+
+import copy
+from abc import abstractmethod
+from pickle import PicklingError
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import attrs
+import joblib
+import numpy as np
+from numpy.typing import ArrayLike
+
+from weightkit.core.arrays import Floats
+from weightkit.core.rule import RowRule
+
+if TYPE_CHECKING:
+    from weightkit.core.round import Round
+
+_FLOOR = -1000.0
+"""Low enough that the weight rounds to 0, and high enough that a log-weight keeps 12 decimals."""
+
+
+class _State(NamedTuple):
+    memory: Any
+    applied: Floats
+
+
+@attrs.frozen
+class Level(RowRule):
+    """A rule that states the multiplier that each row should have now: write `log_level`.
+
+    Each round applies only the change since the last one. So the effect does not grow with the number of
+    rounds, and the other rules keep theirs. That includes a clip: what it has cut stays cut when the level
+    falls again. To bound a level without that, use ``np.minimum`` in `log_level`.
+
+    A level of ``-inf`` is floored, at 1,000 below the highest. The row's weight rounds to 0, and comes back
+    when its level does. If every row is at ``-inf``, none is preferred.
+
+    Parameters
+    ----------
+    on : {"all", "source", "target"}
+        The rows that get the level. The others keep a multiplier of 1.
+    strength : float
+        Multiplies the log-level. 0 switches the rule off.
+
+    Attributes
+    ----------
+    fixed : bool
+        Class attribute: the level is the same in every round. It is then computed once, and applied before
+        the first round. It may use `Round.fit` and `Round.out_of_fold`, but there is no member yet.
+    needs, principle, waiver, tasks
+        The class attributes of `Factor`.
+
+    Examples
+    --------
+    >>> import attrs
+    >>> @attrs.frozen
+    ... class Focal(Level):
+    ...     gamma: float = 2.0
+    ...
+    ...     def log_level(self, round, memory):
+    ...         return self.gamma * np.log1p(1e-9 - round.member.label_probabilities)
+    >>> Focal(on="source")
+    Focal(on='source', strength=1.0, gamma=2.0)
+    """
+
+    fixed: ClassVar[bool] = False
+
+    @abstractmethod
+    def log_level(self, round: Round, memory: Any) -> ArrayLike:
+        """Return the logarithm of each row's multiplier, shape (n_rows,). `memory` is from `remember`."""
+
+    def remember(self, round: Round, memory: Any) -> Any:
+        """Return the memory after this round, given a copy of the last one, which starts as None.
+
+        It is called before `log_level`. Keep arrays and numbers in it, and not fits or rounds.
+        """
+        return None
+
+    @property
+    def precedes_rounds(self) -> bool:
+        return self.fixed
+
+    def update(self, log_weights: Floats, round: Round, state: _State | None) -> tuple[Floats, _State | None]:
+        if self.is_idle(round.sample) or (self.fixed and state is not None):
+            return log_weights, state
+        memory = self.remember(round, copy.deepcopy(self.memory_in(state)))
+        level = _floored(self.scaled(self.log_level(round, memory), round))
+        change = level if state is None else level - state.applied
+        return log_weights + change, _State(memory, level)
+
+    def memory_in(self, state: _State | None) -> Any:
+        return None if state is None else state.memory
+
+    def is_at_rest(self, state: _State | None, next_state: _State | None) -> bool:
+        before, after = self.memory_in(state), self.memory_in(next_state)
+        try:
+            return before is after or bool(joblib.hash(before) == joblib.hash(after))
+        except (PicklingError, TypeError):
+            return False  # A memory that cannot be compared may have moved.
+
+
+def _floored(log_level: Floats) -> Floats:
+    """Return the log-level less its highest value, and no lower than the floor."""
+    highest = log_level.max()
+    return np.zeros(len(log_level)) if highest == -np.inf else np.maximum(log_level - highest, _FLOOR)

@@ -1,0 +1,230 @@
+"""A scheme's rules inside someone else's training loop."""
+
+import copy
+from collections.abc import Hashable
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from weightkit import parts
+from weightkit.core import (
+    DataError,
+    Floats,
+    Indices,
+    Learner,
+    RandomState,
+    Round,
+    Sample,
+    SchemeError,
+    Task,
+    Trained,
+    check_number,
+    run_seed,
+)
+from weightkit.core.round import member_role
+from weightkit.engine.fitter import Fitter
+from weightkit.engine.history import Recorder, watched_rows
+from weightkit.engine.loop import opening_step, round_step
+from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
+from weightkit.scheme import Scheme, describe
+from weightkit.utils.validation import guess_task, read_sample
+
+_SUM_TOLERANCE = 0.02  # Probabilities in half precision miss 1 by up to 0.01.
+
+
+class Reweighter:
+    """Weights for your own training loop: train on `weights`, then hand the model's outputs to `update`.
+
+    An epoch is a round, and your model is its member. The scheme's `stop` and `combiner` play no part.
+    It pickles, with `X`, so it can go in a checkpoint.
+
+    Parameters
+    ----------
+    scheme : Scheme or str
+        Any ``Scheme(rules)``, for either task, or a registered name.
+    X : array, sparse matrix, data frame, list or None
+        Read only by a rule that fits a learner or reads the features. If none does, it may be anything,
+        and None keeps it out of a pickle.
+    y : array-like of shape (n_rows,)
+    n_rounds : int
+        The number of updates planned, which rules may use in their formulas.
+    sample_domain, side, sample_weight, groups, time, target_domain
+        As for an estimator and its `fit`.
+    task : {"classification", "regression"}, optional
+        By default fractions, and more than two whole numbers stored as floats, are a regression.
+    estimator : estimator or str, optional
+        The learner behind ``round.fit`` and ``round.out_of_fold``: by default logistic or ridge regression.
+    shrinkage : float above 0
+        Multiplies ``round.vote``, as the learning rate does in gradient boosting.
+    random_state : int or generator, optional
+
+    Attributes
+    ----------
+    classes : ndarray or None
+        The sorted labels, which is the order of the columns that `update` takes; None in a regression.
+
+    Examples
+    --------
+    >>> from weightkit.rules import ErrorUpweight
+    >>> loop = Reweighter(Scheme([ErrorUpweight()]), None, [0, 0, 1, 1], n_rounds=10)
+    >>> loop.update([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7], [0.6, 0.4]])
+    >>> loop.weights.round(2).tolist()
+    [0.67, 0.67, 0.67, 2.0]
+    """
+
+    def __init__(
+        self,
+        scheme: Scheme | str,
+        X: Any,
+        y: Any,
+        *,
+        n_rounds: int,
+        sample_domain: Any = None,
+        side: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        target_domain: Hashable = None,
+        task: Task | None = None,
+        estimator: Learner | str | None = None,
+        shrinkage: float = 1.0,
+        random_state: RandomState = None,
+    ) -> None:
+        check_number("n_rounds", n_rounds, low=1, whole=True)
+        check_number("shrinkage", shrinkage, above=0)
+        if task not in (None, "classification", "regression"):
+            raise SchemeError(f"task must be 'classification', 'regression' or None; got {task!r}.")
+        task = task or guess_task(y)
+        self.scheme = _for_given_members(resolve_scheme(scheme))
+        self.scheme.check_task(task)
+        self.n_rounds = n_rounds
+        is_table = hasattr(X, "shape") or isinstance(X, list | tuple)
+        sample, self._present = read_sample(
+            X if is_table else np.empty((len(np.atleast_1d(y)), 0)),
+            y,
+            sample_weight,
+            sample_domain,
+            groups,
+            time=time,
+            side=side,
+            task=task,
+            target_domain=target_domain,
+        )
+        self.classes = sample.classes
+        learner = resolve_learner(estimator, task)
+        check_learner_task(learner, task)
+        self._fitter = _GivenMember(learner, sample)
+        self._fitter.shrinkage = shrinkage
+        self._seed = run_seed(random_state)
+        self._recorder = Recorder(sample)
+        self._step = opening_step(self.scheme, self._fitter, n_rounds=n_rounds, seed=self._seed)
+
+    @property
+    def weights(self) -> Floats:
+        """The weights to train on now, shape (n_rows,), with a mean of 1. The array is yours to change."""
+        return self._fitter.sample.for_every_row(self._step.weights * len(self._present))
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """One row per update, with the columns of an estimator's `history_`."""
+        return self._recorder.history.frame()
+
+    @property
+    def rule_states(self) -> dict[str, Any]:
+        """Each rule's memory, by name, as in an estimator's `rule_states_`."""
+        return copy.deepcopy(self._step.memories(self.scheme.rules))
+
+    def update(self, outputs: Any) -> None:
+        """Apply the rules once. If anything fails, the reweighter stays as it was.
+
+        Parameters
+        ----------
+        outputs : array, list, data frame or tensor
+            The model's outputs on every row, in the order of `y`. Class probabilities have a column for
+            each of `classes`, also when there are two. A regression's numbers may be one column.
+        """
+        index = len(self._recorder.history.entries)
+        if index == self.n_rounds:
+            raise SchemeError(f"All {self.n_rounds} rounds have had their update. Plan more with n_rounds.")
+        sample = self._fitter.sample
+        outputs = _read_outputs(outputs, sample)
+        # Copies, since a rule that fails may already have changed its state or the warm starts.
+        last = attrs.evolve(self._step, states=copy.deepcopy(self._step.states))
+        fitter = copy.copy(self._fitter)
+        fitter.member = Trained.from_outputs(outputs, sample)
+        round = Round(
+            self.scheme,
+            fitter,
+            last.log_weights,
+            weights=last.weights,
+            index=index,
+            n_rounds=self.n_rounds,
+            seed=self._seed,
+        )
+        step = round_step(self.scheme, round, last, is_first=index == 0)
+        self._recorder.record(round, step, outputs[watched_rows(sample)])
+        fitter.member = None
+        self._fitter = fitter
+        self._step = step
+
+
+class _GivenMember(Fitter):
+    """Hands out the user's model as the fit on all rows, and fits the learner for any other."""
+
+    member: Trained | None = None
+
+    def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
+        if self.member is not None and role == member_role(self.sample):
+            return self.member
+        if getattr(self.sample.X, "shape", ())[1:] == (0,):
+            raise DataError("A rule asked for a fit, which needs features. Pass X as an array or a frame.")
+        return super().learn(role, rows, weights, seed, resample=resample)
+
+
+def _for_given_members(scheme: Scheme) -> Scheme:
+    """Return the scheme with a loss and a combiner for either task, unless it makes its own members."""
+    usual = Scheme()
+    if scheme.member != usual.member or not getattr(scheme.trainer, "suits_sums", True):
+        raise SchemeError(
+            f"This scheme makes its own members (member={describe(scheme.member)}, trainer="
+            f"{describe(scheme.trainer):.60}), and here your model is the member. Use Scheme(scheme.rules)."
+        )
+    loss = parts.NaturalLoss() if scheme.loss == usual.loss else scheme.loss
+    return attrs.evolve(scheme, loss=loss, combiner=parts.LastMember())
+
+
+def _read_outputs(outputs: Any, sample: Sample) -> Floats:
+    """Return a checked copy of the outputs, for the rows of the sample."""
+    classes = None if sample.classes is None else sample.classes.tolist()
+    if hasattr(outputs, "detach"):  # A tensor, which may hold gradients or have a type that NumPy lacks.
+        outputs = outputs.detach().cpu().double().numpy()
+    elif isinstance(outputs, pd.DataFrame) and classes and set(outputs.columns) == set(classes):
+        outputs = outputs.loc[:, outputs.columns[outputs.columns.get_indexer(pd.Index(classes))]]
+    n_rows = sample.n_rows if sample.present is None else len(sample.present)
+    shape = (n_rows,) if classes is None else (n_rows, len(classes))
+    wanted = "one number" if classes is None else f"the probability of each class, {classes!r:.60},"
+    wanted = f"Pass {wanted} for every row: shape {shape}."
+    try:
+        values = np.array(outputs, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"The outputs are not an array of numbers ({error}). {wanted}") from None
+    is_one_column = values.shape in ((n_rows,), (n_rows, 1))
+    if values.shape != shape and not (is_one_column and classes is None):
+        if is_one_column and classes and len(classes) == 2:
+            wanted += f" If p is the probability of {classes[1]!r}, that is np.column_stack([1 - p, p])."
+        raise DataError(f"The outputs have shape {values.shape}. {wanted}")
+    values = values.reshape(shape) if sample.present is None else values.reshape(shape)[sample.present]
+    if not np.isfinite(values).all():
+        invalid = sample.for_every_row(~np.isfinite(values.reshape(len(values), -1)).all(axis=1))
+        raise DataError(
+            f"The outputs are NaN or infinite for {invalid.sum():.0f} rows, first for row "
+            f"{invalid.argmax()}. If the model has diverged, lower its learning rate."
+        )
+    if classes and (values.min() < 0 or np.abs(values @ np.ones(len(classes)) - 1).max() > _SUM_TOLERANCE):
+        raise DataError(
+            "The outputs are not probabilities, which lie between 0 and 1 and sum to 1 in each row. "
+            "If they are logits or log-probabilities, apply a softmax first."
+        )
+    return values if classes is None else values.clip(max=1, out=values)
