@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import weightkit as wk
 from tests.tables.helpers import read, write
-from weightkit.estimators.residual import ResidualTransferRegressor
+from weightkit.estimators.residual.estimators import ResidualTransferRegressor
 from weightkit.tables import TableEncoder
 
 N = 60
@@ -136,6 +136,7 @@ def test_a_column_that_has_drifted_gets_one_warning(later_values, fitted, later,
     [
         (PRESSURES, PRESSURES + 15),
         (PRESSURES, [200]),
+        (PRESSURES, [*np.tile(PRESSURES, 9), np.nan]),
         (TOWNS, ["Wick"]),
         (TOWNS, [*TOWNS, *["Wick"] * 12]),
         (TIMES, TIMES + pd.Timedelta(days=1000)),
@@ -202,7 +203,7 @@ def test_a_table_model_warns_once_per_call():
 
 def test_the_folds_of_a_study_are_quiet():
     X = RAW.assign(pressure=[*PRESSURES[:-2], 12000, np.nan])
-    study = wk.compare({"m": MODELS[1]}, X, AMOUNTS, sample_domain=DOMAIN, n_labelled=10, n_repeats=3)
+    study = wk.compare({"m": MODELS[1]}, X, AMOUNTS, sample_domain=DOMAIN, n_labelled=10, repeats=3)
     assert not study.fits["warnings"].map(len).any()
 
 

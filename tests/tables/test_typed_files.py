@@ -78,6 +78,7 @@ def test_a_header_with_no_separator_means_one_column():
         assert schema.read(write(content))["note"].tolist() == [note.replace("\t", " ") for note in notes]
 
 
+@pytest.mark.filterwarnings("ignore:The model is no better")
 def test_a_kept_cell_with_a_carriage_return_stays_one_cell():
     model = TableModel(GradientTransferClassifier(n_estimators=1)).fit(read(FRAME))
     write_predictions(model, parquet(FRAME[:1].assign(id="a\r=1+1")), "out.csv", keep=["id"])

@@ -145,9 +145,14 @@ def as_categories(cells: pd.Series, codes: Any, names: Sequence[str | None]) -> 
     return pd.Series(values, cells.index, name=cells.name, copy=False)
 
 
+def are_flags(names: Iterable[str | None]) -> bool:
+    """Return whether every name that is not missing spells yes or no: True, 1, YES."""
+    return all(name is None or name.lower() in _FLAG_WORDS for name in names)
+
+
 def merge_flags(names: list[Any]) -> list[Any]:
-    """Return the names with one spelling of yes and one of no, if that is all they are: True, 1, YES."""
-    if not all(name is None or name.lower() in _FLAG_WORDS for name in names):
+    """Return the names with one spelling of yes and one of no, if that is all they are."""
+    if not are_flags(names):
         return names
     spelling = {_FLAG_WORDS[name.lower()]: name for name in sorted(filter(None, names))}
     return [name and spelling[_FLAG_WORDS[name.lower()]] for name in names]

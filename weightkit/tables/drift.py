@@ -10,13 +10,13 @@ import pandas as pd
 from weightkit.core import Floats, Mask
 from weightkit.tables.cells import Column
 from weightkit.tables.dates import as_days
-from weightkit.tables.messages import Messages, is_from_file
+from weightkit.tables.messages import Messages, Tolerance, is_from_file
 
 _MISSING_CODE = re.compile(
     r"-?(9{2,}[6-9]?|9{2,}0+|8{3,}|7{3,})(\.9+)?|-9|-1|-1000+|-?3276[78]|65535|-?214748364[78]"
 )
-_ORDINARY_SHARE = 0.3
-"""Up to this share of a later table's rows may be somewhat unlike the fitted ones."""
+_SOME_ROWS = Tolerance(0.3, 9)
+_STRAY_GAPS = Tolerance(0.004, always_noted=True)
 _ORDINARY_DAYS = 5 * 365  # Later tables have later dates.
 
 
@@ -59,13 +59,13 @@ def check_drift(values: pd.Series, column: Column, messages: Messages) -> None:
         known = set(column.categories)
         is_new = np.array([*(name not in known for name in values.cat.categories.tolist()), False])
         problem = "an unseen category, which counts as a rare one; check its spelling"
-        tolerance = _ORDINARY_SHARE + 2 * column.rare_share
-        messages.count_in(values, is_new[values.cat.codes.to_numpy()], problem, tolerance, always_noted=True)
+        tolerance = Tolerance(_SOME_ROWS.share + 2 * column.rare_share, _SOME_ROWS.n_rows, always_noted=True)
+        messages.count_in(values, is_new[values.cat.codes.to_numpy()], problem, tolerance)
     elif column.bounds:
         _check_range(values, column, messages)
     if not column.has_missing:
         problem = "no value, though it always had one in fitting; fill it in, or fit on rows with such gaps"
-        tolerance = 0.0 if column.type in ("number", "date") else _ORDINARY_SHARE
+        tolerance = _STRAY_GAPS if column.type in ("number", "date") else _SOME_ROWS
         messages.count_in(values, pd.isna(values.array), problem, tolerance)
 
 
@@ -96,7 +96,7 @@ def _check_range(values: pd.Series, column: Column, messages: Messages) -> None:
     if is_far.any():
         messages.count_in(values, is_far, problem)
     else:
-        messages.count_in(values, is_odd, problem, _ORDINARY_SHARE)
+        messages.count_in(values, is_odd, problem, _SOME_ROWS)
 
 
 def _on_a_scale(values: pd.Series, column: Column) -> Floats:

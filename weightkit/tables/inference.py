@@ -13,6 +13,7 @@ import pandas as pd
 
 from weightkit.tables.cells import (
     Column,
+    are_flags,
     as_categories,
     merge_flags,
     read_column,
@@ -81,6 +82,8 @@ class Inference:
         is_value = [cell != "" and not SPREADSHEET_ERROR.fullmatch(str(cell)) for cell in cells.tolist()]
         filled, counts = cells[is_value], counts[is_value]
         distinct, numbers = filled.tolist(), self.notation.numbers(filled)
+        if numbers.hasnans and are_flags(map(self.notation.category, distinct)):
+            return Column(name, "category")
         if not numbers.hasnans and self._has_codes(filled, numbers):
             return Column(name, "category")
         if numbers.hasnans and _most(counts, map(looks_like_date, distinct)):

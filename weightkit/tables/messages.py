@@ -11,7 +11,6 @@ import pandas as pd
 from weightkit.core import DataError, Mask, WeightkitError
 
 _MOST_EXAMPLES = 8
-_FEW_ROWS = 9
 _PLACE = ["file", "row"]
 
 
@@ -54,13 +53,27 @@ class _Fault:
         return f"{self.message} Likewise {', '.join(self.examples[1:])}{more}."
 
 
+@attrs.frozen
+class Tolerance:
+    """How many of a later table's rows may be odd without a warning: a `share` of them, or else `n_rows`.
+
+    A command has a note on more than that share, or on any row if it is `always_noted`.
+    """
+
+    share: float = 0.0
+    n_rows: int = 0
+    always_noted: bool = False
+
+
+_NO_TOLERANCE = Tolerance()
+
+
 @attrs.define
 class _Count:
-    """A note on some rows, which is worth giving once they are more than a `tolerance` share of all."""
+    """A note on some rows, and how many they are."""
 
     note: str
-    tolerance: float = 0.0
-    always_noted: bool = False
+    tolerance: Tolerance = _NO_TOLERANCE
     n_rows: int = 0
 
     def __str__(self) -> str:
@@ -91,15 +104,9 @@ class Messages:
         self._counts.setdefault(key, _Count(note)).n_rows += n_rows
 
     def count_in(
-        self,
-        values: pd.Series,
-        odd: Mask,
-        problem: str,
-        tolerance: float = 0.0,
-        *,
-        always_noted: bool = False,
+        self, values: pd.Series, odd: Mask, problem: str, tolerance: Tolerance = _NO_TOLERANCE
     ) -> None:
-        """Count the rows in which a column has a `problem`, of which a `tolerance` share is ordinary."""
+        """Count the rows in which a column has a `problem`."""
         if not odd.any():
             return
         [value] = values.iloc[[int(odd.argmax())]].tolist()
@@ -110,14 +117,15 @@ class Messages:
         else:
             example = shown and f", such as one with {shown}"
             note = f"Column {values.name!r} has {problem}. That concerns {{rows}}{example}."
-        count = _Count(note, tolerance, always_noted)
+        count = _Count(note, tolerance)
         self._counts.setdefault((values.name, problem, tolerance), count).n_rows += int(odd.sum())
 
     def all_notes(self) -> list[str]:
         """Return what a command prints: the plain notes, and then the counted ones."""
-        counts = self._counts.values()
         return self.notes + [
-            str(each) for each in counts if each.always_noted or each.n_rows > each.tolerance * self.n_rows
+            str(each)
+            for each in self._counts.values()
+            if each.tolerance.always_noted or each.n_rows > each.tolerance.share * self.n_rows
         ]
 
     def warnings(self) -> list[str]:
@@ -125,7 +133,7 @@ class Messages:
         return self.notes + [
             str(each)
             for each in self._counts.values()
-            if not each.tolerance or each.n_rows > max(each.tolerance * self.n_rows, _FEW_ROWS)
+            if each.n_rows > max(each.tolerance.share * self.n_rows, each.tolerance.n_rows)
         ]
 
     def fault(self, message: str) -> None:
