@@ -61,7 +61,7 @@ class Average:
         A frozen source runs once for all the terms that use it. Otherwise the time would double with each
         model in a chain of updates.
         """
-        encoded = X if self.encoder is None else self.encoder.transform(X)
+        encoded = X if self.encoder is None else self.encoder.encode(X)
         of_sources: dict[tuple[int, bool], Floats] = {}
         for term in self.terms:
             features, source = encoded if term.is_encoded else X, frozen_source(term.model)

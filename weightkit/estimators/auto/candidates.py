@@ -152,7 +152,7 @@ class CandidateSet:
         )
 
     def _encode(self, encoder: TableEncoder) -> Sample:
-        X = encoder.fit_transform(self.sample.X)
+        X = encoder.fit(self.sample.X).encode(self.sample.X)
         if self._is_raw and not abs(X).max() and pd.isna(np.asarray(self.sample.X)).all():
             raise DataError("Every value of X is missing (NaN). Pass columns that hold values.")
         return attrs.evolve(self.sample, X=X)

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from weightkit.core import Features
 from weightkit.migrations import VersionedState
 from weightkit.tables import TableEncoder
-from weightkit.tables.columns import split_columns
+from weightkit.tables.columns import sentences, split_columns
 
 _MAX_TERMS = 50_000
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese.
@@ -46,7 +46,7 @@ class WordFeatures(VersionedState, BaseEstimator):
     def transform(self, X: Features) -> Any:
         """Return a sparse matrix."""
         is_other = ~np.isin(self.encoder_.feature_origins_, list(self.words_))
-        others = sparse.csr_matrix(self.encoder_.transform(X)[:, is_other])
+        others = sparse.csr_matrix(self.encoder_.encode(X)[:, is_other])
         terms = [
             _TEXT_SCALE * words.transform(_texts(X, position)) for position, words in self.words_.items()
         ]
@@ -55,4 +55,4 @@ class WordFeatures(VersionedState, BaseEstimator):
 
 def _texts(X: Features, position: int) -> list[str]:
     column = split_columns(np.array(X, dtype=object) if isinstance(X, list | tuple) else X)[position]
-    return [str(text) for text in column.astype(object).where(column.notna(), "")]
+    return sentences(column)

@@ -195,7 +195,7 @@ class ResidualEstimator(TransferEstimator):
 
     def _columns(self, X: Features, encoder: TableEncoder | None) -> Any:
         if encoder is not None:
-            return encoder.transform(X)
+            return encoder.encode(X)
         return np.zeros((count_rows(X), 0)) if self.encode else check_array(X, dtype=np.float64)
 
     def _inputs(
