@@ -3,9 +3,10 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
-from sklearn.base import RegressorMixin, is_classifier
+from sklearn.base import RegressorMixin, clone, is_classifier
 from sklearn.linear_model import Ridge
 from sklearn.metrics import f1_score, mean_squared_error
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
@@ -14,8 +15,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
 
 import weightkit as wk
+from tests.cli.sample_table import sample_table
 from weightkit.estimators import TargetSearchCV, TransferEstimator
 from weightkit.model_selection import TargetKFold
+from weightkit.tables import TableEncoder, read_table
 from weightkit.testing import check_transfer_estimator
 
 RNG = np.random.default_rng(0)
@@ -214,3 +217,19 @@ def test_a_study_names_it_as_the_cure_for_a_search_of_all_the_rows():
 def test_it_is_a_candidate_of_an_automatic_estimator():
     auto = wk.AutoTransferRegressor({"tuned": regressor()}, n_folds=2, target_domain="new")
     assert auto.fit(X, Y, sample_domain=NAMES).report_.candidate_weights["tuned"] > 0
+
+
+def test_it_takes_a_raw_table_and_opens_from_a_model_file_without_trust(tmp_path):
+    sample_table().to_csv(tmp_path / "t.csv", index=False)
+    table = read_table(tmp_path / "t.csv", label="ill", domain="site", target="new")
+    pipeline = make_pipeline(TableEncoder(), wk.BoostingClassifier("pooled"))
+    grid = {
+        "boostingclassifier__estimator__C": np.array([0.1, 1]),
+        "boostingclassifier__n_estimators": range(1, 2),
+    }
+    model = wk.TableModel(TargetSearchCV(pipeline, grid, cv=2, scoring="neg_log_loss")).fit(table)
+    wk.save_model(model, tmp_path / "m.skops")
+    loaded = wk.load_model(tmp_path / "m.skops")
+    np.testing.assert_array_equal(loaded.predict_proba(tmp_path / "t.csv"), model.predict_proba(table.X))
+    assert len(pd.DataFrame(loaded.estimator_.cv_results_)) == 2
+    assert clone(loaded.estimator_).cv == 2

@@ -11,6 +11,7 @@ from weightkit.migrations import current_path
 from weightkit.registry import default_registry
 
 _STORED = {
+    "builtins": "range",
     "collections": "OrderedDict",
     "lightgbm.basic": "Booster",
     "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
@@ -49,6 +50,7 @@ _STORED = {
     "weightkit.estimators.residual.domain_columns": "DomainColumns",
     "weightkit.estimators.residual.estimators": "ResidualTransferClassifier ResidualTransferRegressor",
     "weightkit.estimators.residual.source_ensemble": "SourceEnsemble",
+    "weightkit.estimators.search": "TargetSearchCV",
     "weightkit.learners.tree_growing": "Forest",
     "weightkit.registry.candidate": "Candidate",
     "weightkit.scheme": "Rules Scheme",

@@ -8,7 +8,8 @@ from typing import Any
 import attrs
 import numpy as np
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV, ParameterGrid, RandomizedSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
@@ -17,8 +18,9 @@ from weightkit.core import ANY_TASK, Learner, SchemeError, Task, TransferWarning
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.adapter import clone_learner
 from weightkit.estimators.boosting import scheme_estimator
-from weightkit.estimators.protocol import final_step, metadata_takers, with_final_step
+from weightkit.estimators.protocol import final_step, metadata_takers, with_final_step, wrapped_estimator
 from weightkit.estimators.resolve import resolve_scheme
+from weightkit.estimators.search import TargetSearchCV
 from weightkit.scheme import Scheme, describe
 from weightkit.studies.planning.records import LARGEST_NUMBER, Method, Role, Setting
 from weightkit.studies.shapley import MOST_RULES, Orders, coalitions, sample_orders
@@ -134,6 +136,21 @@ def check_ablatable(model: Learner) -> None:
             "ablate needs an estimator that runs a scheme, such as BoostingClassifier(scheme); got "
             f"{model!r:.80}. For other estimators, use compare."
         )
+
+
+def schemes_of(model: Learner | None) -> list[Scheme]:
+    """Return the schemes that the model and its learner will run; for a search, its first candidate's."""
+    final = final_step(model)
+    if final is None or isinstance(final, FrozenEstimator):
+        return []
+    try:
+        if isinstance(final, TargetSearchCV):
+            first = clone(next(iter(ParameterGrid(final.param_grid))), safe=False)
+            return schemes_of(clone_learner(final.estimator).set_params(**first))
+        own = [final.get_scheme()] if hasattr(final, "get_scheme") else []
+    except SchemeError:
+        return []  # As in `method_spec`.
+    return own + schemes_of(wrapped_estimator(final))
 
 
 def check_searches(spec: MethodSpec) -> None:

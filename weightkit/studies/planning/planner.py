@@ -16,7 +16,7 @@ from weightkit.model_selection import count_labelled
 from weightkit.studies.planning.baselines import with_baselines, with_pooled_trees
 from weightkit.studies.planning.checks import MOST_FITS
 from weightkit.studies.planning.fingerprint import fingerprint
-from weightkit.studies.planning.methods import MethodSpec, check_searches, for_kind
+from weightkit.studies.planning.methods import MethodSpec, check_searches, for_kind, schemes_of
 from weightkit.studies.planning.records import TaskPlan
 from weightkit.studies.planning.scoring import best_constant
 from weightkit.studies.planning.splits import TaskData, exact_splits, read_dataset
@@ -97,6 +97,8 @@ def plan_task(
     sample, metadata = read_dataset(dataset, task, target_domain)
     for each in specs:
         check_searches(each)
+        for scheme in schemes_of(each.estimator):
+            scheme.check_side(sample.side)
     given = _given_splits(settings.cv, dataset, sample)
     data = TaskData(sample, metadata, target_domain, settings.preprocess, seed, tuple(given))
     sizes = _sizes(dataset.n_labelled if settings.n_labelled is None else settings.n_labelled, data)

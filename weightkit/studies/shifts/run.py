@@ -25,7 +25,7 @@ from weightkit.core.seeds import RandomState, derive_seed, run_seed
 from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme
 from weightkit.studies.api import compare_tasks
-from weightkit.studies.planning.methods import declared_task, unused
+from weightkit.studies.planning.methods import declared_task, schemes_of, unused
 from weightkit.studies.shifts import methods
 from weightkit.studies.shifts.inject import SHIFTS, TABLES, Loader, count_target_rows, draw_tasks
 from weightkit.studies.shifts.result import ShiftMap
@@ -113,6 +113,7 @@ def bench(
     name = unused(name, baselines, "yours")
     models = {name: model, **baselines}
     others = methods.add(models, methods.others(against, model, task))
+    _refuse_side_columns(models)
     variants = methods.add_variants(models, model)
 
     tasks, labels = [], []
@@ -159,6 +160,15 @@ def bench(
     if out is not None:
         result.report(Path(out))
     return result
+
+
+def _refuse_side_columns(models: Mapping[str, Learner]) -> None:
+    for name, model in models.items():
+        if needs := [column for scheme in schemes_of(model) for column in scheme.needs]:
+            raise SchemeError(
+                f"{name!r} needs the side column {needs[0]!r}. bench rewrites features and labels, which "
+                "would leave that column wrong. Use ablate or compare, on a table that has it."
+            )
 
 
 def _task_of(scheme: Any, y: Any, task: Task | None) -> Task:
