@@ -3,6 +3,7 @@
 import datetime
 import logging
 import pickle
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -181,6 +182,14 @@ def test_without_them_the_rule_fails_by_name(name):
 def test_a_model_can_be_fitted_on_some_rows_of_a_sample():
     sample, _ = read_sample(X, Y, None, DOMAIN, side=SIDE, task="regression")
     assert fit_on_sample(SideMean(), sample, np.array([2, 4, 30, 40])).mean_ == 19
+
+
+def test_diagnostics_that_refit_hand_them_to_their_learner():
+    given = {"sample_domain": DOMAIN, "side": SIDE, "n_folds": 2}
+    assert wk.diagnostics.rank_sources(X, Y, estimator=booster(), **given)["loss_ratio"].notna().all()
+    learner = wk.GradientTransferClassifier(**GRADIENT)
+    with warnings.catch_warnings(action="ignore", category=wk.TransferWarning):  # It flips labels on purpose.
+        assert 0 <= wk.diagnostics.y_discrepancy(X, Y > 0, estimator=learner, **given) <= 1
 
 
 def test_they_are_no_features_and_change_no_fold():

@@ -122,6 +122,12 @@ def test_weights_count_in_the_scores():
     )
 
 
+@pytest.mark.parametrize("scoring", ["neg_max_error", lambda model, X, y: 0.0])
+def test_a_scorer_that_would_drop_the_weights_is_refused(scoring):
+    with pytest.raises(wk.WeightkitError, match="takes no sample_weight"):
+        regressor(scoring=scoring).fit(X, Y, 1.0 + ROWS % 4, DOMAIN)
+
+
 def test_the_best_model_reports_on_every_row_under_the_users_names():
     inner = wk.BoostingRegressor("pooled", target_domain="new")
     for search in (regressor(target_domain="new"), TargetSearchCV(inner, ALPHAS)):

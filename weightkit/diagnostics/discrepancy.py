@@ -24,6 +24,7 @@ def y_discrepancy(
     target_domain: Hashable = None,
     groups: Any = None,
     time: Any = None,
+    side: Any = None,
     estimator: Learner | str | None = None,
     n_folds: int = 5,
     random_state: RandomState = 0,
@@ -36,7 +37,7 @@ def y_discrepancy(
 
     Parameters
     ----------
-    X, y, sample_domain, target_domain, groups, time, estimator, random_state
+    X, y, sample_domain, target_domain, groups, time, side, estimator, random_state
         As for `BoostingClassifier`. All sources count as one.
     n_folds : int, at least 2
 
@@ -54,7 +55,7 @@ def y_discrepancy(
     True
     """
     check_number("n_folds", n_folds, low=2, whole=True)
-    sample = with_source(X, y, sample_domain, target_domain, "classification", groups, time)
+    sample = with_source(X, y, sample_domain, target_domain, "classification", groups, time, side)
     return estimate_discrepancy(*with_learner(sample, estimator), n_folds, run_seed(random_state))
 
 

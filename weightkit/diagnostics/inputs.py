@@ -27,13 +27,14 @@ def with_source(
     task: Task | None,
     groups: Any = None,
     time: Any = None,
+    side: Any = None,
 ) -> Sample:
     """Return the checked sample, which must hold a source."""
     if task not in (None, *ANY_TASK):
         raise SchemeError(f"task cannot be {task!r}. {choices(task, sorted(ANY_TASK))}")
     task = task or guess_task(y, most_classes=_MOST_CLASSES_GUESSED)
     sample, _ = read_sample(
-        X, y, None, sample_domain, groups, time=time, task=task, target_domain=target_domain
+        X, y, None, sample_domain, groups, time=time, side=side, task=task, target_domain=target_domain
     )
     if not sample.domains.source_names:
         raise DataError("There are no source rows to compare the target with. Mark them in sample_domain.")

@@ -31,6 +31,7 @@ def rank_sources(
     target_domain: Hashable = None,
     groups: Any = None,
     time: Any = None,
+    side: Any = None,
     estimator: Learner | str | None = None,
     task: Task | None = None,
     n_folds: int = 5,
@@ -45,7 +46,7 @@ def rank_sources(
 
     Parameters
     ----------
-    X, y, sample_domain, target_domain, groups, time, estimator, cv, random_state
+    X, y, sample_domain, target_domain, groups, time, side, estimator, cv, random_state
         As for the estimators.
     task : {"classification", "regression"}, optional
         As in `performance_gap`.
@@ -66,7 +67,7 @@ def rank_sources(
     [1, 0]
     """
     check_number("n_folds", n_folds, low=2, whole=True)
-    sample = with_source(X, y, sample_domain, target_domain, task, groups, time)
+    sample = with_source(X, y, sample_domain, target_domain, task, groups, time, side)
     sample, learner = with_learner(sample, estimator)
     seed = run_seed(random_state)
     check_learner_task(learner, sample.task)

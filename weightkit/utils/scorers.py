@@ -74,6 +74,7 @@ class Scorer:
 
     def weighted(self, weights: Floats) -> "Scorer":
         """Return the scorer of all the test rows at once, given their weights."""
+        _check_takes_weights(self.scoring, self.name)
         return attrs.evolve(self, scoring=partial(self.scoring, sample_weight=weights))
 
 
@@ -120,6 +121,7 @@ class MetricScorer(Scorer):
         return lambda rows: self.sign * self.metric(y[rows], output[rows], **options)
 
     def weighted(self, weights: Floats) -> Scorer:
+        _check_takes_weights(self.metric, self.name)
         return attrs.evolve(self, options=self.options | {"sample_weight": weights})
 
     def _one_vs_rest(self, y: Labels, output: Labels, classes: Labels) -> Any:
@@ -208,6 +210,15 @@ def _column_per_class(output: Labels, method: str, known: Labels, classes: Label
     complete = complete.astype(np.promote_types(output.dtype, np.float32))
     complete[:, np.searchsorted(classes, known)] = output
     return complete
+
+
+def _check_takes_weights(function: Metric, name: str) -> None:
+    parameters = inspect.signature(function).parameters.values()
+    if not any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters):
+        raise SchemeError(
+            f"The scorer {name!r} takes no sample_weight, and the rows to score have unequal weights. "
+            "Give it that parameter, or choose another."
+        )
 
 
 def _defaults(metric: Metric) -> dict[str, Any]:

@@ -145,7 +145,7 @@ def schemes_of(model: Learner | None) -> list[Scheme]:
         return []
     try:
         if isinstance(final, TargetSearchCV):
-            first = clone(next(iter(ParameterGrid(final.param_grid))), safe=False)
+            first = clone(next(iter(ParameterGrid(final.param_grid)), {}), safe=False)
             return schemes_of(clone_learner(final.estimator).set_params(**first))
         own = [final.get_scheme()] if hasattr(final, "get_scheme") else []
     except SchemeError:
