@@ -25,7 +25,7 @@ class CachedModel:
 
     def __init__(self, model: Learner, X: Features) -> None:
         self._model, self._X = model, X
-        self._subset: tuple[Features, Floats, Indices | slice] = X, slice(None)
+        self._subset: tuple[Features, Indices | slice] = X, slice(None)
         self.cached_outputs: dict[str, Labels] = {}
 
     @property  # type: ignore[misc]
