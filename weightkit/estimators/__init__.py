@@ -23,6 +23,7 @@ from weightkit.estimators.named import (
 from weightkit.estimators.protocol import SupportsTransfer
 from weightkit.estimators.residual.estimators import ResidualTransferClassifier, ResidualTransferRegressor
 from weightkit.estimators.search import TargetSearchCV
+from weightkit.estimators.reweighter import Reweighter
 from weightkit.registry import Candidate
 
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "PosteriorAveraging",
     "ResidualTransferClassifier",
     "ResidualTransferRegressor",
+    "Reweighter",
     "StackedAveraging",
     "SupportsTransfer",
     "TargetSearchCV",

@@ -69,6 +69,9 @@ class BoostingClassifier(SchemeMixin, ClassifierBooster, VotingBooster):
         Each row's mean weight over the rounds, by their votes.
     sample_weights_ : ndarray of shape (n_members, n_rows)
         With `keep_weights`: the weights that each round started from, summing to 1.
+    rule_states_ : dict
+        With `keep_weights`: each rule's last memory, by name, as the rule left it. An array in it has no
+        entry for a row whose `sample_weight` is 0.
     validation_losses_ : ndarray of shape (n_estimators,)
         With `select_rounds`: the held-out loss after each round.
 

@@ -63,10 +63,11 @@ def misfit_warnings(run: Run, sample: Sample, *, check_error: bool = True) -> It
     has_source = bool(sample.domains.source_names)
     if check_error and has_source and _fails_on_target(run.history.entries[-1].ensemble_error, sample):
         yield f"The model is no better than guessing on its own target rows. {_IF_MISLED[sample.task]}"
-    if run.skipped and has_source:
+    if run.skipped and not sample.source_was_missed:
         yield (
             f"Skipped in some rounds: {', '.join(map(repr, run.skipped))}, which asked for a learner on rows "
-            "that held no weight. Leave those rows some weight, or remove the rule."
+            "that held no weight, or for folds of a single group. Leave those rows some weight, or remove "
+            "the rule."
         )
 
 
