@@ -26,8 +26,8 @@ from .estimators import GapBoostClassifier as GapBoostClassifier
 from .estimators import GapBoostRegressor as GapBoostRegressor
 from .estimators import GradientTransferClassifier as GradientTransferClassifier
 from .estimators import GradientTransferRegressor as GradientTransferRegressor
-from .estimators import TargetSearchCV as TargetSearchCV
 from .estimators import Reweighter as Reweighter
+from .estimators import TargetSearchCV as TargetSearchCV
 from .estimators import TrAdaBoostClassifier as TrAdaBoostClassifier
 from .estimators import TransferBoostClassifier as TransferBoostClassifier
 from .registry import Candidate as Candidate

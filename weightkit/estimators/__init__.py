@@ -22,8 +22,8 @@ from weightkit.estimators.named import (
 )
 from weightkit.estimators.protocol import SupportsTransfer
 from weightkit.estimators.residual.estimators import ResidualTransferClassifier, ResidualTransferRegressor
-from weightkit.estimators.search import TargetSearchCV
 from weightkit.estimators.reweighter import Reweighter
+from weightkit.estimators.search import TargetSearchCV
 from weightkit.registry import Candidate
 
 __all__ = [
