@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 import itertools
 import re
@@ -10,7 +11,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from weightkit.core import CLASSIFICATION, REGRESSION, SchemeError
+from weightkit.core import CLASSIFICATION, REGRESSION, SchemeError, TransferWarning
 from weightkit.rules import Clip, Constraint, ErrorUpweight, Factor, GapPenalty, TargetRelief, disagreement
 from weightkit.testing import check_rule
 
@@ -103,7 +104,9 @@ LEGITIMATE = {
 
 @pytest.mark.parametrize("name", LEGITIMATE)
 def test_a_legitimate_rule_passes(name):
-    check_rule(LEGITIMATE[name])
+    piles_up = name in ("random", "NumPy settings")
+    with pytest.warns(TransferWarning, match="Level") if piles_up else contextlib.nullcontext():
+        check_rule(LEGITIMATE[name])
 
 
 @attrs.frozen

@@ -155,6 +155,38 @@ def test_a_candidate_gets_one_test_for_each_law_and_fails_only_the_one_it_breaks
     assert [param.marks[0].kwargs["reason"] for param in waived] == ["a sketch"] * 11
 
 
+@pytest.mark.parametrize("skip", [["zero_weight"], {"zero_weight"}, ("zero_weight",), "zero_weight"])
+def test_laws_can_be_skipped_without_reasons(skip):
+    check_transfer_estimator(TargetRidge("no weights"), skip=skip)
+
+
+class SideRidge(TargetRidge):
+    def fit(self, X, y, sample_domain=None, side=None):
+        if side is not None and self.fault == "keeps":
+            self.side_ = side
+        if side is not None and self.fault == "learns":
+            y = y + side.select_dtypes("number").sum(axis=1).to_numpy()
+        return super().fit(X, y, sample_domain=sample_domain)
+
+
+@pytest.mark.parametrize(("fault", "how"), [("keeps", "holds a side"), ("learns", "changed the model")])
+def test_side_columns_are_neither_kept_nor_learnt_from(fault, how):
+    with pytest.raises(AssertionError, match=f"'side'.*{how}") as caught:
+        check_transfer_estimator(SideRidge(fault))
+    assert str(caught.value).count("breaks the law") == 1
+
+
+class Age(wk.rules.Level):
+    needs = ("age",)
+
+    def log_level(self, round, memory):
+        return -round.sample.side["age"]
+
+
+def test_an_estimator_gets_the_side_columns_that_its_rules_need():
+    check_transfer_estimator(wk.BoostingClassifier(wk.Scheme([Age()]), n_estimators=2))
+
+
 def test_a_law_can_be_skipped_by_its_name():
     check_transfer_estimator(TargetRidge("no weights"), skip={"zero_weight": "weights are only a hint"})
     with pytest.raises(wk.WeightkitError, match="Did you mean 'zero_weight'"):

@@ -11,7 +11,7 @@ from weightkit.testing.checks import (
     check_transfer_estimator,
     parametrize_with_checks,
 )
-from weightkit.testing.fakes import fake_round, weights_after
+from weightkit.testing.fakes import fake_round, level_after, weights_after
 
 __all__ = [
     "check_learner",
@@ -20,6 +20,7 @@ __all__ = [
     "check_scheme",
     "check_transfer_estimator",
     "fake_round",
+    "level_after",
     "parametrize_with_checks",
     "weights_after",
 ]

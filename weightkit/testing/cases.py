@@ -5,10 +5,10 @@ from functools import cache
 
 import attrs
 import numpy as np
-from sklearn.preprocessing import FunctionTransformer
 
 from weightkit import learners, parts
 from weightkit.core import Floats, Indices, Labels, Learner, Round, Sample, Task, normalise, read_domains
+from weightkit.core.side import Side
 from weightkit.engine.fitter import Fitter
 from weightkit.engine.loop import Builder
 from weightkit.engine.stagewise import Inputs, LogLoss, SquaredError, Stagewise
@@ -32,6 +32,8 @@ class Case:
         Each row's number before any shuffling.
     is_sum : bool
         The members add up, as in gradient boosting, and do not vote.
+    side : dict of str to ndarray of shape (n_rows,)
+        The side columns, in the order of the rows before any shuffling.
     """
 
     description: str
@@ -45,12 +47,22 @@ class Case:
     origin: Indices
     seed: int = 0
     is_sum: bool = False
+    side: dict[str, Labels] = attrs.field(factory=dict)
+    has_groups_and_time: bool = False
 
     def sample(self) -> Sample:
         """Return the rows as a new sample, which shares no memory with any other."""
         classes = np.unique(self.y) if self.task == "classification" else None
+        ranks = np.random.default_rng(3).permutation(len(self.y)).astype(np.float64)
         return Sample(
-            self.X.copy(), self.y.copy(), read_domains(self.sample_domain), self.mass.copy(), classes
+            X=self.X.copy(),
+            y=self.y.copy(),
+            domains=read_domains(self.sample_domain),
+            mass=self.mass.copy(),
+            classes=classes,
+            groups=self.origin // 2 if self.has_groups_and_time else None,
+            time=ranks[self.origin] if self.has_groups_and_time else None,
+            side=Side({name: values[self.origin] for name, values in self.side.items()}),
         )
 
     def round(self, scheme: Scheme, sample: Sample, learner: Learner = None) -> Round:
@@ -62,12 +74,12 @@ class Case:
         """Return the base learner. A sum's is linear too, so that the kit needs no LightGBM."""
         return QuickRidge() if self.is_sum else default_learner(self.task)
 
-    def builder(self, sample: Sample) -> Callable[[Scheme, Learner, Sample, int], Builder]:
+    def builder(self, sample: Sample, rate: float = 0.5) -> Callable[[Scheme, Learner, Sample, int], Builder]:
         """Return what turns the members into a model."""
         if not self.is_sum:
             return VoteBuilder
         objective = SquaredError() if sample.classes is None else LogLoss(sample.classes)
-        return Stagewise(objective, Inputs.of(FunctionTransformer(), sample.domains), learning_rate=0.5)
+        return Stagewise(objective, Inputs.of(_AsGiven(), sample.domains), learning_rate=rate)
 
     def shuffled(self) -> "Case":
         """Return the same rows in another order."""
@@ -80,7 +92,13 @@ class Case:
         return values[np.argsort(self.origin)]
 
 
-@cache
+class _AsGiven:
+    """The encoder of features that are numbers already."""
+
+    def encode(self, X: Floats) -> Floats:
+        return X
+
+
 def as_sum(case: Case) -> Case:
     """Return the same case for gradient boosting."""
     return attrs.evolve(case, description=f"{case.description}, in gradient boosting", is_sum=True)
@@ -101,6 +119,27 @@ def empty_scheme(task: Task) -> Scheme:
 def unseen_rows() -> Floats:
     """Return features on which to compare fitted models."""
     return np.random.default_rng(2).normal(size=(40, N_FEATURES))
+
+
+def long_run_case(task: Task) -> Case:
+    """Return a sum's rows with little noise. Few are hard, so it shows when weight piles up on those."""
+    rng = np.random.default_rng(4)
+    domain = np.repeat([1, -1], [200, 100])
+    X = rng.normal(size=(len(domain), N_FEATURES))
+    score = X[:, 0] + 0.5 * X[:, 1] + 0.1 * rng.normal(size=len(domain))
+    return Case(
+        description="rows with little noise, over many rounds of gradient boosting",
+        task=task,
+        X=X,
+        y=(score > 0) * 1 if task == "classification" else score,
+        sample_domain=domain,
+        mass=np.ones(len(X)),
+        log_weights=normalise(np.zeros(len(X))),
+        uneven=False,
+        origin=np.arange(len(X)),
+        is_sum=True,
+        has_groups_and_time=True,
+    )
 
 
 @cache
@@ -124,7 +163,16 @@ def all_cases() -> tuple[Case, ...]:
         task: Task = "regression" if y.dtype.kind == "f" else "classification"
         log_weights = normalise(log_weights)
         return Case(
-            description, task, X, y, domain, mass, log_weights, uneven=spread > 0, origin=np.arange(n_rows)
+            description,
+            task,
+            X,
+            y,
+            domain,
+            mass,
+            log_weights,
+            uneven=spread > 0,
+            origin=np.arange(n_rows),
+            has_groups_and_time=spread > 0,
         )
 
     X, score, domain = draw(28, 22, 20)

@@ -5,24 +5,25 @@ from functools import partial
 from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
-from weightkit.core import Learner, RegistryError, Rule, SchemeError
+from weightkit.core import Labels, Learner, RegistryError, Rule, SchemeError
 from weightkit.core.errors import choices
 from weightkit.engine.adapter import metadata_takers
 from weightkit.registry import Candidate, default_registry
 from weightkit.registry.component import Kind, kind_of_class
 from weightkit.scheme import Scheme
+from weightkit.testing.columns import Pools, read_pools
 from weightkit.testing.estimator_laws import EstimatorChecker
 from weightkit.testing.laws import LAWS, Checker
 from weightkit.testing.learner_laws import LearnerChecker
+from weightkit.testing.level_laws import rule_checker
 from weightkit.testing.part_laws import PartChecker
-from weightkit.testing.rule_laws import RuleChecker
 from weightkit.testing.scheme_laws import SchemeChecker
 
 Skip: TypeAlias = Mapping[str, str] | None
 _Test = TypeVar("_Test", bound=Callable[..., Any])
 
-_CHECKERS: dict[Kind, Callable[[Any], Checker]] = {
-    "rule": RuleChecker,
+_CHECKERS: dict[Kind, Callable[[Any, Mapping[str, Labels]], Checker]] = {
+    "rule": rule_checker,
     "part": PartChecker,
     "learner": LearnerChecker,
     "scheme": SchemeChecker,
@@ -31,18 +32,24 @@ _CHECKERS: dict[Kind, Callable[[Any], Checker]] = {
 _FOUNDATIONS = ("signature", "valid_output", "deterministic")
 
 
-def check_rule(rule: Rule, *, beside: Mapping[str, Rule] | None = None, skip: Skip = None) -> None:
+def check_rule(
+    rule: Rule, *, beside: Mapping[str, Rule] | None = None, side: Pools = None, skip: Skip = None
+) -> None:
     """Run a rule on small data sets of each task it suits, and assert that it obeys every law.
 
     It runs in both kinds of boosting: with members that vote, and in a stagewise sum.
     The laws are ``valid_output``, ``untouched``, ``deterministic``, ``row_order``, ``pickle``,
-    ``scheme_file``, ``zero_stays_zero``, ``inert`` and ``principle``. The rule need not be registered.
+    ``scheme_file``, ``zero_stays_zero``, ``inert``, ``principle`` and ``needs``; a `Level` also has
+    ``level``, ``memory`` and ``fixed``. The rule need not be registered.
 
     Parameters
     ----------
     rule : Rule
     beside : mapping from name to rule, optional
         The other rules that `round.term` can name. By default ``"error"`` and ``"gap"``, as in gapBoost.
+    side : mapping from name to list, optional
+        For a side column, the values to draw from. Any other that the rule `needs` holds the numbers 1 to 4,
+        except ``"first_label"``, which holds labels.
     skip : mapping from law to reason, optional
         The laws not to check.
 
@@ -50,6 +57,12 @@ def check_rule(rule: Rule, *, beside: Mapping[str, Rule] | None = None, skip: Sk
     ------
     AssertionError
         Names each law that is broken, the data on which it broke, and the cure.
+
+    Warns
+    -----
+    TransferWarning
+        If a `Factor` that claims no principle leaves the weight on a few rows within 200 rounds, and so
+        should probably be a `Level`. To `skip`, this is the law ``effective_size``.
 
     Examples
     --------
@@ -66,21 +79,21 @@ def check_rule(rule: Rule, *, beside: Mapping[str, Rule] | None = None, skip: Sk
     AssertionError: Floor() breaks the law 'zero_stays_zero' (a weight of zero stays zero). ...
     """
     _require_kind(rule, "rule")
-    _assert_laws([RuleChecker(rule, beside)], _skipped(skip))
+    _assert_laws([rule_checker(rule, read_pools(side), beside)], _skipped(skip))
 
 
-def check_part(part: object, *, skip: Skip = None) -> None:
+def check_part(part: object, *, side: Pools = None, skip: Skip = None) -> None:
     """Assert that a part obeys every law, in each slot that it can fill.
 
     The laws are ``valid_output``, ``untouched``, ``deterministic``, ``row_order``, ``pickle``,
-    ``scheme_file`` and, for initial weights, ``weights_count``. `skip` is as in `check_rule`.
+    ``scheme_file`` and, for initial weights, ``weights_count``. `side` and `skip` are as in `check_rule`.
 
     Examples
     --------
     >>> from weightkit.parts import TargetShare
     >>> check_part(TargetShare(0.8))
     """
-    _assert_laws(_checkers(part, "part"), _skipped(skip))
+    _assert_laws(_checkers(part, "part", side), _skipped(skip))
 
 
 def check_learner(learner: Learner, *, skip: Skip = None) -> None:
@@ -98,32 +111,37 @@ def check_learner(learner: Learner, *, skip: Skip = None) -> None:
     _assert_laws(_checkers(learner, "learner"), _skipped(skip))
 
 
-def check_scheme(scheme: Scheme, *, skip: Skip = None) -> None:
+def check_scheme(scheme: Scheme, *, side: Pools = None, skip: Skip = None) -> None:
     """Check each rule and part that is not built in, then assert that the scheme obeys the laws as a whole.
 
     Those are ``valid_output``, ``untouched``, ``deterministic``, ``row_order``, ``pickle`` and
-    ``scheme_file``. `skip` is as in `check_rule`.
+    ``scheme_file``. `side` and `skip` are as in `check_rule`.
 
     Examples
     --------
     >>> from weightkit.schemes import pooled
     >>> check_scheme(pooled())
     """
-    _assert_laws(_checkers(scheme, "scheme"), _skipped(skip))
+    _assert_laws(_checkers(scheme, "scheme", side), _skipped(skip))
 
 
-def check_transfer_estimator(estimator: Learner, *, skip: Skip = None) -> None:
+def check_transfer_estimator(
+    estimator: Learner, *, side: Pools = None, skip: Skip | Collection[str] = None
+) -> None:
     """Fit an estimator on a small task, and assert that studies, averages and diagnostics can rely on it.
 
     The laws are ``signature``, ``valid_output``, ``untouched``, ``deterministic``, ``pickle``,
-    ``domain_codes``, ``row_order``, ``zero_weight``, ``groups_and_time``, ``attributes`` and ``methods``.
-    scikit-learn's `check_estimator` covers the conventions that have nothing to do with transfer.
+    ``domain_codes``, ``row_order``, ``zero_weight``, ``groups_and_time``, ``attributes``, ``methods`` and, if
+    `fit` takes it, ``side``. scikit-learn's `check_estimator` covers the conventions that have nothing to do
+    with transfer.
 
     Parameters
     ----------
     estimator : classifier or regressor, or a pipeline that ends in one
         It is cloned, never fitted itself.
-    skip : mapping from law to reason, optional
+    side : mapping from name to list, optional
+        As in `check_rule`.
+    skip : mapping from law to reason, or list of laws, optional
         The laws not to check.
 
     Raises
@@ -142,16 +160,18 @@ def check_transfer_estimator(estimator: Learner, *, skip: Skip = None) -> None:
     """
     if isinstance(estimator, type):
         raise SchemeError(f"Pass an instance, as in {estimator.__name__}(), and not the class.")
-    _assert_laws([EstimatorChecker(estimator)], _skipped(skip, EstimatorChecker.laws))
+    reasons = dict.fromkeys([skip] if isinstance(skip, str) else skip or (), "")
+    skipped = _skipped(reasons, (*EstimatorChecker.laws, "side"))
+    _assert_laws([EstimatorChecker(estimator, read_pools(side))], skipped)
 
 
-def check_component(component: object) -> None:
+def check_component(component: object, side: Pools = None) -> None:
     """Run the check for whichever kind of component this is."""
-    _assert_laws(_checkers(component))
+    _assert_laws(_checkers(component, side=side))
 
 
 def parametrize_with_checks(
-    components: Iterable[object] | str, *, skip: Skip = None
+    components: Iterable[object] | str, *, side: Pools = None, skip: Skip = None
 ) -> Callable[[_Test], _Test]:
     """Return a pytest decorator that runs a test once for each law of each component.
 
@@ -159,6 +179,8 @@ def parametrize_with_checks(
     ----------
     components : list of rules, parts, learners and schemes, or str
         A string names an installed plugin, whose components must all build from their default settings.
+    side : mapping from name to list, optional
+        As in `check_rule`.
     skip : mapping from law to reason, optional
         These laws are reported as skipped. ``"transfer_estimator"`` stands for all of a transfer estimator's.
 
@@ -175,7 +197,7 @@ def parametrize_with_checks(
     if isinstance(components, str):
         components = _installed(components)
     checks = []
-    for checker in chain.from_iterable(map(_checkers, components)):
+    for checker in chain.from_iterable(_checkers(component, side=side) for component in components):
         for law in checker.laws:
             reason = reasons.get(law)
             if isinstance(checker, EstimatorChecker):
@@ -191,6 +213,8 @@ def _assert_laws(checkers: Iterable[Checker], skipped: Collection[str] = ()) -> 
     for checker in checkers:
         failures = []
         for law in (law for law in checker.laws if law not in skipped):
+            if failures and law == "effective_size":  # A broken rule needs mending before it needs advice.
+                continue
             try:
                 checker.check(law)
             except AssertionError as failure:
@@ -201,15 +225,16 @@ def _assert_laws(checkers: Iterable[Checker], skipped: Collection[str] = ()) -> 
             raise AssertionError("\n".join(map(str, failures))) from failures[0].__cause__
 
 
-def _checkers(component: object, wanted: Kind | None = None) -> list[Checker]:
+def _checkers(component: object, wanted: Kind | None = None, side: Pools = None) -> list[Checker]:
+    pools = read_pools(side)
     if wanted is None and isinstance(component, Candidate):
         model = component.estimator
         if isinstance(model, str):
             model = default_registry().get(model).build()
         if not isinstance(model, Candidate | Scheme) and metadata_takers(model, "sample_domain"):
-            return [EstimatorChecker(model)]
-        return _checkers(model)
-    checker = _CHECKERS[_require_kind(component, wanted)](component)
+            return [EstimatorChecker(model, pools)]
+        return _checkers(model, side=side)
+    checker = _CHECKERS[_require_kind(component, wanted)](component, pools)
     return [*checker.inner_checkers(), checker] if isinstance(checker, SchemeChecker) else [checker]
 
 

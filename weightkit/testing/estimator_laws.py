@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +11,12 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 
-from weightkit.core import Floats, Learner, TransferWarning
+from weightkit.core import Floats, Labels, Learner, TransferWarning
 from weightkit.engine.adapter import clone_learner, seed_learner, takes_weights
-from weightkit.estimators.protocol import BASELINES, final_step, fit_transfer, metadata_takers
+from weightkit.estimators.protocol import BASELINES, final_step, fit_keywords, fit_transfer, metadata_takers
 from weightkit.scheme import Scheme
+from weightkit.testing.columns import declared, draw_side
+from weightkit.testing.copies import held_by
 from weightkit.testing.laws import Checker, LawViolation, require
 
 _ROWS_PER_DOMAIN = 40
@@ -24,7 +27,7 @@ _ROWS = np.arange(len(_DOMAIN))
 class EstimatorChecker(Checker):
     """Fits an estimator on one task, which has a source like the target and a source with opposite labels."""
 
-    laws = (
+    laws: tuple[str, ...] = (
         "signature",
         "valid_output",
         "untouched",
@@ -38,8 +41,10 @@ class EstimatorChecker(Checker):
         "methods",
     )
 
-    def __init__(self, subject: Learner) -> None:
-        super().__init__(subject)
+    def __init__(self, subject: Learner, pools: Mapping[str, Labels]) -> None:
+        super().__init__(subject, pools)
+        if metadata_takers(subject, "side"):
+            self.laws += ("side",)
         self._is_classifier = hasattr(subject, "__sklearn_tags__") and is_classifier(subject)
         rng = np.random.default_rng(0)
         self._X = rng.uniform(size=(len(_ROWS), 3))
@@ -82,7 +87,8 @@ class EstimatorChecker(Checker):
         model = self._unfitted()
         X, y, domain = self._X.copy(), self._y.copy(), _DOMAIN.copy()
         parameters = repr(final_step(model).get_params())
-        returned = model.fit(X, y, **dict.fromkeys(metadata_takers(model, "sample_domain"), domain))
+        side = None if self._side.empty else self._side.copy()
+        returned = model.fit(X, y, **fit_keywords(model, {"sample_domain": domain, "side": side}))
         require(returned is model, "fit must return self.")
         model.predict(X)
         for name, now, before in (("X", X, self._X), ("y", y, self._y), ("sample_domain", domain, _DOMAIN)):
@@ -105,7 +111,9 @@ class EstimatorChecker(Checker):
     def row_order(self) -> None:
         order = np.roll(_ROWS, _ROWS_PER_DOMAIN)
         outputs = self._outputs(self._fitted)
-        reordered = self._fit(X=self._X[order], y=self._y[order], sample_domain=_DOMAIN[order])
+        reordered = self._fit(
+            X=self._X[order], y=self._y[order], sample_domain=_DOMAIN[order], side=self._side.iloc[order]
+        )
         by_order = np.abs(self._outputs(reordered) - outputs).mean()
         by_seed = np.abs(self._outputs(self._fit(self._unfitted(seed=1))) - outputs).mean()
         # Random draws may depend on the order, so only a change well beyond that of another seed counts.
@@ -124,6 +132,15 @@ class EstimatorChecker(Checker):
     def groups_and_time(self) -> None:
         model = self._fit(groups=np.char.add("patient ", (_ROWS // 2).astype(str)), time=_ROWS // 2)
         require(np.isfinite(self._outputs(model)).all(), "Its outputs must be finite, given groups and time.")
+
+    def side(self) -> None:
+        secret = "a value that no rule asked for"
+        model = self._fit(side=self._side.assign(unasked_number=self._X[:, 0] ** 2, unasked_text=secret))
+        require(self._is_same(model), "A side column that nothing needs changed the model.")
+        require(
+            not any(isinstance(held, str) and held == secret for held in held_by(model)),
+            "The fitted model holds a side column. Keep none after fit.",
+        )
 
     def attributes(self) -> None:
         model = final_step(self._fitted)
@@ -166,8 +183,14 @@ class EstimatorChecker(Checker):
         return seed_learner(clone_learner(self.subject), seed, overwrite=True)
 
     def _fit(self, model: Learner | None = None, **changed: Any) -> Learner:
-        arguments = {"X": self._X, "y": self._y.copy(), "sample_domain": _DOMAIN.copy()} | changed
-        return fit_transfer(self._unfitted() if model is None else model, **arguments)
+        arguments = {"X": self._X, "y": self._y.copy(), "sample_domain": _DOMAIN.copy(), "side": self._side}
+        return fit_transfer(self._unfitted() if model is None else model, **arguments | changed)
+
+    @cached_property
+    def _side(self) -> pd.DataFrame:
+        model = final_step(self.subject)
+        needed = declared(model.get_scheme() if hasattr(model, "get_scheme") else model)
+        return pd.DataFrame(draw_side(needed, self.pools, self._y), index=_ROWS)
 
     @cached_property
     def _fitted(self) -> Learner:

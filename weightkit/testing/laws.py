@@ -2,7 +2,8 @@
 
 import dataclasses
 import random
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
@@ -10,11 +11,13 @@ from typing import Any, ClassVar, TypeAlias
 import attrs
 import numpy as np
 
-from weightkit.core import ANY_TASK, Labels, Sample, Task
+from weightkit.core import ANY_TASK, Labels, Sample, Task, TransferWarning
 from weightkit.core.rule import tasks_of
+from weightkit.core.side import MissingColumnError
 from weightkit.registry.component import cause_of
 from weightkit.scheme import Scheme, describe
 from weightkit.testing.cases import Case, all_cases
+from weightkit.testing.columns import declared, draw_side
 from weightkit.testing.copies import snapshot, through_pickle
 
 Outcome: TypeAlias = list[Labels]
@@ -30,12 +33,18 @@ LAWS = {
     "scheme_file": "it survives a scheme file",
     "inert": "it is inert at strength 0",
     "principle": "it obeys the law of the principle that it claims",
+    "needs": "it reads only the side columns that it declares",
+    "level": "its effect is its level now, whatever the number of rounds",
+    "memory": "its memory is plain data, which can be copied and pickled",
+    "fixed": "a fixed level is the same in every round, and does not read the member",
+    "effective_size": "a factor's terms do not pile up on a few rows",
     "weights_count": "the rows' weights count",
     "prepared": "what prepare returns stands in for fit and predict",
     "signature": "it has the methods of a transfer estimator",
     "domain_codes": "only the sign of a domain's number says whether it is the target",
     "zero_weight": "a row of weight 0 does not count",
     "groups_and_time": "it fits with groups and time",
+    "side": "side columns are no features, and the fitted model holds none",
     "attributes": "its optional attributes follow the protocol",
     "methods": "its optional methods follow the protocol",
     "transfer_estimator": "it follows the protocol of a transfer estimator",
@@ -81,12 +90,16 @@ def unchanged(what: str, *values: Any) -> Iterator[None]:
 
 
 class Checker:
-    """Holds one subject to its `laws`. Each law is a method of that name, which raises a `LawViolation`."""
+    """Holds one subject to its `laws`. `pools` has the values from which side columns are drawn.
 
-    laws: ClassVar[tuple[str, ...]]
+    Each law is a method of that name. It raises a `LawViolation`, or returns the text of a warning.
+    """
 
-    def __init__(self, subject: Any) -> None:
+    laws: tuple[str, ...]
+
+    def __init__(self, subject: Any, pools: Mapping[str, Labels]) -> None:
         self.subject = subject
+        self.pools = pools
 
     @property
     def label(self) -> str:
@@ -102,11 +115,13 @@ class Checker:
         """Raise an `AssertionError` if the subject breaks `law`, or raises any error while it is tried."""
         __tracebackhide__ = True
         try:
-            getattr(self, law)()
+            advice = getattr(self, law)()
         except LawViolation as violation:
             raise self._failure(violation.law or law, str(violation)) from violation.__cause__
         except Exception as error:
             raise self._failure(law, cause_of(error)) from error
+        if advice:
+            warnings.warn(f"{self.label} {advice}", TransferWarning, stacklevel=4)
 
     def _failure(self, law: str, detail: str) -> AssertionError:
         return AssertionError(f"{self.label} breaks the law {law!r} ({LAWS[law]}). {detail}")
@@ -115,7 +130,7 @@ class Checker:
 class ComponentChecker(Checker):
     """Runs a rule, part, learner or scheme on each case that suits it. A subclass writes `observe`."""
 
-    laws: ClassVar[tuple[str, ...]] = (
+    laws: tuple[str, ...] = (
         "valid_output",
         "untouched",
         "deterministic",
@@ -126,8 +141,10 @@ class ComponentChecker(Checker):
 
     may_use_global_random: ClassVar[bool] = False
 
-    def __init__(self, subject: Any) -> None:
-        super().__init__(subject)
+    def __init__(self, subject: Any, pools: Mapping[str, Labels]) -> None:
+        super().__init__(subject, pools)
+        if pools:
+            self.laws += ("needs",)
         self._as_given = snapshot(subject)
         self._used_global_random = False
 
@@ -143,10 +160,28 @@ class ComponentChecker(Checker):
     def tasks(self) -> frozenset[Task]:
         return tasks_of(self.subject)
 
-    @property
+    def in_engines(self, cases: list[Case]) -> list[Case]:
+        """Return `cases` for each kind of boosting in which the subject is tried."""
+        return cases
+
+    def needed(self) -> list[str]:
+        """Return the side columns without which a fit would be refused."""
+        return declared(self.subject)
+
+    def with_side(self, case: Case) -> Case:
+        """Return the case with the columns that are needed, and those for which values were given."""
+        return attrs.evolve(case, side=draw_side(self.needed(), self.pools, case.y))
+
+    @cached_property
     def cases(self) -> list[Case]:
-        cases = [case for case in all_cases() if case.task in self.tasks]
-        require(cases and self.tasks <= ANY_TASK, "it suits no task. Take tasks from weightkit.core.")
+        """Those of its tasks, with its side columns. Some lack groups and time, if it can do without."""
+        suited = [case for case in all_cases() if case.task in self.tasks]
+        require(suited and self.tasks <= ANY_TASK, "it suits no task. Take tasks from weightkit.core.")
+        cases = self.in_engines([self.with_side(case) for case in suited])
+        try:
+            self.run(self.subject, next(case for case in cases if not case.has_groups_and_time))
+        except LawViolation:  # A fault with any other cause shows again, under its own law.
+            return [attrs.evolve(case, has_groups_and_time=True) for case in cases]
         return cases
 
     @cached_property
@@ -159,11 +194,17 @@ class ComponentChecker(Checker):
         sample, random_state = case.sample(), _global_random_state()
         try:
             # Outputs are checked, so NumPy's warnings would only make the verdict depend on the filters.
-            arrays = (sample.X, sample.y, sample.mass, sample.domains.codes)
-            with np.errstate(all="ignore"), unchanged("the sample", *arrays):
+            arrays = (sample.X, sample.y, sample.mass, sample.domains.codes, sample.groups, sample.time)
+            with np.errstate(all="ignore"), unchanged("the sample", *arrays, *sample.side.values()):
                 yield sample
         except LawViolation as violation:
             raise LawViolation(f"On {case.description}, {violation}", violation.law) from violation.__cause__
+        except MissingColumnError as error:
+            raise LawViolation(
+                "It read a side column that is not in its class attribute `needs`. Add it there, so that a "
+                f"fit without it is refused before it starts. The error was: {error}",
+                "needs",
+            ) from error
         except Exception as error:
             detail = f"On {case.description}: {cause_of(error)}"
             frozen = attrs.exceptions.FrozenError | dataclasses.FrozenInstanceError
@@ -173,6 +214,8 @@ class ComponentChecker(Checker):
                 ) from error
             if case.task == "regression" and self.tasks == ANY_TASK:
                 detail += "\nIf it is for classes only, declare tasks = weightkit.core.CLASSIFICATION."
+            if numbers := [name for name in case.side if name not in self.pools]:
+                detail += f"\nIf the kit's own values do not suit it, pass side={{{numbers[0]!r}: values}}."
             raise LawViolation(detail) from error
         self._used_global_random |= _global_random_state() != random_state
 
@@ -227,6 +270,10 @@ class ComponentChecker(Checker):
 
     def scheme_file(self) -> None:
         self._behaves_alike(self.stored_copy(), "The copy read from a file")
+
+    def needs(self) -> None:
+        for case in self._uneven_cases():
+            self.run(self.subject, attrs.evolve(case, side={name: case.side[name] for name in self.needed()}))
 
     def _behaves_alike(self, copy: Any, name: str) -> None:
         for case in self._uneven_cases():

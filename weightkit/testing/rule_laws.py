@@ -7,28 +7,48 @@ from typing import Any
 import attrs
 import numpy as np
 
-from weightkit.core import PRINCIPLES, Floats, Mask, Round, Rule, Sample, log_total, normalise, to_weights
+from weightkit.core import (
+    PRINCIPLES,
+    Factor,
+    Floats,
+    Labels,
+    Mask,
+    Round,
+    Rule,
+    Sample,
+    log_total,
+    normalise,
+    to_weights,
+)
 from weightkit.core.arrays import read_only
 from weightkit.core.errors import EmptyFitError, choices
-from weightkit.core.logweights import checked
+from weightkit.core.logweights import checked, effective_size
 from weightkit.core.sample import ROW_NAMES
+from weightkit.engine import boost
 from weightkit.registry.settings import parameters, settings_of
 from weightkit.rules import ErrorUpweight, GapPenalty, disagreement
 from weightkit.scheme import Scheme
-from weightkit.testing.cases import N_ROUNDS, Case, as_sum, empty_scheme
+from weightkit.testing.cases import N_ROUNDS, Case, as_sum, empty_scheme, long_run_case
+from weightkit.testing.columns import declared
 from weightkit.testing.copies import through_file
 from weightkit.testing.laws import ComponentChecker, LawViolation, Outcome, require, unchanged
 
 _ROUNDING = 1e-9
+# The gradient estimators' defaults.
+_MANY_ROUNDS = 200
+_LEARNING_RATE = 0.05
+_COLLAPSED_SHARE = 0.1
 
 
 @attrs.frozen(eq=False)
 class Move:
-    """One call of a rule: the log-weights before and after it, both normalised."""
+    """One call of a rule: the log-weights before and after it, both normalised, and its states."""
 
     round: Round
     before: Floats
     after: Floats
+    old_state: Any
+    state: Any
 
     @property
     def came_first(self) -> bool:
@@ -41,29 +61,35 @@ class RuleChecker(ComponentChecker):
 
     laws = (*ComponentChecker.laws, "zero_stays_zero", "inert", "principle")
 
-    def __init__(self, subject: Rule, beside: Mapping[str, Rule] | None = None) -> None:
-        super().__init__(subject)
+    def __init__(
+        self, subject: Rule, pools: Mapping[str, Labels], beside: Mapping[str, Rule] | None = None
+    ) -> None:
+        super().__init__(subject, pools)
+        if isinstance(subject, Factor) and subject.principle is None:
+            self.laws += ("effective_size",)
         usual = {"error": ErrorUpweight(), "gap": GapPenalty()}
         self._beside = dict(usual if beside is None else beside)
         own_names = (name for name, rule in self._beside.items() if rule is subject)
         self._name = next(own_names, "checked")
 
     def observe(self, subject: Rule, case: Case, sample: Sample) -> Outcome:
-        return [case.unshuffled(move.after) for move in self._play(subject, case, sample)]
+        return [case.unshuffled(move.after) for move in self.play(subject, case, sample)]
 
     def stored_copy(self) -> Rule:
         return through_file(Scheme({"rule": self.subject})).rules["rule"]
 
-    @property
-    def cases(self) -> list[Case]:
+    def needed(self) -> list[str]:
+        # A factor beside it runs when `round.term` names it.
+        return declared([self.subject, self._beside])
+
+    def in_engines(self, cases: list[Case]) -> list[Case]:
         """Every case in a vote, then those with uneven weights or a flipped source in a stagewise sum."""
-        cases = super().cases
         return [*cases, *(as_sum(case) for case in cases if case.uneven or "flipped" in case.description)]
 
     @cached_property
     def outcomes(self) -> dict[Case, Outcome]:
         outcomes: dict[Case, Outcome] = {case: [] for case in self.cases}
-        for case, move in self._moves:
+        for case, move in self.moves:
             outcomes[case].append(case.unshuffled(move.after))
         return outcomes
 
@@ -71,7 +97,7 @@ class RuleChecker(ComponentChecker):
         require(any(self.outcomes.values()), "It always asked for a learner on rows that hold no weight.")
 
     def zero_stays_zero(self) -> None:
-        for case, move in self._moves:
+        for case, move in self.moves:
             revived = np.isneginf(move.before) & (move.after > -np.inf)
             require(
                 not revived.any(),
@@ -98,7 +124,7 @@ class RuleChecker(ComponentChecker):
             require(isinstance(waiver, str) and waiver.strip(), f"A waiver is a reason; got {waiver!r}.")
             return
         # A factor cannot see what earlier rules did, so only moves from the round-start weights count.
-        for case, move in self._moves:
+        for case, move in self.judged_moves():
             acted_on = move.round.sample.rows(getattr(self.subject, "on", "all")) & (move.before > -np.inf)
             if move.came_first and acted_on.any() and (fault := _FAULTS[claimed](move, acted_on)):
                 raise LawViolation(
@@ -106,23 +132,65 @@ class RuleChecker(ComponentChecker):
                     "claim no principle, or give the reason in the class attribute `waiver`."
                 )
 
+    def effective_size(self) -> str | None:
+        case = self.with_side(long_run_case(min(self.tasks)))
+        scheme = attrs.evolve(empty_scheme(case.task), rules=[self.subject]).as_stagewise()
+        sizes: list[float] = []
+        with self.trying(case) as sample:
+            boost(
+                scheme,
+                case.learner(),
+                sample,
+                n_rounds=_MANY_ROUNDS,
+                seed=case.seed,
+                builder=case.builder(sample, _LEARNING_RATE),
+                on_round=lambda round, entry: sizes.append(effective_size(round.weights, sample.mass)),
+            )
+        late = np.median(sizes[len(sizes) // 2 :])
+        if late > _COLLAPSED_SHARE * sizes[0]:
+            return None
+        return (
+            f"cut the effective sample size from {sizes[0]:.0f} to {late:.1f} over {_MANY_ROUNDS} rounds of "
+            "gradient boosting, because a Factor's term is added again in every round. If the term is the "
+            "weight that a row should have now, subclass weightkit.rules.Level and write log_level. If it is "
+            "meant to add up, claim a principle or pass skip={'effective_size': reason}."
+        )
+
+    def judged_moves(self) -> Iterator[tuple[Case, Move]]:
+        """Yield the moves that the law of a principle applies to."""
+        yield from self.moves
+
+    def scheme(self, rule: Rule, case: Case) -> Scheme:
+        """Return the scheme of `rule` and the rules beside it."""
+        return attrs.evolve(empty_scheme(case.task), rules={**self._beside, self._name: rule})
+
     @cached_property
-    def _moves(self) -> list[tuple[Case, Move]]:
+    def moves(self) -> list[tuple[Case, Move]]:
         return self._moves_of(self.subject, self.cases)
 
     def _moves_of(self, rule: Rule, cases: list[Case]) -> list[tuple[Case, Move]]:
         moves = []
         for case in cases:
             with self.trying(case) as sample:
-                moves += [(case, move) for move in self._play(rule, case, sample)]
+                moves += [(case, move) for move in self.play(rule, case, sample)]
         return moves
 
-    def _play(self, rule: Rule, case: Case, sample: Sample) -> Iterator[Move]:
-        scheme = attrs.evolve(empty_scheme(case.task), rules={**self._beside, self._name: rule})
-        fitter = case.builder(sample)(scheme, case.learner(), sample, case.seed).fitter
-        start, state = case.log_weights, rule.start(sample)
+    def play(self, rule: Rule, case: Case, sample: Sample) -> Iterator[Move]:
+        """Run `rule` for a few rounds, while other rules seem to move the weights too."""
+        scheme = self.scheme(rule, case)
+        model = case.builder(sample)(scheme, case.learner(), sample, case.seed)
+        start, state, round = case.log_weights, rule.start(sample), None
         for index in range(N_ROUNDS):
-            round = Round(scheme, fitter, start.copy(), index=index, n_rounds=N_ROUNDS, seed=case.seed)
+            round = Round(
+                scheme,
+                model.fitter,
+                start.copy(),
+                index=index,
+                n_rounds=N_ROUNDS,
+                seed=case.seed,
+                previous=round,
+                combine=model.combine,
+            )
             before = _as_left_by_others(round, case) if case.uneven and index % 2 else round.log_weights
             with unchanged("the weights or the round", before, *_shared(round, case)):
                 try:
@@ -132,9 +200,11 @@ class RuleChecker(ComponentChecker):
             require(
                 isinstance(result, tuple) and len(result) == 2, "update gave no pair (log_weights, state)."
             )
-            log_weights, state = result
+            log_weights, new_state = result
             after = normalise(checked(log_weights, sample.n_rows, round.blame(rule)))
-            yield Move(round, before, after)
+            yield Move(round, before, after, old_state=state, state=new_state)
+            state = new_state
+            model.add(round)
             # A sum refuses a revived row, which would hide the law that the rule breaks.
             stays_out = case.is_sum & np.isneginf(case.log_weights)
             start = normalise(np.where(stays_out, -np.inf, after + 0.3 * round.member.loss))

@@ -12,16 +12,15 @@ from weightkit.scheme import Scheme
 from weightkit.testing.cases import N_ROUNDS, Case, as_sum, unseen_rows
 from weightkit.testing.copies import components_in, through_file, through_pickle
 from weightkit.testing.laws import ComponentChecker, Outcome, agree, require
+from weightkit.testing.level_laws import rule_checker
 from weightkit.testing.part_laws import PartChecker, check_combined
-from weightkit.testing.rule_laws import RuleChecker
 
 
 class SchemeChecker(ComponentChecker):
     """Boosts with a scheme for a few rounds."""
 
-    @property
-    def cases(self) -> list[Case]:
-        return [as_sum(case) if self.subject.is_stagewise else case for case in super().cases]
+    def in_engines(self, cases: list[Case]) -> list[Case]:
+        return [as_sum(case) if self.subject.is_stagewise else case for case in cases]
 
     def observe(self, subject: Scheme, case: Case, sample: Sample) -> Outcome:
         weights: list[Floats] = []
@@ -48,9 +47,9 @@ class SchemeChecker(ComponentChecker):
             if not type(component).__module__.startswith("weightkit."):
                 kind = kind_of_class(type(component))
                 if kind == "rule":
-                    yield RuleChecker(component, self.subject.rules)
+                    yield rule_checker(component, self.pools, self.subject.rules)
                 elif kind == "part":
-                    yield PartChecker(component)
+                    yield PartChecker(component, self.pools)
 
 
 def _boost(scheme: Scheme, case: Case, sample: Sample, on_round: Any = None) -> Run:

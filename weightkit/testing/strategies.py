@@ -12,11 +12,12 @@ Examples
 
 from typing import Any
 
+import attrs
 import numpy as np
 
 from weightkit import parts
 from weightkit import rules as built_in
-from weightkit.core import Floats, Round, Rule, Sample, Task, normalise, to_weights
+from weightkit.core import Floats, Level, Round, Rule, Sample, Task, normalise, to_log, to_weights
 from weightkit.core.sample import ROW_NAMES
 from weightkit.scheme import Scheme
 from weightkit.testing.fakes import fake_round
@@ -26,7 +27,7 @@ try:
 except ImportError as error:
     raise ImportError("weightkit.testing.strategies needs hypothesis: pip install hypothesis") from error
 
-__all__ = ["log_weights", "rounds", "rules", "samples", "schemes"]
+__all__ = ["levels", "log_weights", "rounds", "rules", "samples", "schemes"]
 
 _TASKS: tuple[Task, ...] = ("classification", "regression")
 
@@ -44,7 +45,8 @@ def log_weights(draw: st.DrawFn, n_rows: int, *, zeros: bool = True, span: float
 def rounds(draw: st.DrawFn, task: Task | None = None, *, max_rows: int = 20, zeros: bool = True) -> Round:
     """Draw a `fake_round` of at least 4 rows, with one to three sources and arbitrary predictions.
 
-    The source and the target both hold weight, and `round.term` knows ``"error"`` and ``"gap"``.
+    The source and the target both hold weight, and `round.term` knows ``"error"`` and ``"gap"``. Its side
+    columns are ``"age"``, a number of 0 or more, and ``"subgroup"``, a letter. Some have groups or time.
     """
     task = task or draw(st.sampled_from(_TASKS))
     n_rows = draw(st.integers(4, max_rows))
@@ -57,16 +59,22 @@ def rounds(draw: st.DrawFn, task: Task | None = None, *, max_rows: int = 20, zer
     weights[:2] = np.where(weights[:2] > 0, weights[:2], weights.mean())
     order = np.array(draw(st.permutations(range(n_rows))))
     n_rounds = draw(st.integers(1, 50))
+    seed = draw(st.integers(0, 2**16))
+    rng = np.random.default_rng(seed)
     return fake_round(
         y=np.array(y)[order],
         sample_domain=np.array(domain)[order],
         weights=weights[order],
-        predictions={name: draw(_column(label, n_rows)) for name in ROW_NAMES},
+        predictions={name: draw(_column(label, n_rows)) for name in (*ROW_NAMES, "out_of_fold", "ensemble")},
+        leaves=rng.integers(4, size=n_rows),
+        side={"age": rng.exponential(365, n_rows).round(), "subgroup": rng.choice(list("abc"), n_rows)},
+        groups=rng.permutation(n_rows) // 2 if draw(st.booleans()) else None,
+        time=rng.permutation(n_rows) if draw(st.booleans()) else None,
         rules={"error": built_in.ErrorUpweight(), "gap": built_in.GapPenalty()},
         task=task,
         index=draw(st.integers(0, n_rounds - 1)),
         n_rounds=n_rounds,
-        seed=draw(st.integers(0, 2**16)),
+        seed=seed,
     )
 
 
@@ -94,6 +102,14 @@ def rules() -> st.SearchStrategy[Rule]:
     )
 
 
+def levels() -> st.SearchStrategy[Level]:
+    """Draw a level that needs no side column: it is fixed, lets rows back in, or has a memory."""
+    return st.one_of(
+        st.builds(kind, on=st.sampled_from(ROW_NAMES), strength=st.floats(0, 3))
+        for kind in (_ByDomain, _EasyFirst, _RecentLoss)
+    )
+
+
 @st.composite
 def schemes(draw: st.DrawFn, task: Task | None = None, *, max_rules: int = 4) -> Scheme:
     """Draw a scheme of built-in rules and parts that suits `task`."""
@@ -118,6 +134,29 @@ def schemes(draw: st.DrawFn, task: Task | None = None, *, max_rules: int = 4) ->
     }
     chosen = {slot: draw(st.sampled_from(choice)) for slot, choice in options.items()}
     return Scheme(draw(st.lists(rules(), max_size=max_rules)), **chosen)
+
+
+@attrs.frozen
+class _ByDomain(Level):
+    fixed = True
+
+    def log_level(self, round: Round, memory: None) -> Floats:
+        return np.sin(round.sample.domains.signed())
+
+
+@attrs.frozen
+class _EasyFirst(Level):
+    def log_level(self, round: Round, memory: None) -> Floats:
+        return to_log(round.member.loss <= round.progress)
+
+
+@attrs.frozen
+class _RecentLoss(Level):
+    def remember(self, round: Round, memory: Floats | None) -> Floats:
+        return round.member.loss if memory is None else (memory + round.member.loss) / 2
+
+    def log_level(self, round: Round, memory: Floats) -> Floats:
+        return -memory
 
 
 def _column(values: st.SearchStrategy[Any], n_rows: int) -> st.SearchStrategy[list[Any]]:
