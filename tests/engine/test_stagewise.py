@@ -28,7 +28,7 @@ def outputs(model, X):
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 def test_with_no_rules_the_model_is_lightgbms_own(n_classes):
-    data = make(n_source=600, n_target=200, n_classes=n_classes)
+    data = make(n_source=400, n_target=400, n_classes=n_classes)  # A smaller target would move the bins.
     data.X[::7, 1] = np.nan
     ours = fit_gradient(
         wk.Scheme(), data, Tree(15, min_leaf_weight=3, l2=1), n_estimators=40, learning_rate=0.1
@@ -103,7 +103,8 @@ def test_the_rows_are_binned_once_however_many_rounds(monkeypatch):
 
     monkeypatch.setattr(lightgbm.Dataset, "__init__", counted)
     fit_gradient("gapboost", make(n_source=1200), n_estimators=12)
-    assert sizes == [1225, None, 25]  # All rows, the source as a view of them, and the target.
+    # The rows that set the bins' edges, all rows, the source as a view of them, and the target.
+    assert sizes == [2400, 1225, None, 25]
 
 
 def test_the_intercept_follows_the_weights_when_no_tree_can_split():

@@ -214,6 +214,7 @@ def test_the_baselines_are_the_same_trees_without_rules():
 def test_an_ablation_credits_the_gap_rule_on_a_reversed_source():
     data = wk.datasets.make_shift(300, 200, n_features=3, flip=1.0, random_state=0)
     model = wk.GradientTransferClassifier(n_estimators=15, learning_rate=0.3)
+    model.set_params(estimator__min_features=1)  # Trees that always see the domain undo much of it unaided.
     study = wk.ablate(model, data.X, data.y, sample_domain=data.sample_domain, n_labelled=40, repeats=2)
     assert list(study.effects.index) == ["gap", "target", "clip"]
     assert study.effects.loc["gap", "shapley"] > 0.1

@@ -21,7 +21,9 @@ def test_the_term_follows_its_formula():
     errors = source[80:] - y
     t = stats.ttest_rel((errors - errors.mean()) ** 2, (held_out[80:] - y) ** 2).statistic
     assert 0.5 < t < 8.5
-    expected = -3 * (t - 0.5) / 8 * np.minimum(np.abs(source - target) / y.std(), 1.5) ** 2
+    difference = source - target
+    difference[:80] -= np.quantile(difference[:80], 0.5, method="lower")
+    expected = -3 * (t - 0.5) / 8 * np.minimum(np.abs(difference) / y.std(), 1.5) ** 2
     assert_allclose(GatedGapPenalty(-3, width=8).log_factor(round), expected)
 
 

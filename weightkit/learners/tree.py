@@ -15,13 +15,15 @@ from weightkit.core import (
     Floats,
     Indices,
     Labels,
+    Mask,
     RandomState,
     Sample,
     check_number,
     read_mass,
     run_seed,
 )
-from weightkit.learners.tree_growing import BinnedRows, TreeGrower, load_lightgbm
+from weightkit.learners.tree_growing import TreeGrower, load_lightgbm
+from weightkit.learners.tree_rows import BinnedRows, categorical_columns
 from weightkit.migrations import VersionedState
 
 _ACCEPTED: dict[str, Any] = {
@@ -36,7 +38,8 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
 
     It is the default learner of gradient boosting. A leaf's value is ``−Σ gradient / (Σ curvature + l2)``.
     Under squared loss a row's curvature is its weight; under log loss it is at most a quarter of that.
-    It takes missing values, and needs the system's OpenMP library.
+    It takes missing values; in a column that had none, a later one counts as the median. It needs the
+    system's OpenMP library.
 
     Parameters
     ----------
@@ -50,10 +53,13 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
         ``max_bin``.
     max_features : float above 0, at most 1
         The share of the columns that each split chooses from: ``feature_fraction_bynode``.
+    min_features : int, at least 1
+        A split chooses from this many columns at least, since a narrow table has none to spare.
     extra_trees : bool
         Try one random threshold per column, which gives smoother sums.
-    categorical_features : list of int, optional
-        The columns that hold category codes. The gradient estimators set it for a raw frame.
+    categorical_features : list of int, of str or of bool, optional
+        The columns that hold category codes, as positions, names or a mask. The gradient estimators add
+        those of a frame's columns that hold strings or categories.
     n_jobs : int, optional
         LightGBM's threads; one by default.
     random_state : int or generator, optional
@@ -78,8 +84,9 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
         l2: float = 0.0,
         max_bins: int = 63,
         max_features: float = 1.0,
+        min_features: int = 1,
         extra_trees: bool = False,
-        categorical_features: Sequence[int] | None = None,
+        categorical_features: Sequence[int] | Sequence[str] | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
     ) -> None:
@@ -88,6 +95,7 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
         self.l2 = l2
         self.max_bins = max_bins
         self.max_features = max_features
+        self.min_features = min_features
         self.extra_trees = extra_trees
         self.categorical_features = categorical_features
         self.n_jobs = n_jobs
@@ -98,7 +106,7 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
         X, y = validate_data(self, X, y, y_numeric=True, **_ACCEPTED)
         weights = read_mass(sample_weight, len(y))
         rows = np.flatnonzero(weights)
-        prepared = _PreparedTree(self, X[rows], y[rows].astype(np.float64))
+        prepared = _PreparedTree(self, X[rows], y[rows].astype(np.float64), np.ones(len(rows), dtype=bool))
         prepared.grow_into(self, np.arange(len(rows)), weights[rows], run_seed(self.random_state))
         return self
 
@@ -116,7 +124,8 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
     def prepare(self, sample: Sample) -> "_PreparedTree":
         """Check the sample and bin it once, for all the fits of a boosted run."""
         blank = clone(self)
-        return _PreparedTree(blank, validate_data(blank, sample.X, **_ACCEPTED), sample.y)
+        X = validate_data(blank, sample.X, **_ACCEPTED)
+        return _PreparedTree(blank, X, sample.y, sample.domains.is_target)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -131,14 +140,14 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
 
 
 class _PreparedTree:
-    def __init__(self, blank: Tree, X: Features, y: Floats) -> None:
+    def __init__(self, blank: Tree, X: Features, y: Floats, is_target: Mask) -> None:
         load_lightgbm()
         self._blank = blank
         self._y = y
         self._settings = _settings(blank)
         self._X = sparse.csr_matrix(X) if sparse.issparse(X) else X
-        categorical = [] if blank.categorical_features is None else list(map(int, blank.categorical_features))
-        self._binned = BinnedRows(self._X, self._settings, categorical)
+        categorical = categorical_columns(blank.categorical_features, blank)
+        self._binned = BinnedRows(self._X, is_target, self._settings, categorical)
 
     def grower(self, rows: Indices, n_outputs: int, seed: int) -> TreeGrower:
         own_seed = self._blank.random_state
@@ -178,12 +187,13 @@ def _settings(tree: Tree) -> dict[str, Any]:
     check_number("Tree's l2", tree.l2, low=0)
     check_number("Tree's max_bins", tree.max_bins, low=2, whole=True)
     check_number("Tree's max_features", tree.max_features, above=0, high=1)
+    check_number("Tree's min_features", tree.min_features, low=1, whole=True)
     return {
         "num_leaves": tree.max_leaves,
         "min_sum_hessian_in_leaf": tree.min_leaf_weight,
         "lambda_l2": tree.l2,
         "max_bin": tree.max_bins,
-        "feature_fraction_bynode": tree.max_features,
+        "feature_fraction_bynode": min(max(tree.max_features, tree.min_features / tree.n_features_in_), 1.0),
         "extra_trees": bool(tree.extra_trees),
         "num_threads": joblib.effective_n_jobs(tree.n_jobs or 1),
         # LightGBM infers rows from curvatures, so its limits on rows would bar a small, heavy target.

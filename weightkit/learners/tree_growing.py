@@ -1,12 +1,13 @@
 """Growing trees with LightGBM on rows that are binned once. This is the only file that imports it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from weightkit.core import DependencyError, Features, Floats, Indices, count_rows, take_rows
+from weightkit.core import DependencyError, Features, Floats, Indices, count_rows
 
 
 def load_lightgbm() -> Any:
@@ -22,6 +23,15 @@ def load_lightgbm() -> Any:
     return lightgbm
 
 
+class Binned(NamedTuple):
+    """LightGBM's dataset of some `rows` of X (None for all), and the `typical` of a forest grown on it."""
+
+    dataset: Any
+    X: Features
+    rows: Indices | None
+    typical: Floats
+
+
 class Forest:
     """Fitted trees as LightGBM's text, which holds no training row and opens in its later versions.
 
@@ -29,13 +39,20 @@ class Forest:
     ----------
     ends : list of int
         How many of LightGBM's iterations precede each step. A step that found no split adds none.
+    typical : ndarray of shape (n_features,), or None if stored by release 0.2
+        What stands in for a blank, which LightGBM would take for 0. NaN where the trees know blanks.
     """
 
-    def __init__(self, text: str, ends: list[int], n_outputs: int, n_jobs: int) -> None:
+    typical: Floats | None = None
+
+    def __init__(
+        self, text: str, ends: list[int], n_outputs: int, n_jobs: int, typical: Floats | None
+    ) -> None:
         self.text = text
         self.ends = ends
         self.n_outputs = n_outputs
         self.n_jobs = n_jobs
+        self.typical = typical
 
     @cached_property
     def booster(self) -> Any:
@@ -46,13 +63,14 @@ class Forest:
         count = self.ends[stop] - self.ends[start]
         if not count:
             return np.zeros((count_rows(X), self.n_outputs))
-        total = self.booster.predict(X, first, count, raw_score=True, num_threads=self.n_jobs)
+        total = self.booster.predict(self._filled(X), first, count, raw_score=True, num_threads=self.n_jobs)
         return np.asarray(total).reshape(-1, self.n_outputs)
 
     def leaves(self, X: Features, step: int) -> Indices:
         """Return each row's leaf in the trees of one step, shape (n_rows, n_outputs)."""
         if self.ends[step + 1] == self.ends[step]:
             return np.zeros((count_rows(X), self.n_outputs), dtype=np.intp)
+        X = self._filled(X)
         leaves = self.booster.predict(X, self.ends[step], 1, pred_leaf=True, num_threads=self.n_jobs)
         return np.asarray(leaves, dtype=np.intp).reshape(-1, self.n_outputs)
 
@@ -62,62 +80,67 @@ class Forest:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "booster"}
 
+    def _filled(self, X: Features) -> Features:
+        if X.dtype not in (np.float32, np.float64):  # LightGBM would round these to single precision.
+            X = X.astype(np.float64)
+        if self.typical is None or not (blank := np.isnan(X.data if sparse.issparse(X) else X)).any():
+            return X
+        if sparse.issparse(X):
+            values = np.where(blank, self.typical[X.indices], X.data)
+            return sparse.csr_matrix((values, X.indices, X.indptr), X.shape)
+        return np.where(blank, self.typical, X)
+
 
 class TreeGrower(Forest):
     """Adds one tree per output and round. LightGBM keeps their total on the training rows."""
 
-    def __init__(self, binned: Any, settings: Mapping[str, Any], n_outputs: int, seed: int) -> None:
-        super().__init__("", [0], n_outputs, settings["num_threads"])
-        self._total = np.zeros((binned.num_data(), n_outputs))
+    def __init__(self, binned: Binned, settings: Mapping[str, Any], n_outputs: int, seed: int) -> None:
+        super().__init__("", [0], n_outputs, settings["num_threads"], binned.typical)
+        self._binned = binned
+        dataset = binned.dataset
+        self._total = np.zeros((dataset.num_data(), n_outputs))
         # LightGBM refuses to start on rows whose every column is constant.
-        self._can_split = any(binned.feature_num_bin(column) for column in range(binned.num_feature()))
+        self._can_split = any(dataset.feature_num_bin(column) for column in range(dataset.num_feature()))
         if self._can_split:
-            self.booster = load_lightgbm().Booster({**settings, "num_class": n_outputs, "seed": seed}, binned)
+            self.booster = load_lightgbm().Booster(
+                {**settings, "num_class": n_outputs, "seed": seed}, dataset
+            )
 
     def grow(self, gradients: Floats, curvatures: Floats) -> Floats:
-        derivatives = [np.asfortranarray(each, dtype=np.float32) for each in (gradients, curvatures)]
-        if self.n_outputs == 1:
-            derivatives = [each[:, 0] for each in derivatives]
-        if self._can_split and not self.booster.update(fobj=lambda *_: derivatives):
+        if self._add_trees(gradients, curvatures):
             self.booster.eval_train(self._read_total)
-        self.ends.append(self.booster.current_iteration() if self._can_split else 0)
+        return self._total
+
+    def grow_with_leaves(
+        self, gradients: Floats, curvatures: Floats, leaf_values: Callable[[Indices], Floats]
+    ) -> Floats:
+        """Replace `grow`, in every round, for one output. `leaf_values` is given each row's leaf."""
+        if self._add_trees(gradients, curvatures):
+            leaves = self.leaves(self._X, len(self.ends) - 2)[:, 0]
+            values = leaf_values(leaves)
+            for leaf, value in enumerate(values[:, 0].tolist()):
+                self.booster.set_leaf_output(self.ends[-2], leaf, value)
+            self._total = self._total + values[leaves]
         return self._total
 
     def finish(self) -> Forest:
         text = self.booster.model_to_string() if self.ends[-1] else ""
-        return Forest(text, self.ends, self.n_outputs, self.n_jobs)
+        return Forest(text, self.ends, self.n_outputs, self.n_jobs, self.typical)
+
+    @cached_property
+    def _X(self) -> Features:
+        return self._binned.X if self._binned.rows is None else self._binned.X[self._binned.rows]
+
+    def _add_trees(self, gradients: Floats, curvatures: Floats) -> bool:
+        """Return whether a split was found."""
+        derivatives = [np.asfortranarray(each, dtype=np.float32) for each in (gradients, curvatures)]
+        if self.n_outputs == 1:
+            derivatives = [each[:, 0] for each in derivatives]
+        has_split = self._can_split and not self.booster.update(fobj=lambda *_: derivatives)
+        self.ends.append(self.booster.current_iteration() if self._can_split else 0)
+        return has_split
 
     def _read_total(self, total: Floats, binned: Any) -> list[Any]:
         """Keep the training scores. LightGBM shows them only to a metric, so this poses as one."""
         self._total = total.reshape(self._total.shape)
         return []
-
-
-class BinnedRows:
-    """The rows of X as LightGBM bins them."""
-
-    def __init__(self, X: Features, settings: Mapping[str, Any], categorical: list[int]) -> None:
-        self._X = X
-        self._settings = settings
-        self._categorical = categorical
-
-    def of(self, rows: Indices) -> Any:
-        """Return the dataset of these rows. Half of the rows or fewer get bin edges of their own."""
-        if len(rows) == count_rows(self._X):
-            return self._all
-        if 2 * len(rows) > count_rows(self._X):
-            subset = self._all.subset(rows.tolist()).construct()
-            subset.used_indices = rows  # In place of the list, which takes five times the memory.
-            return subset
-        return self._binned(take_rows(self._X, rows))
-
-    @cached_property
-    def _all(self) -> Any:
-        return self._binned(self._X)
-
-    def _binned(self, X: Features) -> Any:
-        labels = np.zeros(count_rows(X))
-        dataset = load_lightgbm().Dataset(
-            X, labels, params=dict(self._settings), categorical_feature=self._categorical
-        )
-        return dataset.construct()

@@ -11,6 +11,8 @@ from weightkit.core.sample import ROW_NAMES
 from weightkit.utils.metrics import as_outputs, squared_loss
 
 _LARGEST_DISTANCE = 1.5
+_LEAST_PROBABILITY = 1e-12
+_RESCALINGS = 10
 
 
 @attrs.frozen
@@ -21,10 +23,11 @@ class GatedGapPenalty(Factor):
     by default on source rows only.
 
     - d is the distance between the source's model and the target's: for classification, the Euclidean one
-      between their probabilities; for regression, their difference over the target labels' deviation.
+      between their probabilities; for regression, their difference less its median in the row's source,
+      over the target labels' deviation.
     - ``gate = clip((t − opens_at) / width, 0, 1)``. Here t is the paired t-statistic by which the source's
-      model, once its mean error is taken off, has a higher squared loss on the target rows than the target's
-      model has out-of-fold. It counts groups and copies once.
+      model, once moved to the target's mean label or class shares, has a higher squared loss on the target
+      rows than the target's model has out-of-fold. It counts groups and copies once.
 
     Parameters
     ----------
@@ -66,6 +69,8 @@ class GatedGapPenalty(Factor):
         if gate <= 0:
             return np.zeros(sample.n_rows)
         difference = _outputs(round.fit("source"), "all") - _outputs(round.fit("target"), "all")
+        if sample.classes is None:
+            difference -= _offsets(difference[:, 0], sample)[:, np.newaxis]
         distance = np.linalg.norm(difference / _scale(sample), axis=1)
         return np.asarray(self.rho * gate * distance.clip(max=_LARGEST_DISTANCE) ** 2)
 
@@ -75,6 +80,23 @@ def _outputs(fit: Fit, rows: Rows) -> Floats:
     if fit.sample.classes is None:
         return fit.predictions_on(rows)[:, np.newaxis]
     return fit.probabilities_on(rows)
+
+
+def _offsets(differences: Floats, sample: Sample) -> Floats:
+    """Return, for each source row, the median difference in its source. A target row gets 0."""
+    offsets = np.zeros(sample.n_rows)
+    for rows in sample.sources:
+        offsets[rows] = np.quantile(differences[rows], 0.5, weights=sample.mass[rows], method="inverted_cdf")
+    return offsets
+
+
+def _with_class_shares(probabilities: Floats, wanted: Floats, shares: Floats) -> Floats:
+    """Rescale each class's odds until the mean of the rows, weighted by `shares`, is near `wanted`."""
+    probabilities = probabilities + _LEAST_PROBABILITY
+    for _ in range(_RESCALINGS):
+        probabilities = probabilities * wanted / (shares @ probabilities + _LEAST_PROBABILITY)
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return probabilities
 
 
 def _evidence_against_source(round: Round, n_folds: int) -> float:
@@ -89,7 +111,10 @@ def _evidence_against_source(round: Round, n_folds: int) -> float:
     shares = sample.mass[rows] / sample.mass[rows].sum()
     truth = as_outputs(sample)[rows].reshape(len(rows), -1)
     scale = _scale(sample)
-    source_errors = (_outputs(source, rows) - truth) / scale
+    of_source = _outputs(source, rows)
+    if sample.classes is not None:
+        of_source = _with_class_shares(of_source, shares @ truth, shares)
+    source_errors = (of_source - truth) / scale
     target_errors = (np.concatenate([_outputs(fit, fold) for fold, fit in folds]) - truth) / scale
     excess = squared_loss(source_errors - shares @ source_errors) - squared_loss(target_errors)
     mean = shares @ excess

@@ -131,9 +131,10 @@ class SumBuilder:
                 rate=settings.learning_rate,
                 init=settings.init,
             )
-        elif not np.array_equal(weights, self._last_weights):
-            # Trees correct an intercept slowly, and not at all once too little weight is left to split.
-            self._sum.refit_intercept(self._spread(rows, weights))
+            self._last_weights = weights
+        # Trees correct an intercept slowly, and not at all once too little weight is left to split.
+        moved = not np.array_equal(weights, self._last_weights)
+        self._sum.refit_intercepts(self._spread(rows, weights), moved=moved)
         self._last_weights = weights
         if resample:
             rows, weights, _ = resampled(rows, weights, seed, takes_weights=True, always=True)
@@ -157,6 +158,7 @@ class SumBuilder:
             learner = self._settings.small_learner
         growing = self._begin(learner, objective, rows, mass, rate=_AUXILIARY_RATE)
         for _ in range(_AUXILIARY_ROUNDS):
+            growing.refit_intercepts(mass)
             growing.step(mass)
         return growing.freeze()
 

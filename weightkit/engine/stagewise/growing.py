@@ -8,7 +8,8 @@ import numpy as np
 from weightkit.core import Features, Floats, Grower, Indices, Labels, Sample, Trained
 from weightkit.core.arrays import read_only
 from weightkit.engine.stagewise.model import Sum
-from weightkit.engine.stagewise.objectives import Objective, predictions
+from weightkit.engine.stagewise.objectives import Objective, PinballLoss, predictions
+from weightkit.engine.stagewise.offsets import Intercepts
 
 
 class GrowingSum:
@@ -24,6 +25,7 @@ class GrowingSum:
         self._encoded = encoded
         self._unit = unit
         self._labels = model.objective.encode(sample.y[rows])
+        self._intercepts = Intercepts(model.objective, self._labels, sample, rows)
         self._others = np.flatnonzero(~sample.rows(rows))
         start = model.starting_scores(sample.X)
         self._offsets = start[rows]
@@ -31,21 +33,31 @@ class GrowingSum:
         self._scores = self._offsets
         self._shifts = [np.zeros(start.shape[1])]
 
-    def refit_intercept(self, weights: Floats) -> None:
-        """Add the constant that fits these weights best, as part of the next step."""
-        self._shifts[-1] = shift = self.model.objective.shift(self._labels, self._scores, weights)
-        self._offsets = self._offsets + shift
-        self._scores = self._scores + shift
+    def refit_intercepts(self, weights: Floats, *, moved: bool = False) -> None:
+        """Add the constants that fit best, as part of the next step. `moved` tells of new weights."""
+        if refitted := self._intercepts.refit(self._scores, weights, self.model.n_steps, moved=moved):
+            self._shifts[-1], by_row = refitted
+            self._offsets = self._offsets + by_row
+            self._scores = self._scores + by_row
 
     def step(self, weights: Floats) -> None:
         """Add one step, given a weight for each of `rows`."""
         model = self.model
+        is_pinball = isinstance(model.objective, PinballLoss)
+        if is_pinball:  # A few heavy rows would fill a leaf, and give it a wild quantile.
+            weights = np.minimum(weights, self._sample.mass[self.rows])
         gradients, curvatures = model.objective.derivatives(
             self._labels, self._scores, weights[:, np.newaxis]
         )
         if self._unit != 1:
             gradients /= self._unit
-        self._scores = model.rate * self._grower.grow(gradients, curvatures)
+        if is_pinball and hasattr(self._grower, "grow_with_leaves"):
+            best = partial(
+                model.objective.shifts, self._labels / self._unit, self._scores / self._unit, weights
+            )
+            self._scores = model.rate * self._grower.grow_with_leaves(gradients, curvatures, best)
+        else:
+            self._scores = model.rate * self._grower.grow(gradients, curvatures)
         self._scores += self._offsets
         self._shifts.append(np.zeros(gradients.shape[1]))
         self.model = attrs.evolve(model, shifts=self._shifts, n_steps=model.n_steps + 1)
@@ -58,7 +70,8 @@ class GrowingSum:
             self._other_scores += model.added(self._other_features, model.n_steps - 1, model.n_steps)
             scores = np.empty((self._sample.n_rows, scores.shape[1]))
             scores[self.rows] = self._scores
-            scores[self._others] = self._other_scores
+            domains = self._sample.domains.codes[self._others]
+            scores[self._others] = self._other_scores + self._intercepts.offsets[domains]
         output = partial(_output, model.objective, read_only(scores), self._sample)
         leaves = getattr(self._grower, "leaves", None)
         return Trained(
@@ -70,6 +83,7 @@ class GrowingSum:
         model = self.finished(self.model.n_steps)
         sample = self._sample
         encoded = self._encoded
+        offsets = self._intercepts.offsets
         scores = np.full((sample.n_rows, self._scores.shape[1]), np.nan)
         scores[self.rows] = self._scores
 
@@ -78,6 +92,7 @@ class GrowingSum:
                 # All rows need no copy of the features, which matters when nearly all are unknown.
                 unknown = sample.indices("all") if 2 * len(unknown) > len(scores) else unknown
                 scores[unknown] = model.start + model.added(encoded.features(unknown), 0, model.n_steps)
+                scores[unknown] += offsets[sample.domains.codes[unknown]]
             return _output(model.objective, scores, sample, method, rows)
 
         return Trained(model, output, sample)

@@ -7,12 +7,13 @@ import attrs
 import numpy as np
 from scipy.special import expit, softmax
 
-from weightkit.core import Floats, Labels
+from weightkit.core import Floats, Indices, Labels
 from weightkit.core.outputs import one_hot
 
 _LEAST_PROBABILITY = 1e-12
 _MOST_NEWTON_STEPS = 30
 _RIDGE = 0.05
+_ROUNDING = 1e-9
 
 
 @attrs.frozen
@@ -38,6 +39,14 @@ class SquaredError:
         """Return the best constant to add to the scores."""
         return self.intercept(labels - scores, weights)
 
+    def shifts(
+        self, labels: Floats, scores: Floats, weights: Floats, groups: Indices, n_groups: int = 0
+    ) -> Floats:
+        """Return each group's `shift`, shape (n_groups, n_outputs); 0 for a group with no weight."""
+        totals = np.bincount(groups, weights, n_groups)
+        sums = np.bincount(groups, weights * (labels - scores)[:, 0], n_groups)
+        return (sums / np.where(totals > 0, totals, 1))[:, np.newaxis]
+
     def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Return the weighted loss's gradient and curvature in each score. `weights` is a column."""
         return (scores - labels) * weights, weights
@@ -61,17 +70,23 @@ class PinballLoss(SquaredError):
 
     It has no curvature. The density of the residuals at that quantile takes its place, estimated as
     ``sqrt(q·(1 − q)) / (2·median |residual|)``, so that the steps shrink as the fit improves.
+    A tree takes only its splits from that: each leaf's value is the quantile of its residuals.
     """
 
     quantile: float = 0.5
 
     def intercept(self, labels: Floats, weights: Floats) -> Floats:
-        return np.array([_quantile(labels[:, 0], weights, self.quantile)])
+        return quantiles(labels[:, 0], weights, self.quantile)
+
+    def shifts(
+        self, labels: Floats, scores: Floats, weights: Floats, groups: Indices, n_groups: int = 0
+    ) -> Floats:
+        return quantiles((labels - scores)[:, 0], weights, self.quantile, groups, n_groups)[:, np.newaxis]
 
     def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
         residuals = scores - labels
         missed = (scores != labels) & (weights > 0)
-        spread = _quantile(np.abs(residuals[missed]), weights[missed], 0.5) if missed.any() else 0.0
+        spread = quantiles(np.abs(residuals[missed]), weights[missed], 0.5)[0] if missed.any() else 0.0
         slopes = (residuals > 0) * (1 - self.quantile) - (residuals < 0) * self.quantile
         return slopes * weights * (2 * spread / math.sqrt(self.quantile * (1 - self.quantile))), weights
 
@@ -143,5 +158,19 @@ def predictions(objective: Objective, scores: Floats) -> Labels:
     return objective.classes.take(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1))
 
 
-def _quantile(values: Floats, weights: Floats, quantile: float) -> float:
-    return float(np.quantile(values, quantile, weights=weights, method="inverted_cdf"))
+def quantiles(
+    values: Floats, weights: Floats, quantile: float, groups: Indices | None = None, n_groups: int = 0
+) -> Floats:
+    """Return each group's lowest value with this share of the weight at or below it; 0 if it has none."""
+    groups = np.zeros(len(values), np.intp) if groups is None else groups
+    totals = np.bincount(groups, weights, n_groups)
+    order = values.argsort()
+    order = order[groups[order].astype(np.min_scalar_type(len(totals))).argsort(kind="stable")]
+    order = order[weights[order] > 0]
+    has_weight = totals > 0
+    # Each group's shares add up to 1, so a light group loses no precision to a heavy one.
+    reached = np.cumsum(weights[order] / totals[groups[order]])
+    wanted = np.arange(has_weight.sum()) + np.clip(quantile - _ROUNDING, _ROUNDING, None)
+    found = np.zeros(len(totals))
+    found[has_weight] = values[order.take(reached.searchsorted(wanted), mode="clip")]
+    return found

@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
@@ -18,6 +20,7 @@ from weightkit.core import (
     Halt,
     Labels,
     Learner,
+    Mask,
     Round,
     Sample,
     SchemeError,
@@ -33,8 +36,12 @@ from weightkit.estimators.booster import Booster
 from weightkit.estimators.fit_warnings import misfit_warnings
 from weightkit.estimators.grid import SchemeMixin
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
+from weightkit.learners.tree_rows import categorical_columns, has_blanks
 from weightkit.scheme import Scheme
-from weightkit.tables import TableEncoder
+from weightkit.tables import Column, TableEncoder
+from weightkit.tables.alerts import checks_drift, warn
+from weightkit.tables.drift import check_drift
+from weightkit.tables.messages import Messages
 from weightkit.utils.validation import numeric
 
 _EARLY_STOPPING_FOLDS = 5
@@ -76,6 +83,15 @@ class GradientBooster(SchemeMixin, Booster):
         if sample.mass.sum() > _MOST_MASS:
             raise DataError("sample_weight is too large for the trees' precision. Scale it to a mean near 1.")
         return super().fit_sample(sample)
+
+    def check_features(self, X: Any) -> Features:
+        """Return `X` for a prediction, and warn of blanks in a column that had none."""
+        X = super().check_features(X)
+        encoder = self._ensemble.inputs.encoder
+        typical = getattr(self._ensemble.steps, "typical", None)
+        if typical is not None and not encoder.columns_ and checks_drift():  # The encoder checks a frame.
+            _warn_of_blanks(encoder.encode(X), ~np.isnan(typical[: encoder.n_features_in_]))
+        return X
 
     @property
     def feature_importances_(self) -> Floats:
@@ -128,9 +144,11 @@ class GradientBooster(SchemeMixin, Booster):
         encoder = _fitted_encoder(learner, sample)
         small_learner = None
         if isinstance(learner, learners.Tree):
-            if learner.categorical_features is None and encoder is not None:
-                categorical = np.flatnonzero(encoder.is_categorical_).tolist()
-                learner = clone(learner).set_params(categorical_features=categorical)
+            chosen = np.isin(
+                encoder.feature_origins_, categorical_columns(learner.categorical_features, encoder)
+            )
+            categorical = np.flatnonzero(chosen | encoder.is_categorical_).tolist()
+            learner = clone(learner).set_params(categorical_features=categorical)
             small_learner = clone(learner).set_params(**_SMALL_TREE[sample.task])
         builder = Stagewise(
             objective=self._objective(sample),
@@ -217,6 +235,15 @@ class _EarlyStopping:
         return self._stop.check(round, settled)
 
 
+def _warn_of_blanks(X: Features, was_full: Mask) -> None:
+    """Warn about an array's new blanks as the encoder does about a frame's."""
+    messages = Messages(n_rows=X.shape[0])
+    for position in np.flatnonzero(was_full & has_blanks(X)).tolist():
+        values = X[:, position].toarray().ravel() if sparse.issparse(X) else X[:, position]
+        check_drift(pd.Series(values, name=position), Column("", "number", has_missing=False), messages)
+    warn(messages.warnings())
+
+
 def _is_fitted(model: Learner) -> bool:
     if not hasattr(model, "fit"):
         return model is not None
@@ -233,5 +260,6 @@ def _fitted_encoder(learner: Learner, sample: Sample) -> Any:
         isinstance(part, ColumnTransformer) for part in learner.get_params().values()
     ):
         return None
-    as_it_is = isinstance(learner, learners.Tree) or numeric(sample.X) is not None
-    return TableEncoder("tree" if as_it_is else "linear").fit(sample.X)
+    if isinstance(learner, learners.Tree):  # A limit would drop the target's categories first.
+        return TableEncoder("tree", max_categories=sample.n_rows).fit(sample.X)
+    return TableEncoder("linear" if numeric(sample.X) is None else "tree").fit(sample.X)

@@ -106,7 +106,7 @@ class GradientTransferClassifier(GradientBooster, ClassifierBooster):
         return LogLoss(sample.classes)
 
     def _default_tree(self) -> learners.Tree:
-        return learners.Tree(10, min_leaf_weight=1.0, l2=10.0, max_features=0.3)
+        return learners.Tree(10, min_leaf_weight=1.0, l2=10.0, max_features=0.3, min_features=5)
 
 
 class GradientTransferRegressor(GradientBooster, RegressorBooster):
@@ -177,4 +177,5 @@ class GradientTransferRegressor(GradientBooster, RegressorBooster):
         return SquaredError() if self.loss == "squared_error" else PinballLoss()
 
     def _default_tree(self) -> learners.Tree:
-        return learners.Tree(15, min_leaf_weight=5.0, l2=5.0, max_features=0.5)
+        least = 5.0 if self.loss == "squared_error" else 20.0  # A quantile needs more rows than a mean.
+        return learners.Tree(15, min_leaf_weight=least, l2=5.0, max_features=0.5, min_features=5)

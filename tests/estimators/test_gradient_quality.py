@@ -1,0 +1,164 @@
+"""Gradient boosting beside LightGBM, and on targets that differ from their source."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.linear_model import Ridge
+from sklearn.tree import DecisionTreeRegressor
+
+import weightkit as wk
+from tests.benchmarks import against_lightgbm
+from tests.benchmarks.against_lightgbm import N_TEST, Rows
+from weightkit.learners import Tree
+
+pytestmark = pytest.mark.filterwarnings("error::weightkit.TransferWarning")
+
+
+def regressor(scheme="gradient_gapboost", estimator=None, **settings):
+    quick = {"n_estimators": 50, "learning_rate": 0.2, "random_state": 0}
+    return wk.GradientTransferRegressor(scheme, estimator, **quick | settings)
+
+
+def fitted(model, X, y, domain):
+    return model.fit(X[:-N_TEST], y[:-N_TEST], sample_domain=domain[:-N_TEST])
+
+
+def score(model, X, y, domain):
+    return fitted(model, X, y, domain).score(X[-N_TEST:], y[-N_TEST:])
+
+
+@pytest.mark.parametrize(
+    ("problem", "loss"),
+    [
+        ("plain", "quantile 0.9"),
+        ("skewed", "quantile 0.1"),
+        ("ties", "absolute"),
+        ("mostly zero", "quantile 0.9"),
+        ("missing", "squared"),
+        ("2 classes, other priors", "log"),
+    ],
+)
+def test_the_loss_is_within_a_tenth_of_lightgbms(problem, loss):
+    losses = against_lightgbm.losses(problem, loss)
+    assert losses["ours"] < 1.1 * losses.drop("ours").min()
+
+
+@pytest.mark.parametrize("learner", [None, DecisionTreeRegressor(max_depth=3), Ridge()], ids=str)
+@pytest.mark.parametrize("quantile", [0.1, 0.9])
+def test_a_quantile_covers_its_share_with_a_source(quantile, learner):
+    rows = Rows.draw(0, 2000, 200)
+    y = rows.signal + 1.5 * rows.noise
+    model = fitted(regressor(estimator=learner, loss="quantile", quantile=quantile), rows.X, y, rows.domain)
+    is_below = y <= model.predict(rows.X)
+    assert is_below[2000:2200].mean() == pytest.approx(quantile, abs=0.04)
+    assert is_below[-N_TEST:].mean() == pytest.approx(quantile, abs=0.11)  # LightGBM is 0.10 short at 0.9.
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
+@pytest.mark.parametrize("offsets", [[30], [-1e9], [2], [30, -30, 0], np.arange(-200, 200, 16)], ids=str)
+def test_an_offset_costs_nothing(offsets, loss):
+    rows = Rows.draw(0, 1000, 100)
+    domain = np.where(rows.domain < 0, -1, np.arange(len(rows.X)) % len(offsets))
+    y = rows.signal + 0.3 * rows.noise
+    moved = y + np.append(offsets, 0)[domain]
+    usual = score(regressor(loss=loss), rows.X, y, domain)
+    assert score(regressor(loss=loss), rows.X, moved, domain) > usual - 0.01 > 0.9
+
+
+def test_an_offset_does_not_hide_which_source_rows_are_wrong():
+    rows = Rows.draw(0, 1000, 100)
+    is_wrong = (rows.domain == 0) & (rows.X[:, 4] > 0.3)
+    y = np.where(is_wrong, -1, 1) * rows.signal
+    usual, moved = (
+        fitted(regressor(n_estimators=2, keep_weights=True), rows.X, labels, rows.domain).sample_weights_[1]
+        for labels in (y, y + 32 * (rows.domain == 0))
+    )
+    assert usual[is_wrong[:-N_TEST]].sum() < 0.1
+    assert_allclose(moved, usual, atol=1e-4)
+
+
+CONTAINERS = {
+    "dense": lambda x: x[:, np.newaxis],
+    "single": lambda x: x[:, np.newaxis].astype(np.float32),
+    "sparse": lambda x: sparse.csr_array(x[:, np.newaxis]),
+    "frame": lambda x: pd.DataFrame({"x": x}),
+    "date": lambda x: pd.DataFrame({"day": pd.Timestamp("2000") + pd.to_timedelta(x * 1e9, "s")}),
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize(("low", "width"), [(1, 1), (-3, 1), (0.5, 0.002)])
+def test_a_small_target_keeps_bins_of_its_own(low, width, container):
+    rows = Rows.draw(0, 5000, 100)
+    position = rows.rng.random(len(rows.X))
+    x = np.where(rows.domain < 0, low + width * position, position)
+    y = np.sin(6 * np.where(rows.domain < 0, position, x))
+    model = fitted(regressor(), CONTAINERS[container](x), y, rows.domain)
+    assert model.score(CONTAINERS[container](x[-100:]), y[-100:]) > 0.95
+
+
+def test_a_small_target_keeps_its_categories_among_the_sources_many():
+    rows = Rows.draw(0, 12000, 80)
+    codes = np.where(rows.domain < 0, 400 + np.arange(len(rows.X)) % 5, np.arange(len(rows.X)) % 400)
+    X, y = pd.DataFrame({"town": codes.astype(str)}).radd("town "), np.cos(codes * 2.0)
+    assert score(regressor(), X, y, rows.domain) > 0.95
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint32, np.int32])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_large_integers_give_what_floats_give(dtype, container):
+    seconds = np.random.default_rng(0).integers(60, size=(300, 1))
+    X, y = container((1_700_000_000 + seconds).astype(dtype)), np.sin(seconds[:, 0] / 10)
+    floats = X.astype(np.float64)
+    expected = regressor("gradient_pooled").fit(floats, y).predict(floats)
+    assert_array_equal(regressor("gradient_pooled").fit(X, y).predict(X), expected)
+    assert_allclose(expected, y, atol=0.1)
+
+
+@pytest.mark.parametrize("chosen", [[False, False, True], np.arange(3) == 2, [-1], [2], ["code"]], ids=str)
+def test_categorical_features_refer_to_the_users_columns(chosen):
+    rows = Rows.draw(0, 500, 100)
+    codes = rows.rng.integers(30, size=len(rows.X))
+    days = pd.Timestamp("2020") + pd.to_timedelta(rows.rng.integers(99, size=len(codes)), "D")
+    X, y = pd.DataFrame({"day": days, "x": rows.X[:, 0], "code": codes}), codes % 2 * 1.0
+    stumps = Tree(2, categorical_features=chosen)
+    assert score(regressor("gradient_pooled", stumps), X, y, rows.domain) > 0.99
+    numbers = X.assign(day=0.0)
+    assert stumps.fit(numbers, y).score(numbers, y) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("chosen", "message"),
+    [([True], "each of the 2"), ([2], "holds 2"), (["a"], "holds 'a'"), ([1], "no code")],
+)
+def test_wrong_categorical_features_are_named(chosen, message):
+    with pytest.raises(ValueError, match=message):
+        Tree(categorical_features=chosen).fit([[0, 0.5], [1, 1.5]], [0, 1])
+
+
+@pytest.mark.parametrize("container", ["dense", "sparse", "frame"])
+def test_a_new_blank_is_predicted_as_the_targets_median(container):
+    rows = Rows.draw(0, 500, 101)
+    pressure = np.where(rows.domain < 0, 120, 140) + 10 * rows.X[:, 0]
+    model = fitted(regressor(), CONTAINERS[container](pressure), pressure, rows.domain)
+    later = CONTAINERS[container](np.array([np.nan, np.median(pressure[500:601])]))
+    with pytest.warns(wk.TransferWarning, match="Column (0|'x') has no value") as caught:
+        blank, typical = model.predict(later)
+    assert len(caught) == 1
+    assert blank == typical == pytest.approx(120, abs=3)
+
+
+def test_blanks_that_were_fitted_or_only_held_out_raise_no_warning():
+    rows = Rows.draw(0, 200, 40)
+    rows.X[239, 0] = rows.X[-1, 0] = np.nan
+    model = fitted(regressor(n_estimators=10, select_rounds=2), rows.X, rows.signal, rows.domain)
+    assert np.isfinite(model.predict(rows.X[-2:])).all()
+
+
+def test_a_new_blank_is_predicted_as_the_category_of_the_majority():
+    for common, rare in ((0, 1), (1, 0)):
+        X = np.where(np.arange(200) < 20, rare, common)[:, np.newaxis]
+        tree = Tree(categorical_features=[0]).fit(X, X[:, 0])
+        assert tree.predict([[np.nan]])[0] == pytest.approx(common, abs=1e-6)
