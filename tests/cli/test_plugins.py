@@ -141,6 +141,35 @@ def test_check_fails_when_there_is_nothing_to_check(install, source):
     assert "0 passed" in output
 
 
+SITES = """
+import attrs
+import numpy as np
+import weightkit as wk
+
+@attrs.frozen
+class Site(wk.rules.Factor):
+    needs = ("site", "share")
+    tasks = wk.core.REGRESSION
+
+    def log_factor(self, round):
+        side = round.sample.side
+        return round.member.loss + np.log1p(-side["share"]) * [site.isupper() for site in side["site"]]
+
+@wk.hookimpl
+def weightkit_components():
+    return {"site": Site}
+"""
+
+
+def test_check_draws_side_columns_from_the_given_values_and_prints_advice(install):
+    install("sites", SITES)
+    assert run("check", "sites")[0] == 1
+    assert "site=north,south" in run("check", "sites", "--side", "site")[1]
+    code, output = run("check", "sites", "--side", "site=N,s", "--side", "share=0.1, 0.5")
+    assert code == 0
+    assert "Warning: Site() cut the effective sample size" in output
+
+
 def test_a_new_plugin_passes_the_kit(here, install):
     assert run("new-plugin", "my-rules")[0] == 0
     project = tomllib.loads((here / "my-rules/pyproject.toml").read_text())["project"]
@@ -149,7 +178,7 @@ def test_a_new_plugin_passes_the_kit(here, install):
     install("my-rules", None, package=project["name"])
     code, output = run("check", "weightkit-my-rules")
     assert code == 0
-    assert "2 passed" in output
+    assert "3 passed" in output
     assert "doubt DoubtSource()" in run("show", "my_rules_boost")[1]
 
 

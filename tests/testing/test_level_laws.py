@@ -90,6 +90,7 @@ LEGITIMATE = {
     "reads groups": level(
         lambda round, memory: -np.log(np.bincount(round.sample.groups))[round.sample.groups]
     ),
+    "reads groups and time": level(lambda round, memory: np.sin(round.sample.groups + round.sample.time)),
     "reads a column if it is there": level(
         lambda round, memory: round.sample.side.get("trust", np.zeros(round.sample.n_rows))
     ),

@@ -6,10 +6,12 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+import pandas as pd
 import typer
+from numpy.typing import ArrayLike
 
-from weightkit.cli.printing import section
-from weightkit.core import PRINCIPLES, WeightkitError
+from weightkit.cli.printing import printing_warnings, section
+from weightkit.core import PRINCIPLES, DataError, WeightkitError
 from weightkit.core.rule import tasks_of
 from weightkit.registry import Component, default_registry, load_scheme, scheme_to_dict
 from weightkit.registry.component import KINDS, slots_of
@@ -18,6 +20,7 @@ from weightkit.registry.settings import declared_type, parameters
 from weightkit.registry.typed import type_name
 from weightkit.scheme import Scheme, describe
 from weightkit.testing.checks import check_component
+from weightkit.testing.columns import Pools
 from weightkit.testing.copies import components_in
 
 
@@ -48,25 +51,39 @@ def show_component(name: str) -> None:
         section("Fills", [("slot", " or ".join(slots))])
 
 
-def check_plugin(name: str) -> None:
+def check_plugin(name: str, side: list[str]) -> None:
     """Run the conformance kit on each component of an installed plugin, with its default settings."""
+    pools = dict(map(_read_pool, side))
     components, failures = default_registry().of_plugin(name)
     verdicts = [_report("FAILED", f"plugin {failure.plugin}", failure.cause) for failure in failures]
-    verdicts += [_check_one(component) for component in components]
+    verdicts += [_check_one(component, pools) for component in components]
     passed, skipped, failed = map(verdicts.count, ("ok", "skipped", "FAILED"))
     typer.echo(f"{passed} passed, {failed} failed, {skipped} skipped.")
     if failed or not passed:
         raise typer.Exit(1)
 
 
-def _check_one(component: Component) -> str:
+def _read_pool(text: str) -> tuple[str, ArrayLike]:
+    """Return the column and the values of one ``--side``: numbers if all are, or else text."""
+    column, _, listed = text.partition("=")
+    if not column or not listed:
+        raise DataError(f"--side takes a column and its values, as in --side site=north,south; got {text!r}.")
+    values = [value.strip() for value in listed.split(",")]
+    try:
+        return column, pd.to_numeric(values)
+    except ValueError:
+        return column, values
+
+
+def _check_one(component: Component, pools: Pools) -> str:
     label = f"{component.kind} {component.full_name}"
     required = [name for name, one in parameters(component.factory).items() if one.default is one.empty]
     if required:
         return _report("skipped", label, f"It has no default for {', '.join(required)}.")
     try:
         built = component.build()
-        check_component(built)
+        with printing_warnings():
+            check_component(built, pools)
         # The kit excuses what a notebook cannot give, and a published plugin must: importable, named classes.
         _check_importable(built)
         if isinstance(built, Scheme):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from weightkit.cli.deployment import show_model
-from weightkit.cli.flags import Trust
+from weightkit.cli.flags import Trust, option
 
 
 def plugins() -> None:
@@ -37,11 +37,17 @@ def show(
         show_component(name)
 
 
-def check(name: Annotated[str, typer.Argument(help="An installed plugin, or its package.")]) -> None:
+def check(
+    name: Annotated[str, typer.Argument(help="An installed plugin, or its package.")],
+    side: Annotated[
+        list[str] | None,
+        option("COL=A,B", "The values to draw a side column from, in place of 1 to 4. May be repeated."),
+    ] = None,
+) -> None:
     """Run the conformance checks on each component of an installed plugin, with its default settings."""
     from weightkit.cli.components import check_plugin
 
-    check_plugin(name)
+    check_plugin(name, side or [])
 
 
 def new_plugin(name: Annotated[str, typer.Argument(help="The new folder, such as my-rules.")]) -> None:

@@ -34,6 +34,8 @@ class Case:
         The members add up, as in gradient boosting, and do not vote.
     side : dict of str to ndarray of shape (n_rows,)
         The side columns, in the order of the rows before any shuffling.
+    extras : tuple of str
+        Which of ``"groups"`` and ``"time"`` the sample has.
     """
 
     description: str
@@ -48,7 +50,7 @@ class Case:
     seed: int = 0
     is_sum: bool = False
     side: dict[str, Labels] = attrs.field(factory=dict)
-    has_groups_and_time: bool = False
+    extras: tuple[str, ...] = ()
 
     def sample(self) -> Sample:
         """Return the rows as a new sample, which shares no memory with any other."""
@@ -60,8 +62,8 @@ class Case:
             domains=read_domains(self.sample_domain),
             mass=self.mass.copy(),
             classes=classes,
-            groups=self.origin // 2 if self.has_groups_and_time else None,
-            time=ranks[self.origin] if self.has_groups_and_time else None,
+            groups=self.origin // 2 if "groups" in self.extras else None,
+            time=ranks[self.origin] if "time" in self.extras else None,
             side=Side({name: values[self.origin] for name, values in self.side.items()}),
         )
 
@@ -138,7 +140,7 @@ def long_run_case(task: Task) -> Case:
         uneven=False,
         origin=np.arange(len(X)),
         is_sum=True,
-        has_groups_and_time=True,
+        extras=("groups", "time"),
     )
 
 
@@ -152,7 +154,9 @@ def all_cases() -> tuple[Case, ...]:
         X = rng.normal(size=(len(domain), N_FEATURES)) + 0.2 * domain[:, np.newaxis]
         return X, X[:, 0] + 0.6 * domain * X[:, 1] + noise * rng.normal(size=len(domain)), domain
 
-    def case(description: str, X: Floats, y: Labels, domain: Indices, spread: float = 0) -> Case:
+    def case(
+        description: str, X: Floats, y: Labels, domain: Indices, spread: float = 0, *extras: str
+    ) -> Case:
         n_rows = len(y)
         mass = rng.uniform(0.5, 2, n_rows) if spread else np.ones(n_rows)
         log_weights = np.log(mass) + spread * rng.normal(size=n_rows)
@@ -172,14 +176,16 @@ def all_cases() -> tuple[Case, ...]:
             log_weights,
             uneven=spread > 0,
             origin=np.arange(n_rows),
-            has_groups_and_time=spread > 0,
+            extras=extras,
         )
 
     X, score, domain = draw(28, 22, 20)
-    cases = [case("two classes, two sources and some weights of 0", X, (score > 0) * 1, domain, 0.5)]
+    cases = [
+        case("two classes, two sources and some weights of 0", X, (score > 0) * 1, domain, 0.5, "groups")
+    ]
     X, score, domain = draw(45, 24)
     names = np.array(["low", "middle", "high"])[np.digitize(score, [-0.5, 0.5])]
-    cases.append(case("three named classes and very uneven weights", X, names, domain, 1.5))
+    cases.append(case("three named classes and very uneven weights", X, names, domain, 1.5, "time"))
     X, score, domain = draw(40, 12, noise=0.1)
     flipped = (X[:, 0] > 0) == (domain < 0)
     cases.append(case("a source with flipped labels", X, flipped * 1, domain))
@@ -187,7 +193,9 @@ def all_cases() -> tuple[Case, ...]:
     X[:, 0] += np.resize([-8, 8], len(X))
     cases.append(case("classes that every learner gets right", X, (X[:, 0] > 0) * 1, domain))
     X, score, domain = draw(26, 24, 21)
-    cases.append(case("a regression with two sources and some weights of 0", X, 10 + 3 * score, domain, 0.7))
+    cases.append(
+        case("a regression with two sources and some weights of 0", X, 10 + 3 * score, domain, 0.7, "groups")
+    )
     X, score, domain = draw(36, 18)
     cases.append(case("a regression with equal weights", X, score, domain))
     cases.append(case("a regression with a constant y", X, np.full(len(X), 2.0), domain))

@@ -4,7 +4,7 @@ import dataclasses
 import random
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
@@ -174,15 +174,16 @@ class ComponentChecker(Checker):
 
     @cached_property
     def cases(self) -> list[Case]:
-        """Those of its tasks, with its side columns. Some lack groups and time, if it can do without."""
+        """Those of its tasks, with its side columns. All have groups or time, if it fails without."""
         suited = [case for case in all_cases() if case.task in self.tasks]
         require(suited and self.tasks <= ANY_TASK, "it suits no task. Take tasks from weightkit.core.")
         cases = self.in_engines([self.with_side(case) for case in suited])
-        try:
-            self.run(self.subject, next(case for case in cases if not case.has_groups_and_time))
-        except LawViolation:  # A fault with any other cause shows again, under its own law.
-            return [attrs.evolve(case, has_groups_and_time=True) for case in cases]
-        return cases
+        # Both only as a last resort: with them, which groups `held_out` trains on depends on the rows' order.
+        for extras in ((), ("groups",), ("time",)):
+            with suppress(LawViolation):  # A fault with any other cause shows again, under its own law.
+                self.run(self.subject, attrs.evolve(cases[0], extras=extras))
+                return [attrs.evolve(case, extras=extras or case.extras) for case in cases]
+        return [attrs.evolve(case, extras=("groups", "time")) for case in cases]
 
     @cached_property
     def outcomes(self) -> dict[Case, Outcome]:
