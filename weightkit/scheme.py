@@ -1,7 +1,7 @@
 """An algorithm as a frozen value: ordered, named rules, and one part in each slot."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import ItemsView, Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -41,6 +41,9 @@ class Rules(Mapping[str, Rule]):
 
     def __iter__(self) -> Iterator[str]:
         return (name for name, _ in self._pairs)
+
+    def items(self) -> ItemsView[str, Rule]:
+        return dict(self._pairs).items()  # The inherited view would look each rule up anew, in every round.
 
     def __len__(self) -> int:
         return len(self._pairs)

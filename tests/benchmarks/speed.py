@@ -22,6 +22,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
@@ -346,6 +347,42 @@ def prediction(options):
     )
 
 
+@attrs.frozen
+class Focal(wk.rules.Level):
+    def log_level(self, round, memory):
+        return 2 * np.log1p(-round.member.label_probabilities)
+
+
+def focal_by_hand(probabilities, y):
+    weights = (1 - probabilities[np.arange(len(y)), y]) ** 2
+    return weights / weights.mean()
+
+
+def reweighter(options):
+    rng = np.random.default_rng(0)
+    for n_classes in (2, 10):
+        y = rng.integers(n_classes, size=1_000_000)
+        epochs = [rng.dirichlet(np.ones(n_classes), len(y)) for _ in range(2)]
+        loop = wk.Reweighter(wk.Scheme([Focal()]), None, y, n_rounds=10**6)
+
+        def update(probabilities, loop=loop):
+            loop.update(probabilities)
+            return loop.weights
+
+        # Two epochs in turn, since an update that changes nothing has less to do.
+        sides = (partial(_each, side, epochs) for side in (update, partial(focal_by_hand, y=y)))
+        (ours, theirs), weights = race(options.seconds, *sides)
+        print(
+            f"A Reweighter's focal update against bare NumPy | 1,000,000 x {n_classes} classes | "
+            f"{ours / 2:.4g} s against {theirs / 2:.4g} s | {ours / theirs:.1f}x the time (limit: 10x) | "
+            f"weights within {np.abs(np.subtract(*weights)).max():.0e}"
+        )
+
+
+def _each(update, epochs):
+    return [update(probabilities) for probabilities in epochs]
+
+
 ROWS = {
     "gapboost": gapboost,
     "classes": ten_classes,
@@ -358,6 +395,7 @@ ROWS = {
     "small": small,
     "prediction": prediction,
     "ablation": ablation,
+    "reweighter": reweighter,
     "gradient": gradient,
     "gradient-scaling": gradient_scaling,
 }

@@ -32,9 +32,11 @@ class Trained:
 
         def output(method: str, rows: Indices) -> Labels:
             picked = outputs if rows is sample.indices("all") else outputs[rows]
-            if method == "predict" and sample.classes is not None:
-                return sample.classes[picked.argmax(axis=1)]
-            return picked
+            if method != "predict" or sample.classes is None:
+                return picked
+            # Comparing two columns is several times quicker than argmax.
+            likeliest = picked[:, 1] > picked[:, 0] if picked.shape[1] == 2 else picked.argmax(axis=1)
+            return sample.classes.take(likeliest)
 
         return cls(None, output, sample)
 
@@ -161,7 +163,7 @@ class Fit:
     @cached_property
     def label_probabilities(self) -> Floats:
         """The probability that each row's own label gets, shape (n_rows,). It can be exactly 0 or 1."""
-        return read_only(self.probabilities[self.sample.y[:, np.newaxis] == self.sample.classes])
+        return read_only(self.probabilities[self.sample.indices("all"), self.sample.class_codes])
 
     @property
     def leaves(self) -> Indices | None:

@@ -105,4 +105,7 @@ class Level(RowRule):
 def _floored(log_level: Floats) -> Floats:
     """Return the log-level less its highest value, and no lower than the floor."""
     highest = log_level.max()
-    return np.zeros(len(log_level)) if highest == -np.inf else np.maximum(log_level - highest, _FLOOR)
+    if highest == -np.inf:
+        return np.zeros(len(log_level))
+    lowered: Floats = log_level - highest
+    return np.maximum(lowered, _FLOOR, out=lowered)

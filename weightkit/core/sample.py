@@ -97,6 +97,13 @@ class Sample:
         return 1e-12 * float(np.median(np.abs(self.y)) or np.abs(self.y).max())
 
     @cached_property
+    def class_codes(self) -> Indices:
+        """Each row's position in `classes`: the column of its label among class probabilities."""
+        if self.classes is None:
+            raise SchemeError("A regression has no classes. Use the labels in sample.y.")
+        return read_only(np.searchsorted(self.classes, self.y))
+
+    @cached_property
     def copies(self) -> Indices:
         """A code for each row, which it shares with its exact copies. Rows that tie by chance do not."""
         return read_only(find_copies(self.X, self.y, self.domains.codes))

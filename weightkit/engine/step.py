@@ -68,7 +68,8 @@ def apply_rules(rules: Mapping[str, Rule], round: Round, states: Mapping[str, An
         if not _same_weights(proposed, log_weights):
             before = weights
             log_weights, weights = map(read_only, normalise_both(proposed))
-            moved[name] = float(np.abs(weights - before).sum() / 2)
+            change = weights - before
+            moved[name] = float(np.abs(change, out=change).sum() / 2)
     changed = log_weights is not round.log_weights or not _are_at_rest(rules, states, next_states)
     return Step(
         log_weights, weights, states=next_states, moved=moved, skipped=tuple(skipped), changed=changed

@@ -164,6 +164,8 @@ class Reweighter:
             seed=self._seed,
         )
         step = round_step(self.scheme, round, last, is_first=index == 0)
+        # The caller may overwrite `outputs`, of which a rule's state may hold a view.
+        step = attrs.evolve(step, states=copy.deepcopy(step.states))
         self._recorder.record(round, step, outputs[watched_rows(sample)])
         fitter.member = None
         self._fitter = fitter
@@ -196,35 +198,49 @@ def _for_given_members(scheme: Scheme) -> Scheme:
 
 
 def _read_outputs(outputs: Any, sample: Sample) -> Floats:
-    """Return a checked copy of the outputs, for the rows of the sample."""
-    classes = None if sample.classes is None else sample.classes.tolist()
-    if hasattr(outputs, "detach"):  # A tensor, which may hold gradients or have a type that NumPy lacks.
-        outputs = outputs.detach().cpu().double().numpy()
-    elif isinstance(outputs, pd.DataFrame) and classes and set(outputs.columns) == set(classes):
-        outputs = outputs.loc[:, outputs.columns[outputs.columns.get_indexer(pd.Index(classes))]]
-    n_rows = sample.n_rows if sample.present is None else len(sample.present)
-    shape = (n_rows,) if classes is None else (n_rows, len(classes))
-    wanted = "one number" if classes is None else f"the probability of each class, {classes!r:.60},"
-    wanted = f"Pass {wanted} for every row: shape {shape}."
-    try:
-        values = np.array(outputs, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise DataError(f"The outputs are not an array of numbers ({error}). {wanted}") from None
-    is_one_column = values.shape in ((n_rows,), (n_rows, 1))
-    if values.shape != shape and not (is_one_column and classes is None):
-        if is_one_column and classes and len(classes) == 2:
-            wanted += f" If p is the probability of {classes[1]!r}, that is np.column_stack([1 - p, p])."
-        raise DataError(f"The outputs have shape {values.shape}. {wanted}")
-    values = values.reshape(shape) if sample.present is None else values.reshape(shape)[sample.present]
-    if not np.isfinite(values).all():
+    """Return the checked outputs of the sample's rows."""
+    values = _shaped(outputs, sample)
+    if sample.present is not None:
+        values = values[sample.present]
+    lowest = values.min()
+    highest = values.max()
+    if not np.isfinite([lowest, highest]).all():
         invalid = sample.for_every_row(~np.isfinite(values.reshape(len(values), -1)).all(axis=1))
         raise DataError(
             f"The outputs are NaN or infinite for {invalid.sum():.0f} rows, first for row "
             f"{invalid.argmax()}. If the model has diverged, lower its learning rate."
         )
-    if classes and (values.min() < 0 or np.abs(values @ np.ones(len(classes)) - 1).max() > _SUM_TOLERANCE):
+    if sample.classes is None:
+        return values
+    totals = values @ np.ones(len(sample.classes))
+    if lowest < 0 or totals.min() < 1 - _SUM_TOLERANCE or totals.max() > 1 + _SUM_TOLERANCE:
         raise DataError(
             "The outputs are not probabilities, which lie between 0 and 1 and sum to 1 in each row. "
             "If they are logits or log-probabilities, apply a softmax first."
         )
-    return values if classes is None else values.clip(max=1, out=values)
+    return values if highest <= 1 else values.clip(max=1)
+
+
+def _shaped(outputs: Any, sample: Sample) -> Floats:
+    """Return the outputs as an array with a number, or a probability per class, for every given row."""
+    classes = [] if sample.classes is None else sample.classes.tolist()
+    if isinstance(outputs, pd.DataFrame) and classes and set(outputs.columns) == set(classes):
+        outputs = outputs.iloc[:, [outputs.columns.tolist().index(label) for label in classes]]
+    elif hasattr(type(outputs), "detach"):  # A tensor may hold gradients, or have a type that NumPy lacks.
+        outputs = outputs.detach().cpu().double().numpy()
+    n_rows = sample.n_rows if sample.present is None else len(sample.present)
+    shape = (n_rows, len(classes)) if classes else (n_rows,)
+    each = f"the probability of each class, {classes!r:.60}," if classes else "one number"
+    cure = f"Pass {each} for every row: shape {shape}."
+    try:
+        values = np.asarray(outputs, dtype=np.float64)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise DataError(f"The outputs are not an array of numbers ({error}). {cure}") from None
+    is_one_column = values.shape in ((n_rows,), (n_rows, 1))
+    if values.shape == shape or (is_one_column and not classes):
+        return values.reshape(shape)
+    if is_one_column and len(classes) == 2:
+        cure += f" If p is the probability of {classes[1]!r}, that is np.column_stack([1 - p, p])."
+    elif is_one_column:
+        cure += " If y holds quantities and not classes, pass task='regression'."
+    raise DataError(f"The outputs have shape {values.shape}. {cure}")
