@@ -211,7 +211,7 @@ def _assert_laws(checkers: Iterable[Checker], skipped: Collection[str] = ()) -> 
     """Raise one `AssertionError` with every law that the first faulty component breaks."""
     __tracebackhide__ = True
     for checker in checkers:
-        failures = []
+        failures: list[AssertionError] = []
         for law in (law for law in checker.laws if law not in skipped):
             if failures and law == "effective_size":  # A broken rule needs mending before it needs advice.
                 continue

@@ -42,7 +42,7 @@ from weightkit.utils.validation import read_sample
 
 _Scriptable: TypeAlias = RowName | Literal["out_of_fold", "ensemble"]
 
-_SCRIPTABLE = (*ROW_NAMES, "out_of_fold", "ensemble")
+SCRIPTABLE: tuple[_Scriptable, ...] = (*ROW_NAMES, "out_of_fold", "ensemble")
 _DEFAULT_ROWS = 12
 
 
@@ -216,8 +216,8 @@ class _Script:
 
 
 def _script(sample: Sample, name: _Scriptable, predictions: Any, probabilities: Any) -> _Script:
-    if name not in _SCRIPTABLE:
-        raise SchemeError(f"There are no rows named {name!r}. {choices(name, _SCRIPTABLE)}")
+    if name not in SCRIPTABLE:
+        raise SchemeError(f"There are no rows named {name!r}. {choices(name, SCRIPTABLE)}")
     if sample.classes is None:
         if probabilities is not None:
             raise DataError("A regression has no class probabilities. Give predictions.")

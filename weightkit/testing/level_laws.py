@@ -123,7 +123,7 @@ class LevelChecker(RuleChecker):
             log_weights, state = self.subject.update(log_weights, round, state)
             if self.subject.memory_in(state) is not None:  # A memory may add up, as group DRO's does.
                 break
-            spreads.append(np.ptp((log_weights - case.log_weights)[round.active]))
+            spreads.append(float(np.ptp((log_weights - case.log_weights)[round.active])))
             log_weights = normalise(log_weights)
         return spreads
 

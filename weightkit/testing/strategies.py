@@ -20,7 +20,7 @@ from weightkit import rules as built_in
 from weightkit.core import Floats, Level, Round, Rule, Sample, Task, normalise, to_log, to_weights
 from weightkit.core.sample import ROW_NAMES
 from weightkit.scheme import Scheme
-from weightkit.testing.fakes import fake_round
+from weightkit.testing.fakes import SCRIPTABLE, fake_round
 
 try:
     from hypothesis import strategies as st
@@ -65,7 +65,7 @@ def rounds(draw: st.DrawFn, task: Task | None = None, *, max_rows: int = 20, zer
         y=np.array(y)[order],
         sample_domain=np.array(domain)[order],
         weights=weights[order],
-        predictions={name: draw(_column(label, n_rows)) for name in (*ROW_NAMES, "out_of_fold", "ensemble")},
+        predictions={name: draw(_column(label, n_rows)) for name in SCRIPTABLE},
         leaves=rng.integers(4, size=n_rows),
         side={"age": rng.exponential(365, n_rows).round(), "subgroup": rng.choice(list("abc"), n_rows)},
         groups=rng.permutation(n_rows) // 2 if draw(st.booleans()) else None,
@@ -104,9 +104,9 @@ def rules() -> st.SearchStrategy[Rule]:
 
 def levels() -> st.SearchStrategy[Level]:
     """Draw a level that needs no side column: it is fixed, lets rows back in, or has a memory."""
+    kinds: list[type[Level]] = [_ByDomain, _EasyFirst, _RecentLoss]
     return st.one_of(
-        st.builds(kind, on=st.sampled_from(ROW_NAMES), strength=st.floats(0, 3))
-        for kind in (_ByDomain, _EasyFirst, _RecentLoss)
+        [st.builds(kind, on=st.sampled_from(ROW_NAMES), strength=st.floats(0, 3)) for kind in kinds]
     )
 
 
