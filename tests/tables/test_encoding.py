@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from weightkit.core import DataError
 from weightkit.tables import TableEncoder
 
-pytestmark = pytest.mark.filterwarnings("ignore:Column 'id' differs in nearly every row")
+pytestmark = pytest.mark.filterwarnings("ignore:Column 'id' has too many different values")
 both_kinds = pytest.mark.parametrize("kind", ["linear", "tree"])
 
 

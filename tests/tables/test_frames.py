@@ -59,6 +59,7 @@ def written(form, numbers=AMOUNTS, marks=",."):
         (written("(${:,.2f})"), -AMOUNTS),
         (written("{:.2f} EUR"), AMOUNTS),
         (written(" {:.2f}%"), AMOUNTS),
+        (list(map(str, pd.to_timedelta(range(N), "h"))), 3600 * np.arange(N)),
     ],
 )
 def test_numbers_written_as_text_are_numbers(later_values, cells, expected):
@@ -78,7 +79,10 @@ def test_a_frames_marks_are_found_where_only_one_reading_fits(form, marks):
         (written("{:,.0f}"), "number", "which is read as"),
         (written("R${:,.0f}", marks=".,"), "number", "which is read as"),
         (written("{} kg", np.arange(N) % 30), "category", "remove the unit"),
-        ([f"case-{n}" for n in range(N)], "category", "differs in nearly every row"),
+        ([f"case-{n}" for n in range(N)], "category", "too many different values"),
+        (written("{}", np.arange(300) % 25), "number", "whole numbers as text"),
+        ([f"{kind}{n}" for kind in ("", "", "V") for n in range(15)] * 9, "category", "count as categories"),
+        ([f"{n // 60}:{n % 60:02}" for n in range(200)] * 2, "category", "too many different values"),
         (["01/02/2024", "03/04/2024"] * 30, "category", "day or the month first.*pandas.to_datetime"),
         (["soon", *TIMES[1:].astype(str)], "date", "not a date"),
         (BIRTHS.dt.strftime("%d-%b-%y"), "date", "years of two digits"),
@@ -90,7 +94,9 @@ def test_a_doubtful_reading_gets_one_warning(cells, held, message):
     assert (encoder.column_types_, len(caught)) == ([held], 1)
 
 
-@pytest.mark.parametrize("cells", [["2", "4", "more"] * 20, ["02134", "10001"] * 30, pd.Categorical(AMOUNTS)])
+@pytest.mark.parametrize(
+    "cells", [["2", "4", "more"] * 20, ["02134", "10001"] * 30, ["1", "7"] * 30, pd.Categorical(AMOUNTS)]
+)
 def test_codes_stay_categories(cells):
     assert TableEncoder().fit(frame(cells)).column_types_ == ["category"]
 
@@ -117,6 +123,7 @@ def test_a_flag_is_matched_however_it_is_written(later_values, fitted):
         (AMOUNTS, AMOUNTS / 1000, "a number far outside"),
         (FLAGS * 1, FLAGS + 1, "a number far outside"),
         (PRESSURES, [*PRESSURES, np.nan], "no value"),
+        ([f"seen on ward {n}" for n in range(N)], [f"vu en salle n{n}" for n in range(N)], "text with none"),
         (TOWNS, [None] * N, "no value"),
         (TOWNS, [1, 2, 3] * 20, "an unseen category"),
         (TIMES, TIMES - pd.Timedelta(days=54 * 365), "a date far outside"),
@@ -187,7 +194,7 @@ def test_an_estimator_warns_once_per_call(model):
     X = RAW.assign(name=[f"case-{n}" for n in range(N)])
     with pytest.warns(wk.TransferWarning) as caught:
         model.fit(X, PRESSURES, sample_domain=DOMAIN)
-    assert [str(each.message)[:21] for each in caught] == ["Column 'name' differs"]
+    assert [str(each.message)[:21] for each in caught] == ["Column 'name' has too"]
     with pytest.warns(wk.TransferWarning, match="'pressure' has a number far outside") as caught:
         model.predict(X.assign(pressure=12000))
     assert [each.filename for each in caught] == [__file__]

@@ -49,7 +49,9 @@ class Column:
     deviation, smallest : float
         The fitted numbers' mean absolute deviation, and their smallest size other than 0.
     rare_share : float
-        The share of the fitted rows whose category was rare.
+        The share of the fitted rows whose category was rare, or whose text had none of the `words`.
+    words : tuple of str
+        The commonest words of the text.
     has_missing : bool
         Whether a value was missing in fitting.
     unit : str
@@ -74,6 +76,7 @@ class Column:
     deviation: float = 0.0
     smallest: float = 0.0
     rare_share: float = 0.0
+    words: tuple[str, ...] = ()
     has_missing: bool = True
     unit: str = ""
     marks: tuple[str, str] | None = None
@@ -90,7 +93,7 @@ class Column:
 def read_column(
     cells: pd.Series, column: Column, notation: Notation, messages: Messages, cure: str = ""
 ) -> pd.Series:
-    """Return floats, dates, categories or text, from cells in which missing ones are empty.
+    """Return numbers, dates, categories or text, from cells in which missing ones are empty.
 
     Numbers and dates may also come as a column of that type. A cell that cannot be read is recorded as a
     fault, with any further `cure` that the caller can offer.
@@ -123,9 +126,11 @@ def read_later(given: pd.Series, column: Column, notation: Notation, messages: M
     if column.type == "category":
         codes, distinct = distinct_cells(given)
         names = _fitted_names(distinct, column, notation)
-        _refuse_errors(given, [cell for cell, name in zip(distinct, names, strict=True) if name], messages)
+        _refuse_errors(given, (cell for cell, name in zip(distinct, names, strict=True) if name), messages)
         return as_categories(given, codes, names)
     if stored_type(given) == column.type:
+        if column.type == "number" and not column.missing_numbers:
+            return stored_numbers(given)
         return read_column(given, column, notation, messages)
     if column.type == "number" and not column.missing and is_from_file(given) and _is_text(given):
         numbers = notation.numbers(given, column.unit)
@@ -139,10 +144,16 @@ def read_later(given: pd.Series, column: Column, notation: Notation, messages: M
 
 def as_categories(cells: pd.Series, codes: Any, names: Sequence[str | None]) -> pd.Series:
     """Return the categories that `codes` picks from `names`, where a name may repeat, and None is missing."""
-    position = {name: code for code, name in enumerate(sorted({*names} - {None}))}  # type: ignore[type-var]
-    merged = np.array([*(position.get(name, -1) for name in names), -1], dtype=np.int32)[codes]
-    values = pd.Categorical.from_codes(merged, pd.Index(list(position), dtype=object), validate=False)
+    dtype, positions = (_merged if len(names) <= 1000 else _merged.__wrapped__)(tuple(names))
+    values = pd.Categorical.from_codes(positions.take(codes), dtype=dtype, validate=False)
     return pd.Series(values, cells.index, name=cells.name, copy=False)
+
+
+@functools.lru_cache(maxsize=64)  # It takes longer than the rest of a small prediction.
+def _merged(names: tuple[str | None, ...]) -> tuple[pd.CategoricalDtype, Any]:
+    """Return the dtype of the distinct names, and the code of each name and then of a missing value."""
+    merged = pd.Categorical(np.array([*names, None], dtype=object))
+    return merged.dtype, merged.codes
 
 
 def are_flags(names: Iterable[str | None]) -> bool:

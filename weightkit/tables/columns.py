@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, is_object_dtype
 
 from weightkit.tables.names import tidy
 
@@ -18,9 +19,17 @@ def split_columns(X: Any) -> list[pd.Series]:
     if isinstance(X, pd.DataFrame):
         return [column for _, column in X.items()]
     if isinstance(X, np.ndarray):
-        X = X.astype(str) if X.dtype.kind == "S" else X
-        return [pd.Series(column, name=position) for position, column in enumerate(X.T)]
+        columns = [pd.Series(column, name=position) for position, column in enumerate(X.T)]
+        # An array of strings is what NumPy makes of rows that mix numbers and words.
+        return [_numbers_if_all_are(column) for column in columns] if X.dtype.kind in "US" else columns
     return list(map(_from_polars, X.iter_columns()))
+
+
+def _numbers_if_all_are(column: pd.Series) -> pd.Series:
+    try:
+        return column.astype(float)
+    except ValueError:
+        return column
 
 
 def _from_polars(column: Any) -> pd.Series:
@@ -33,29 +42,35 @@ def _from_polars(column: Any) -> pd.Series:
 
 def stored_type(column: pd.Series) -> Literal["number", "date", "category"] | None:
     """Return the type that a column is stored as; None if its cells have to be read."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
         return "category"
-    if column.dtype.kind == "M":
+    if dtype.kind == "M":
         return "date"
-    is_number = column.dtype.kind in "biufm" or (
-        column.dtype == object and pd.api.types.infer_dtype(column) in _NUMBERS and column.notna().any()
+    is_number = dtype.kind in "biufm" or (
+        is_object_dtype(dtype) and infer_dtype(column) in _NUMBERS and column.notna().any()
     )
     return "number" if is_number else None
 
 
 def stored_numbers(column: pd.Series) -> pd.Series:
-    """Return a column whose `stored_type` is a number as floats. A duration is in seconds."""
+    """Return a column whose `stored_type` is a number as NumPy's numbers, with NaN for gaps.
+
+    A duration is in seconds.
+    """
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        return column
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
-    if column.dtype == np.float64:
-        return column
     return pd.Series(column.to_numpy(np.float64, na_value=np.nan), column.index, name=column.name, copy=False)
 
 
 def distinct_cells(column: pd.Series) -> tuple[np.ndarray[Any, Any], list[Any]]:
     """Return each row's position among the distinct values (-1 if missing), and those values."""
+    if isinstance(values := column.array, pd.Categorical):
+        return values.codes, values.categories.tolist()
     try:
-        codes, distinct = pd.factorize(column)
+        codes, distinct = values.factorize()
     except TypeError as error:
         raise TypeError(
             f"Column {column.name!r} holds a collection ({error}). Each argument must be a string, "

@@ -1,6 +1,9 @@
 """What is remembered of a column's values, and how those of a later table differ from them."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import attrs
@@ -9,6 +12,7 @@ import pandas as pd
 
 from weightkit.core import Floats, Mask
 from weightkit.tables.cells import Column
+from weightkit.tables.columns import distinct_cells, sentences
 from weightkit.tables.dates import as_days
 from weightkit.tables.messages import Messages, Tolerance, is_from_file
 
@@ -17,6 +21,7 @@ _MISSING_CODE = re.compile(
 )
 _SOME_ROWS = Tolerance(0.3, 9)
 _STRAY_GAPS = Tolerance(0.004, always_noted=True)
+_SAMPLED_ROWS = 5000
 _ORDINARY_DAYS = 5 * 365  # Later tables have later dates.
 
 
@@ -26,53 +31,73 @@ def summarise(column: Column, values: pd.Series, min_count: int | None = None) -
     A category in fewer than `min_count` rows is forgotten. By default, only identifiers are.
     """
     if column.type == "category":
-        codes, names = values.cat.codes.to_numpy(), values.cat.categories
-        counts = np.bincount(codes[codes >= 0], minlength=len(names))
+        codes, names = distinct_cells(values)
+        counts = np.bincount(codes + np.intp(1), minlength=len(names) + 1)[1:]
         min_count = min_count or (2 if len(names) > max(20, 0.9 * counts.sum()) else 1)
         return attrs.evolve(
             column,
-            categories=tuple(sorted({*column.categories, *names[counts >= min_count].tolist()})),
+            categories=tuple(sorted({*column.categories, *compress(names, counts >= min_count)})),
             rare_share=float(counts[counts < max(min_count, 2)].sum() / len(codes)),
             has_missing=bool(counts.sum() < len(codes)),
         )
-    if column.type not in ("number", "date"):
-        return attrs.evolve(column, has_missing=bool(values.hasnans))
+    if column.type == "text":
+        texts = _words(values.iloc[:: len(values) // 1000 + 1], column)
+        commonest = Counter(word for text in texts for word in sorted(set(text))).most_common(100)
+        words = {word for word, count in commonest if count >= 3}
+        share = float(np.mean([bool(text) and words.isdisjoint(text) for text in texts]))
+        return attrs.evolve(
+            column, words=tuple(sorted(words)), rare_share=share, has_missing=bool(values.hasnans)
+        )
+    if column.type == "empty":
+        return column
     numbers = _on_a_scale(values, column)
-    known = numbers[np.isfinite(numbers)]
+    is_known = np.isfinite(numbers)
+    known = numbers if is_known.all() else numbers[is_known]
     if not len(known):
         return column
-    sizes = np.abs(known[known != 0])
+    low, high = float(known.min()), float(known.max())
+    some = known[:: len(known) // _SAMPLED_ROWS + 1].astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
-        deviation = np.abs(known - known.mean()).mean()
+        deviation = float(np.abs(some - some.mean()).mean())
+    smallest = low if low > 0 else float(np.abs(some[some != 0]).min(initial=max(-low, high)))
     return attrs.evolve(
-        column,
-        bounds=(float(known.min()), float(known.max())),
-        deviation=float(deviation),
-        smallest=float(sizes.min()) if len(sizes) else 0.0,
-        has_missing=len(known) < len(numbers),
+        column, bounds=(low, high), deviation=deviation, smallest=smallest, has_missing=known is not numbers
     )
 
 
 def check_drift(values: pd.Series, column: Column, messages: Messages) -> None:
     """Count the rows of a later table that are unlike any fitted one."""
     if column.type == "category":
-        known = set(column.categories)
-        is_new = np.array([*(name not in known for name in values.cat.categories.tolist()), False])
+        known, (codes, names) = set(column.categories), distinct_cells(values)
+        if known.issuperset(names) and (column.has_missing or codes.min() >= 0):
+            return
+        is_new = np.array([*(name not in known for name in names), False]).take(codes)
         problem = "an unseen category, which counts as a rare one; check its spelling"
         tolerance = Tolerance(_SOME_ROWS.share + 2 * column.rare_share, _SOME_ROWS.n_rows, always_noted=True)
-        messages.count_in(values, is_new[values.cat.codes.to_numpy()], problem, tolerance)
+        messages.count_in(values, is_new, problem, tolerance)
+    elif column.words:
+        words = set(column.words)
+        is_new = np.array([bool(text) and words.isdisjoint(text) for text in _words(values, column)])
+        problem = "text with none of the words that were common in fitting; check its language and encoding"
+        messages.count_in(values, is_new, problem, Tolerance(0.7 + column.rare_share, _SOME_ROWS.n_rows))
     elif column.bounds:
-        _check_range(values, column, messages)
+        if _is_as_fitted(numbers := _on_a_scale(values, column), column):
+            return
+        _check_range(values, numbers.astype(np.float64), column, messages)
     if not column.has_missing:
         problem = "no value, though it always had one in fitting; fill it in, or fit on rows with such gaps"
         tolerance = _STRAY_GAPS if column.type in ("number", "date") else _SOME_ROWS
         messages.count_in(values, pd.isna(values.array), problem, tolerance)
 
 
-def _check_range(values: pd.Series, column: Column, messages: Messages) -> None:
-    numbers, (low, high) = _on_a_scale(values, column), column.bounds
-    if low <= np.fmin.reduce(numbers) and np.fmax.reduce(numbers) <= high and not low <= 0 <= high:
-        return
+def _is_as_fitted(numbers: Floats, column: Column) -> bool:
+    """Tell quickly whether no number is missing or out of range, and some are of the fitted size."""
+    (low, high), least, most = column.bounds, float(numbers.min()), float(numbers.max())
+    return low <= least and most <= high and max(most, -least) >= column.smallest / 3
+
+
+def _check_range(values: pd.Series, numbers: Floats, column: Column, messages: Messages) -> None:
+    low, high = column.bounds
     with np.errstate(over="ignore", invalid="ignore"):
         distance = np.maximum(low - numbers, numbers - high)
     if column.type == "date":
@@ -99,6 +124,12 @@ def _check_range(values: pd.Series, column: Column, messages: Messages) -> None:
         messages.count_in(values, is_odd, problem, _SOME_ROWS)
 
 
+def _words(values: pd.Series, column: Column) -> list[Sequence[str]]:
+    """Return the first words of each text, or its characters if it has no spaces."""
+    starts = (text[:200].lower() for text in sentences(values))
+    return [start if column.is_unspaced else start.split() for start in starts]
+
+
 def _on_a_scale(values: pd.Series, column: Column) -> Floats:
     return as_days(values) if column.type == "date" else values.to_numpy()
 
@@ -118,6 +149,6 @@ def is_far_from(numbers: Any, low: float, high: float, deviation: float = 0.0) -
         distance = np.maximum(low - numbers, numbers - high)
     # -1 among values of 0 and 1 is more likely a value than a code, and so is an age of 99.
     outside = numbers[distance > max(width / 2, 2)]
-    codes = list(filter(looks_like_code, np.unique(outside[(outside != 99) | (high + width < 99)])))
+    codes = [x for x in set(outside.tolist()) if looks_like_code(x) and (x != 99 or high + width < 99)]
     is_far: Mask = (distance > width * max(10, width / deviation if deviation else 0)) & (numbers != -1)
     return (is_far | np.isin(numbers, codes) if codes else is_far) & np.isfinite(numbers)

@@ -16,7 +16,7 @@ from weightkit.core import DataError, Floats
 from weightkit.migrations import VersionedState
 from weightkit.tables.alerts import checks_drift, warn, warning_once
 from weightkit.tables.cells import Column
-from weightkit.tables.columns import sentences, split_columns
+from weightkit.tables.columns import distinct_cells, sentences, split_columns
 from weightkit.tables.drift import check_drift
 from weightkit.tables.frames import infer_column, read_as_fitted
 from weightkit.tables.messages import Messages
@@ -307,7 +307,7 @@ class _Encoder:
 @attrs.frozen
 class _Number(_Encoder):
     def transform(self, column: pd.Series) -> Floats:
-        return column.to_numpy()
+        return column.to_numpy(np.float64)
 
 
 @attrs.frozen
@@ -328,9 +328,10 @@ class _Categories(_Encoder):
 
     @classmethod
     def fit(cls, column: pd.Series, one_hot: bool, min_frequency: int, max_categories: int) -> Self:
-        counts = column.value_counts(sort=False)
-        frequent = sorted((-count, str(name)) for name, count in counts.items() if count >= min_frequency)
-        return cls(one_hot, sorted(name for _, name in frequent[:max_categories]), bool(column.hasnans))
+        codes, names = distinct_cells(column)
+        n_missing, *counts = np.bincount(codes + np.intp(1), minlength=len(names) + 1).tolist()
+        frequent = sorted((-n, name) for name, n in zip(names, counts, strict=True) if n >= min_frequency)
+        return cls(one_hot, sorted(name for _, name in frequent[:max_categories]), n_missing > 0)
 
     @property
     def suffixes(self) -> list[str]:
@@ -343,13 +344,13 @@ class _Categories(_Encoder):
         return "flag" if self.one_hot else "code"
 
     def transform(self, column: pd.Series) -> Floats:
-        codes, names = column.cat.codes.to_numpy(), column.cat.categories.tolist()
+        codes, names = distinct_cells(column)
         known = {name: position for position, name in enumerate(self.names)}
         other = len(known)
-        positions = np.array([*(known.get(name, other) for name in names), other + self.has_missing])[codes]
+        positions = np.array([*(known.get(name, other) for name in names), other + self.has_missing])
         if self.one_hot:
-            return np.asarray(np.eye(other + 1 + self.has_missing)[positions])
-        return np.where(positions < other, positions, np.nan)
+            return np.asarray(np.eye(other + 1 + self.has_missing).take(positions.take(codes), axis=0))
+        return np.where(positions < other, positions, np.nan).take(codes)
 
 
 @attrs.frozen

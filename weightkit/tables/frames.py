@@ -12,12 +12,14 @@ from weightkit.tables.cells import Column, as_categories, merge_flags, read_colu
 from weightkit.tables.columns import as_cell, as_text, distinct_cells, stored_type
 from weightkit.tables.dates import common_zone
 from weightkit.tables.drift import summarise
-from weightkit.tables.inference import Inference
+from weightkit.tables.inference import MAX_NAMES, Inference
 from weightkit.tables.messages import Messages
 from weightkit.tables.notation import Notation, notations
 from weightkit.tables.suspects import ENOUGH_ROWS, PADDED, point_may_mark_thousands
 
 _PLAIN = Notation()
+_MOST_STRAY_WORDS = 5
+_AS_CATEGORY = "give it the dtype 'category'"
 
 
 def infer_column(
@@ -48,51 +50,65 @@ def _read_cells(given: pd.Series, messages: Messages) -> tuple[Column, pd.Series
     cells = _PLAIN.blank_missing(pd.Series(list(map(as_cell, distinct)), dtype=object, name=given.name))
     if (cells == "").all():
         return Column(str(given.name), "empty"), given
-    counts = np.bincount(codes[codes >= 0])
+    counts = np.bincount(codes + 1)[1:]
     doubts = Messages()
     column = Inference(_PLAIN, doubts, strict_dates=False).infer(cells, counts)
-    messages.notes += doubts.notes
+    notes = doubts.notes
     if column.type == "number":
-        column = _settle_numbers(cells[cells != ""], column, messages)
-    if column.type != "category":
-        column = attrs.evolve(column, is_lenient=any(isinstance(cell, str) for cell in distinct))
-        return column, read_as_fitted(given, column, messages)
-    names = merge_flags([_PLAIN.category(cell) or None for cell in cells.tolist()])
-    if counts.sum() >= ENOUGH_ROWS and len(counts) >= 0.9 * counts.sum() and not doubts.notes:
-        messages.notes.append(
-            f"Column {given.name!r} differs in nearly every row, with values such as {distinct[0]!r:.60}, so "
-            "little can be learnt from it. Drop it if it is an identifier, or convert it to numbers or dates."
+        column = _settle_numbers(cells, counts.sum(), column, notes)
+    if column.type == "category" and not notes and _is_too_varied(cells, counts.sum()):
+        notes.append(
+            f"Column {given.name!r} has too many different values to learn from, such as "
+            f"{distinct[0]!r:.60}. Drop it if it is an identifier, or convert it to numbers or dates."
         )
-    return column, as_categories(given, codes, names)
+    messages.notes += notes
+    if column.type == "category":
+        names = merge_flags([_PLAIN.category(cell) or None for cell in cells.tolist()])
+        return column, as_categories(given, codes, names)
+    column = attrs.evolve(column, is_lenient=any(isinstance(cell, str) for cell in distinct))
+    return column, read_as_fitted(given, column, messages)
 
 
-def _settle_numbers(cells: pd.Series, column: Column, messages: Messages) -> Column:
+def _is_too_varied(cells: pd.Series, n_rows: int) -> bool:
+    """Return whether distinct cells seldom repeat, or are many and begin as amounts do."""
+    if len(cells) >= max(ENOUGH_ROWS, min(0.9 * n_rows, max(MAX_NAMES, n_rows / 2))):
+        return True
+    return len(cells) > max(100, n_rows / 10) and all(str(cell or 0)[0].isdigit() for cell in cells.tolist())
+
+
+def _settle_numbers(written: pd.Series, n_rows: int, column: Column, notes: list[str]) -> Column:
     """Find the marks under which most of these distinct cells are numbers, or else make them categories."""
+    cells, name, as_codes = (
+        written[written != ""],
+        f"Column {written.name!r}",
+        Column(column.name, "category"),
+    )
     readings = {marks: marks.numbers(cells) for marks in notations()}
     best = max(readings, key=lambda marks: readings[marks].count())
-    numbers, name = readings[best], f"Column {cells.name!r}"
-    is_few = len(cells) <= ENOUGH_ROWS
-    # Such as 2, 4 and "more"; or postcodes, which were kept as text for the sake of their zeros.
-    if (is_few and numbers.hasnans) or (not numbers.hasnans and _has_padding(cells)):
-        return Column(column.name, "category")
-    if 2 * numbers.count() < len(cells):
-        if cells.map(lambda cell: as_text(cell).strip("0123456789.,")).nunique() <= 2:
-            messages.notes.append(
-                f"{name} holds values such as {cells[numbers.isna()].iloc[0]!r:.60}, which count as "
-                "categories. If they are amounts, remove the unit and convert them with pandas.to_numeric."
-            )
-        return Column(column.name, "category")
+    numbers = readings[best]
+    unread, is_few, do_repeat = cells[numbers.isna()], len(cells) <= ENOUGH_ROWS, 10 * len(cells) <= n_rows
+    # pandas would have read plain whole numbers as such, so these were made text on purpose.
+    are_digits = all(isinstance(cell, str) and cell.isdigit() for cell in written.tolist())
+    is_padded = any(isinstance(cell, str) and PADDED.fullmatch(cell) for cell in cells.tolist())
+    if (is_few and (len(unread) or (are_digits and do_repeat))) or (is_padded and unread.empty):
+        return as_codes  # Such as 2, 4 and "more"; months; or postcodes.
+    if 2 * len(unread) > len(cells) or (do_repeat and len(unread) > _MOST_STRAY_WORDS):
+        notes.append(
+            f"{name} holds values such as {unread.iloc[0]!r:.60}, which count as categories. If they are "
+            f"amounts, remove the unit and convert them with pandas.to_numeric. If not, {_AS_CATEGORY}."
+        )
+        return as_codes
+    if are_digits and do_repeat:
+        notes.append(
+            f"{name} holds whole numbers as text, and is read as numbers. For codes, {_AS_CATEGORY}."
+        )
     rival = readings[Notation(",", ".")]
-    if rival.count() == numbers.count() and not rival.equals(numbers):
-        is_doubtful = (rival != numbers) & numbers.notna()
-        if best.thousands or point_may_mark_thousands(cells, numbers):
-            messages.notes.append(
-                f"{name} holds values such as {cells[is_doubtful].iloc[0]!r}, which is read as "
-                f"{numbers[is_doubtful].iloc[0]:g}. If that is wrong, pass decimal= and thousands= to "
-                "pandas.read_csv."
-            )
+    is_doubtful = (rival != numbers) & numbers.notna()
+    has_rival = rival.count() == numbers.count() and is_doubtful.any()
+    if has_rival and (best.thousands or point_may_mark_thousands(cells, numbers)):
+        notes.append(
+            f"{name} holds values such as {cells[is_doubtful].iloc[0]!r}, which is read as "
+            f"{numbers[is_doubtful].iloc[0]:g}. If that is wrong, pass decimal= and thousands= to "
+            "pandas.read_csv."
+        )
     return attrs.evolve(column, marks=(best.decimal, best.thousands))
-
-
-def _has_padding(cells: pd.Series) -> bool:
-    return any(isinstance(cell, str) and PADDED.fullmatch(cell) for cell in cells.tolist())

@@ -88,7 +88,7 @@ class Inference:
             return Column(name, "category")
         if numbers.hasnans and _most(counts, map(looks_like_date, distinct)):
             return Column(name, "category") if self.is_label else self._dates(cells[cells != ""])
-        if not numbers.hasnans or _most(counts, map(_is_meant_as_number, distinct)):
+        if _most(counts, numbers.notna()) or _most(counts, map(_is_meant_as_number, distinct)):
             return Column(name, "number", unit=_common_unit(distinct))
         if self.is_label or not _is_free_text(texts := list(map(str, distinct)), counts.sum()):
             return Column(name, "category")

@@ -21,7 +21,7 @@ def places(file: str, rows: Any) -> pd.MultiIndex:
 
 def is_from_file(cells: pd.Series) -> bool:
     """Return whether cells are indexed by `places`, so that a message can name their row and a flag."""
-    return cells.index.names == _PLACE
+    return cells.index.nlevels == 2 and cells.index.names == _PLACE
 
 
 def where(cells: pd.Series, wrong: Any) -> str:

@@ -21,6 +21,7 @@ _ANY_ERROR = "#ERROR!"
 _ERRORS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!")
 _MARKS = [(".", ""), (".", ","), (",", ""), (",", "."), (",", " "), (".", " "), (",", "'"), (".", "'")]
 _CURRENCY = r"[A-Z]{0,3}[$¢-¥฿₠-⃀＄￡￥元円]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|kr\.?|zł|Kč|Ft|Rs\.?|Rp"
+_DURATION = re.compile(r"(-?\d{1,5} days?,? \+?)?\d{1,5}:[0-5]\d:[0-5]\d(\.\d+)?", re.ASCII)
 _AMOUNT = re.compile(
     rf"(?P<debit>\()?(?P<sign>[-+−]?) ?(?P<before>{_CURRENCY})? ?(?P<digits>[-+−]?[\d.,' ]*\d)"
     rf" ?(?(before)|(?P<after>{_CURRENCY}|[%％]))(?(debit)\))"
@@ -53,7 +54,7 @@ class Notation:
         """Return each cell as a finite number, or NaN if it is not one.
 
         An amount of money or a percentage is the number that it shows. If the column's `unit` is given, one
-        in another unit is no number; but a column of plain numbers takes money.
+        in another unit is no number; but a column of plain numbers takes money. A duration is in seconds.
         """
         codes, distinct = pd.factorize(cells.to_numpy())
         values = np.array(self._parse(distinct.tolist(), unit), dtype=np.float64)
@@ -70,6 +71,8 @@ class Notation:
         def read(cell: Any) -> float:
             if not isinstance(cell, str):
                 return cell if isinstance(cell, float | int) else np.nan
+            if ":" in cell:
+                return pd.Timedelta(cell).total_seconds() if _DURATION.fullmatch(cell) else np.nan
             text, found = split_unit(cell)
             if not found or found == "%":
                 return plain(text) if not found or unit in (None, "%") else np.nan

@@ -200,6 +200,7 @@ class _Reader:
                 )
                 if checks_drift() and len(values):
                     check_drift(values, column, self.messages)
+                values = values.astype(float) if column.type == "number" else values
                 converted[column.name] = values.reset_index(drop=True)
         X = pd.DataFrame(converted)
         self.messages.n_rows += len(X)
