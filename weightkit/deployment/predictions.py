@@ -4,7 +4,6 @@ import csv
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -43,11 +42,15 @@ def write_predictions(
             rows = pd.concat([kept, predicted], axis="columns").rename(columns=_as_text)
             for name in rows.columns[[dtype.kind == "O" for dtype in rows.dtypes]]:
                 rows[name] = [_as_text(str(cell)) for cell in rows[name].tolist()]
-            write = partial(
-                rows.to_csv, index=False, header=not sizes, float_format="%.12g", lineterminator="\n"
-            )
             # The writer does not quote a cell for a carriage return, at which a reader would end the row.
-            yield write(quoting=csv.QUOTE_ALL) if "\r" in (text := write()) else text
+            has_return = any("\r" in text for text in (*kept.columns, *kept.to_numpy().ravel()))
+            yield rows.to_csv(
+                index=False,
+                header=not sizes,
+                float_format="%.12g",
+                lineterminator="\n",
+                quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
+            )
             sizes.append(len(rows))
 
     write_atomically(out, pieces())

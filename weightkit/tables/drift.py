@@ -150,5 +150,5 @@ def is_far_from(numbers: Any, low: float, high: float, deviation: float = 0.0) -
     # -1 among values of 0 and 1 is more likely a value than a code, and so is an age of 99.
     outside = numbers[distance > max(width / 2, 2)]
     codes = [x for x in set(outside.tolist()) if looks_like_code(x) and (x != 99 or high + width < 99)]
-    is_far: Mask = (distance > width * max(10, width / deviation if deviation else 0)) & (numbers != -1)
-    return (is_far | np.isin(numbers, codes) if codes else is_far) & np.isfinite(numbers)
+    is_far = (distance > width * max(10, width / deviation if deviation else 0)) & (numbers != -1)
+    return np.asarray((is_far | np.isin(numbers, codes)) & np.isfinite(numbers))
