@@ -52,6 +52,13 @@ def find_copies(X: Features, y: Labels, domain_codes: Indices) -> Indices:
     return _codes(np.where(is_copy, by_features, others))
 
 
+def find_items(X: Features, groups: Indices) -> Indices:
+    """Return a code for each row, which it shares with the rows of its group that have equal features."""
+    n_rows = len(groups)
+    halves = _hash_sparse_halves(X) if sparse.issparse(X) else _hash_halves(_columns(X, n_rows), n_rows)
+    return _pair_codes(_pair_codes(*halves), _codes(groups))
+
+
 def _beyond_chance(codes: Indices, left: Indices, right: Indices, conflicts: Mask) -> Mask:
     """Return the mask of the rows that share their code with another row, and not by chance."""
     sizes = np.bincount(codes)

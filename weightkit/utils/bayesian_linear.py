@@ -53,22 +53,88 @@ class Problem:
         return float(self.weights @ (self.y - scores) ** 2 / 2)
 
 
-def posterior_means(problems: Sequence[Problem], priors: Sequence[Sequence[Prior]], seed: int) -> Floats:
-    """Return each problem's coefficients, averaged over its priors; shape (n_problems, n_features).
+@attrs.frozen(eq=False)
+class Posterior:
+    """A mixture of normal distributions of the coefficients: Laplace's approximation under each prior."""
+
+    problem: Problem
+    priors: Sequence[Prior]
+    probabilities: Floats
+    modes: Floats
+
+    @property
+    def mean(self) -> Floats:
+        """The mean of the coefficients."""
+        return self.probabilities @ self.modes
+
+    def leverages(self) -> Floats:
+        """Return each row's part in its own score, under the likeliest prior."""
+        _, whitened, gain = self._linearised(int(self.probabilities.argmax()))
+        return np.asarray((whitened * gain.T).sum(axis=1))
+
+    def left_out_scores(self) -> Floats:
+        """Return the score that each row would get, to first order, from a fit without it."""
+        scores, leverages = self.problem.features @ self.mean, self.leverages()
+        return scores - leverages / (1 - leverages) * (self.problem.newton_targets(scores)[0] - scores)
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        """Return random coefficients, of shape (n_draws, n_features)."""
+        draws = []
+        for index, count in enumerate(rng.multinomial(n_draws, self.probabilities)):
+            if not count:
+                continue
+            deviations, whitened, gain = self._linearised(index)
+            # A draw from the prior, less what noisy labels would reveal of it (Matheron's rule).
+            errors = rng.normal(size=(count, len(deviations)))
+            errors -= (errors @ whitened.T + rng.normal(size=(count, len(whitened)))) @ gain.T
+            if not self.problem.logistic:
+                mode = self.modes[index]
+                penalty = np.sum(((mode - self.priors[index].mean) / deviations) ** 2)
+                squares = 2 * self.problem.loss(self.problem.features @ mode) + penalty
+                errors *= np.sqrt(squares / rng.chisquare(len(whitened) + 2, (count, 1)))
+            draws.append(self.modes[index] + deviations * errors)
+        return np.concatenate(draws)
+
+    def _linearised(self, index: int) -> tuple[Floats, Floats, Floats]:
+        """Return a prior's deviations, the features A that make prior and noise standard, and (AᵀA + I)⁻¹Aᵀ."""
+        problem = self.problem
+        deviations = np.sqrt(self.priors[index].variances[problem.blocks])
+        weights = problem.newton_targets(problem.features @ self.modes[index])[1]
+        whitened = np.sqrt(weights)[:, np.newaxis] * problem.features * deviations
+        is_wide = whitened.shape[0] < whitened.shape[1]
+        short = whitened if is_wide else whitened.T
+        solved = np.linalg.solve(short @ short.T + np.eye(len(short)), short)
+        return deviations, whitened, solved.T if is_wide else solved
+
+
+def fit_posteriors(
+    problems: Sequence[Problem], priors: Sequence[Sequence[Prior]], seed: int
+) -> list[Posterior]:
+    """Return each problem's posterior.
 
     There is one problem per class, all on the same rows, and their k-th priors are weighed by their joint
     evidence. With many rows, a random few hundred choose one prior, which is then fitted on all.
     """
     n_rows = len(problems[0].y)
+    pairs = list(zip(problems, priors, strict=True))
+    evidence = np.log([prior.probability for prior in priors[0]])
+    modes = [np.array([prior.mean for prior in some]) for some in priors]
     rows = np.sort(np.random.default_rng(seed).permutation(n_rows)[:_MAX_EVIDENCE_ROWS])
-    fits = [_fit_each(problem.take(rows), some) for problem, some in zip(problems, priors, strict=True)]
-    evidence = np.log([prior.probability for prior in priors[0]]) + sum(each for _, each in fits)
+    for index, (problem, some) in enumerate(pairs if n_rows else []):
+        modes[index], own_evidence = _fit_each(problem.take(rows), some)
+        evidence += own_evidence
     if len(rows) == n_rows:
-        return np.array([softmax(evidence) @ coefs for coefs, _ in fits])
+        return [Posterior(*pair, softmax(evidence), own) for pair, own in zip(pairs, modes, strict=True)]
     best = int(evidence.argmax())
-    return np.array(
-        [_fit_primal(problem, some[best]) for problem, some in zip(problems, priors, strict=True)]
-    )
+    return [
+        Posterior(problem, [some[best]], np.ones(1), _fit_primal(problem, some[best])[np.newaxis])
+        for problem, some in pairs
+    ]
+
+
+def posterior_means(problems: Sequence[Problem], priors: Sequence[Sequence[Prior]], seed: int) -> Floats:
+    """Return each problem's coefficients, averaged over its priors; shape (n_problems, n_features)."""
+    return np.array([posterior.mean for posterior in fit_posteriors(problems, priors, seed)])
 
 
 def _fit_each(problem: Problem, priors: Sequence[Prior]) -> tuple[Floats, Floats]:

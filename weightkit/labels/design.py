@@ -1,0 +1,72 @@
+"""The features of the label model's regressions, in blocks that each have a prior variance."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import attrs
+import numpy as np
+from sklearn.utils import gen_batches
+
+from weightkit.core import Floats, Indices
+from weightkit.labels.evidence import Evidence
+from weightkit.utils.bayesian_linear import Problem
+from weightkit.utils.smooth_features import N_WAVES, SmoothFeatures
+
+_MAX_LEVELS = 300
+_ROWS_PER_BATCH = 2500
+
+
+@attrs.frozen(eq=False)
+class Design:
+    """Blocks of features: each term alone, each effect's levels, the columns of x, and waves in x."""
+
+    X: Floats
+    smooth: SmoothFeatures
+    checked: Indices
+    terms: Sequence[Floats] = ()
+    effects: Sequence[tuple[Indices, Indices]] = ()
+
+    @classmethod
+    def of(cls, evidence: Evidence, checked: Indices, seed: int) -> Self:
+        """Return the design of x alone, for a fit on the `checked` rows."""
+        return cls(evidence.features, SmoothFeatures.fit(evidence.features, None, seed), checked)
+
+    def with_blocks(self, terms: Sequence[Floats], effects: Sequence[Indices]) -> Self:
+        """Return the design with these terms, and an effect of each code that has checked rows."""
+        return attrs.evolve(self, terms=terms, effects=[(codes, self._levels(codes)) for codes in effects])
+
+    @property
+    def blocks(self) -> Indices:
+        """The block of each feature."""
+        sizes = [1] * len(self.terms) + [len(levels) for _, levels in self.effects]
+        return np.repeat(np.arange(len(sizes) + 2), [*sizes, self.X.shape[1], N_WAVES])
+
+    def padded(self, slopes: Sequence[float]) -> Floats:
+        """Return coefficients that are `slopes` for the terms and 0 for the rest."""
+        return np.pad(np.array(slopes, dtype=np.float64), (0, len(self.blocks) - len(slopes)))
+
+    def problem(self, y: Floats, *, logistic: bool, weights: Floats | None = None) -> Problem:
+        """Return the regression of the checked rows' `y`."""
+        weights = np.ones(len(y)) if weights is None else weights
+        return Problem(self._features(self.checked), self.blocks, y, weights, logistic)
+
+    def scores(self, coefs: Floats) -> Floats:
+        """Return every row's score under each row of `coefs`, shape (n_rows, n_coefs)."""
+        rows = np.arange(len(self.X))
+        batches = gen_batches(len(rows), _ROWS_PER_BATCH)
+        return np.concatenate([self._features(rows[batch]) @ coefs.T for batch in batches])
+
+    def _features(self, rows: Indices) -> Floats:
+        if not len(rows):
+            return np.zeros((0, len(self.blocks)))
+        terms = [term[rows] for term in self.terms]
+        effects = [codes[rows, np.newaxis] == levels for codes, levels in self.effects]
+        return np.column_stack([*terms, *effects, self.smooth.transform(self.X[rows], single_precision=True)])
+
+    def _levels(self, codes: Indices) -> Indices:
+        """Return the codes that are checked most often, except those of a single row."""
+        is_shared = np.bincount(codes + 1)[codes + 1] > 1
+        levels, counts = np.unique(
+            codes[self.checked][(is_shared & (codes >= 0))[self.checked]], return_counts=True
+        )
+        return levels[np.argsort(-counts, kind="stable")[:_MAX_LEVELS]]
