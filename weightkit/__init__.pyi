@@ -12,6 +12,8 @@ from . import schemes as schemes
 from . import studies as studies
 from . import tables as tables
 from . import testing as testing
+from .auditing import Audit as Audit
+from .auditing import audit as audit
 from .core import TransferWarning as TransferWarning
 from .core import WeightkitError as WeightkitError
 from .deployment import TableModel as TableModel
