@@ -53,7 +53,7 @@ def table(name):
 
 
 def split(whole, seed):
-    """Return shuffled rows to learn from, and rows of other groups to test on. Seeds from 100 are for tuning."""
+    """Return shuffled rows to learn from, and other groups to test on. Seeds from 100 are for tuning."""
     rng, n_groups = np.random.default_rng(seed), whole.groups.max() + 1
     is_test = (rng.permutation(n_groups) < TEST_SHARE * n_groups)[whole.groups]
     known, test = (rng.permutation(np.flatnonzero(rows)) for rows in (~is_test, is_test))

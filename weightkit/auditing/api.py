@@ -16,11 +16,11 @@ from weightkit.core import Floats, Indices, Labels, RandomState, Sample, Task, T
 from weightkit.estimators.first_labels import gather_evidence
 from weightkit.estimators.residual.source_ensemble import why_no_trees
 from weightkit.labels import Evidence, LabelPosterior, first_labels, label_posterior
+from weightkit.labels.posterior import training_rows
 from weightkit.reporting.wording import counted, listed
 from weightkit.utils.metrics import as_outputs
 from weightkit.utils.validation import sliceable
 
-_LEAST_PROBABILITY = 0.05  # Of a class that gets a row in the training set.
 _WEIGHT_OF_TRUSTED = (2.0, 10.0)
 _FEW_CHECKS = 20
 
@@ -130,16 +130,12 @@ def _training_rows(
     sample: Sample, posterior: LabelPosterior, *, favours_trusted: bool
 ) -> tuple[Indices, Labels, Floats]:
     """Return the row numbers, labels and weights of the training set."""
-    weights, is_trusted = posterior.precision, sample.domains.is_target
+    rows, labels, weights = training_rows(posterior)
     if favours_trusted:
+        is_trusted = sample.domains.is_target
         favour = np.clip(np.sqrt((~is_trusted).sum() / is_trusted.sum()), *_WEIGHT_OF_TRUSTED)
-        weights = np.where(is_trusted, favour, weights)
-    if sample.classes is None:
-        return np.arange(sample.n_rows), posterior.suggested, weights
-    least = np.minimum(posterior.outputs.max(axis=1, keepdims=True), _LEAST_PROBABILITY)
-    likely = posterior.outputs * (posterior.outputs >= least)
-    rows, classes = np.nonzero(likely)
-    return rows, sample.classes[classes], (weights / likely.sum(axis=1))[rows] * likely[rows, classes]
+        weights = np.where(is_trusted[rows], favour, weights)
+    return rows, labels if sample.classes is None else sample.classes[labels], weights
 
 
 def _caveats(sample: Sample, evidence: Evidence) -> Iterator[str]:
@@ -152,8 +148,8 @@ def _caveats(sample: Sample, evidence: Evidence) -> Iterator[str]:
         )
     elif not n_pairs:
         yield (
-            "No first label was checked, so an error that the whole source shares cannot be seen: only labels "
-            "that disagree with the others are doubted. Check 50 random rows, and pass them as checked."
+            "No first label was checked, so an error that the whole source shares cannot be seen: only "
+            "labels that disagree with the others are doubted. Check 50 random rows, and audit again."
         )
     elif n_pairs < _FEW_CHECKS and not is_checked.all():
         yield f"With {counted(n_pairs, 'checked row')} the estimates are rough. Check some more."

@@ -78,8 +78,8 @@ def input_warnings(sample: Sample) -> Iterator[str]:
         second = differing.idxmax()
         earlier = rows[items[rows] == items[second]][0]
         cause = (
-            f"Two checks disagree about one item: rows {earlier} and {second} are of one group and have equal "
-            f"features, but are checked as {listed(map(repr, sample.y[[earlier, second]].tolist()))}."
+            f"Two checks disagree about one item: rows {earlier} and {second} are of one group and have "
+            f"equal features, but are checked as {listed(map(repr, sample.y[[earlier, second]].tolist()))}."
         )
         if np.mean(np.bincount(items)[items] > 1) > _SHARE_OF_ANSWERS:
             raise DataError(f"{cause} Correct one, or give the rows different groups if they are two things.")

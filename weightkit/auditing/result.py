@@ -83,9 +83,9 @@ class Audit:
         return self._findings().as_html()
 
     def _findings(self) -> Findings:
-        n_checked = self.rows["checked"].sum()
+        n_checked = self.rows["checked"].sum() or "none"
         return Findings(
-            setting=f"Audit of {counted(len(self.rows), 'row')} ({self.task}), {n_checked or 'none'} of them checked.",
+            setting=f"Audit of {counted(len(self.rows), 'row')} ({self.task}), {n_checked} of them checked.",
             sections=[self._overall(), *self._mistakes(), *self._places(), *self._people()],
             caveats=self.caveats,
             legend="In brackets: 90% intervals.",
@@ -110,12 +110,12 @@ class Audit:
         largest = np.argsort(-counts, axis=None, kind="stable")[:_MOST_SHOWN]
         names = self.confusions.index.tolist()
         sentences = [
-            f"{names[label]!r} should be {names[true]!r} in about {counted(round(counts[label, true]), 'row')}"
+            f"{names[label]!r} should be {names[true]!r} in {counted(round(counts[label, true]), 'row')}"
             for label, true in (divmod(cell, len(names)) for cell in largest)
             if counts[label, true] >= 1
         ]
         has_any = sentences and self.error.low > 0
-        return [Section(bullets={"The commonest mistakes:": sentences})] if has_any else []
+        return [Section(bullets={"The commonest mistakes, as estimated:": sentences})] if has_any else []
 
     def _places(self) -> list[Section]:
         if self.segments.empty:

@@ -29,7 +29,7 @@ _LEAST_GAIN = 0.015  # Two halves must differ by a quarter: in their share wrong
 def unpaired_posterior(
     sample: Sample, evidence: Evidence, conditions: Conditions, unaided: LabelPosterior, seed: int
 ) -> tuple[LabelPosterior, Mask]:
-    """Return the posterior, and where the trusted rows speak against the labels. Elsewhere it is `unaided`."""
+    """Return the posterior, and where the trusted rows contradict the labels. Elsewhere it is `unaided`."""
     is_trusted, rng = sample.domains.is_target, np.random.default_rng(seed)
     stand_in = _stand_in(sample, evidence, seed)
     judge = _judge_numbers if sample.classes is None else _judge_classes
@@ -44,7 +44,7 @@ def unpaired_posterior(
 
 
 def _stand_in(sample: Sample, evidence: Evidence, seed: int) -> Floats:
-    """Return the outputs of the first labels' model, corrected on the trusted rows; for those, out of fold."""
+    """Return the first labels' model as corrected on the trusted rows; for those, out of fold."""
 
     def fit(train: Indices) -> Callable[[Indices], Floats]:
         rows = train[sample.domains.is_target[train]]

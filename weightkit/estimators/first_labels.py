@@ -2,26 +2,23 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import attrs
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.optimize import nnls
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from weightkit import schemes
 from weightkit.core import Features, Floats, Indices, Learner, Mask, Sample
 from weightkit.core.domains import read_domains
 from weightkit.core.folds import Split, held_out_folds, held_out_rows, out_of_fold
+from weightkit.estimators.auto.words import WordFeatures, text_columns
 from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model, why_no_trees
 from weightkit.labels import Evidence, first_labels
 from weightkit.labels.evidence import few_columns
 from weightkit.tables import TableEncoder
-from weightkit.tables.columns import split_columns
 from weightkit.utils.metrics import as_outputs, column_variances, model_outputs
 from weightkit.utils.progress import progress_bar
 
@@ -62,14 +59,7 @@ def gather_evidence(sample: Sample, seed: int, *, progress: bool | None = False)
 
 def _encode(X: Features) -> Features:
     encoder = TableEncoder().fit(X)
-    encoded = encoder.transform(X)
-    texts = [i for i, held in enumerate(encoder.column_types_) if held == "text"]
-    if not texts:
-        return encoded
-    columns = split_columns(X)
-    words = TfidfVectorizer(min_df=2, ngram_range=(1, 2), sublinear_tf=True)
-    blocks = [3 * words.fit_transform(columns[i].fillna("").astype(str)) for i in texts]
-    return sparse.hstack([encoded[:, ~np.isin(encoder.feature_origins_, texts)], *blocks], format="csr")
+    return WordFeatures().fit(X).transform(X) if text_columns(encoder) else encoder.transform(X)
 
 
 def _folds(sample: Sample, seed: int) -> list[Split]:

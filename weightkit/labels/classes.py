@@ -16,24 +16,24 @@ from weightkit.labels.evidence import Evidence, shrunken_means
 from weightkit.labels.posterior import N_DRAWS, LabelPosterior
 from weightkit.utils.bayesian_linear import Prior, fit_posteriors
 
-C = dict(
-    floor=0.02,
-    first=1.0,
-    slope=0.8,
-    votes=1.0,
-    skill=2.0,
-    deconv=1.0,
-    cscales=(0.05, 0.5, 3.0, 12.0),
-    rscales=(0.03, 0.5, 4.0),
-    cvar=(0.25, 0.3, 0.3),
-    rvar=(1.0, 0.05, 0.1, 1.0, 0.1),
-    ann=0.4,
-    own=0.15,
-    margin=0.15,
-    alone=0.7,
-    lin=1.0,
-    cslope=0.02,
-)
+C = {
+    "floor": 0.02,
+    "first": 1.0,
+    "slope": 0.8,
+    "votes": 1.0,
+    "skill": 2.0,
+    "deconv": 1.0,
+    "cscales": (0.05, 0.5, 3.0, 12.0),
+    "rscales": (0.03, 0.5, 4.0),
+    "cvar": (0.25, 0.3, 0.3),
+    "rvar": (1.0, 0.05, 0.1, 1.0, 0.1),
+    "ann": 0.4,
+    "own": 0.15,
+    "margin": 0.15,
+    "alone": 0.7,
+    "lin": 1.0,
+    "cslope": 0.02,
+}
 _LEAST_SHARE = 0.002
 
 

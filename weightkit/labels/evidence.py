@@ -78,7 +78,7 @@ class Evidence:
 
 
 def first_labels(sample: Sample) -> tuple[Labels, Mask]:
-    """Return the first labels in the type of ``sample.y``, with a filler where missing, and where they are not."""
+    """Return the first labels, written as ``sample.y`` is, and the mask of those that are no mere filler."""
     given = sample.side["first_label"]
     has_first = np.asarray(pd.notna(given))
     if sample.classes is None:

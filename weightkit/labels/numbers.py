@@ -16,19 +16,19 @@ from weightkit.labels.evidence import Evidence, shrunken_means
 from weightkit.labels.posterior import N_DRAWS, LabelPosterior
 from weightkit.utils.bayesian_linear import Prior, fit_posteriors
 
-C = dict(
-    shares=(0.0, 0.5, 1.0),
-    sd=(0.25, 0.3, 0.3, 0.3, 0.3, 0.1),
-    lin=(0.02, 0.5),
-    smooth=(0.02, 0.4, 3.0),
-    eff=(0.02, 0.5),
-    svar=(0.03, 0.03),
-    sscales=(0.01, 0.1, 0.5),
-    least=0.3,
-    reweigh=0,
-    tail=4.0,
-    smean=0.1,
-)
+C = {
+    "shares": (0.0, 0.5, 1.0),
+    "sd": (0.25, 0.3, 0.3, 0.3, 0.3, 0.1),
+    "lin": (0.02, 0.5),
+    "smooth": (0.02, 0.4, 3.0),
+    "eff": (0.02, 0.5),
+    "svar": (0.03, 0.03),
+    "sscales": (0.01, 0.1, 0.5),
+    "least": 0.3,
+    "reweigh": 0,
+    "tail": 4.0,
+    "smean": 0.1,
+}
 _OUTLIER = 4.0  # In robust deviations.
 
 

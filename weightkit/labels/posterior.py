@@ -3,11 +3,13 @@
 from typing import Any
 
 import attrs
+import numpy as np
 from numpy.typing import NDArray
 
-from weightkit.core import Floats
+from weightkit.core import Floats, Indices
 
 N_DRAWS = 200
+_LEAST_PROBABILITY = 0.05  # Of a class that gets a row to train on.
 
 
 @attrs.frozen(eq=False)
@@ -36,3 +38,16 @@ class LabelPosterior:
     trust: Floats
     precision: Floats
     losses: NDArray[Any]
+
+
+def training_rows(posterior: LabelPosterior) -> tuple[Indices, NDArray[Any], Floats]:
+    """Return the row numbers, the numbers or class positions, and the weights to train on.
+
+    A row comes once for each of its likely classes.
+    """
+    outputs = posterior.outputs
+    if outputs.ndim == 1:
+        return np.arange(len(outputs)), posterior.suggested, posterior.precision
+    likely = outputs * (outputs >= np.minimum(outputs.max(axis=1, keepdims=True), _LEAST_PROBABILITY))
+    rows, classes = np.nonzero(likely)
+    return rows, classes, (posterior.precision / likely.sum(axis=1))[rows] * likely[rows, classes]

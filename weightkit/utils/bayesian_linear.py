@@ -96,7 +96,7 @@ class Posterior:
         return np.concatenate(draws)
 
     def _linearised(self, index: int) -> tuple[Floats, Floats, Floats]:
-        """Return a prior's deviations, the features A that make prior and noise standard, and (AᵀA + I)⁻¹Aᵀ."""
+        """Return a prior's deviations, the features A under standard prior and noise, and (AᵀA + I)⁻¹Aᵀ."""
         problem = self.problem
         deviations = np.sqrt(self.priors[index].variances[problem.blocks])
         weights = problem.newton_targets(problem.features @ self.modes[index])[1]
