@@ -11,7 +11,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.tree import DecisionTreeRegressor
 
 from weightkit.core import Features, Floats, Indices, Mask
-from weightkit.tables.columns import as_categories, as_dates, as_numbers, column_type, split_columns
+from weightkit.tables import TableEncoder
+from weightkit.tables.columns import distinct_cells, sentences, split_columns, stored_numbers, stored_type
 
 _MAX_CATEGORIES = 30
 _MAX_TERMS = 200  # Words of a text, or columns of a sparse matrix.
@@ -122,17 +123,22 @@ class Conditions:
 
 
 def _questions(name: str, column: pd.Series) -> Iterator[_Question]:
-    held = "category" if column.dtype.kind == "b" else column_type(column)
+    held = "category" if column.dtype.kind == "b" else stored_type(column)
+    held = held or TableEncoder("tree").fit(column.to_frame("column")).column_types_[0]
     if held in ("number", "date"):
-        codes, values = pd.factorize(as_numbers(column) if held == "number" else as_dates(column), sort=True)
+        if held == "date":
+            column = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
+        else:
+            column = stored_numbers(column) if stored_type(column) else pd.to_numeric(column, errors="coerce")
+        codes, values = pd.factorize(column, sort=True)
         yield _Question(name, "order", codes.astype(np.int32), values)
     elif held == "category":
-        codes, names = as_categories(column)
+        codes, names = distinct_cells(column)
         labels = [*map(repr, names), "missing"]
         for code in pd.Series(codes).value_counts().index[:_MAX_CATEGORIES]:
             yield _Question(name, "is", codes == code, labels[code])
     elif held == "text":
         words = CountVectorizer(binary=True, max_features=_MAX_TERMS, token_pattern=r"\w+|[^\w\s]")
-        has_word = words.fit_transform(column.astype(object).where(column.notna(), "").astype(str))
+        has_word = words.fit_transform(sentences(column))
         for word, codes in zip(words.get_feature_names_out(), has_word.astype(bool).T.toarray(), strict=True):
             yield _Question(name, "has", codes, repr(word))
