@@ -42,6 +42,7 @@ nav:
       - concepts.md
       - composing.md
       - write-a-rule.md
+      - your-own-loop.md
       - estimators.md
       - plugins.md
       - scheme-files.md

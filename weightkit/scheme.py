@@ -69,6 +69,8 @@ def _named(rules: Mapping[str, Rule] | Iterable[Rule]) -> Rules:
             raise SchemeError(
                 f"{rule!r} is not a rule. Subclass Factor, Level or Constraint, or define start and update."
             )
+        if not callable(rule.start):
+            raise SchemeError(f"Rule {name!r} has a setting named start, which hides its method. Rename it.")
         if not isinstance(name, str) or not name or "__" in name:
             raise SchemeError(f"A rule's name must be text without '__', which grids use; got {name!r}.")
     return Rules(tuple(named.items()))

@@ -1,6 +1,10 @@
 """The rules inside someone else's training loop."""
 
 import pickle
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -164,7 +168,8 @@ def test_too_many_updates_are_refused():
 class Tensor:
     """Has the methods by which a PyTorch tensor is read, and like one with gradients is no array."""
 
-    detach = cpu = double = lambda self: self
+    dtype = "float64"
+    detach = cpu = lambda self: self
 
     def numpy(self):
         return P
@@ -189,6 +194,31 @@ def test_the_features_may_be_anything_if_no_rule_fits(X):
     loop.update(P)
     plain.update(P)
     assert_array_equal(loop.weights, plain.weights)
+
+
+def test_the_model_may_know_a_class_that_no_row_has():
+    outputs = np.insert(P, 2, 0, axis=1)
+    with pytest.raises(DataError, match="classes="):
+        reweighter().update(outputs)
+    loop = reweighter([Stated(lambda round: round.member.label_probabilities)], classes=[0, 1, 2])
+    loop.update(outputs)
+    assert_allclose(np.diff(np.log(loop.weights)), np.diff(P[np.arange(N), DATA.y]), atol=1e-12)
+
+
+def test_the_pytorch_example_and_its_tensors(monkeypatch):
+    torch = pytest.importorskip("torch")
+    page = (Path(__file__).parents[2] / "docs" / "your-own-loop.md").read_text("utf-8")
+    example = ModuleType("example")
+    monkeypatch.setitem(sys.modules, "example", example)
+    exec("".join(re.findall(r"^```py\w*\n(.*?)^```", page, re.MULTILINE | re.DOTALL)), vars(example))
+    assert example.loop.history["ensemble_error"].iloc[-1] < 0.4
+
+    tensors = DATA._replace(X=torch.tensor(DATA.X), y=torch.tensor(DATA.y))
+    listed, mass = [MeanLoss(), rules.GapPenalty()], torch.arange(N) % 3
+    loop, plain = (reweighter(listed, data, sample_weight=mass) for data in (tensors, DATA))
+    loop.update(torch.tensor(P, requires_grad=True).bfloat16())
+    plain.update(P)
+    assert_allclose(loop.weights, plain.weights)
 
 
 def test_what_cannot_work_is_refused():

@@ -227,6 +227,15 @@ def test_grids_and_scheme_files_reach_a_level(tmp_path):
     assert wk.load_scheme(tmp_path / "scheme.toml", registry=registry) == model.scheme
 
 
+def test_a_setting_that_hides_the_start_method_is_refused():
+    @attrs.frozen
+    class Paced(Recency):
+        start: float = 0.5
+
+    with pytest.raises(SchemeError, match="'paced' has a setting named start"):
+        wk.Scheme([Paced()])
+
+
 @attrs.frozen
 class Revive(rules.Constraint):
     def project(self, log_weights, round):

@@ -54,6 +54,8 @@ class Reweighter:
         As for an estimator and its `fit`.
     task : {"classification", "regression"}, optional
         By default fractions, and more than two whole numbers stored as floats, are a regression.
+    classes : array-like, optional
+        All the classes of your model, if `y` lacks some or has them only on rows of weight 0.
     estimator : estimator or str, optional
         The learner behind ``round.fit`` and ``round.out_of_fold``: by default logistic or ridge regression.
     shrinkage : float above 0
@@ -88,6 +90,7 @@ class Reweighter:
         time: Any = None,
         target_domain: Hashable = None,
         task: Task | None = None,
+        classes: Any = None,
         estimator: Learner | str | None = None,
         shrinkage: float = 1.0,
         random_state: RandomState = None,
@@ -96,7 +99,9 @@ class Reweighter:
         check_number("shrinkage", shrinkage, above=0)
         if task not in (None, "classification", "regression"):
             raise SchemeError(f"task must be 'classification', 'regression' or None; got {task!r}.")
-        task = task or guess_task(y)
+        X = _without_tensor(X)
+        y = _without_tensor(y)
+        task = task or (guess_task(y) if classes is None else "classification")
         self.scheme = _for_given_members(resolve_scheme(scheme))
         self.scheme.check_task(task)
         self.n_rounds = n_rounds
@@ -104,13 +109,14 @@ class Reweighter:
         sample, self._present = read_sample(
             X if is_table else np.empty((len(np.atleast_1d(y)), 0)),
             y,
-            sample_weight,
+            _without_tensor(sample_weight),
             sample_domain,
             groups,
             time=time,
             side=side,
             task=task,
             target_domain=target_domain,
+            known_classes=classes,
         )
         self.classes = sample.classes
         learner = resolve_learner(estimator, task)
@@ -226,14 +232,12 @@ def _shaped(outputs: Any, sample: Sample) -> Floats:
     classes = [] if sample.classes is None else sample.classes.tolist()
     if isinstance(outputs, pd.DataFrame) and classes and set(outputs.columns) == set(classes):
         outputs = outputs.iloc[:, [outputs.columns.tolist().index(label) for label in classes]]
-    elif hasattr(type(outputs), "detach"):  # A tensor may hold gradients, or have a type that NumPy lacks.
-        outputs = outputs.detach().cpu().double().numpy()
     n_rows = sample.n_rows if sample.present is None else len(sample.present)
     shape = (n_rows, len(classes)) if classes else (n_rows,)
     each = f"the probability of each class, {classes!r:.60}," if classes else "one number"
     cure = f"Pass {each} for every row: shape {shape}."
     try:
-        values = np.asarray(outputs, dtype=np.float64)
+        values = np.asarray(_without_tensor(outputs), dtype=np.float64)
     except (TypeError, ValueError, RuntimeError) as error:
         raise DataError(f"The outputs are not an array of numbers ({error}). {cure}") from None
     is_one_column = values.shape in ((n_rows,), (n_rows, 1))
@@ -243,4 +247,14 @@ def _shaped(outputs: Any, sample: Sample) -> Floats:
         cure += f" If p is the probability of {classes[1]!r}, that is np.column_stack([1 - p, p])."
     elif is_one_column:
         cure += " If y holds quantities and not classes, pass task='regression'."
+    elif classes and values.ndim == 2 and values.shape[1] > len(classes):
+        cure += " If your model has classes that y lacks, list them all in classes=."
     raise DataError(f"The outputs have shape {values.shape}. {cure}")
+
+
+def _without_tensor(values: Any) -> Any:
+    """Return a PyTorch tensor as an array, and anything else as it is."""
+    if not hasattr(type(values), "detach"):
+        return values
+    tensor = values.detach().cpu()
+    return (tensor.float() if "bfloat" in str(tensor.dtype) else tensor).numpy()  # NumPy has no such type.
