@@ -61,6 +61,11 @@ def target_range(rows, low, width):
     return np.c_[x, rows.X[:, 0]], y, rows.domain
 
 
+def moved_column(rows):
+    X = rows.X + np.outer(rows.domain < 0, [0, 0, 0, 0, 4])
+    return X, rows.signal + 2 * X[:, 4] + 0.5 * rows.noise, rows.domain
+
+
 def categories(rows, n_levels, own_levels=0):
     codes = (n_levels * rows.rng.random(len(rows.X)) ** 2).astype(int)
     if own_levels:
@@ -97,6 +102,7 @@ REGRESSIONS = {
     "larger target": labelled(lambda rows: (rows.signal + 0.5 * rows.noise) * (1 + 9 * (rows.domain < 0))),
     "30 offsets": several_sources,
     "outside the range": partial(target_range, low=1, width=1),
+    "one column moved": moved_column,
     "in a sliver": partial(target_range, low=0.5, width=0.01),
     "rare categories": partial(categories, n_levels=300),
     "target's own categories": partial(categories, n_levels=100, own_levels=8),

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.preprocessing import FunctionTransformer
 
 import weightkit as wk
 from weightkit.core import read_domains
 from weightkit.engine.stagewise import inputs
+from weightkit.tables import TableEncoder
 
 DATA = wk.datasets.make_shift(400, 100, n_features=3, regression=True, random_state=0)
 
@@ -23,8 +23,9 @@ DATA = wk.datasets.make_shift(400, 100, n_features=3, regression=True, random_st
 )
 def test_the_precision_of_the_copy(column, binned, dtype, monkeypatch):
     monkeypatch.setattr(inputs, "_MANY_ROWS", 100)
-    encode = inputs.Inputs(FunctionTransformer(), n_marks=1)
-    assert encode(np.c_[DATA.X, column], read_domains(DATA.sample_domain), binned=binned).dtype == dtype
+    X = np.c_[DATA.X, column]
+    encode = inputs.Inputs(TableEncoder("tree").fit(X), n_marks=1)
+    assert encode(X, read_domains(DATA.sample_domain), binned=binned).dtype == dtype
 
 
 def test_single_precision_grows_the_same_trees(monkeypatch):

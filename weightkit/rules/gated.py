@@ -1,18 +1,33 @@
 """Rule 4 with a gate: a gap penalty that acts only on evidence that the source is wrong."""
 
 import math
+from collections.abc import Iterable
 from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from weightkit.core import Factor, Fit, Floats, Principle, Round, RowName, Rows, Sample, number, one_of
+from weightkit.core import (
+    Factor,
+    Fit,
+    Floats,
+    Indices,
+    Principle,
+    Round,
+    RowName,
+    Rows,
+    Sample,
+    number,
+    one_of,
+)
 from weightkit.core.sample import ROW_NAMES
 from weightkit.utils.metrics import as_outputs, squared_loss
 
 _LARGEST_DISTANCE = 1.5
 _LEAST_PROBABILITY = 1e-12
 _RESCALINGS = 10
+_AGREEING_SLOPE = 0.85
+_SLOPE_WIDTH = 0.15
 
 
 @attrs.frozen
@@ -28,6 +43,9 @@ class GatedGapPenalty(Factor):
     - ``gate = clip((t − opens_at) / width, 0, 1)``. Here t is the paired t-statistic by which the source's
       model, once moved to the target's mean label or class shares, has a higher squared loss on the target
       rows than the target's model has out-of-fold. It counts groups and copies once.
+    - A source may be right and only know less, as when the target has categories of its own. So each
+      domain's labels are regressed on the other domain's model. With b the lower of the two slopes, the gate
+      is multiplied by ``clip((0.85 − b) / 0.15, 0, 1)``.
 
     Parameters
     ----------
@@ -66,6 +84,8 @@ class GatedGapPenalty(Factor):
         if round.index or not self.rho or not sample.sources:
             return np.zeros(sample.n_rows)
         gate = min((_evidence_against_source(round, self.n_folds) - self.opens_at) / self.width, 1.0)
+        if gate > 0:
+            gate *= _contradiction(round)
         if gate <= 0:
             return np.zeros(sample.n_rows)
         difference = _outputs(round.fit("source"), "all") - _outputs(round.fit("target"), "all")
@@ -80,6 +100,31 @@ def _outputs(fit: Fit, rows: Rows) -> Floats:
     if fit.sample.classes is None:
         return fit.predictions_on(rows)[:, np.newaxis]
     return fit.probabilities_on(rows)
+
+
+def _contradiction(round: Round) -> float:
+    """Return 0 if each domain's labels bear the other domain's model out, and up to 1 if they do not."""
+    sample = round.sample
+    forwards = _slope(round.fit("source"), [sample.indices("target")])
+    backwards = _slope(round.fit("target"), sample.sources)
+    return float(np.clip((_AGREEING_SLOPE - min(forwards, backwards)) / _SLOPE_WIDTH, 0, 1))
+
+
+def _slope(fit: Fit, domains: Iterable[Indices]) -> float:
+    """Return the slope of the labels on the fit's outputs, with an intercept for each domain."""
+    sample = fit.sample
+    scale = _scale(sample)
+    labels = as_outputs(sample).reshape(sample.n_rows, -1)
+    covariance = variance = 0.0
+    for rows in domains:
+        mass = sample.mass[rows]
+        outputs, truth = (
+            (values - np.average(values, axis=0, weights=mass)) / scale
+            for values in (_outputs(fit, rows), labels[rows])
+        )
+        covariance += mass @ (outputs * truth).sum(axis=1)
+        variance += mass @ (outputs**2).sum(axis=1)
+    return covariance / max(variance, 1e-12)
 
 
 def _offsets(differences: Floats, sample: Sample) -> Floats:
