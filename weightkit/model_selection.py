@@ -1,4 +1,4 @@
-"""Splitters that train on all the source and test on target rows only."""
+"""Splitters, and a search, that train on all the source and test on target rows only."""
 
 from collections.abc import Hashable, Iterator
 from typing import Any, ClassVar
@@ -8,9 +8,10 @@ from sklearn.model_selection import BaseCrossValidator
 
 from weightkit.core import DataError, Indices, Sample, check_number, count_rows, folds, read_domains
 from weightkit.core.seeds import RandomState, run_seed
+from weightkit.estimators.search import TargetSearchCV
 from weightkit.utils.validation import read_groups, read_time, sliceable
 
-__all__ = ["TargetKFold", "TargetShuffleSplit", "TargetTimeSplit"]
+__all__ = ["TargetKFold", "TargetSearchCV", "TargetShuffleSplit", "TargetTimeSplit"]
 
 _PER_ROW = ("sample_domain", "time")
 

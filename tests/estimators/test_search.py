@@ -16,8 +16,8 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 
 import weightkit as wk
 from tests.cli.sample_table import sample_table
-from weightkit.estimators import TargetSearchCV, TransferEstimator
-from weightkit.model_selection import TargetKFold
+from weightkit.estimators import TransferEstimator
+from weightkit.model_selection import TargetKFold, TargetSearchCV
 from weightkit.tables import TableEncoder, read_table
 from weightkit.testing import check_transfer_estimator
 
