@@ -18,6 +18,7 @@ from weightkit.core import (
     Labels,
     Learner,
     Level,
+    Loss,
     Round,
     RowName,
     Rows,
@@ -141,7 +142,7 @@ def fake_round(
     scheme = attrs.evolve(empty_scheme(task), rules=rules or {}, trainer=trainer, **fixed)
     fitter = Fitter(default_learner(task) if learner is None else learner, sample)
     round = _FakeRound(scheme, fitter, log_weights, index=index, n_rounds=n_rounds, seed=seed)
-    vars(round).update(scripts=scripts)
+    vars(round).update(scripts=scripts, loss_part=scheme.loss)
     return round
 
 
@@ -272,6 +273,7 @@ class _FakeRound(Round):
     """A round whose views that no trainer makes can be scripted too."""
 
     scripts: dict[_Scriptable, _Script]
+    loss_part: Loss
 
     @cached_property
     def ensemble(self) -> Fit:
@@ -284,4 +286,5 @@ class _FakeRound(Round):
 
     def _scripted(self, name: _Scriptable, rows: Rows) -> Fit:
         trained = Trained(None, self.scripts[name].output, self.sample)
-        return self._as_fit(self._active_among(self.sample.indices(rows)), trained)
+        fitted_on = np.flatnonzero(self.sample.rows(rows) & self.active)
+        return Fit(self.sample, fitted_on, self.active, trained, self.loss_part)
