@@ -76,6 +76,8 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
     [1.0, 5.0]
     """
 
+    waiver = "prepared rows get half of their bins where the target lies, which fit cannot know"
+
     def __init__(
         self,
         max_leaves: int = 15,
