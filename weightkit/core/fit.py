@@ -163,7 +163,9 @@ class Fit:
     @cached_property
     def label_probabilities(self) -> Floats:
         """The probability that each row's own label gets, shape (n_rows,). It can be exactly 0 or 1."""
-        return read_only(self.probabilities[self.sample.indices("all"), self.sample.class_codes])
+        n_rows, n_classes = self.probabilities.shape
+        row_starts = np.arange(0, n_rows * n_classes, n_classes)  # Quicker than indexing by row and column.
+        return read_only(self.probabilities.take(row_starts + self.sample.class_codes))
 
     @property
     def leaves(self) -> Indices | None:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from weightkit.core.arrays import Floats
-from weightkit.core.rule import RowRule
+from weightkit.core.rule import RowRule, is_idle, scaled_logs
 
 if TYPE_CHECKING:
     from weightkit.core.round import Round
@@ -84,10 +84,10 @@ class Level(RowRule):
         return self.fixed
 
     def update(self, log_weights: Floats, round: Round, state: _State | None) -> tuple[Floats, _State | None]:
-        if self.is_idle(round.sample) or (self.fixed and state is not None):
+        if is_idle(self, round.sample) or (self.fixed and state is not None):
             return log_weights, state
         memory = self.remember(round, copy.deepcopy(self.memory_in(state)))
-        level = _floored(self.scaled(self.log_level(round, memory), round))
+        level = _floored(scaled_logs(self, self.log_level(round, memory), round))
         change = level if state is None else level - state.applied
         return log_weights + change, _State(memory, level)
 

@@ -12,7 +12,7 @@ from weightkit.core.errors import EmptyFitError, SchemeError, WeightError
 from weightkit.core.fit import Fit, FitProvider, FitRequest, Trained
 from weightkit.core.folds import fold_of_every_row, held_out_folds
 from weightkit.core.logweights import as_slice, to_weights, with_share
-from weightkit.core.rule import Factor
+from weightkit.core.rule import Factor, is_idle, scaled_logs
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.seeds import derive_seed
 from weightkit.core.settings import check_number
@@ -250,9 +250,9 @@ class Round:
         return kind
 
     def _evaluate(self, factor: Factor) -> Floats:
-        if factor.is_idle(self.sample):
+        if is_idle(factor, self.sample):
             return np.zeros(self.sample.n_rows)
-        return factor.scaled(factor.log_factor(self), self)
+        return scaled_logs(factor, factor.log_factor(self), self)
 
     def _cross_fit(self, rows: Indices, key: bytes, n_folds: int) -> Trained:
         sample = self.sample

@@ -74,21 +74,6 @@ class RowRule(_Base):
     on: RowName = attrs.field(default="all", kw_only=True, validator=one_of(*ROW_NAMES))
     strength: float = attrs.field(default=1.0, kw_only=True, validator=number())
 
-    def is_idle(self, sample: Sample) -> bool:
-        """Return whether the rule is switched off, or has no rows to act on."""
-        return self.strength == 0 or not len(sample.indices(self.on))
-
-    def scaled(self, logs: ArrayLike, round: Round) -> Floats:
-        """Return the rule's logarithms, checked, after `on` and `strength`."""
-        check = partial(
-            checked, n_rows=round.sample.n_rows, author=partial(round.blame, self), all_zero_ok=True
-        )
-        term = check(logs)
-        if self.on != "all":
-            term = np.where(round.sample.rows(self.on), term, 0.0)
-        # Checked again, since a negative strength turns -inf into +inf.
-        return term if self.strength == 1 else check(self.strength * term)
-
 
 @attrs.frozen
 class Factor(RowRule):
@@ -160,3 +145,19 @@ def needs_of(component: object) -> tuple[str, ...]:
     """Return the side columns that a rule or part says it reads."""
     needs = getattr(component, "needs", ())
     return (needs,) if isinstance(needs, str) else tuple(needs)
+
+
+# Functions and not methods, which a subclass's setting of the same name would hide.
+def is_idle(rule: RowRule, sample: Sample) -> bool:
+    """Return whether the rule is switched off, or has no rows to act on."""
+    return rule.strength == 0 or not len(sample.indices(rule.on))
+
+
+def scaled_logs(rule: RowRule, logs: ArrayLike, round: Round) -> Floats:
+    """Return the rule's logarithms, checked, after its `on` and `strength`."""
+    check = partial(checked, n_rows=round.sample.n_rows, author=partial(round.blame, rule), all_zero_ok=True)
+    term = check(logs)
+    if rule.on != "all":
+        term = np.where(round.sample.rows(rule.on), term, 0.0)
+    # Checked again, since a negative strength turns -inf into +inf.
+    return term if rule.strength == 1 else check(rule.strength * term)

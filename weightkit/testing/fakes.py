@@ -35,6 +35,7 @@ from weightkit.core import (
 )
 from weightkit.core.errors import choices
 from weightkit.core.outputs import one_hot
+from weightkit.core.rule import is_idle, scaled_logs
 from weightkit.core.sample import ROW_NAMES
 from weightkit.engine import apply_rules
 from weightkit.engine.fitter import Fitter
@@ -173,12 +174,12 @@ def level_after(level: Level, *rounds: Round) -> Floats:
         raise SchemeError(
             "level_after takes a Level and one or more rounds. For another rule use weights_after."
         )
-    if level.is_idle(rounds[0].sample):
+    if is_idle(level, rounds[0].sample):
         return np.ones(rounds[0].sample.n_rows)
     memory = None
     for round in rounds[:1] if level.fixed else rounds:
         memory = level.remember(round, memory)
-    return np.exp(level.scaled(level.log_level(round, memory), round))
+    return np.exp(scaled_logs(level, level.log_level(round, memory), round))
 
 
 @attrs.frozen

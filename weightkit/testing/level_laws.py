@@ -21,6 +21,7 @@ from weightkit.core import (
     normalise,
 )
 from weightkit.core.round import OpeningRound
+from weightkit.core.rule import is_idle, scaled_logs
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.fitter import Fitter
 from weightkit.testing.cases import N_ROUNDS, Case
@@ -109,9 +110,9 @@ class LevelChecker(RuleChecker):
 
     def _stated(self, move: Move) -> Floats:
         rule, round = self.subject, move.round
-        if rule.is_idle(round.sample):
+        if is_idle(rule, round.sample):
             return np.zeros(round.sample.n_rows)
-        return rule.scaled(rule.log_level(round, deepcopy(rule.memory_in(move.state))), round)
+        return scaled_logs(rule, rule.log_level(round, deepcopy(rule.memory_in(move.state))), round)
 
     def _spreads_on_one_member(self, case: Case) -> list[float]:
         """Repeat one round on the weights that the level leaves, and return each range of its effect."""
