@@ -55,6 +55,7 @@ def written(form, numbers=AMOUNTS, marks=",."):
         (["?", *AMOUNTS[1:]], [np.nan, *AMOUNTS[1:]]),
         (written("${:,.2f}"), AMOUNTS),
         (written("R${:,.0f}"), AMOUNTS.round()),
+        (["₹1,23,456", "₹950"] * 30, [123456, 950] * 30),
         (written("-£{:.2f}"), -AMOUNTS),
         (written("(${:,.2f})"), -AMOUNTS),
         (written("{:.2f} EUR"), AMOUNTS),
@@ -76,6 +77,7 @@ def test_a_frames_marks_are_found_where_only_one_reading_fits(form, marks):
     ("cells", "held", "message"),
     [
         (["n.d.", *written("{}")[1:]], "number", "not a number, which counts as missing.*'n.d.'"),
+        ([-999, *PRESSURES], "number", "holds -999, far from"),
         (written("{:,.0f}"), "number", "which is read as"),
         (written("R${:,.0f}", marks=".,"), "number", "which is read as"),
         (written("{} kg", np.arange(N) % 30), "category", "remove the unit"),

@@ -11,7 +11,7 @@ import pandas as pd
 from weightkit.tables.cells import Column, as_categories, merge_flags, read_column, read_later
 from weightkit.tables.columns import as_cell, as_text, distinct_cells, stored_type
 from weightkit.tables.dates import common_zone
-from weightkit.tables.drift import summarise
+from weightkit.tables.drift import is_far_from, looks_like_code, summarise
 from weightkit.tables.inference import MAX_NAMES, Inference
 from weightkit.tables.messages import Messages
 from weightkit.tables.notation import Notation, notations
@@ -35,7 +35,20 @@ def infer_column(
         values = read_column(given, column, _PLAIN, messages)
     else:
         column, values = _read_cells(given, messages)
-    return summarise(column, values, min_count), values
+    column = summarise(column, values, min_count)
+    if column.type == "number" and column.bounds and _is_code_for_missing(column.bounds[0], values):
+        messages.notes.append(
+            f"Column {given.name!r} holds {column.bounds[0]:g}, far from its other values. If that means "
+            "missing, make it NaN."
+        )
+    return column, values
+
+
+def _is_code_for_missing(lowest: float, values: pd.Series) -> bool:
+    """Tell the likes of -999 from a value. A high code such as 999 is as often a cap, so it is let be."""
+    if lowest > -99 or not looks_like_code(lowest) or (others := values[values > lowest]).nunique() < 2:
+        return False
+    return bool(others.min() >= 0 or is_far_from(np.array([lowest]), others.min(), others.max()).all())
 
 
 def read_as_fitted(given: pd.Series, column: Column, messages: Messages) -> pd.Series:

@@ -92,7 +92,7 @@ class Messages:
     hints: list[str] = attrs.Factory(list)
     n_rows: int = 0
     _faults: dict[Hashable, _Fault] = attrs.Factory(dict)
-    _counts: dict[Hashable, _Count] = attrs.Factory(dict)
+    _counts: dict[tuple[Hashable, ...], _Count] = attrs.Factory(dict)
 
     @property
     def has_faults(self) -> bool:
@@ -101,7 +101,7 @@ class Messages:
 
     def count(self, key: Hashable, n_rows: int, note: str) -> None:
         """Add rows to the note of a `key`. Its first wording is kept, with their sum for ``{rows}``."""
-        self._counts.setdefault(key, _Count(note)).n_rows += n_rows
+        self._counts.setdefault((key,), _Count(note)).n_rows += n_rows
 
     def count_in(
         self, values: pd.Series, odd: Mask, problem: str, tolerance: Tolerance = _NO_TOLERANCE
@@ -129,12 +129,12 @@ class Messages:
         ]
 
     def warnings(self) -> list[str]:
-        """Return the notes that are worth a warning: none on what a few rows of any table may hold."""
-        return self.notes + [
-            str(each)
-            for each in self._counts.values()
-            if each.n_rows > max(each.tolerance.share * self.n_rows, each.tolerance.n_rows)
-        ]
+        """Return the notes that are worth a warning. Of the counted ones, that is a column's first."""
+        found: dict[Hashable, str] = {}
+        for (subject, *_), each in self._counts.items():
+            if each.n_rows > max(each.tolerance.share * self.n_rows, each.tolerance.n_rows):
+                found.setdefault(subject, str(each))
+        return [*self.notes, *found.values()]
 
     def fault(self, message: str) -> None:
         """Record a fault."""

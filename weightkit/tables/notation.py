@@ -105,7 +105,8 @@ class Notation:
 
 def _number_reader(decimal: str, thousands: str) -> Callable[[str], float]:
     point, group = re.escape(decimal), re.escape(thousands)
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)" if group else r"\d+"
+    indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+{indian})" if group else r"\d+"
     pattern = re.compile(rf"[-+−]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?")
     for_python = str.maketrans({thousands or " ": "", decimal: ".", "−": "-"})
     return lambda text: float(text.translate(for_python)) if pattern.fullmatch(text) else np.nan
