@@ -37,6 +37,7 @@ def score(model, X, y, domain):
         ("ties", "absolute"),
         ("mostly zero", "quantile 0.9"),
         ("missing", "squared"),
+        ("one column moved", "squared"),
         ("target's own categories", "squared"),
         ("2 classes, other priors", "log"),
     ],

@@ -118,9 +118,9 @@ class TreeGrower(Forest):
         if self._add_trees(gradients, curvatures):
             leaves = self.leaves(self._X, len(self.ends) - 2)[:, 0]
             values = leaf_values(leaves)
-            for leaf, value in enumerate(values[:, 0].tolist()):
+            for leaf, value in enumerate(values.tolist()):
                 self.booster.set_leaf_output(self.ends[-2], leaf, value)
-            self._total = self._total + values[leaves]
+            self._total = self._total + values[leaves, np.newaxis]
         return self._total
 
     def finish(self) -> Forest:

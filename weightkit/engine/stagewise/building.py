@@ -16,11 +16,13 @@ from weightkit.engine.stagewise.growing import GrowingSum
 from weightkit.engine.stagewise.inputs import Inputs
 from weightkit.engine.stagewise.model import Sum
 from weightkit.engine.stagewise.objectives import LogLoss, Objective, SquaredError
+from weightkit.engine.stagewise.offsets import domain_offsets
 from weightkit.engine.stagewise.regressors import RegressorGrower
 from weightkit.scheme import Scheme, describe
 
 _AUXILIARY_ROUNDS = 35
 _AUXILIARY_RATE = 0.18
+_STEPS_PER_OFFSET = 3
 _FEW_ROWS = 1000
 
 
@@ -74,6 +76,7 @@ class SumBuilder:
         self._watched = watched_rows(sample)
         self._prepared: dict[int, Any] = {}
         self._sum: GrowingSum | None = None
+        self._of_source: GrowingSum | None = None
         self._last_weights = np.zeros(0)
         self._has_stepped = False
         self._n_kept = 0
@@ -86,6 +89,7 @@ class SumBuilder:
 
     def begin_round(self) -> None:
         self._has_stepped = False
+        self._of_source = None  # Its grower holds binned rows, and the first round has kept what it needs.
         self._last_round = self._this_round
         self._this_round = {}
 
@@ -94,7 +98,7 @@ class SumBuilder:
             return self._step(rows, weights, seed, resample=resample)
         key = role, len(rows)  # A role's rows change only by losing those whose weight fell to 0.
         if key not in self._this_round:
-            self._this_round[key] = self._last_round.get(key) or self._auxiliary(rows)
+            self._this_round[key] = self._last_round.get(key) or self._auxiliary(rows).freeze()
         return self._this_round[key]
 
     def adopt(self, model: Learner) -> NoReturn:
@@ -131,15 +135,27 @@ class SumBuilder:
                 rate=settings.learning_rate,
                 init=settings.init,
             )
-            self._last_weights = weights
-        # Trees correct an intercept slowly, and not at all once too little weight is left to split.
-        moved = not np.array_equal(weights, self._last_weights)
-        self._sum.refit_intercepts(self._spread(rows, weights), moved=moved)
+            self._sum.add_offsets(self._offsets(self._sum), weights)
+        elif not np.array_equal(weights, self._last_weights):
+            # Trees correct an intercept slowly, and not at all once too little weight is left to split.
+            self._sum.refit_intercept(self._spread(rows, weights))
         self._last_weights = weights
         if resample:
             rows, weights, _ = resampled(rows, weights, seed, takes_weights=True, always=True)
         self._sum.step(self._spread(rows, weights))
         return self._sum.follow()
+
+    def _offsets(self, new_sum: GrowingSum) -> Floats:
+        """Return each domain's offset. Trees would spend their splits on it, and leave a part even so.
+
+        Labels also differ where the features do, so it is measured against a model of the source.
+        """
+        offsets, rows = new_sum.residual_offsets(), new_sum.rows
+        if not offsets.any() or self._settings.init is not None:
+            return offsets
+        source = self._of_source = self._auxiliary(rows[~self.sample.domains.is_target[rows]])
+        residuals = self.sample.y[rows] - source.freeze().output("predict", rows)
+        return domain_offsets(residuals + source.offsets[self.sample.domains.codes[rows]], self.sample, rows)
 
     def _spread(self, rows: Indices, weights: Floats) -> Floats:
         """Return a weight for each row of the sum, with 0 for those that are not among `rows`."""
@@ -150,17 +166,20 @@ class SumBuilder:
             raise WeightError("A rule gave weight to a row that started with none. Leave -inf as it is.")
         return np.bincount(rows, weights, self.sample.n_rows)[self._sum.rows].astype(np.float64, copy=False)
 
-    def _auxiliary(self, rows: Indices) -> Trained:
+    def _auxiliary(self, rows: Indices) -> GrowingSum:
+        if self._of_source is not None and np.array_equal(rows, self._of_source.rows):
+            return self._of_source
         mass = self.sample.mass[rows]
         objective = SquaredError() if self.sample.classes is None else LogLoss(self.sample.classes)
         learner = self.learner
         if self._settings.small_learner is not None and mass.sum() <= _FEW_ROWS:
             learner = self._settings.small_learner
         growing = self._begin(learner, objective, rows, mass, rate=_AUXILIARY_RATE)
-        for _ in range(_AUXILIARY_ROUNDS):
-            growing.refit_intercepts(mass)
+        for step in range(_AUXILIARY_ROUNDS):
+            if step % _STEPS_PER_OFFSET == 0:
+                growing.add_offsets(growing.residual_offsets(), mass)
             growing.step(mass)
-        return growing.freeze()
+        return growing
 
     def _begin(
         self,

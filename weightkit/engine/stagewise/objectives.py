@@ -39,14 +39,6 @@ class SquaredError:
         """Return the best constant to add to the scores."""
         return self.intercept(labels - scores, weights)
 
-    def shifts(
-        self, labels: Floats, scores: Floats, weights: Floats, groups: Indices, n_groups: int = 0
-    ) -> Floats:
-        """Return each group's `shift`, shape (n_groups, n_outputs); 0 for a group with no weight."""
-        totals = np.bincount(groups, weights, n_groups)
-        sums = np.bincount(groups, weights * (labels - scores)[:, 0], n_groups)
-        return (sums / np.where(totals > 0, totals, 1))[:, np.newaxis]
-
     def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Return the weighted loss's gradient and curvature in each score. `weights` is a column."""
         return (scores - labels) * weights, weights
@@ -77,11 +69,6 @@ class PinballLoss(SquaredError):
 
     def intercept(self, labels: Floats, weights: Floats) -> Floats:
         return quantiles(labels[:, 0], weights, self.quantile)
-
-    def shifts(
-        self, labels: Floats, scores: Floats, weights: Floats, groups: Indices, n_groups: int = 0
-    ) -> Floats:
-        return quantiles((labels - scores)[:, 0], weights, self.quantile, groups, n_groups)[:, np.newaxis]
 
     def derivatives(self, labels: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
         residuals = scores - labels
