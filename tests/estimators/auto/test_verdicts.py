@@ -121,6 +121,14 @@ def test_a_source_with_another_mean_does_not_hurt():
     report = auto(data._replace(y=data.y + 20 * (data.domain < 0)), ["pooled"]).report_
     assert report.loss_ratio.low > 1
     assert report.verdict == "cannot tell"
+    assert "off only in its mean" in " ".join(str(report).split())
+
+
+def test_a_source_that_predicts_the_target_hurts_if_no_candidate_can_use_it():
+    data = make(0, 200, 30, n_classes=0, turn=0)
+    report = auto(data._replace(y=np.where(data.domain < 0, 1, 10) * data.y), ["pooled"]).report_
+    assert report.loss_ratio.low > 1
+    assert report.verdict == "hurts"
 
 
 def test_a_gain_over_a_constant_target_only_model_proves_nothing():

@@ -12,6 +12,7 @@ from weightkit.core.outputs import widened
 from weightkit.estimators.auto.calibration import Sharpening
 from weightkit.estimators.residual.estimators import frozen_source
 from weightkit.tables import TableEncoder
+from weightkit.tables.alerts import warning_once
 from weightkit.utils.metrics import model_outputs
 
 
@@ -48,20 +49,23 @@ class Average:
 
     def __call__(self, X: Features) -> Floats:
         """Return class probabilities, or in a regression the predicted numbers."""
+        encoded = X if self.encoder is None else self.encoder.encode(X)
+        # The encoder has checked the table against all the fitted rows; a term may have seen only a few.
+        with warning_once(drift=self.encoder is None or not self.encoder.columns_):
+            by_term = list(self._term_outputs(X, encoded))
         total: Floats = np.zeros(())
-        for term, outputs in zip(self.terms, self._term_outputs(X), strict=True):
+        for term, outputs in zip(self.terms, by_term, strict=True):
             total = total + np.tensordot(term.weights, term.sharpening(outputs)[: len(term.weights)], axes=1)
         if self.classes is None:
             return total.clip(min=self.floor)
         return total.clip(0, 1) if self.calibrator is None else self.calibrator(total.clip(0, 1))
 
-    def _term_outputs(self, X: Features) -> Iterator[Floats]:
+    def _term_outputs(self, X: Features, encoded: Features) -> Iterator[Floats]:
         """Yield each term's outputs.
 
         A frozen source runs once for all the terms that use it. Otherwise the time would double with each
         model in a chain of updates.
         """
-        encoded = X if self.encoder is None else self.encoder.encode(X)
         of_sources: dict[tuple[int, bool], Floats] = {}
         for term in self.terms:
             features, source = encoded if term.is_encoded else X, frozen_source(term.model)

@@ -164,20 +164,20 @@ class CandidateSet:
 
     def _other_kinds(self, has_source: bool) -> dict[str, Candidate]:
         """Return the default candidates that are not the learner's single fits."""
-        if not self.has_default_kinds:
+        if not self.has_default_kinds or self.encoder is None:
             return {}
         sample, task, found = self.sample, self.sample.task, {}
-        has_source_rows = bool(sample.domains.source_names)
-        if has_source_rows or not has_source:
-            if problem := why_no_trees():
-                self.warnings.append(problem)
-            else:
-                found |= defaults.boosted_candidates(task)
+        has_source_rows, no_trees = bool(sample.domains.source_names), why_no_trees()
+        if no_trees:
+            self.warnings.append(no_trees)
+        elif has_source_rows or not has_source:
+            found |= defaults.boosted_candidates(task, sample.n_rows / self.encoder.n_features_in_)
         if has_source_rows:
             found |= defaults.corrected_source_candidates(task)
         if count_units(sample) >= defaults.MIN_UNITS:
             found |= defaults.target_only_candidates(task, len(sample.indices("target")))
-        if self.encoder is not None and text_columns(self.encoder):
+            found |= {} if no_trees else defaults.target_tree_candidates(task)
+        if text_columns(self.encoder):
             found |= defaults.word_candidates(task, has_source_rows)
         return found
 

@@ -8,7 +8,7 @@ from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
-from weightkit import parts, rules, schemes
+from weightkit import learners, parts, rules, schemes
 from weightkit.core import Learner, Task
 from weightkit.estimators.auto.averaging import (
     Averaging,
@@ -34,7 +34,7 @@ MIN_LONE_UNITS = 20
 NEGLIGIBLE_WEIGHT = 0.005
 """A candidate with less than this fraction of the largest weight is dropped."""
 
-AVERAGING_OF_KINDS: Averaging = PosteriorAveraging()
+AVERAGING_OF_KINDS: Averaging = PosteriorAveraging(concentration=20.0, distrust=0.1)
 AVERAGING: dict[Task, Averaging] = {
     "classification": ExponentialAveraging(),
     "regression": StackedAveraging(),
@@ -61,9 +61,11 @@ PENALISED_BY_ALPHA = frozenset(
 )
 """Learners that normalise their weights, so that their ``alpha`` itself has to be varied."""
 
-GAPBOOST_ROUNDS = 100
-LINEAR_PRIORS = {"classification": {True: 0.1, False: 0.4}, "regression": {True: 0.2, False: 0.15}}
+GAPBOOST_ROUNDS = 140
+LINEAR_PRIORS = {"classification": {True: 0.15, False: 0.4}, "regression": {True: 0.25, False: 0.15}}
 """Beside the other kinds: the total prior of the linear schemes that use the source, and of the others."""
+NEEDLESS_BESIDE_KINDS = ("target share 0.9", "penalty x100")
+"""Beside the other kinds, a fit to the source with one of these in its name takes time and adds nothing."""
 
 
 def weightings(task: Task, n_sources: int) -> dict[str, Scheme]:
@@ -94,6 +96,11 @@ def weighting_prior(scheme: Scheme, penalty_factor: float, task: Task) -> float:
 def beside_other_kinds(fits: Mapping[str, Candidate], task: Task) -> dict[str, Candidate]:
     """Return the linear single fits, with their priors scaled to `LINEAR_PRIORS`."""
     uses_source = {name: not name.startswith(TARGET_ONLY) for name in fits}
+    fits = {
+        name: each
+        for name, each in fits.items()
+        if not (uses_source[name] and any(part in name for part in NEEDLESS_BESIDE_KINDS))
+    }
     scaled = {}
     for name, each in fits.items():
         total = sum(fits[other].prior for other in fits if uses_source[other] == uses_source[name])
@@ -107,17 +114,21 @@ def holds_default_kind(candidates: Mapping[str, Candidate], task: Task) -> bool:
     return any(name in kinds and each.kind == kinds[name].kind for name, each in candidates.items())
 
 
-def boosted_candidates(task: Task) -> dict[str, Candidate]:
-    """Return `gradient_gapboost`, and randomised trees that start from a linear model."""
+def boosted_candidates(task: Task, rows_per_column: float = 0.0) -> dict[str, Candidate]:
+    """Return `gradient_gapboost`, and randomised trees that start from a linear model.
+
+    Trees that start from nothing need many rows for each column, so the first one's prior grows with those.
+    """
+    screened = attrs.evolve(schemes.gradient_gapboost(), initial=ScreenedSources(encode=True))
+    gapboost = scheme_estimator(screened, task, n_estimators=GAPBOOST_ROUNDS, learning_rate=0.07)
+    prior = 0.3 * min(max(rows_per_column / 50, 1), 5)
     weight, rounds = (3.0, 120) if task == "regression" else (2.0, 70)
     scheme = attrs.evolve(schemes.gradient_pooled(), initial=ScreenedSources(weight))
-    gapboost = attrs.evolve(schemes.gradient_gapboost(), initial=ScreenedSources())
-    gated = scheme_estimator(gapboost, task, n_estimators=GAPBOOST_ROUNDS, learning_rate=0.1)
     randomised = boosted_trees(
         task, scheme, rounds, init=DomainColumns(linear_model(task, 3.0)), extra_trees=True
     )
     return {
-        "gradient_gapboost": Candidate(gated, 0.3, encode=True, kind="boosted trees"),
+        "gradient_gapboost": Candidate(gapboost, prior, encode=False, kind="boosted trees"),
         "trees on a linear model": Candidate(randomised, 0.3, encode=True, kind="boosted trees"),
     }
 
@@ -148,8 +159,15 @@ def target_only_candidates(task: Task, n_target: int) -> dict[str, Candidate]:
         "target-only smooth": Candidate(
             _residual(task, encode=False), 0.45, rows="target", encode=True, kind="smooth model"
         ),
-        "target-only forest": Candidate(forest, 0.45, rows="target", encode=True, kind="forest"),
+        "target-only forest": Candidate(forest, 0.3, rows="target", encode=True, kind="forest"),
     }
+
+
+def target_tree_candidates(task: Task) -> dict[str, Candidate]:
+    """Return small boosted trees on the target rows, for when `gradient_gapboost` goes with the source."""
+    tree = learners.Tree(4, min_leaf_weight=4.0 if task == "regression" else 0.5, l2=2.0, max_features=0.5)
+    model = scheme_estimator("gradient_pooled", task, tree, n_estimators=40, learning_rate=0.1)
+    return {"target-only trees": Candidate(model, 0.45, rows="target", encode=True, kind="boosted trees")}
 
 
 def word_candidates(task: Task, has_source_rows: bool) -> dict[str, Candidate]:
@@ -160,7 +178,7 @@ def word_candidates(task: Task, has_source_rows: bool) -> dict[str, Candidate]:
     return {
         name: Candidate(
             make_pipeline(WordFeatures(), scheme_estimator(scheme, task, linear_model(task, 3.0))),
-            1.0,
+            3.0,
             rows="all" if name == "words" else "target",
             encode=False,
             kind="linear model of words",

@@ -126,7 +126,8 @@ class _Automatic(LearnerMixin, TransferEstimator):
             Term(fits[name].model, bool(fits[name].candidate.encode), fits[name].sharpening, weights)
             for name, weights in by_sharpness.items()
         ]
-        encoder = candidates.encoder if any(term.is_encoded for term in terms) else None
+        has_use = candidates.has_default_kinds or any(term.is_encoded for term in terms)
+        encoder = candidates.encoder if has_use else None
         floor = 0.0 if sample.classes is None and sample.y.min() == 0 else -np.inf
         average = Average(terms, sample.classes, encoder, self._calibrator(validation, assessment), floor)
         probe = sample.features(probe_rows(sample, seed))
@@ -363,7 +364,7 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
         target-only to pooled, at three penalties if it is a known penalised learner. It gets X as it came.
     extra_candidates : list, or mapping by name, optional
         As `candidates`, but added to them or to the defaults, which keep their priors. Those of the default
-        kinds sum to about 1 on the side that uses the source, so a prior of 1 is a strong one.
+        kinds sum to between 1 and 2.4 on the side that uses the source, so a prior of 1 is a strong one.
     n_estimators : int
         The rounds of any scheme that boosts by voting.
     n_folds : int

@@ -120,6 +120,11 @@ class TransferReport(VersionedState):
                 "The source alone does not predict the target, so the gain may come from shrinking the "
                 "model, or from reading the source in reverse."
             )
+        if self.verdict == "cannot tell" and max(self.loss_ratio.low, self.pooled_ratio.low) > 1:
+            sentences.append(
+                "The higher loss is no proof of harm: the source does predict the target, or is off only in "
+                "its mean or its class frequencies, which can be corrected."
+            )
         if self.verdict == "hurts" and not any(self.source_weights.values()):
             sentences.append("The model therefore does without the source.")
         if self.n_overlapping:

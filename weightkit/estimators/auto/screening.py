@@ -6,6 +6,7 @@ import numpy as np
 from weightkit.core import Floats, Sample
 from weightkit.core.folds import count_units
 from weightkit.estimators.residual.source_ensemble import linear_model
+from weightkit.tables import TableEncoder
 from weightkit.utils.metrics import as_outputs, correlation, model_outputs
 
 _MAX_SOURCES, _MIN_ROWS = 20, 20
@@ -19,10 +20,11 @@ class ScreenedSources:
 
     A linear model of each large source predicts the target rows. A source fails if that correlates with
     their labels under a third as well as the best source's does, and by more than chance explains.
-    X must be numeric and scaled.
+    Unless `encode` is set, X must be numeric and scaled.
     """
 
     target_weight: float = 1.0
+    encode: bool = False
 
     def log_weights(self, sample: Sample, seed: int) -> Floats:
         is_target = sample.domains.is_target
@@ -31,6 +33,8 @@ class ScreenedSources:
         sources = [rows for rows in largest if len(rows) >= _MIN_ROWS and len(np.unique(sample.y[rows])) > 1]
         if len(sources) < 2:
             return log_weights
+        if self.encode:
+            sample = attrs.evolve(sample, X=TableEncoder().fit(sample.X).encode(sample.X))
         X, truth, skills = sample.features("target"), as_outputs(sample)[is_target], []
         for rows in sources:
             model = linear_model(sample.task, 10.0).fit(

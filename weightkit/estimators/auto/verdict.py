@@ -55,8 +55,8 @@ def judge(
 
     Noise, and even flipped labels, can lower the loss by shrinking the model, so "helps" also needs a model
     of the source alone to predict the target. Careful weights make any source nearly harmless, so "hurts"
-    also covers one that is harmful as it stands; but not if it predicts the target, or if the harm lies
-    only in its class frequencies or its mean.
+    also covers one that is harmful as it stands, unless it predicts the target. Harm that lies only in
+    the class frequencies or the mean never counts.
     """
     units = np.unique(held_out.units, return_inverse=True)[1]
     mass = np.bincount(units, held_out.mass).astype(np.float64)
@@ -78,7 +78,7 @@ def judge(
     source_predicts_target = skill * math.sqrt(len(mass) - 1) > stats.norm.ppf(0.95)
     if source_predicts_target and weighted_ratio.high < 1:
         return "helps", weighted_ratio, pooled_ratio
-    if not source_predicts_target and (is_harmful(weighted) or is_harmful(pooled)):
+    if is_harmful(weighted) or (not source_predicts_target and is_harmful(pooled)):
         return "hurts", weighted_ratio, pooled_ratio
     return "cannot tell", weighted_ratio, pooled_ratio
 

@@ -14,8 +14,6 @@ from weightkit.tables import TableEncoder
 from weightkit.tables.columns import sentences, split_columns
 
 _MAX_TERMS = 50_000
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese.
-_WORD = f"[{_UNSPACED}]|[^\\W{_UNSPACED}]+"
 _TEXT_SCALE = 3.0
 """A row of TF-IDF has length 1 in all, and so would be penalised far more than the standardised columns."""
 
@@ -26,19 +24,15 @@ def text_columns(encoder: TableEncoder) -> list[int]:
 
 
 class WordFeatures(VersionedState, BaseEstimator):
-    """The TF-IDF of each text column's words and pairs of words, beside the encoded other columns.
-
-    In a script without spaces, each character counts as a word.
-    """
+    """The TF-IDF of each text column's words and pairs of words, beside the encoded other columns."""
 
     def fit(self, X: Features, y: Any = None) -> Self:
         """Learn the encoding, and the terms that occur in two rows or more."""
         self.encoder_ = TableEncoder().fit(X)
         self.words_ = {}
         for position in text_columns(self.encoder_):
-            words = TfidfVectorizer(
-                token_pattern=_WORD, ngram_range=(1, 2), min_df=2, max_features=_MAX_TERMS, sublinear_tf=True
-            )
+            words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, max_features=_MAX_TERMS, sublinear_tf=True)
+            words.set_params(**self.encoder_.columns_[position].tokenizer)
             with suppress(ValueError):  # No term is in two rows, so the encoder's columns stay.
                 self.words_[position] = words.fit(_texts(X, position))
         return self
