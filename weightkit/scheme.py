@@ -7,9 +7,10 @@ from typing import Any
 import attrs
 
 from weightkit import parts
-from weightkit.core import ANY_TASK, DataError, Rule, SchemeError, Task
+from weightkit.core import ANY_TASK, Rule, SchemeError, Task
 from weightkit.core.errors import choices
 from weightkit.core.rule import needs_of, tasks_of
+from weightkit.core.side import MissingColumnError
 from weightkit.core.slots import SLOTS, Combiner, Error, Initial, Loss, Member, Stop, Trainer, Vote, fills
 from weightkit.migrations import fill_new_fields
 
@@ -180,7 +181,7 @@ class Scheme:
         for kind, components in (("rule", self.rules), ("part", self.slots)):
             for name, component in components.items():
                 if missing := [column for column in needs_of(component) if column not in side]:
-                    raise DataError(
+                    raise MissingColumnError(
                         f"The {kind} {name!r} ({type(component).__name__}) needs the side column "
                         f"{missing[0]!r}. Pass side={{{missing[0]!r}: values}}, with one value per row, or "
                         f"--side {missing[0]} to a command. Given: {', '.join(map(repr, side)) or 'none'}."
