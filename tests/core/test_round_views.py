@@ -44,6 +44,14 @@ def test_residuals_and_the_probability_of_the_label():
     assert_allclose(member.residuals, [0.5, -1])
 
 
+def test_the_log_loss_is_finite_and_in_a_regression_has_a_mean_of_one():
+    member = wk.testing.fake_round(y=[1, 0], probabilities={"all": [[0.3, 0.7], [0, 1]]}).member
+    assert_allclose(member.log_loss, -np.log([0.7, 1e-12]))
+    rows = {"y": [1.5, 2], "sample_weight": [2, 1], "task": "regression"}
+    assert_allclose(wk.testing.fake_round(**rows, predictions={"all": [1, 3]}).member.log_loss, [0.5, 2])
+    assert not wk.testing.fake_round(**rows, predictions={"all": [1.5, 2 + 1e-15]}).member.log_loss.any()
+
+
 @pytest.mark.parametrize("build", [booster, gradient])
 @pytest.mark.parametrize("rows", ["all", "source", "target"])
 def test_no_label_of_a_group_or_copy_reaches_its_out_of_fold_output(build, rows):

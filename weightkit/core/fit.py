@@ -167,6 +167,18 @@ class Fit:
         row_starts = np.arange(0, n_rows * n_classes, n_classes)  # Quicker than indexing by row and column.
         return read_only(self.probabilities.take(row_starts + self.sample.class_codes))
 
+    @cached_property
+    def log_loss(self) -> Floats:
+        """Each row's ``−ln p``, with `label_probabilities` taken as at least 1e-12, shape (n_rows,).
+
+        In a regression it is the squared residual, over its mean by the rows' mass.
+        """
+        sample = self.sample
+        if sample.classes is not None:
+            return read_only(-np.log(self.label_probabilities.clip(1e-12)))
+        squares = np.where(np.abs(self.residuals) > sample.resolution, self.residuals**2, 0.0)
+        return read_only(squares / (np.average(squares, weights=sample.mass) or 1.0))
+
     @property
     def leaves(self) -> Indices | None:
         """Each row's leaf in the round's tree, shape (n_rows,); None if the learner has no ``apply``.
