@@ -211,7 +211,8 @@ def _read_outputs(outputs: Any, sample: Sample) -> Floats:
     lowest = values.min()
     highest = values.max()
     if not np.isfinite([lowest, highest]).all():
-        invalid = sample.for_every_row(1.0 - np.isfinite(values.reshape(len(values), -1)).all(axis=1))
+        is_finite = np.isfinite(values.reshape(len(values), -1)).all(axis=1)
+        invalid = sample.for_every_row(np.where(is_finite, 0.0, 1.0))
         raise DataError(
             f"The outputs are NaN or infinite for {invalid.sum():.0f} rows, first for row "
             f"{invalid.argmax()}. If the model has diverged, lower its learning rate."
