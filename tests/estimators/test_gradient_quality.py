@@ -152,6 +152,14 @@ def test_a_new_blank_is_predicted_as_the_targets_median(container):
     assert blank == typical == pytest.approx(120, abs=3)
 
 
+def test_an_automatic_estimator_warns_once_of_an_arrays_new_blank():
+    rows = Rows.draw(0, 60, 20)
+    model = fitted(wk.AutoTransferRegressor(random_state=0), rows.X, rows.signal, rows.domain)
+    with pytest.warns(wk.TransferWarning, match="Column 1 has no value") as caught:
+        model.predict([[0, np.nan, 0, 0, 0]])
+    assert len(caught) == 1
+
+
 def test_blanks_that_were_fitted_or_only_held_out_raise_no_warning():
     rows = Rows.draw(0, 200, 40)
     rows.X[239, 0] = rows.X[-1, 0] = np.nan

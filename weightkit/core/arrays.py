@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -36,6 +37,14 @@ def take_rows(X: Features, rows: Indices) -> Features:
     if isinstance(X, list | tuple):
         return [X[row] for row in rows]
     return X.take(rows) if hasattr(X, "take") and not isinstance(X, np.ndarray) else X[rows]
+
+
+def has_blanks(X: Features) -> Mask:
+    """Return whether each numeric column holds a NaN or an infinity, with no temporary of the size of X."""
+    if sparse.issparse(X):
+        rows = X.tocsr()
+        return np.bincount(rows.indices[~np.isfinite(rows.data)], minlength=X.shape[1]) > 0
+    return np.asarray(~(np.isfinite(X.min(axis=0)) & np.isfinite(X.max(axis=0))))
 
 
 def digest(*arrays: NDArray[Any]) -> bytes:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from weightkit.core import DataError, Features, Floats, Indices, Mask, SchemeError, take_rows
+from weightkit.core.arrays import has_blanks
 from weightkit.learners.tree_growing import Binned, load_lightgbm
 
 _ROWS_FOR_EDGES = 100_000
@@ -33,11 +34,6 @@ def categorical_columns(chosen: Any, fitted: Any) -> Indices:
             "Give positions, a mask, or the names of a frame's columns."
         )
     return np.unique([positions[pick] for pick in picks]).astype(np.intp)
-
-
-def has_blanks(X: Features) -> Mask:
-    """Return whether each column holds a NaN, with no temporary of the size of X."""
-    return np.asarray(np.isnan(X.sum(axis=0) if sparse.issparse(X) else X.min(axis=0))).ravel()
 
 
 class BinnedRows:

@@ -12,7 +12,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weightkit.core import DataError, Floats
+from weightkit.core import DataError, Floats, Mask
+from weightkit.core.arrays import has_blanks
 from weightkit.migrations import VersionedState
 from weightkit.tables.alerts import checks_drift, warn, warning_once
 from weightkit.tables.cells import Column
@@ -81,6 +82,8 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
     ['age', 'town=Ayr', 'town (other)', 'age (missing)']
     """
 
+    _had_blanks: Mask | None = None  # For numeric arrays, which have no `columns_`. Release 0.2 stored none.
+
     def __init__(
         self, kind: Literal["linear", "tree"] = "linear", *, min_frequency: int = 3, max_categories: int = 250
     ) -> None:
@@ -104,6 +107,7 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
             for position, encoder in enumerate(self.encoders_ or [_Number()] * X.shape[1])
             for suffix in encoder.suffixes
         ]
+        self._had_blanks = None if read else has_blanks(X)
         self.is_sparse_ = sparse.issparse(X)
         self.scaler_ = None
         if self.kind == "linear" and not self.is_sparse_:
@@ -131,6 +135,8 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         """Return the encoded rows as an array or a sparse matrix, whatever output scikit-learn is set to."""
         check_is_fitted(self)
         X = self._validate(X, reset=False)
+        if _is_numeric(X) and self._had_blanks is not None and checks_drift():
+            _warn_of_blanks(X, np.flatnonzero(has_blanks(X) & ~self._had_blanks).tolist())
         if self.is_sparse_:
             X = sparse.csr_matrix(X if _is_numeric(X) else self._encode(X))
             if not np.isfinite(X.data).all():
@@ -193,7 +199,8 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         if _is_numeric(X) and all(held == "number" for held in self.column_types_):
             return _finite(X)
         messages, read = Messages(n_rows=X.shape[0]), []
-        columns = self.columns_ or [Column("", "number")] * X.shape[1]
+        had_blanks = [True] * X.shape[1] if self._had_blanks is None else self._had_blanks.tolist()
+        columns = self.columns_ or [Column("", "number", has_missing=had) for had in had_blanks]
         for given, column in zip(split_columns(X), columns, strict=True):
             read.append(read_as_fitted(given, column, messages))
             if checks_drift():
@@ -205,6 +212,15 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
     def _stack(self, columns: list[pd.Series]) -> Floats:
         pairs = zip(self.encoders_ or [_Number()] * len(columns), columns, strict=True)
         return np.column_stack([encoder.transform(column) for encoder, column in pairs])
+
+
+def _warn_of_blanks(X: Any, positions: list[int]) -> None:
+    """Warn about these columns of a numeric array, which had no blanks in fitting, as about a frame's."""
+    messages = Messages(n_rows=X.shape[0])
+    for position in positions:
+        values = _finite(X[:, [position]].toarray().ravel() if sparse.issparse(X) else X[:, position])
+        check_drift(pd.Series(values, name=position), Column("", "number", has_missing=False), messages)
+    warn(messages.warnings())
 
 
 def _finite(encoded: Any) -> Any:

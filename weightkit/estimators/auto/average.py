@@ -51,7 +51,7 @@ class Average:
         """Return class probabilities, or in a regression the predicted numbers."""
         encoded = X if self.encoder is None else self.encoder.encode(X)
         # The encoder has checked the table against all the fitted rows; a term may have seen only a few.
-        with warning_once(drift=self.encoder is None or not self.encoder.columns_):
+        with warning_once(drift=self.encoder is None):
             by_term = list(self._term_outputs(X, encoded))
         total: Floats = np.zeros(())
         for term, outputs in zip(self.terms, by_term, strict=True):

@@ -5,8 +5,6 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
-import pandas as pd
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
@@ -20,7 +18,6 @@ from weightkit.core import (
     Halt,
     Labels,
     Learner,
-    Mask,
     Round,
     Sample,
     SchemeError,
@@ -36,12 +33,9 @@ from weightkit.estimators.booster import Booster
 from weightkit.estimators.fit_warnings import misfit_warnings
 from weightkit.estimators.grid import SchemeMixin
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
-from weightkit.learners.tree_rows import categorical_columns, has_blanks
+from weightkit.learners.tree_rows import categorical_columns
 from weightkit.scheme import Scheme
-from weightkit.tables import Column, TableEncoder
-from weightkit.tables.alerts import checks_drift, warn
-from weightkit.tables.drift import check_drift
-from weightkit.tables.messages import Messages
+from weightkit.tables import TableEncoder
 from weightkit.utils.validation import numeric
 
 _EARLY_STOPPING_FOLDS = 5
@@ -83,15 +77,6 @@ class GradientBooster(SchemeMixin, Booster):
         if sample.mass.sum() > _MOST_MASS:
             raise DataError("sample_weight is too large for the trees' precision. Scale it to a mean near 1.")
         return super().fit_sample(sample)
-
-    def check_features(self, X: Any) -> Features:
-        """Return `X` for a prediction, and warn of blanks in a column that had none."""
-        X = super().check_features(X)
-        encoder = self._ensemble.inputs.encoder
-        typical = getattr(self._ensemble.steps, "typical", None)
-        if typical is not None and not encoder.columns_ and checks_drift():  # The encoder checks a frame.
-            _warn_of_blanks(encoder.encode(X), ~np.isnan(typical[: encoder.n_features_in_]))
-        return X
 
     @property
     def feature_importances_(self) -> Floats:
@@ -233,15 +218,6 @@ class _EarlyStopping:
         if self._patience is not None and len(self.losses) - np.argmin(self.losses) > self._patience:
             return Halt("the held-out loss stopped falling")
         return self._stop.check(round, settled)
-
-
-def _warn_of_blanks(X: Features, was_full: Mask) -> None:
-    """Warn about an array's new blanks as the encoder does about a frame's."""
-    messages = Messages(n_rows=X.shape[0])
-    for position in np.flatnonzero(was_full & has_blanks(X)).tolist():
-        values = X[:, position].toarray().ravel() if sparse.issparse(X) else X[:, position]
-        check_drift(pd.Series(values, name=position), Column("", "number", has_missing=False), messages)
-    warn(messages.warnings())
 
 
 def _is_fitted(model: Learner) -> bool:
