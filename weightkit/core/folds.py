@@ -82,7 +82,9 @@ def fold_of_every_row(sample: Sample, rows: Indices, n_folds: int, seed: int) ->
         units = connected_components(links, directed=False)[1][units]
     _, first_rows, units = np.unique(units, return_index=True, return_inverse=True)
     sizes = np.bincount(units[rows], minlength=len(first_rows))
-    labels = np.unique(sample.y[first_rows], return_inverse=True)[1]
+    labels = np.zeros(len(first_rows), dtype=np.intp)  # The labels of other rows must not shape the folds.
+    held, firsts = np.unique(units[rows], return_index=True)
+    labels[held] = np.unique(sample.y[rows[firsts]], return_inverse=True)[1]
     shuffled = np.random.default_rng(seed).permutation(len(first_rows))
     order = np.lexsort((shuffled, labels, sample.domains.is_target[first_rows], -sizes))
     return np.asarray(np.argsort(order)[units] % n_folds)

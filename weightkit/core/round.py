@@ -1,7 +1,7 @@
 """One round of boosting, as rules and parts see it."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -52,6 +52,7 @@ class Round:
     _index_was_read: bool
     _combine: "Callable[[Round], Floats] | None"
     _kept: dict[object, Any]
+    _states: Mapping[str, Any]
 
     def __init__(
         self,
@@ -65,6 +66,7 @@ class Round:
         previous: "Round | None" = None,
         weights: Floats | None = None,
         combine: "Callable[[Round], Floats] | None" = None,
+        states: Mapping[str, Any] | None = None,
     ) -> None:
         vars(self).update(
             sample=fitter.sample,
@@ -80,6 +82,7 @@ class Round:
             _index_was_read=False,
             _combine=combine,
             _kept={} if previous is None else previous._kept,
+            _states=states or {},
         )
         if weights is not None:
             vars(self).update(weights=read_only(weights))
@@ -210,7 +213,12 @@ class Round:
         if keep_share and not is_target.all():
             share = min(self.mean(is_target.astype(np.float64), indices), 1.0)
         for train, test in splits:
-            yield test, self._fit(np.intersect1d(self.sample.indices(rows), train), target_share=share)
+            yield (
+                test,
+                self._fit(
+                    np.intersect1d(self.sample.indices(rows), train), target_share=share, held_out=test
+                ),
+            )
 
     def random(self, purpose: str) -> np.random.Generator:
         """Return a generator seeded by the run, the round and `purpose`, which shifts no other."""
@@ -263,7 +271,7 @@ class Round:
         outputs = np.empty(sample.n_rows if sample.classes is None else (sample.n_rows, len(sample.classes)))
         for fold in range(fold_of.max() + 1):
             test = np.flatnonzero(fold_of == fold)
-            fit = self._fit(rows[fold_of[rows] != fold])
+            fit = self._fit(rows[fold_of[rows] != fold], held_out=test)
             outputs[test] = fit.predictions_on(test) if sample.classes is None else fit.probabilities_on(test)
         return Trained.from_outputs(outputs, sample)
 
@@ -273,22 +281,44 @@ class Round:
     def _role(self, key: bytes, *, plain: bool, keeps_share: bool) -> Hashable:
         return key, plain, keeps_share
 
-    def _fit(self, rows: Rows, *, plain: bool = False, target_share: float | None = None) -> Fit:
+    def _fit(
+        self,
+        rows: Rows,
+        *,
+        plain: bool = False,
+        target_share: float | None = None,
+        held_out: Indices | None = None,
+    ) -> Fit:
         indices, key = self.sample.identify(rows)
         role = self._role(key, plain=plain, keeps_share=target_share is not None)
-        if (role, target_share) not in self._fits:
+        unlearnt = None if held_out is None else self._unlearnt(held_out)
+        name = role, target_share, None if unlearnt is None else id(unlearnt)
+        if name not in self._fits:
             active = self._active_among(indices)
-            weights = self._training_weights(active, target_share)
+            weights = self._training_weights(active, target_share, unlearnt)
             seed = derive_seed(self._seed, self._index, key)
             request = FitRequest(active, weights, seed, self._fitter, role)
             trained = request.learn(weights) if plain else self._scheme.trainer.train(request)
-            self._fits[role, target_share] = self._as_fit(active, trained)
-        return self._fits[role, target_share]
+            self._fits[name] = self._as_fit(active, trained)
+        return self._fits[name]
 
-    def _training_weights(self, rows: Indices, target_share: float | None) -> Floats:
+    def _unlearnt(self, rows: Indices) -> Floats | None:
+        """Return the change that takes the labels of `rows` out of the log-weights, if a rule offers one."""
+        rules = {name: self._scheme.rules[name] for name in self._states}
+        undoers = {name: rule.unlearn for name, rule in rules.items() if hasattr(rule, "unlearn")}
+        if not undoers or not self._fitter.follows_weights:
+            return None
+        key = "unlearnt", self.sample.identify(rows)[1]
+        if key not in self._kept:
+            changes = (undo(rows, self, self._states[name]) for name, undo in undoers.items())
+            self._kept[key] = sum(changes, np.zeros(self.sample.n_rows))
+        change: Floats = self._kept[key]
+        return change
+
+    def _training_weights(self, rows: Indices, target_share: float | None, change: Floats | None) -> Floats:
         """Return the weights of `rows`, scaled to sum to their mass."""
         picked = as_slice(rows)
-        log_weights = self.log_weights[picked]
+        log_weights = self.log_weights[picked] if change is None else (self.log_weights + change)[picked]
         if target_share is not None:
             log_weights = with_share(log_weights, self.sample.domains.is_target[picked], target_share)
         return read_only(to_weights(log_weights, self.sample.mass[picked].sum()))

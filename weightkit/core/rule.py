@@ -39,7 +39,9 @@ class Rule(Protocol):
     - ``precedes_rounds = True``, to be updated once, before the first round, and never again;
     - ``is_at_rest(state, next_state)``, whether the two states would act alike. Without it, a rule whose
       state is not None keeps a vote from settling;
-    - ``memory_in(state)``, the part of its state that `rule_states_` shows.
+    - ``memory_in(state)``, the part of its state that `rule_states_` shows;
+    - ``unlearn(rows, round, state)``, the change to the log-weights that undoes what the labels of `rows`
+      taught a rule that precedes the rounds. A fit that holds those rows out applies it.
     """
 
     def start(self, sample: Sample) -> Any:

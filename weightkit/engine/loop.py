@@ -133,6 +133,7 @@ def boost(
             seed=seed,
             previous=round,
             combine=model.combine,
+            states=last.states,
         )
         step = round_step(scheme, round, last, is_first=index == 0)
         skipped.update(step.skipped)

@@ -168,6 +168,7 @@ class Reweighter:
             index=index,
             n_rounds=self.n_rounds,
             seed=self._seed,
+            states=last.states,
         )
         step = round_step(self.scheme, round, last, is_first=index == 0)
         # The caller may overwrite `outputs`, of which a rule's state may hold a view.

@@ -16,6 +16,7 @@ from weightkit.rules.target import (
     TargetUpweight,
     Transferability,
 )
+from weightkit.rules.trust import LabelTrust
 
 __all__ = [
     "AgreementBonus",
@@ -27,6 +28,7 @@ __all__ = [
     "GapPenalty",
     "GatedGapPenalty",
     "HoldShares",
+    "LabelTrust",
     "Level",
     "Rule",
     "SourceCorrection",

@@ -11,7 +11,12 @@ from weightkit.schemes.classification import (
     tradaboost,
     transferboost,
 )
-from weightkit.schemes.gradient import gradient_fine_tuning, gradient_gapboost, gradient_pooled
+from weightkit.schemes.gradient import (
+    gradient_fine_tuning,
+    gradient_gapboost,
+    gradient_pooled,
+    gradient_trust,
+)
 from weightkit.schemes.regression import adaboost_r2, gapboost_r, tradaboost_r2, two_stage_tradaboost_r2
 
 __all__ = [
@@ -26,6 +31,7 @@ __all__ = [
     "gradient_fine_tuning",
     "gradient_gapboost",
     "gradient_pooled",
+    "gradient_trust",
     "multisource_tradaboost",
     "pooled",
     "target_only",

@@ -3,7 +3,7 @@
 import attrs
 
 from weightkit import parts
-from weightkit.rules import Clip, FineTune, GatedGapPenalty, TargetUpweight
+from weightkit.rules import Clip, FineTune, GatedGapPenalty, LabelTrust, TargetUpweight
 from weightkit.scheme import Scheme
 
 
@@ -64,3 +64,22 @@ def gradient_gapboost(
     """
     rules = {"gap": GatedGapPenalty(rho), "target": TargetUpweight(target_weight), "clip": Clip(gamma_max)}
     return attrs.evolve(gradient_pooled(), rules=rules)
+
+
+def gradient_trust(target_weight: float = 1.0) -> Scheme:
+    """Ours, from no paper: gradient boosting with each source row weighted by the trust in its label.
+
+    The rule ``trust`` is a `LabelTrust`, which reads the side columns ``first_label`` and ``annotator`` if
+    they are given. Without the rule it is `gradient_pooled`.
+
+    Parameters
+    ----------
+    target_weight : float above 0
+        How many fully trusted source rows one target row counts as.
+
+    Examples
+    --------
+    >>> list(gradient_trust().rules)
+    ['trust']
+    """
+    return gradient_pooled(target_weight).with_rule("trust", LabelTrust())

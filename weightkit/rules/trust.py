@@ -1,0 +1,101 @@
+"""Weights from the model of wrong labels."""
+
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import StandardScaler
+
+from weightkit.core import Features, Floats, Indices, Level, Round, RowName, Sample, one_of
+from weightkit.core.rule import scaled_logs
+from weightkit.core.sample import ROW_NAMES
+from weightkit.labels import Evidence, first_labels, label_posterior
+from weightkit.utils.metrics import as_outputs
+from weightkit.utils.validation import numeric
+
+_LEAST_TRUST = 1e-12
+_MAX_CATEGORIES = 30
+_SEED = 0  # It only draws the features that approximate a kernel.
+
+
+@attrs.frozen
+class LabelTrust(Level):
+    """Weigh each source row by the trust in its label, under the model of wrong labels.
+
+    It is ours, from no paper. The level is ``log(trust)``, computed before the first round. Trust is the
+    probability that the label is right; for a number it is ``1 / (1 + z²)``, where z is the expected error
+    over the usual distance of a label from its model. A target row's trust is 1.
+
+    The evidence is the learner's out-of-fold outputs on the source, the other answers for a row's item, and
+    two optional side columns. ``annotator`` says who gave each label. ``first_label`` is what a target row's
+    label was before it was checked, and those pairs show how the labels go wrong. Without it the rule sees
+    only the labels that disagree with the rest of the source, and not an error that they all share.
+
+    Its memory has each row's ``trust``, and the out-of-fold ``outputs``.
+
+    Examples
+    --------
+    >>> import weightkit as wk
+    >>> X = np.random.default_rng(0).normal(size=(400, 2))
+    >>> truth, row = X[:, 0] > 0, np.arange(400)
+    >>> first = truth ^ (row % 5 == 0)
+    >>> y, domain = np.where(row < 50, truth, first), np.where(row < 50, "target", "source")
+    >>> scheme = wk.Scheme([LabelTrust()])
+    >>> loop = wk.Reweighter(scheme, X, y, sample_domain=domain, side={"first_label": first}, n_rounds=1)
+    >>> bool(loop.weights[y != truth].mean() < 0.5 < loop.weights[y == truth].mean())
+    True
+    """
+
+    fixed: ClassVar[bool] = True
+    default_name: ClassVar[str] = "trust"
+
+    on: RowName = attrs.field(default="source", kw_only=True, validator=one_of(*ROW_NAMES))
+
+    def remember(self, round: Round, memory: None) -> dict[str, Floats]:
+        sample = round.sample
+        if not sample.sources:
+            return {"trust": np.ones(sample.n_rows)}
+        fit = round.out_of_fold("source")
+        outputs = fit.predictions if sample.classes is None else fit.probabilities
+        return {"trust": _trust(sample, outputs, sample.indices("target")), "outputs": outputs}
+
+    def log_level(self, round: Round, memory: dict[str, Floats]) -> Floats:
+        return np.log(memory["trust"])
+
+    def unlearn(self, rows: Indices, round: Round, state: Any) -> Floats | float:
+        """Return the change to the log-weights that undoes what the checks of `rows` have taught."""
+        sample, memory = round.sample, self.memory_in(state)
+        if memory is None or "outputs" not in memory or "first_label" not in sample.side:
+            return 0.0
+        trust = _trust(sample, memory["outputs"], np.setdiff1d(sample.indices("target"), rows))
+        return scaled_logs(self, np.log(trust / memory["trust"]), round)
+
+
+def _trust(sample: Sample, outputs: Floats, checked: Indices) -> Floats:
+    """Return the trust in each row's `y`, given the true labels of the `checked` rows alone."""
+    is_target = sample.domains.is_target
+    first = np.where(is_target, None, sample.y.astype(object))
+    if "first_label" in sample.side:
+        labels, has_first = first_labels(sample)
+        first[is_target & has_first] = labels[is_target & has_first]
+    cheap = attrs.evolve(sample, side={**sample.side, "first_label": first})
+    evidence = Evidence.of(cheap, outputs, _scaled_features(sample.X), _SEED)
+    checked = checked[evidence.has_first[checked]]
+    trust = label_posterior(evidence, checked, as_outputs(sample)[checked], _SEED).trust
+    return np.where(is_target, 1.0, np.maximum(trust, _LEAST_TRUST))
+
+
+def _scaled_features(X: Features) -> Features | None:
+    """Return the standardised numbers of `X`, and indicators for its columns of a few categories."""
+    matrix = numeric(X)
+    if matrix is None and getattr(X, "ndim", 2) == 2:
+        frame = pd.DataFrame(X).infer_objects()
+        numbers = frame.select_dtypes("number", exclude="timedelta").astype(np.float64)
+        numbers = numbers.where(np.isfinite(numbers))
+        codes = (
+            pd.factorize(cells.astype(str))[0] for _, cells in frame.select_dtypes(exclude="number").items()
+        )
+        indicators = [np.eye(each.max() + 1)[each] for each in codes if each.max() < _MAX_CATEGORIES]
+        matrix = numeric(np.hstack([numbers.fillna(numbers.median()).fillna(0), *indicators]))
+    return None if matrix is None else StandardScaler(with_mean=False).fit_transform(matrix)
