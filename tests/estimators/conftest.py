@@ -14,5 +14,5 @@ def small_defaults(monkeypatch):
 
     monkeypatch.setattr(defaults, "boosted_trees", few_trees)
     monkeypatch.setattr(source_ensemble, "boosted_trees", few_trees)
-    monkeypatch.setattr(defaults, "GAPBOOST_ROUNDS", 15)
+    monkeypatch.setattr(defaults, "GAPBOOST_ROUNDS", dict.fromkeys(defaults.GAPBOOST_ROUNDS, 15))
     monkeypatch.setattr(defaults, "PENALTY_FACTORS", dict.fromkeys(defaults.PENALTY_FACTORS, (1,)))

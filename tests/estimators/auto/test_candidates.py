@@ -103,7 +103,7 @@ def test_extra_candidates_join_the_defaults_which_keep_their_priors():
         for extra in (None, [wk.Candidate(Ridge(), 0.6)])
     )
     share = after.pop("extra candidate 1")
-    assert share == pytest.approx(2 * after["corrected source"])
+    assert share == pytest.approx(2 * after["trees on a linear model"])
     assert after == pytest.approx({name: weight * (1 - share) for name, weight in before.items()})
     with pytest.raises(wk.WeightkitError, match="'pooled' is taken"):
         auto(data, extra_candidates=["pooled"])

@@ -61,7 +61,7 @@ PENALISED_BY_ALPHA = frozenset(
 )
 """Learners that normalise their weights, so that their ``alpha`` itself has to be varied."""
 
-GAPBOOST_ROUNDS = 140
+GAPBOOST_ROUNDS = {"classification": 90, "regression": 75}
 LINEAR_PRIORS = {"classification": {True: 0.15, False: 0.4}, "regression": {True: 0.25, False: 0.15}}
 """Beside the other kinds: the total prior of the linear schemes that use the source, and of the others."""
 NEEDLESS_BESIDE_KINDS = ("target share 0.9", "penalty x100")
@@ -120,9 +120,10 @@ def boosted_candidates(task: Task, rows_per_column: float = 0.0) -> dict[str, Ca
     Trees that start from nothing need many rows for each column, so the first one's prior grows with those.
     """
     screened = attrs.evolve(schemes.gradient_gapboost(), initial=ScreenedSources(encode=True))
-    gapboost = scheme_estimator(screened, task, n_estimators=GAPBOOST_ROUNDS, learning_rate=0.07)
-    prior = 0.3 * min(max(rows_per_column / 50, 1), 5)
-    weight, rounds = (3.0, 120) if task == "regression" else (2.0, 70)
+    rate, highest_prior = (0.14, 0.6) if task == "regression" else (0.1, 1.5)
+    gapboost = scheme_estimator(screened, task, n_estimators=GAPBOOST_ROUNDS[task], learning_rate=rate)
+    prior = min(0.3 * max(rows_per_column / 50, 1), highest_prior)
+    weight, rounds = (3.0, 90) if task == "regression" else (2.0, 70)
     scheme = attrs.evolve(schemes.gradient_pooled(), initial=ScreenedSources(weight))
     randomised = boosted_trees(
         task, scheme, rounds, init=DomainColumns(linear_model(task, 3.0)), extra_trees=True
@@ -135,8 +136,8 @@ def boosted_candidates(task: Task, rows_per_column: float = 0.0) -> dict[str, Ca
 
 def corrected_source_candidates(task: Task) -> dict[str, Candidate]:
     """Return models of the source rows with a correction fitted on the target."""
-    model = _residual(task, encode=False)
-    return {"corrected source": Candidate(model, 0.3, encode=True, kind="corrected source model")}
+    model, prior = _residual(task, encode=False), 0.6 if task == "regression" else 0.3
+    return {"corrected source": Candidate(model, prior, encode=True, kind="corrected source model")}
 
 
 def source_model_candidates(task: Task, model: FrozenEstimator) -> dict[str, Candidate]:
