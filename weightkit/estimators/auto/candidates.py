@@ -103,7 +103,9 @@ class CandidateSet:
 
     def as_attributes(self) -> tuple[dict[str, Scheme], dict[str, Candidate]]:
         """Return the bare schemes, and every candidate that a bare scheme would not bring back."""
-        bare = {name: each.estimator for name, each in self.by_name.items() if is_scheme(each)}
+        bare = {
+            name: each.estimator for name, each in self.by_name.items() if isinstance(each.estimator, Scheme)
+        }
         return bare, {
             name: each
             for name, each in self.by_name.items()
@@ -166,7 +168,8 @@ class CandidateSet:
         """Return the default candidates that are not the learner's single fits."""
         if not self.has_default_kinds or self.encoder is None:
             return {}
-        sample, task, found = self.sample, self.sample.task, {}
+        sample, task = self.sample, self.sample.task
+        found: dict[str, Candidate] = {}
         has_source_rows, no_trees = bool(sample.domains.source_names), why_no_trees()
         if no_trees:
             self.warnings.append(no_trees)

@@ -120,7 +120,7 @@ def boosted_candidates(task: Task, rows_per_column: float = 0.0) -> dict[str, Ca
     Trees that start from nothing need many rows for each column, so the first one's prior grows with those.
     """
     screened = attrs.evolve(schemes.gradient_gapboost(), initial=ScreenedSources(encode=True))
-    rate, highest_prior = (0.14, 0.6) if task == "regression" else (0.1, 1.5)
+    rate, highest_prior = (0.12, 0.6) if task == "regression" else (0.1, 1.5)
     gapboost = scheme_estimator(screened, task, n_estimators=GAPBOOST_ROUNDS[task], learning_rate=rate)
     prior = min(0.3 * max(rows_per_column / 50, 1), highest_prior)
     weight, rounds = (3.0, 90) if task == "regression" else (2.0, 70)

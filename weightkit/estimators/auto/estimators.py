@@ -1,14 +1,13 @@
 """The automatic estimators.
 
 A fit lists the models to try (`candidates`), fits them with target rows held out (`cross_validation`), weighs
-them (`assessment`), keeps their weighted sum (`average`) and says whether the source helped (`verdict`).
+them (`assessment`), says whether the source helped (`verdict`), drops its models if it hurts (`weighing`),
+and keeps the weighted sum (`average`).
 """
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
-import attrs
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -24,7 +23,7 @@ from weightkit.core import (
     SchemeError,
     check_number,
 )
-from weightkit.core.folds import count_overlap, count_units, target_folds
+from weightkit.core.folds import target_folds
 from weightkit.core.seeds import derive_seed, run_seed
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.assessment import Assessment
@@ -33,16 +32,8 @@ from weightkit.estimators.auto.averaging import Averaging
 from weightkit.estimators.auto.calibration import Calibration
 from weightkit.estimators.auto.candidates import Candidates, CandidateSet
 from weightkit.estimators.auto.cross_validation import CrossValidation
-from weightkit.estimators.auto.differences import describe_differences
 from weightkit.estimators.auto.importances import column_importances, probe_rows
-from weightkit.estimators.auto.report import SOURCE_MODEL, TransferReport
-from weightkit.estimators.auto.verdict import (
-    LossRatio,
-    is_constant,
-    judge,
-    missing_side,
-    source_alone_outputs,
-)
+from weightkit.estimators.auto.weighing import Weighing
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
 from weightkit.estimators.boosting import plain_baselines
 from weightkit.estimators.protocol import final_step
@@ -103,28 +94,10 @@ class _Automatic(LearnerMixin, TransferEstimator):
         )
         validation, assessment = self._cross_validate(candidates, seed)
         fits = validation.passed
-
-        by_sharpness = _weights(validation, assessment)
-        report = TransferReport(
-            verdict="cannot tell",
-            loss_ratio=LossRatio(),
-            pooled_ratio=LossRatio(),
-            n_target=len(sample.indices("target")),
-            differences=describe_differences(sample, seed),
-            n_independent=count_units(sample),
-            n_overlapping=count_overlap(sample),
-            **_reported_weights(candidates, validation, by_sharpness),
-        )
-        if assessment is not None and report.source_weights:
-            report = _with_verdict(report, candidates, validation, assessment, seed)
-            if report.verdict == "hurts":
-                assessment.drop_source_models()
-                by_sharpness = assessment.weights()
-                report = attrs.evolve(report, **_reported_weights(candidates, validation, by_sharpness))
-
+        weighing = Weighing(candidates, validation, assessment, seed)
         terms = [
             Term(fits[name].model, bool(fits[name].candidate.encode), fits[name].sharpening, weights)
-            for name, weights in by_sharpness.items()
+            for name, weights in weighing.weights.items()
         ]
         has_use = candidates.has_default_kinds or any(term.is_encoded for term in terms)
         encoder = candidates.encoder if has_use else None
@@ -133,7 +106,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
         probe = sample.features(probe_rows(sample, seed))
         importances = column_importances(average, probe)
         errors = _held_out_errors(assessment if sample.classes is None else None, floor)
-        relevance = _relevance(validation, by_sharpness)
+        relevance = weighing.relevance
         messages = [
             *candidates.warnings,
             *class_warnings(sample, self.source_model),
@@ -144,13 +117,14 @@ class _Automatic(LearnerMixin, TransferEstimator):
         self._average = average
         self._importances = importances
         self._errors = errors
-        self.report_ = report
+        self.report_ = weighing.report
         self.row_relevance_ = sample.for_every_row(relevance / (relevance.sum() or 1))
         self.candidates_, self.estimator_candidates_ = candidates.as_attributes()
         self.resampled_ = any(getattr(term.model, "resampled_", False) for term in terms)
         for term in terms:  # Dozens of copies would make the stored model grow with the training rows.
-            if isinstance(model := final_step(term.model), TransferEstimator):
-                vars(model).pop("row_relevance_", None)
+            model = final_step(term.model)
+            if isinstance(model, TransferEstimator) and "row_relevance_" in vars(model):
+                delattr(model, "row_relevance_")
         return messages
 
     @property
@@ -248,81 +222,12 @@ class _Automatic(LearnerMixin, TransferEstimator):
             state.update(estimator_candidates_={}, _importances=None, _errors=None)
 
 
-def _weights(validation: CrossValidation, assessment: Assessment | None) -> dict[str, Floats]:
-    """Return the averaged candidates' weights by sharpness; their priors, if no rows were held out."""
-    if assessment is not None:
-        return assessment.weights()
-    total = sum(fit.candidate.prior for fit in validation.passed.values())
-    return {name: np.array([fit.candidate.prior / total]) for name, fit in validation.passed.items()}
-
-
-def _relevance(validation: CrossValidation, by_sharpness: Mapping[str, Floats]) -> Floats:
-    """Return each row's share of the training weight. A frozen source model has the rest."""
-    shares = [weights.sum() * validation.fits[name].relevance for name, weights in by_sharpness.items()]
-    return np.asarray(np.sum(shares, axis=0))
-
-
 def _held_out_errors(assessment: Assessment | None, floor: float) -> HeldOutErrors:
     if assessment is None:
         return HeldOutErrors(np.zeros(0), np.zeros(0))
     held_out = assessment.held_out
     residuals = assessment.cross_fitted().clip(min=floor) - held_out.truth
     return HeldOutErrors.of(residuals, held_out.effective_mass)
-
-
-def _reported_weights(
-    candidates: CandidateSet, validation: CrossValidation, by_sharpness: Mapping[str, Floats]
-) -> dict[str, Any]:
-    """Return the fields of the report that say where the weight went."""
-    weights = {name: float(np.sum(by_sharpness.get(name, 0))) for name in candidates.by_name}
-    domains = candidates.sample.domains
-    shares = np.bincount(
-        domains.codes + 1, _relevance(validation, by_sharpness), len(domains.source_names) + 1
-    )
-    source_weights = dict(zip(domains.source_names, shares[1:].tolist(), strict=True))
-    rest = 1 - float(shares.sum())
-    if any(fit.brings_source_model for fit in validation.fits.values()):
-        source_weights[SOURCE_MODEL] = rest if rest > 1e-9 else 0.0
-    kind_weights: dict[str, float] = defaultdict(float)
-    for name, weight in weights.items():
-        if weight:
-            kind_weights[candidates.kind(name)] += weight
-    return {
-        "candidate_weights": weights,
-        "source_weights": source_weights,
-        "target_weight": float(shares[0]),
-        "kind_weights": dict(kind_weights),
-    }
-
-
-def _with_verdict(
-    report: TransferReport,
-    candidates: CandidateSet,
-    validation: CrossValidation,
-    assessment: Assessment,
-    seed: int,
-) -> TransferReport:
-    names = candidates.sample.domains.source_names
-    shares = np.array([report.source_weights[name] for name in names])
-    fits = validation.passed.values()
-    if obstacle := missing_side(fits, validation.failures):
-        return attrs.evolve(report, obstacle=obstacle)
-    pooled = validation.pooled if names else validation.passed.get(SOURCE_MODEL)
-    verdict, loss_ratio, pooled_ratio = judge(
-        assessment.held_out,
-        baseline=assessment.cross_fitted(uses_source=False),
-        weighted=assessment.cross_fitted(uses_source=True),
-        pooled=None if pooled is None else np.concatenate(pooled.fold_outputs),
-        source_alone=source_alone_outputs(
-            fits, candidates.learner, candidates.learner_sample, shares, assessment.folds, seed
-        ),
-    )
-    if not np.isnan(loss_ratio.estimate) and all(is_constant(fit) for fit in fits if not fit.uses_source):
-        verdict = "cannot tell"
-        obstacle = "Target-only predicts the same for every row, so a gain over it proves nothing."
-    return attrs.evolve(
-        report, verdict=verdict, loss_ratio=loss_ratio, pooled_ratio=pooled_ratio, obstacle=obstacle
-    )
 
 
 def _warnings(failures: Mapping[str, Exception], sample: Sample, outputs: Floats) -> Iterator[str]:
