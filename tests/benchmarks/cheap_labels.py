@@ -65,8 +65,12 @@ def dataset(name, n_checked, seed=0):
 
     The target is the first `n_checked` rows and the test rows. It has true labels, and the source cheap ones.
     """
-    known, test = split(table(name), seed)
-    rows = table(name).take(np.r_[known, test])
+    return as_dataset(table(name), *split(table(name), seed), n_checked)
+
+
+def as_dataset(whole, known, test, n_checked):
+    """As `dataset`, for any table and rows."""
+    name, rows = whole.name, whole.take(np.r_[known, test])
     numbers = np.arange(len(rows.X))
     is_target = (numbers < n_checked) | (numbers >= len(known))
     task = Dataset(

@@ -1,0 +1,98 @@
+"""The rules for wrong labels, on real wrong labels and on random ones. See findings.py for the commands."""
+
+from functools import cache
+
+import attrs
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+import weightkit as wk
+from tests.benchmarks import cheap_labels, yardsticks
+from weightkit.estimators.boosting import scheme_estimator
+from weightkit.studies import compare_tasks
+from weightkit.tables import TableEncoder
+
+N_CHECKED, N_SOURCE, N_FOLDS = 200, 1000, 2
+BOOSTING = {"n_estimators": 30, "learning_rate": 0.25}
+NOISES = ("real", "random")
+# Each scheme's one tuned field, with its default first.
+GRIDS = {
+    "pooled": ("initial__weight", [1.0, 4.0, 16.0]),
+    "gapboost": ("gap__rho", [-10.0, -3.0]),
+    "trust": ("trust__strength", [1.0, 0.5]),
+    "self_paced": ("self_paced__first_share", [0.5, 0.8]),
+    "small_loss": ("small_loss__noise_rate", [0.2, 0.05]),
+    "area_under_margin": ("area_under_margin__threshold", [0.0, -1.0]),
+    "generalized_cross_entropy": ("generalized_cross_entropy__q", [0.7, 0.3]),
+    "confident_learning": None,
+    "target_alignment": ("target_alignment__warm_up", [0.1, 0.5]),
+    "knn_shapley": ("knn_shapley__k", [10, 30]),
+    "data_oob": ("data_oob__strength", [1.0, 0.5]),
+}
+# Untuned fits with no rule. The best of them bounds what moving weight to the target can give.
+TARGET_WEIGHTS = (1, 2, 4, 8, 16)
+SCORING = {"classification": yardsticks.negative_brier, "regression": "neg_root_mean_squared_error"}
+
+
+@cache
+def encoded(name):
+    """The table with numbers for features. The encoding reads no label."""
+    table = cheap_labels.table(name)
+    if "text" in table.X:
+        words = TfidfVectorizer(min_df=2, ngram_range=(1, 2), sublinear_tf=True).fit_transform(
+            table.X["text"]
+        )
+        X = TruncatedSVD(40, random_state=0).fit_transform(words)
+    else:
+        X = TableEncoder("tree").fit_transform(table.X)
+    return attrs.evolve(table, X=pd.DataFrame(np.asarray(X, float)))
+
+
+def corrupted(table, seed):
+    """The table with its errors dealt to random rows: a random other class, or a random sign."""
+    rng = np.random.default_rng([seed, 1])
+    errors = rng.permutation(table.cheap - table.truth)
+    if table.task == "regression":
+        return attrs.evolve(table, cheap=table.truth + errors * rng.choice([-1, 1], len(errors)))
+    n_classes = table.truth.max() + 1
+    other = (table.truth + rng.integers(1, n_classes, len(errors))) % n_classes
+    return attrs.evolve(table, cheap=np.where(errors != 0, other, table.truth))
+
+
+def task(name, noise, seed):
+    """One split, whose training rows come first. Both kinds of noise get the same rows."""
+    table = encoded(name) if noise == "real" else corrupted(encoded(name), seed)
+    known, test = cheap_labels.split(table, seed)
+    dataset, _, _ = cheap_labels.as_dataset(table, known[: N_CHECKED + N_SOURCE], test, N_CHECKED)
+    return attrs.evolve(dataset, X=dataset.X.to_numpy(), name=f"{name}, {noise}")
+
+
+def methods(dataset):
+    kind, found = cheap_labels.table(dataset.collection).task, {}
+    for name, grid in GRIDS.items():
+        scheme = wk.registry.default_registry().scheme(f"gradient_{name}")
+        if kind in scheme.tasks:
+            found[name] = scheme_estimator(scheme, kind, **BOOSTING)
+            if grid:
+                field, values = grid
+                found[name] = wk.TargetSearchCV(
+                    found[name], {f"scheme__{field}": values}, cv=N_FOLDS, scoring=SCORING[kind]
+                )
+    for weight in TARGET_WEIGHTS:
+        found[f"weight {weight}"] = scheme_estimator(wk.schemes.gradient_pooled(weight), kind, **BOOSTING)
+    return found
+
+
+def fit(folder, seed, tables=cheap_labels.TABLES):
+    """Run, or resume, the study of one split of every table."""
+    return compare_tasks(
+        methods,
+        [task(name, noise, seed) for name in tables for noise in NOISES],
+        cv=lambda dataset: [np.split(np.arange(len(dataset.y)), [N_CHECKED + N_SOURCE])],
+        scoring=SCORING,
+        baselines=False,
+        random_state=seed,
+        out=folder / f"noise-{seed}",
+    )
