@@ -59,7 +59,7 @@ def gather_evidence(sample: Sample, seed: int, *, progress: bool | None = False)
 
 def _encode(X: Features) -> Features:
     encoder = TableEncoder().fit(X)
-    return WordFeatures().fit(X).transform(X) if text_columns(encoder) else encoder.transform(X)
+    return WordFeatures().fit(X).transform(X) if text_columns(encoder) else encoder.encode(X)
 
 
 def _folds(sample: Sample, seed: int) -> list[Split]:
