@@ -8,7 +8,9 @@ from weightkit import Scheme, parts, rules, schemes
 from weightkit_robust.classes import BalancedClasses, ClassBalance
 from weightkit_robust.floor import EffectiveSizeFloor
 from weightkit_robust.gap import SoftGapPenalty
+from weightkit_robust.hard_rows import Focal, GroupDRO, JustTrainTwice
 from weightkit_robust.misleading import DropMisleading, SkipFirst
+from weightkit_robust.recency import Recency
 
 
 def robust_boost(
@@ -67,3 +69,23 @@ def jiang_zhai(fraction: float = 0.5, k: int | None = None) -> Scheme:
     return attrs.evolve(
         schemes.pooled(), rules=[DropMisleading(fraction, k)], stop=parts.AfterRounds(2), combiner=SkipFirst()
     )
+
+
+def gradient_focal(gamma: float = 2.0) -> Scheme:
+    """Gradient boosting on all rows, with the rule `Focal`."""
+    return schemes.gradient_pooled().with_rule("focal", Focal(gamma))
+
+
+def gradient_group_dro(eta: float = 0.1, column: str = "subgroup") -> Scheme:
+    """Gradient boosting on all rows, with the rule `GroupDRO`."""
+    return schemes.gradient_pooled().with_rule("group_dro", GroupDRO(eta, column))
+
+
+def gradient_just_train_twice(upweight: float | None = None) -> Scheme:
+    """Gradient boosting on all rows, with the rule `JustTrainTwice`."""
+    return schemes.gradient_pooled().with_rule("just_train_twice", JustTrainTwice(upweight))
+
+
+def gradient_recency(half_life: float = 365.0, column: str = "age") -> Scheme:
+    """Gradient boosting on all rows, with the rule `Recency`."""
+    return schemes.gradient_pooled().with_rule("recency", Recency(half_life, column))
