@@ -108,6 +108,8 @@ def audit(
         task=sample.task,
         caveats=(*_caveats(sample, evidence), *troubles),
         X=sliceable(X),
+        side=sample.side,
+        items=evidence.items,
         training=_training_rows(sample, posterior, favours_trusted=sample_domain is not None),
     )
 

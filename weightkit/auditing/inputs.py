@@ -11,14 +11,13 @@ import pandas as pd
 from weightkit.core import ANY_TASK, DataError, Features, Labels, Sample, Task, count_rows
 from weightkit.core.domains import TARGET, Domains, read_domains
 from weightkit.core.side import read_side
-from weightkit.labels.evidence import items_of
+from weightkit.labels.evidence import disagreeing_checks, items_of
 from weightkit.reporting.wording import counted, listed
 from weightkit.utils.validation import guess_task, read_sample, sliceable
 
 _MIN_LABELS = 10
 _MOST_CLASSES = 20
 _CHECKS_THAT_SHOULD_MATCH = 5
-_SHARE_OF_ANSWERS = 0.25
 
 
 def read_audit(
@@ -71,20 +70,8 @@ def read_audit(
 def input_warnings(sample: Sample) -> Iterator[str]:
     """Yield what looks like a slip in the checks. Refuse two that contradict each other."""
     rows = sample.indices("target")
-    items = items_of(sample)
-    checks = pd.Series(sample.y[rows], index=rows).groupby(items[rows])
-    differing = checks.transform("first") != sample.y[rows]
-    if differing.any():
-        second = differing.idxmax()
-        earlier = rows[items[rows] == items[second]][0]
-        cause = (
-            f"Two checks disagree about one item: rows {earlier} and {second} are of one group and have "
-            f"equal features, but are checked as {listed(map(repr, sample.y[[earlier, second]].tolist()))}."
-        )
-        if np.mean(np.bincount(items)[items] > 1) > _SHARE_OF_ANSWERS:
-            raise DataError(f"{cause} Correct one, or give the rows different groups if they are two things.")
-        # Where equal rows are rare they may well be two things that look alike.
-        yield f"{cause} Each keeps its own check."
+    names = sample.X.index.tolist() if isinstance(sample.X, pd.DataFrame) else range(sample.n_rows)
+    yield from disagreeing_checks(items_of(sample), rows, sample.y, names)
     if sample.classes is not None:
         usual = [name for name in pd.unique(sample.side["first_label"]) if isinstance(name, str)]
         for name in sorted(set(sample.y[rows].tolist()) - set(usual)) if usual else []:

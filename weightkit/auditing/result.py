@@ -1,6 +1,8 @@
 """What an audit found."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -9,8 +11,8 @@ import pandas as pd
 
 from weightkit.auditing.summaries import Error
 from weightkit.core import Features, Floats, Indices, Labels, Task, take_rows
-from weightkit.reporting import Findings, Section
-from weightkit.reporting.wording import counted, interval, listed
+from weightkit.reporting import Findings, Section, write_page
+from weightkit.reporting.wording import counted, listed, numbers
 
 _MOST_SHOWN = 5
 
@@ -55,6 +57,8 @@ class Audit:
     task: Task
     caveats: Sequence[str]
     _X: Features
+    _side: Mapping[str, Labels]
+    _items: Indices
     _training: tuple[Indices, Labels, Floats]
 
     def training_set(self) -> tuple[Any, Any, Floats]:
@@ -76,6 +80,27 @@ class Audit:
             weights.copy(),
         )
 
+    def report(self, path: str | PathLike[str]) -> Path:
+        """Write one self-contained web page, and return its path. It shows cells of the most doubted rows."""
+        from weightkit.auditing import page  # It imports matplotlib.
+
+        first = self.rows[pd.notna(self._side["first_label"])]
+        positions = page.most_doubted(self.rows, self._items)
+        cells, n_hidden = page.telling_cells(take_rows(self._X, positions), self.segments["segment"])
+        html = self._findings().as_page(
+            "auditing/templates/audit.html",
+            audit=self,
+            written=self._written,
+            has_found=self._has_found(),
+            mistakes=self._commonest_mistakes(),
+            corrections=self._corrections(),
+            picture=page.picture(first, self.confusions) if self._has_found() else None,
+            doubted=page.describe_rows(self.rows, positions, self._side.get("annotator")),
+            cells=cells,
+            n_hidden=n_hidden,
+        )
+        return write_page(path, html)
+
     def __repr__(self) -> str:
         return self._findings().as_text()
 
@@ -91,31 +116,63 @@ class Audit:
             legend="In brackets: 90% intervals.",
         )
 
+    def _has_found(self) -> bool:
+        """Tell whether any label is known or suggested to be wrong, or any part of the table to be worse."""
+        is_changed = self.rows["suggested"] != self.rows["label"]
+        return bool(is_changed.any() or len(self.segments) or self.annotators["stands_out"].any())
+
     def _overall(self) -> Section:
-        unchecked = self.rows[~self.rows["checked"]]
-        n_changed = int((unchecked["suggested"].to_numpy() != unchecked["label"].to_numpy()).sum())
-        about = "About " if len(unchecked) else ""
+        is_checked, error = self.rows["checked"], self._written(*self.error)
+        about = "" if is_checked.all() else "about "
         if self.task == "regression":
-            size = f"The labels are off by {about.lower()}{self._written(*self.error)} (RMSE)."
+            size = f"The labels are off by {about}{error} (RMSE)."
         else:
-            size = f"{about}{self._written(*self.error)} of the labels are wrong."
-        if not n_changed:
-            return Section(
-                [size, "No unchecked label is doubtful enough to suggest another."][: 1 + bool(about)]
+            size = f"{about.capitalize()}{error} of the labels are wrong."
+        if not self._has_found():
+            unseen = "Their RMSE" if self.task == "regression" else "The share of wrong ones"
+            return Section(["The audit finds no label to correct.", f"{unseen} is put at {error}."])
+        is_changed = self.rows["suggested"] != self.rows["label"]
+        answer = [size]
+        if n_pairs := (is_checked & pd.notna(self._side["first_label"])).sum():
+            answer.append(
+                f"The checks changed {(is_changed & is_checked).sum()} of {counted(n_pairs, 'label')}."
             )
-        return Section([size, f"Another label is suggested for {counted(n_changed, 'unchecked row')}."])
+        if n_suggested := (is_changed & ~is_checked).sum():
+            answer.append(f"Another label is suggested for {counted(n_suggested, 'unchecked row')}.")
+        elif about:
+            answer.append("No unchecked label is doubtful enough to suggest another.")
+        return Section(answer)
 
     def _mistakes(self) -> list[Section]:
-        counts = self.confusions.to_numpy() * (1 - np.eye(len(self.confusions)))
-        largest = np.argsort(-counts, axis=None, kind="stable")[:_MOST_SHOWN]
-        names = self.confusions.index.tolist()
-        sentences = [
-            f"{names[label]!r} should be {names[true]!r} in {counted(round(counts[label, true]), 'row')}"
-            for label, true in (divmod(cell, len(names)) for cell in largest)
-            if counts[label, true] >= 1
+        sentences = self._corrections() + [
+            f"{label!r} should be {true!r} in {counted(round(count), 'row')}"
+            for label, true, count, _ in self._commonest_mistakes()[:_MOST_SHOWN]
         ]
-        has_any = sentences and self.error.low > 0
-        return [Section(bullets={"The commonest mistakes, as estimated:": sentences})] if has_any else []
+        return [Section(bullets={"The main mistakes, as estimated:": sentences})] if sentences else []
+
+    def _commonest_mistakes(self) -> list[tuple[Any, Any, float, float]]:
+        """Return the first label, the true one, the expected rows, and their share of that first label's."""
+        counts, names = self.confusions.to_numpy(), self.confusions.index.tolist()
+        found = [
+            (names[label], names[true], counts[label, true], counts[label, true] / counts[label].sum())
+            for label, true in np.argwhere(counts >= 1)
+            if label != true
+        ]
+        return sorted(found, key=lambda mistake: -mistake[2]) if self._has_found() else []
+
+    def _corrections(self) -> list[str]:
+        """Say how far the suggestions move the low, the middle and the high labels of a regression."""
+        rows = self.rows[pd.notna(self._side["first_label"])]
+        if self.task != "regression" or (rows["suggested"] == rows["label"])[~rows["checked"]].all():
+            return []
+        sentences = []
+        for _, third in rows.groupby(pd.qcut(rows["label"].to_numpy(), 3, duplicates="drop"), observed=True):
+            excess = (third["label"] - third["suggested"]).mean()
+            sentences.append(
+                f"Labels from {third['label'].min():.6g} to {third['label'].max():.6g} are on average "
+                f"{numbers([abs(excess)], sign='')[0]} too {'high' if excess > 0 else 'low'}"
+            )
+        return sentences
 
     def _places(self) -> list[Section]:
         if self.segments.empty:
@@ -137,5 +194,5 @@ class Audit:
 
     def _written(self, value: float, low: float, high: float) -> str:
         if self.task == "regression":
-            return interval(value, low, high).replace("+", "").replace("e0", "e+0")
+            return "{} [{}, {}]".format(*numbers([value, low, high], sign=""))
         return f"{value:.1%} [{low:.1%}, {high:.1%}]"

@@ -69,7 +69,7 @@ def _main(
 
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "From a table to predictions": [deployment.fit, deployment.predict, plugins.show],
+    "From a table to predictions": [deployment.audit, deployment.fit, deployment.predict, plugins.show],
     "Studies": [demo.demo, studies.compare, studies.ablate, bench.bench],
     "Plugins": [plugins.plugins, plugins.check, plugins.new_plugin],
 }

@@ -1,4 +1,4 @@
-"""``weightkit fit`` and ``weightkit predict``: from a table to a model file, and on to predictions."""
+"""``weightkit audit``, ``fit`` and ``predict``: from a table to a model file, and on to predictions."""
 
 import os
 from collections.abc import Sequence
@@ -26,6 +26,36 @@ if TYPE_CHECKING:
     from weightkit.deployment.evaluation import Evaluation
 
 _MOST_IMPORTANCES = 10
+
+Keep = Annotated[list[str] | None, option("COL", "Copy a column of TABLE into the output.")]
+
+
+@grouped
+def audit(
+    flags: TableFlags,
+    out: Annotated[Path, option("CSV", "The file to write: each row's suggested label, doubt and weight.")],
+    keep: Keep = None,
+    report: Annotated[Path | None, option("HTML", "Also write a report.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Find the wrong ones among a table's labels, with the help of any that were checked."""
+    from weightkit.deployment.audits import audit_table, write_audit
+
+    _check_csv_output(out, flags.files())
+    if report:
+        _check_output("--report", report, [*flags.files(), out])
+    table = flags.read(needs_target=False, keep=[*(keep or ()), flags.label])
+    if flags.time or flags.side:
+        echo(
+            "Note: an audit leaves out the columns of --time and --side, and makes no other use of them.", ""
+        )
+    with printing_warnings():
+        found = audit_table(table, keep or (), seed, has_domains=bool(flags.domain or flags.target_file))
+    echo(str(found), "")
+    notes = write_audit(found, table, out, keep or (), is_cut=flags.above is not None)
+    echo(*(f"Note: {note}" for note in notes), f"Wrote {len(table.kept):,} rows to {out}.")
+    if report:
+        echo(f"Report: {found.report(report)}")
 
 
 @grouped
@@ -99,7 +129,7 @@ def predict(
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="CSV, .xlsx or .parquet.")],
     out: Annotated[Path, option("CSV", "The file of predictions to write.")],
     flags: FileFlags,
-    keep: Annotated[list[str] | None, option("COL", "Copy a column of TABLE into the output.")] = None,
+    keep: Keep = None,
     coverage: Annotated[
         float | None, option("P", "Of a regression's intervals. Default: 0.9.", callback=_check_coverage)
     ] = None,
@@ -110,9 +140,7 @@ def predict(
     from weightkit.deployment import load_model
     from weightkit.deployment.predictions import write_predictions
 
-    _check_output("--out", out, [model, table])
-    if out.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".parquet", ".pq"):
-        raise FormatError(f"The predictions are written as CSV. Pass --out {out.with_suffix('.csv')}.")
+    _check_csv_output(out, [model, table])
     with printing_warnings():
         loaded = load_model(model, trusted=trust or ())
         if coverage and not hasattr(loaded, "predict_interval"):
@@ -164,6 +192,14 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
         rows.append((metric, figure(model), f"{figure(low)} to {figure(high)}", figure(constant)))
     section("\nThe error on held-out rows", rows)
     echo(evaluation.method)
+
+
+def _check_csv_output(out: Path, inputs: Sequence[Path]) -> None:
+    from weightkit.core import FormatError
+
+    _check_output("--out", out, inputs)
+    if out.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".parquet", ".pq"):
+        raise FormatError(f"The rows are written as CSV. Pass --out {out.with_suffix('.csv')}.")
 
 
 def _check_output(flag: str, path: Path, inputs: Sequence[Path]) -> None:

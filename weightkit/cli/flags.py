@@ -125,9 +125,13 @@ class _RoleFlags:
     tables: Annotated[list[Path] | None, typer.Argument(metavar="TABLE", help="CSV, .xlsx or .parquet.")] = (
         None
     )
-    label: Annotated[str, option("COL", "The column to predict.", _ROLES)]
+    label: Annotated[str, option("COL", "The column to predict, or to audit.", _ROLES)]
     domain: Annotated[str | None, option("COL", "The column that says where a row is from.", _ROLES)] = None
     target: Annotated[str | None, option("NAME", "The domain to do well on.", _ROLES)] = None
+    checked: Annotated[
+        str | None, option("COL", "In place of --domain: the true label, where a row was checked.", _ROLES)
+    ] = None
+    annotator: Annotated[str | None, option("COL", "Who or what gave each first label.", _ROLES)] = None
     source: Annotated[list[Path] | None, option("FILE...", "One file for each source.", _ROLES)] = None
     target_file: Annotated[Path | None, option("FILE", "The target's own file.", _ROLES)] = None
     task: Annotated[

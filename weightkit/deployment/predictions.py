@@ -35,26 +35,35 @@ def write_predictions(
 
     def pieces() -> Iterator[str]:
         for X, kept in model.schema_.read_chunks(table, keep=keep, notes=notes, **options):
-            predicted = _predict(model, X, coverage)
-            kept.columns = pd.Index(
-                [f"{name} (input)" if name in predicted else name for name in kept.columns]
-            )
-            rows = pd.concat([kept, predicted], axis="columns").rename(columns=_as_text)
-            for name in rows.columns[[dtype.kind == "O" for dtype in rows.dtypes]]:
-                rows[name] = [_as_text(str(cell)) for cell in rows[name].tolist()]
-            # The writer does not quote a cell for a carriage return, at which a reader would end the row.
-            has_return = any("\r" in text for text in (*kept.columns, *kept.to_numpy().ravel()))
-            yield rows.to_csv(
-                index=False,
-                header=not sizes,
-                float_format="%.12g",
-                lineterminator="\n",
-                quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
-            )
-            sizes.append(len(rows))
+            yield as_csv(kept, _predict(model, X, coverage), notes, has_header=not sizes)
+            sizes.append(len(X))
 
     write_atomically(out, pieces())
     return sum(sizes), notes
+
+
+def as_csv(kept: pd.DataFrame, results: pd.DataFrame, notes: list[str], *, has_header: bool = True) -> str:
+    """Return the kept columns beside the results, with text that stays text. Note any that is renamed."""
+    names = list(kept.columns)
+    for position, name in enumerate(kept.columns):
+        if name in results:
+            while names[position] in [*results, *kept]:
+                names[position] += " (input)"
+            if has_header:
+                notes.append(f"The output has its own {name!r}, so the kept column is {names[position]!r}.")
+    rows = pd.concat([kept.set_axis(names, axis="columns"), results], axis="columns").rename(columns=_as_text)
+    texts = rows.columns[[dtype.kind == "O" for dtype in rows.dtypes]]
+    for name in texts:
+        rows[name] = [_as_text(str(cell)) for cell in rows[name].tolist()]
+    # The writer does not quote a cell for a carriage return, at which a reader would end the row.
+    has_return = any("\r" in text for text in (*names, *rows[texts].to_numpy().ravel()))
+    return rows.to_csv(
+        index=False,
+        header=has_header,
+        float_format="%.12g",
+        lineterminator="\n",
+        quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
+    )
 
 
 @warning_once(drift=False)  # The schema has checked the rows.

@@ -1,5 +1,6 @@
 """What is known of the first labels before any of them is checked."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import attrs
@@ -13,6 +14,7 @@ from weightkit.core.copies import find_items
 from weightkit.core.outputs import one_hot
 
 MAX_COLUMNS = 100
+_SHARE_OF_ANSWERS = 0.25
 
 
 @attrs.frozen(eq=False)
@@ -102,6 +104,26 @@ def first_labels(sample: Sample) -> tuple[Labels, Mask]:
 def items_of(sample: Sample) -> Indices:
     """Return a code for each row's item. Rows of one group with equal features are answers for one item."""
     return np.arange(sample.n_rows) if sample.groups is None else find_items(sample.X, sample.groups)
+
+
+def disagreeing_checks(items: Indices, checked: Indices, y: Labels, row_names: Sequence[object]) -> list[str]:
+    """Refuse two checks that disagree about one item.
+
+    Where equal rows are rare they may well be two things that look alike, so then return a warning.
+    """
+    differing = pd.Series(y[checked]).groupby(items[checked]).transform("first") != y[checked]
+    if not differing.any():
+        return []
+    later = checked[differing.argmax()]
+    earlier = checked[items[checked] == items[later]][0]
+    one, other = y[[earlier, later]].tolist()
+    cause = (
+        f"Two checks disagree about one item: rows {row_names[earlier]} and {row_names[later]} are of one "
+        f"group and have equal features, but are checked as {one!r} and {other!r}."
+    )
+    if np.mean(np.bincount(items)[items] > 1) > _SHARE_OF_ANSWERS:
+        raise DataError(f"{cause} Correct one, or give the rows different groups if they are two things.")
+    return [f"{cause} Each keeps its own check."]
 
 
 def few_columns(X: Features, seed: int) -> Floats:

@@ -7,40 +7,56 @@ import pandas as pd
 
 from weightkit.core import DataError
 from weightkit.tables.columns import as_cells
-from weightkit.tables.files import Layout, read_rows
-from weightkit.tables.messages import Messages
+from weightkit.tables.files import Layout, Row, read_rows
+from weightkit.tables.messages import Messages, places
 from weightkit.tables.names import find_column, find_columns, match
+from weightkit.tables.roles import Roles
 from weightkit.tables.rows import TableFile, is_filled, refuse_unnamed, rows_to_drop
 
 
 def read_cells(
-    paths: Sequence[Path], layout: Layout, label: str, drop: Sequence[str], messages: Messages
-) -> tuple[pd.DataFrame, list[str]]:
-    """Read whole files, each with a header that names `label`, and join them without the columns in `drop`.
+    paths: Sequence[Path], layout: Layout, roles: Roles, messages: Messages
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """Read whole files, each with a header that names the label, and join them without the dropped columns.
 
-    Returns cells indexed by (file, row), and the names that files without a header were given.
+    Returns cells indexed by (file, row), the text of the columns to keep, and the names that files without a
+    header were given.
     """
     unwanted = rows_to_drop(layout.drop_row, paths)
-    files = []
+    files, all_rows = [], {}
     for path in paths:
         with messages.collecting():
-            rows = filter(is_filled, read_rows(path, layout, messages))
-            file = TableFile(path, rows, layout, messages)
-            file.find_header([label])
+            rows = all_rows[str(path)] = list(read_rows(path, layout, messages))
+            file = TableFile(path, filter(is_filled, rows), layout, messages)
+            file.find_header([roles.label])
             files.append(file)
     first_header = next((file.header for file in files if file.header), [])
-    frames, lent = {}, []
+    frames, kept, lent = {}, [], []
     for file in files:
         with messages.collecting():
             if not file.header:
                 lent = _names_to_lend(file, first_header)
-                find_column(label, lent, "--label")
+                find_column(roles.label, lent, "--label")
                 file.lend_names(lent)
             [grid] = file.grids(unwanted[file.name])
             frames[file.name] = _name_columns(file.name, file.header, grid, messages)
-    if not frames or any(frame.empty for frame in frames.values()):
+            kept.append(_kept_cells(file, all_rows[file.name], roles.keep))
+    if not kept or any(frame.empty for frame in frames.values()):
         messages.raise_faults()
-    return _join(frames, drop, messages), lent
+    kept = [each.set_axis(kept[0].columns, axis="columns") for each in kept]
+    return _join(frames, roles.drop, messages), pd.concat(kept), lent
+
+
+def _kept_cells(file: TableFile, rows: list[Row], keep: Sequence[str]) -> pd.DataFrame:
+    """Return the untouched cells of some columns, in every row from the first filled one to the last."""
+    names = list(dict.fromkeys(find_columns(keep, filter(None, file.header), "--keep")))
+    positions, first, last = list(map(file.header.index, names)), file.top[0][0], file.top[-1][0]
+    cells_of = {
+        number: [cells[position] if position < len(cells) else "" for position in positions]
+        for number, cells in (rows if keep else [])
+        if first <= number <= last and (len(cells) > 1 or is_filled((number, cells)))
+    }
+    return pd.DataFrame(list(cells_of.values()), places(file.name, list(cells_of)), names, dtype=object)
 
 
 def _names_to_lend(file: TableFile, other_header: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from weightkit.core import DataError, Task
 from weightkit.core.errors import choices
 from weightkit.tables.columns import as_text
 from weightkit.tables.messages import where
-from weightkit.tables.names import as_strings, match
+from weightkit.tables.names import as_strings, match, split_commas
 from weightkit.utils.validation import guess_task
 
 _MOST_INFERRED_CLASSES, _MOST_POSSIBLE_CLASSES = 10, 200
@@ -23,7 +23,7 @@ def _as_paths(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) 
 
 @attrs.frozen
 class Roles:
-    """What the files and columns stand for. Each field is the flag of the same name."""
+    """What the files and columns stand for. Each field but `needs_target` is the flag of the same name."""
 
     label: str
     tables: tuple[Path, ...] = attrs.field(default=(), converter=_as_paths)
@@ -32,15 +32,30 @@ class Roles:
     source: tuple[Path, ...] = attrs.field(default=(), converter=_as_paths)
     target_file: Path | None = attrs.field(default=None, converter=attrs.converters.optional(Path))
     each_target: bool = False
+    checked: str | None = None
+    annotator: str | None = None
     group: str | None = None
     time: str | None = None
     side: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
     task: Task | None = attrs.field(default=None, converter=attrs.converters.optional(str))
     above: float | None = None
+    keep: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
     drop: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
     categorical: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
     numeric: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
     skip_incomplete: bool = False
+    needs_target: bool = True
+
+    @property
+    def targets_checks(self) -> bool:
+        """Whether the target is the checked rows, which for an audit may be none."""
+        names_domains = self.domain or self.target or self.source or self.target_file
+        return self.checked is not None or not (self.needs_target or names_domains)
+
+    def is_categorical(self, name: str) -> bool:
+        """Return whether --categorical names the column."""
+        uses = split_commas(self.categorical, unless=lambda use: match(use, [name]))
+        return any(match(each, [name]) for each in uses)
 
     def files(self, *, needs_source: bool) -> list[Path]:
         """Return the files to read, with the target's last if it has its own."""
@@ -51,11 +66,21 @@ class Roles:
             )
         is_one_table = len(files) == len(self.tables) == 1
         is_target_alone = is_one_table and not needs_source and self.target is None
-        if self.target_file is None and not (self.each_target and len(files) > 1):
+        if self.targets_checks:
+            if self.domain or self.target or self.source or self.target_file or self.each_target:
+                raise DataError(
+                    "--checked makes the checked rows the target, so leave out --domain, --target, --source, "
+                    "--target-file and --each-target."
+                )
+            if not files:
+                raise DataError("Give the TABLE that holds the labels.")
+        elif self.annotator is not None and self.needs_target:
+            raise DataError("--annotator goes with --checked. Add that, or pass the column to --drop.")
+        elif self.target_file is None and not (self.each_target and len(files) > 1):
             if not (is_target_alone or (is_one_table and self.domain is not None)):
                 raise DataError(
                     "Give one TABLE with --domain COLUMN and --target NAME, or one file for each domain "
-                    "with --source FILE ... and --target-file FILE."
+                    "with --source FILE ... and --target-file FILE, or a TABLE with --checked COLUMN."
                 )
         elif self.domain is not None or self.target is not None:
             raise DataError("Each of these files is a domain, so leave out --domain and --target.")

@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import DataError, Labels, Task
+from weightkit.core.copies import find_items
 from weightkit.core.side import read_side
+from weightkit.labels.evidence import disagreeing_checks
 from weightkit.tables.cells import Column
+from weightkit.tables.checks import CHECKED, UNCHECKED, read_checks
 from weightkit.tables.files import Layout, stored_categories
 from weightkit.tables.inference import MAX_NAMES, Inference, count_words
 from weightkit.tables.joining import read_cells
-from weightkit.tables.messages import Messages
+from weightkit.tables.messages import Messages, count_of_rows, where
 from weightkit.tables.names import find_column, find_columns, fold, match, pop_fields, split_commas
 from weightkit.tables.notation import Notation
 from weightkit.tables.roles import Roles, domains_by_file, find_target, read_label
@@ -46,7 +49,13 @@ class Table:
     notes : list of str
         What may not be as the user meant it.
     side : DataFrame or None
-        The side columns, under the names that they were asked for by.
+        The side columns, under the names that they were asked for by. With ``checked``, `y` is the checked
+        label where there is one, the target is "checked", and the side column ``first_label`` is the label's.
+    places : MultiIndex
+        Each row's file, and its number there.
+    kept : DataFrame
+        The untouched cells of the columns in ``keep``, by file and row. It also has the rows that were left
+        out.
     """
 
     X: pd.DataFrame
@@ -61,6 +70,8 @@ class Table:
     descriptions: dict[str, str]
     notes: list[str]
     side: pd.DataFrame | None = None
+    places: pd.Index = attrs.field(factory=lambda: pd.Index([]), kw_only=True)
+    kept: pd.DataFrame = attrs.field(factory=pd.DataFrame, kw_only=True)
 
     def __repr__(self) -> str:
         return "\n".join(self.summary())
@@ -90,6 +101,8 @@ class Table:
         else:
             n_target = int((self.sample_domain == self.target).sum())
             rows = f"{n_target} target rows ({self.target}) and {len(self.y) - n_target} source rows"
+            if set(self.sample_domain) <= {CHECKED, UNCHECKED} and self.target == CHECKED:
+                rows = f"{len(self.y)} rows, {n_target or 'none'} of them checked"
         return [
             f"Read {rows}. The columns:",
             *(f"  {name:{width}}  {text}" for name, text in listed.items()),
@@ -122,7 +135,9 @@ def read_table(
         Whether to refuse dates that could have the day or the month first. If not, they are categories.
     **options
         The table flags of ``weightkit fit``, such as ``domain="site"``, ``target="Leeds"``, ``drop=["id"]``,
-        ``side=["age"]``, ``na=["chol=0"]``, ``decimal=","`` or ``day_first=True``.
+        ``checked="gold"``, ``side=["age"]``, ``na=["chol=0"]``, ``decimal=","`` or ``day_first=True``.
+        ``needs_target=False`` reads as ``weightkit audit`` does: no row need be checked, and those with no
+        label are left out.
 
     Raises
     ------
@@ -133,22 +148,23 @@ def read_table(
     notation = Notation(**pop_fields(options, Notation))
     roles, messages = Roles(label, tables, **options), Messages()
     files = roles.files(needs_source=source_schema is None)
-    written, lent_names = read_cells(files, layout, label, roles.drop, messages)
+    written, kept, lent_names = read_cells(files, layout, roles, messages)
     name_of = _find_roles(written, roles, messages)
     role_of = {name: role for role, name in name_of.items()}
-    side = _find_side(written, roles, messages)
-    required = list(role_of)
+    side = _find_side(written, roles, name_of, messages)
     role_of |= {name: "side column" for name in side.values() if name not in role_of}
     stored = (name for file in files for name in stored_categories(file) if name not in role_of)
     given = {name: Column(name, "category") for name in stored}
     given |= _given_columns(written, roles, notation, role_of, source_schema, messages)
     cells = pd.DataFrame({name: notation.blank_missing(each) for name, each in written.items()}, dtype=object)
-    for name in required:
-        cells = _rows_with(name, cells, written, roles.skip_incomplete, messages)
+    cells = _complete_rows(cells, written, name_of, roles, messages)
 
-    columns, values = {}, {}
-    for name in cells.columns:
+    columns: dict[str, Column] = {}
+    values = {}
+    for name in sorted(cells.columns, key=lambda name: role_of.get(name) == "checked"):
         role = role_of.get(name)
+        if role == "checked" and (like := columns.get(name_of.get("label", ""))):
+            given[name] = Column(name, like.type)
         is_strict = strict_dates or role == "time" or name in side.values()
         inference = Inference(notation, messages, is_strict, is_label=role == "label")
         is_fitted = source_schema is not None and given.get(name) in source_schema.columns
@@ -163,7 +179,16 @@ def read_table(
             target = find_target(domains, roles, messages.notes, needs_source=source_schema is None)
     messages.raise_faults()
     label = str(by_role["label"].name)
-    y, task = read_label(by_role["label"], cells[label], roles, default_task, messages.notes)
+    side_values = {wanted: values[name] for wanted, name in side.items()}
+    if roles.targets_checks:
+        y, side_values["first_label"], domains, task = read_checks(
+            by_role, cells, roles, default_task, messages
+        )
+        target = CHECKED
+    else:
+        y, task = read_label(by_role["label"], cells[label], roles, default_task, messages.notes)
+    if "annotator" in by_role:
+        side_values["annotator"] = by_role["annotator"]
     if domains is None:
         domains, last = domains_by_file(y, files)
         target = None if roles.each_target else last
@@ -178,7 +203,8 @@ def read_table(
     if not features:
         raise DataError("No column is left to learn from. Check --drop, --sep and the file.")
     if y.dtype != object and roles.above is None:
-        messages.notes += notes_on_numbers(cells[label], by_role["label"])
+        for numbers in (by_role[role].dropna() for role in ("label", "checked") if role in by_role):
+            messages.notes += notes_on_numbers(cells[numbers.name][numbers.index], numbers)
     for name in features:
         if values[name].notna().any():
             messages.notes += notes_on_feature(
@@ -186,8 +212,13 @@ def read_table(
             )
     descriptions = {name: _describe(values[name], columns[name], role_of.get(name)) for name in columns}
     descriptions[label] = "the label: " + (_listed(y, "classes") if task == "classification" else _range(y))
+    X = pd.DataFrame({columns[name].name: values[name].reset_index(drop=True) for name in features})
+    if roles.checked is not None and "group" in by_role:
+        items = find_items(X, pd.factorize(by_role["group"])[0])
+        rows = [row if len(files) == 1 else f"{row} of {file}" for file, row in y.index]
+        messages.notes += disagreeing_checks(items, np.flatnonzero(domains == CHECKED), y.to_numpy(), rows)
     return Table(
-        X=pd.DataFrame({columns[name].name: values[name].reset_index(drop=True) for name in features}),
+        X=X,
         y=y.to_numpy(),
         sample_domain=domains.to_numpy(dtype=object),
         target=target,
@@ -200,18 +231,21 @@ def read_table(
         ),
         descriptions=descriptions,
         notes=messages.notes,
-        side=read_side({wanted: values[name] for wanted, name in side.items()}, len(y)).to_frame(),
+        side=read_side(side_values, len(y)).to_frame(),
+        places=y.index,
+        kept=kept,
     )
 
 
 def _find_roles(written: pd.DataFrame, roles: Roles, messages: Messages) -> dict[str, str]:
     """Return the column that has each role. Only the group and the time may share one."""
     name_of: dict[str, str] = {}
-    for role in ("domain", "label", "group", "time"):
+    for role in ("domain", "label", "checked", "annotator", "group", "time"):
         if (wanted := getattr(roles, role)) is not None:
             with messages.collecting():
+                _refuse_dropped(wanted, f"--{role}", roles)
                 name = find_column(wanted, written.columns, f"--{role}")
-                for other in ("domain", "label"):
+                for other in ("domain", "label", "checked", "annotator"):
                     if name_of.get(other) == name:
                         raise DataError(
                             f"--{role} and --{other} both name {name!r}. They must be different columns."
@@ -220,14 +254,26 @@ def _find_roles(written: pd.DataFrame, roles: Roles, messages: Messages) -> dict
     return name_of
 
 
-def _find_side(written: pd.DataFrame, roles: Roles, messages: Messages) -> dict[str, str]:
+def _refuse_dropped(wanted: str, flag: str, roles: Roles) -> None:
+    if match(wanted, [*roles.drop, *",".join(roles.drop).split(",")]):
+        raise DataError(f"{flag} and --drop both name {wanted!r}. {flag} alone makes it no feature.")
+
+
+def _find_side(
+    written: pd.DataFrame, roles: Roles, name_of: dict[str, str], messages: Messages
+) -> dict[str, str]:
     """Return each side column by the name that was asked for, which is the one that a rule will use."""
     side = {}
     for wanted in split_commas(roles.side, unless=lambda use: match(use, written.columns)):
         with messages.collecting():
-            if match(wanted, [*roles.drop, *",".join(roles.drop).split(",")]):
-                raise DataError(f"--side and --drop both name {wanted!r}. --side alone makes it no feature.")
-            side[wanted.strip()] = find_column(wanted, written.columns, "--side")
+            _refuse_dropped(wanted, "--side", roles)
+            name = find_column(wanted, written.columns, "--side")
+            if name == name_of.get("checked"):
+                raise DataError(f"--side and --checked both name {name!r}. They must be different columns.")
+            role = {"first_label": "checked", "annotator": "annotator"}.get(wanted.strip())
+            if role in name_of:
+                raise DataError(f"--{role} makes the side column {wanted!r}. Leave it out of --side.")
+            side[wanted.strip()] = name
     return side
 
 
@@ -240,7 +286,8 @@ def _given_columns(
     messages: Messages,
 ) -> dict[str, Column]:
     """Return the columns whose type is settled by a flag, by their role, or by the source model."""
-    given = {name: Column(name, "category") for name, role in role_of.items() if role in ("domain", "group")}
+    of_names = ("domain", "group", "annotator")
+    given = {name: Column(name, "category") for name, role in role_of.items() if role in of_names}
     with messages.collecting():
         names = find_columns(roles.numeric, written.columns, "--numeric")
         given |= {name: Column(name, "number") for name in names}
@@ -260,23 +307,28 @@ def _given_columns(
     return given
 
 
-def _rows_with(
-    name: str, cells: pd.DataFrame, written: pd.DataFrame, skip: bool, messages: Messages
+def _complete_rows(
+    cells: pd.DataFrame, written: pd.DataFrame, name_of: dict[str, str], roles: Roles, messages: Messages
 ) -> pd.DataFrame:
-    """Refuse the rows that have no value in a required column, or with `skip` leave them out."""
-    missing = cells[name] == ""
-    if not missing.any():
-        return cells
-    (file, row), count = cells.index[missing][0], f"{missing.sum()} of {len(cells)} rows"
-    if skip and not missing.all():
-        messages.notes.append(
-            f"Left out {count} for having no {name!r}; the first is {file}, row {row}, column {name!r}."
-        )
-        return cells[~missing]
-    mark = written[name][file, row]
-    problem = f" has no value ({count}). Fill it in, or pass --skip-incomplete to leave such rows out."
-    hint = f" If {mark!r} is a value, pass --not-na {mark!r}." if mark else ""
-    messages.fault_in(cells[name], missing, "empty", problem + hint)
+    """Refuse the rows that have no value in a required column, or else leave them out."""
+    for role in (role for role in name_of if role not in ("checked", "annotator")):
+        name = name_of[role]
+        missing = cells[name] == ""
+        if role == "label" and "checked" in name_of and not missing.all():
+            missing &= cells[name_of["checked"]] == ""
+        if not missing.any():
+            continue
+        first, count = where(cells[name], missing), f"{missing.sum()} of {len(cells)} rows"
+        mark = written[name][cells.index[missing][0]]
+        hint = f" If {mark!r} is a value, pass --not-na {mark!r}." if mark else ""
+        # An audit loses nothing by that, since there is no label to doubt.
+        may_skip = roles.skip_incomplete or (role == "label" and not roles.needs_target)
+        if may_skip and not missing.all():
+            messages.notes.append(f"Left out {count} for having no {name!r}; the first is {first}.{hint}")
+            cells = cells[~missing]
+        else:
+            cure = "Fill it in, or pass --skip-incomplete to leave such rows out."
+            messages.fault_in(cells[name], missing, "empty", f" has no value ({count}). {cure}{hint}")
     return cells
 
 
@@ -299,14 +351,15 @@ def _check_column(
             f"Column {name!r} has {n_names:,} different values in {len(values):,} rows, such as "
             f"{values.dropna().iloc[0]!r:.60}, which is too many to learn from. {cure}, or group them."
         )
-    categorical = split_commas(roles.categorical, unless=lambda use: match(use, [name]))
-    is_kept_apart = any(match(each, [name]) for each in categorical)
-    if role not in (None, "time") and not is_kept_apart and (spelling := second_spelling(values)):
+    may_differ = role in (None, "time", "checked") or roles.is_categorical(name)
+    if not may_differ and (spelling := second_spelling(values)):
         messages.fault(f"{spelling} Correct it, or pass --categorical {name!r} to keep the two apart.")
 
 
 def _describe(values: pd.Series, column: Column, role: str | None) -> str:
     known = values.dropna()
+    if role == "checked":
+        return f"the checked label, in {count_of_rows(len(known))}"
     if known.empty:
         return f"the {role}: empty" if role else "empty, so left out"
     if column.type == "category":
