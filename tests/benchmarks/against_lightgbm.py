@@ -1,6 +1,6 @@
 """The gradient estimators beside LightGBM, on synthetic problems that are hard on one part of boosting each.
 
-python -m tests.benchmarks.against_lightgbm [--repeats 3] [--only WORD ...]
+python -m tests.benchmarks.against_lightgbm [--repeats 2] [--only WORD ...]
 
 LightGBM gets the same rows and a column for the domain, once at its defaults and once with matched settings.
 A ratio is our loss on new target rows over LightGBM's: RMSE, pinball loss or log loss.
@@ -163,7 +163,7 @@ def losses(problem, loss="squared", seed=0, n_source=2000, n_target=200):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--only", nargs="+", default=[""], help="words in a problem's or a loss's name")
     arguments = parser.parse_args()
     cases = [(name, loss) for name in REGRESSIONS for loss in LOSSES] + [
