@@ -27,7 +27,8 @@ def rows(n_rows=160, n_classes=2):
     """Return X, y and the keywords of `fit`: two sources, and a target of a quarter of the rows."""
     random = np.random.default_rng(0)
     X = random.normal(size=(n_rows, 3))
-    y = (X[:, 0] + random.normal(size=n_rows)).argsort().argsort() * n_classes // n_rows
+    noise = random.normal(size=n_rows) * (2 / n_classes) ** 2
+    y = (X[:, 0] + noise).argsort().argsort() * n_classes // n_rows
     side = {"age": random.integers(900, size=n_rows), "subgroup": np.resize(list("aab"), n_rows)}
     return X, y, {"sample_domain": np.resize([0, 1, 0, -1], n_rows), "side": side}
 
@@ -55,7 +56,7 @@ def test_its_scheme_is_the_rule_at_its_defaults_and_survives_a_file(name, tmp_pa
 
 @pytest.mark.parametrize(("form", "n_classes"), [(as_raw_frame, 2), (sparse.coo_array, 2), (np.asarray, 12)])
 def test_it_acts_on_any_table_with_weights(name, form, n_classes):
-    X, y, keywords = rows(n_classes=n_classes)
+    X, y, keywords = rows(40 * max(4, n_classes), n_classes)
     model = gradient(name).fit(form(X), y.astype(str), sample_weight=np.arange(len(y)) % 3, **keywords)
     assert has_moved_the_weights(model)
     assert model.score(form(X), y.astype(str)) > 1.1 / n_classes

@@ -93,8 +93,8 @@ class JustTrainTwice(Level):
     Parameters
     ----------
     upweight : float, at least 1, optional
-        By default ``(n_classes − 1) · right rows / wrong rows``, at which the first fit is as good as chance.
-        More than that, or `ErrorUpweight` as well, rewards a model for reversing it.
+        By default the number of right rows for each wrong one, so that the wrong rows hold half the weight.
+        More than that, or `ErrorUpweight` as well, rewards a model for reversing the first fit.
     after : float between 0 and 1
         The fraction of the rounds that make the first fit. A long fit learns every row, and finds none.
 
@@ -116,7 +116,7 @@ class JustTrainTwice(Level):
 
     def log_level(self, round: Round, memory: Mask | None) -> Floats:
         sample = round.sample
-        if memory is None or sample.classes is None:
+        if memory is None:
             return np.zeros(sample.n_rows)
-        at_chance = (len(sample.classes) - 1) * sample.size(~memory) / sample.size(memory)
-        return np.where(memory, np.log(self.upweight or max(1, at_chance)), 0.0)
+        upweight = self.upweight or max(1, sample.size(~memory) / sample.size(memory))
+        return np.where(memory, np.log(upweight), 0.0)
