@@ -12,7 +12,17 @@ import pytest
 import weightkit as wk
 
 PACKAGES = sorted(Path(__file__).parent.glob("weightkit-*"))
-SUBMODULES = ("core", "datasets", "learners", "model_selection", "parts", "rules", "schemes", "testing")
+SUBMODULES = (
+    "core",
+    "datasets",
+    "learners",
+    "model_selection",
+    "parts",
+    "rules",
+    "schemes",
+    "tables",
+    "testing",
+)
 PUBLIC = {
     module: set(importlib.import_module(module).__all__)
     for module in ("weightkit", *(f"weightkit.{name}" for name in SUBMODULES))
@@ -70,6 +80,7 @@ def test_a_private_name_is_found(source):
 def test_only_public_names_are_used(package):
     files = [
         package.parent / "real_data.py",
+        package.parent / "cost.py",
         *package.glob("*.py"),
         *package.glob("src/*/*.py"),
         *package.glob("tests/*.py"),
@@ -87,6 +98,14 @@ def test_everything_exported_is_registered_and_in_the_readme(package):
     assert {component.factory for component in components} == {getattr(module, x) for x in module.__all__}
     readme = (package / "README.md").read_text(encoding="utf-8")
     assert [component.name for component in components if component.name not in readme] == []
+
+
+def test_the_manual_lists_every_rule():
+    page = (Path(__file__).parents[1] / "docs" / "rules.md").read_text(encoding="utf-8")
+    ours = {"weightkit", *(package.name.removeprefix("weightkit-") for package in PACKAGES)}
+    rules = [rule for rule in wk.Registry().components("rule") if rule.plugin in ours]
+    assert {rule.plugin for rule in rules} >= {"weightkit", "noise", "robust"}
+    assert [rule.name for rule in rules if f"\n| `{rule.name}` |" not in page] == []
 
 
 @each_package
