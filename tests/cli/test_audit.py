@@ -132,6 +132,8 @@ def test_no_output_replaces_a_file_that_is_needed(outputs):
             ["--group", "item"],
             "Two checks disagree about one item: rows 2 and 3",
         ),
+        ({"classes": ("0", "1"), "gold": {7: "TRUE"}}, [], "must be written as the first labels are"),
+        ({"gold": dict.fromkeys(range(22, 82), "-")}, [], "was not checked, pass --na gold=-"),
         ({}, ["--annotator", "gold"], "--annotator and --checked both name 'gold'"),
         ({}, ["--annotator", "who", "--group", "WHO"], "--group and --annotator both name 'who'"),
         ({}, ["--checked", "cheap"], "--checked and --label both name 'cheap'"),
@@ -153,6 +155,13 @@ def test_a_slip_is_named(command, cells, flags, cause):
 def test_a_fit_needs_checked_and_unchecked_rows(cell, cause):
     save(gold=cell)
     assert cause in run("fit", "t.csv", *ROLES, "--out", "m.skops", code=1)
+
+
+def test_ticks_in_place_of_labels_are_noted():
+    save(("0", "1"), gold=["1"] * 20 + [""] * 60)
+    assert "as a tick would be" in str(read_table("t.csv", label="cheap", checked="gold"))
+    save(("0", "1"))
+    assert "tick" not in str(read_table("t.csv", label="cheap", checked="gold"))
 
 
 def test_the_checked_rows_are_the_target_and_the_first_labels_a_side_column():

@@ -77,7 +77,12 @@ def _draw_corrections(rows: pd.DataFrame, figure: Figure) -> None:
         some = rows[rows["checked"] == is_checked]
         if len(some):
             some = some.sample(min(len(some), _MOST_POINTS), random_state=0)
-            style = {"color": pictures.COLOURS[is_checked], "alpha": alpha, "linewidths": 0, "label": name}
+            style: dict[str, Any] = {
+                "color": pictures.COLOURS[is_checked],
+                "alpha": alpha,
+                "linewidths": 0,
+                "label": name,
+            }
             axes.scatter(some["label"], some["suggested"] - some["label"], size, **style)
     axes.set(xlabel="first label", ylabel="correction")
     figure.legend(loc="outside upper right", ncols=2, frameon=False)

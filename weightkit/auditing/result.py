@@ -165,8 +165,9 @@ class Audit:
         rows = self.rows[pd.notna(self._side["first_label"])]
         if self.task != "regression" or (rows["suggested"] == rows["label"])[~rows["checked"]].all():
             return []
-        sentences = []
-        for _, third in rows.groupby(pd.qcut(rows["label"].to_numpy(), 3, duplicates="drop"), observed=True):
+        sentences, labels = [], rows["label"].to_numpy()
+        thirds = np.searchsorted(np.quantile(labels, [1 / 3, 2 / 3]), labels)
+        for _, third in rows.groupby(pd.Index(thirds)):
             excess = (third["label"] - third["suggested"]).mean()
             sentences.append(
                 f"Labels from {third['label'].min():.6g} to {third['label'].max():.6g} are on average "
@@ -194,5 +195,7 @@ class Audit:
 
     def _written(self, value: float, low: float, high: float) -> str:
         if self.task == "regression":
-            return "{} [{}, {}]".format(*numbers([value, low, high], sign=""))
-        return f"{value:.1%} [{low:.1%}, {high:.1%}]"
+            texts = numbers([value, low, high], sign="")
+        else:
+            texts = [f"{share:.1%}" for share in (value, low, high)]
+        return texts[0] if self.rows["checked"].all() else "{} [{}, {}]".format(*texts)

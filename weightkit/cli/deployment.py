@@ -39,6 +39,8 @@ def audit(
     seed: Seed = 0,
 ) -> None:
     """Find the wrong ones among a table's labels, with the help of any that were checked."""
+    from attrs import evolve
+
     from weightkit.deployment.audits import audit_table, write_audit
 
     _check_csv_output(out, flags.files())
@@ -49,9 +51,9 @@ def audit(
         echo(
             "Note: an audit leaves out the columns of --time and --side, and makes no other use of them.", ""
         )
-    with printing_warnings():
+    with printing_warnings() as warnings:
         found = audit_table(table, keep or (), seed, has_domains=bool(flags.domain or flags.target_file))
-    echo(str(found), "")
+    echo(str(evolve(found, caveats=[each for each in found.caveats if each not in warnings])), "")
     notes = write_audit(found, table, out, keep or (), is_cut=flags.above is not None)
     echo(*(f"Note: {note}" for note in notes), f"Wrote {len(table.kept):,} rows to {out}.")
     if report:

@@ -13,6 +13,7 @@ from weightkit.core.arrays import Features, Indices
 from weightkit.core.folds import held_out_rows, out_of_fold, target_folds
 from weightkit.deployment.model import fit_rows
 from weightkit.tables import Table
+from weightkit.tables.checks import CHECKED
 from weightkit.utils.metrics import as_outputs, model_outputs
 from weightkit.utils.validation import read_sample
 
@@ -40,14 +41,16 @@ class Evaluation:
     scores: pd.DataFrame
     n_rows: int
     n_folds: int
+    is_on_checks: bool = False
 
     @property
     def method(self) -> str:
         """How the scores were made."""
+        caveat = " If the rows were checked for being doubted, they are harder than the rest of the table."
         return (
             f"On {self.n_rows} target rows held out in {self.n_folds} folds, with the whole fit repeated "
             "for each. The 90% interval resamples the rows. The constant is the target's mean, or its "
-            "class shares."
+            f"class shares.{caveat if self.is_on_checks else ''}"
         )
 
 
@@ -87,4 +90,4 @@ def evaluate(estimator: Learner, table: Table, seed: int) -> Evaluation:
         interval = np.quantile(resampled, [0.05, 0.95])
         scores[name] = [metric(truth, outputs, ones), *interval, metric(truth, constants, ones)]
     frame = pd.DataFrame.from_dict(scores, orient="index", columns=["model", "low", "high", "constant"])
-    return Evaluation(frame, len(rows), len(folds))
+    return Evaluation(frame, len(rows), len(folds), is_on_checks=table.target == CHECKED)

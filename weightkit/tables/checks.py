@@ -2,10 +2,13 @@
 
 import shlex
 
+import numpy as np
 import pandas as pd
 
 from weightkit.core import Task
+from weightkit.core.copies import find_items
 from weightkit.core.errors import choices
+from weightkit.labels.evidence import disagreeing_checks
 from weightkit.tables.messages import Messages, where
 from weightkit.tables.names import match
 from weightkit.tables.roles import Roles, read_label
@@ -13,7 +16,7 @@ from weightkit.tables.roles import Roles, read_label
 CHECKED, UNCHECKED = "checked", "unchecked"
 """The domains of a table whose target is its checked rows."""
 
-_CHECKS_THAT_SHOULD_MATCH = 5
+_ENOUGH_CHECKS = 5
 _HOW_TO_CHECK = "It should hold the true label where a row was checked, and be blank elsewhere."
 
 
@@ -42,6 +45,14 @@ def read_checks(
     return best, labels["label"].reindex(cells.index), is_checked.map({True: CHECKED, False: UNCHECKED}), task
 
 
+def check_items(X: pd.DataFrame, y: pd.Series, groups: pd.Series, domains: pd.Series) -> list[str]:
+    """Refuse two checks that disagree about one item, or return a note on them, by their rows in the file."""
+    is_one_file = len(y.index.unique("file")) == 1
+    rows = [row if is_one_file else f"{row} of {file}" for file, row in y.index]
+    items = find_items(X, pd.factorize(groups)[0])
+    return disagreeing_checks(items, np.flatnonzero(domains == CHECKED), y.to_numpy(), rows)
+
+
 def _check_coverage(truth: pd.Series, roles: Roles, messages: Messages) -> None:
     """Say if no row is checked, or every row. An audit can go on, but nothing can be transferred."""
     if truth.isna().all() or truth.notna().all():
@@ -51,7 +62,12 @@ def _check_coverage(truth: pd.Series, roles: Roles, messages: Messages) -> None:
 
 
 def _check_classes(first: pd.Series, checks: pd.Series, roles: Roles, messages: Messages) -> None:
-    """Refuse checks that are spelt otherwise than the first labels, and note any other new class."""
+    """Refuse checks that are spelt otherwise than the first labels, or are marks. Note any new class."""
+    n_changed = (first.reindex(checks.index).dropna() != checks.iloc[0]).sum()
+    if checks.nunique() == 1 and n_changed >= _ENOUGH_CHECKS:
+        messages.notes.append(
+            f"Every check in {checks.name!r} is the same, as a tick would be. {_HOW_TO_CHECK}"
+        )
     usual = first.unique().tolist()
     new = checks[~checks.isin(usual)].unique().tolist()
     names = sorted(map(str, usual))
@@ -61,9 +77,15 @@ def _check_classes(first: pd.Series, checks: pd.Series, roles: Roles, messages: 
             cure = f"Spell both alike, or pass --categorical {shlex.quote(str(checks.name))} if they differ."
             problem = f"{holds}, which the first labels spell {spelling!r}. {cure}"
             messages.fault_in(checks, checks == name, f"spelling {name}", problem)
-        elif len(checks) >= _CHECKS_THAT_SHOULD_MATCH and checks.isin(new).all():
+        elif len(checks) >= _ENOUGH_CHECKS and checks.isin(new).all():
             problem = f"{holds}, and no value of the column is among the first labels. {_HOW_TO_CHECK}"
             messages.fault_in(checks, checks == name, "no label", f"{problem} {choices(str(name), names)}")
+        elif 2 * (checks == name).sum() > len(first):
+            mark = shlex.quote(f"{checks.name}={name}")
+            messages.fault(
+                f"{where(checks, checks == name)}{holds}, as most rows do, and no first label does. If it "
+                f"means that the row was not checked, pass --na {mark}."
+            )
         else:
             messages.notes.append(
                 f"{where(checks, checks == name)}{holds}, which no first label does, so it counts as a class "

@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import DataError, Labels, Task
-from weightkit.core.copies import find_items
 from weightkit.core.side import read_side
-from weightkit.labels.evidence import disagreeing_checks
 from weightkit.tables.cells import Column
-from weightkit.tables.checks import CHECKED, UNCHECKED, read_checks
+from weightkit.tables.checks import CHECKED, UNCHECKED, check_items, read_checks
 from weightkit.tables.files import Layout, stored_categories
 from weightkit.tables.inference import MAX_NAMES, Inference, count_words
 from weightkit.tables.joining import read_cells
@@ -161,6 +159,7 @@ def read_table(
 
     columns: dict[str, Column] = {}
     values = {}
+    # The checks come last, and are read as the first labels were.
     for name in sorted(cells.columns, key=lambda name: role_of.get(name) == "checked"):
         role = role_of.get(name)
         if role == "checked" and (like := columns.get(name_of.get("label", ""))):
@@ -170,6 +169,8 @@ def read_table(
         is_fitted = source_schema is not None and given.get(name) in source_schema.columns
         columns[name], values[name] = inference.read(cells[name], given.get(name), is_fitted=is_fitted)
         _check_column(values[name], columns[name], role, roles, messages)
+        if role == "checked" and values[name].count() < (cells[name] != "").sum():
+            messages.hints.append(f"The checks in {name!r} must be written as the first labels are.")
     by_role = {role: values[name] for role, name in name_of.items()}
     by_role |= {role: each.astype(object) for role, each in by_role.items() if each.dtype == "category"}
 
@@ -181,10 +182,8 @@ def read_table(
     label = str(by_role["label"].name)
     side_values = {wanted: values[name] for wanted, name in side.items()}
     if roles.targets_checks:
-        y, side_values["first_label"], domains, task = read_checks(
-            by_role, cells, roles, default_task, messages
-        )
-        target = CHECKED
+        y, first, domains, task = read_checks(by_role, cells, roles, default_task, messages)
+        target, side_values["first_label"] = CHECKED, first
     else:
         y, task = read_label(by_role["label"], cells[label], roles, default_task, messages.notes)
     if "annotator" in by_role:
@@ -214,9 +213,7 @@ def read_table(
     descriptions[label] = "the label: " + (_listed(y, "classes") if task == "classification" else _range(y))
     X = pd.DataFrame({columns[name].name: values[name].reset_index(drop=True) for name in features})
     if roles.checked is not None and "group" in by_role:
-        items = find_items(X, pd.factorize(by_role["group"])[0])
-        rows = [row if len(files) == 1 else f"{row} of {file}" for file, row in y.index]
-        messages.notes += disagreeing_checks(items, np.flatnonzero(domains == CHECKED), y.to_numpy(), rows)
+        messages.notes += check_items(X, y, by_role["group"], domains)
     return Table(
         X=X,
         y=y.to_numpy(),
