@@ -3,6 +3,7 @@
 import argparse
 import time
 import tracemalloc
+import warnings
 
 import numpy as np
 
@@ -27,6 +28,7 @@ def cost(scheme: str, n_source: int, *, traced: bool = False) -> float:
 
 def print_costs(schemes: list[str]) -> None:
     """Print a Markdown table of time at 100,000 source rows, and of memory at that size and a quarter."""
+    warnings.simplefilter("ignore", wk.TransferWarning)  # Ten rounds are too few to learn much.
     cost("gradient_pooled", 1000)  # The first fit pays for the imports.
     pooled = cost("gradient_pooled", 100_000)
     print(f"\ngradient_pooled takes {pooled:.1f} s\n")

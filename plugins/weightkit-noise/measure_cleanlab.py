@@ -10,10 +10,10 @@ from weightkit_noise import ConfidentLearning
 from weightkit.testing import fake_round, level_after
 
 print(f"cleanlab {cleanlab.__version__}\n")
-print("| Problem | Flagged by both | By us only | Of those, the label is likeliest | By cleanlab only |")
-print("|---|--:|--:|--:|--:|")
+print("| Problem | Flagged by both | By us only | By cleanlab only |")
+print("|---|--:|--:|--:|")
 for problem in PROBLEMS:
-    counts = np.zeros(4, dtype=int)
+    counts = np.zeros(3, dtype=int)
     for seed in SEEDS:
         X, y, _ = flipped(problem, seed)
         X, y = X[:N_SOURCE], y[:N_SOURCE]
@@ -23,8 +23,5 @@ for problem in PROBLEMS:
             level_after(ConfidentLearning(on="all"), fake_round(y=y, probabilities={"out_of_fold": p})) == 0
         )
         theirs = cleanlab.filter.find_label_issues(y, p, filter_by="confident_learning", n_jobs=1)
-        only_ours = ours & ~theirs
-        counts += np.sum(
-            [ours & theirs, only_ours, only_ours & (p.argmax(axis=1) == y), theirs & ~ours], axis=1
-        )
+        counts += np.sum([ours & theirs, ours & ~theirs, theirs & ~ours], axis=1)
     print(f"| {problem} | {' | '.join(map(str, counts))} |", flush=True)

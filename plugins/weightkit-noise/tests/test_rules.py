@@ -101,10 +101,17 @@ def test_confident_learning_agrees_with_a_loop_over_the_rows():
     kept = []
     for row, label in zip(p, y, strict=True):
         reached = [k for k in range(3) if row[k] >= thresholds[k]]
-        kept.append(not reached or max(reached, key=row.__getitem__) == label)
+        kept.append(not reached or row.argmax() == label or max(reached, key=row.__getitem__) == label)
     round = fake_round(y=y, sample_weight=mass, probabilities={"out_of_fold": p})
     assert 10 < sum(kept) < 80
     assert_allclose(level_after(ConfidentLearning(on="all"), round), kept)
+
+
+def test_confident_learning_spares_a_label_that_is_the_likeliest():
+    # The thresholds are 0.64 and 0.3. Rows 2 and 3 reach only the rare class's.
+    p = np.array([0.05, 0.05, 0.4, 0.94, 0.3])
+    round = fake_round(y=[0, 0, 0, 0, 1], probabilities={"out_of_fold": np.column_stack([1 - p, p])})
+    assert_allclose(level_after(ConfidentLearning(on="all"), round), [1, 1, 1, 0, 1])
 
 
 def test_data_oob_agrees_with_bags_fitted_by_hand():

@@ -13,7 +13,8 @@ class ConfidentLearning(SourceLevel):
 
     A class's threshold is its mean probability over the rows with that label. A row gets 0 if, of the
     classes that reach their thresholds, the likeliest is not its label. These are the rows off the diagonal
-    of the paper's confident joint. The paper's reweighting of the classes afterwards is left out.
+    of the paper's confident joint. As in the authors' cleanlab, a row stays if its label is the likeliest of
+    all, which spares a common class. The paper's reweighting of the classes afterwards is left out.
 
     Parameters
     ----------
@@ -21,8 +22,8 @@ class ConfidentLearning(SourceLevel):
 
     References
     ----------
-    Northcutt, Jiang and Chuang (2021), Confident learning: estimating uncertainty in dataset labels. Compared
-    with the authors' cleanlab on the same probabilities: see the README.
+    Northcutt, Jiang and Chuang (2021), Confident learning: estimating uncertainty in dataset labels. Checked
+    against cleanlab on the same probabilities.
     """
 
     tasks = CLASSIFICATION
@@ -37,7 +38,9 @@ class ConfidentLearning(SourceLevel):
         totals = (sample.mass * fit.label_probabilities) @ is_label
         thresholds = np.divide(totals, class_sizes, out=np.full(len(totals), np.inf), where=class_sizes > 0)
         confident = np.where(fit.probabilities >= thresholds - 1e-9, fit.probabilities, 0)
-        return to_log(confident[is_label] >= confident.max(axis=1) - 1e-9)
+        is_disputed = confident.max(axis=1) > confident[is_label] + 1e-9
+        is_outvoted = fit.probabilities.max(axis=1) > fit.label_probabilities + 1e-9
+        return to_log(~(is_disputed & is_outvoted))
 
 
 @attrs.frozen
@@ -74,7 +77,7 @@ class DataOOB(SourceLevel):
             score = np.exp(-fit.log_loss) if sample.classes is None else fit.predictions == sample.y
             right += ~in_bag * score
             asked += ~in_bag
-        return right / asked
+        return np.asarray(right / asked)
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
         return to_log(memory)

@@ -98,7 +98,7 @@ class AreaUnderMargin(SourceLevel):
     def remember(self, round: Round, memory: Floats | None) -> Floats:
         is_label = round.sample.y[:, np.newaxis] == round.sample.classes
         rival = np.where(is_label, 0, round.ensemble.probabilities).max(axis=1)
-        margin = -round.ensemble.log_loss - np.log(rival.clip(1e-12))
+        margin: Floats = -round.ensemble.log_loss - np.log(rival.clip(1e-12))
         return margin if memory is None else memory + (margin - memory) / (round.index + 1)
 
     def log_level(self, round: Round, memory: Floats) -> Floats:

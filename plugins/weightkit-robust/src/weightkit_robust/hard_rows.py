@@ -37,7 +37,7 @@ class Focal(Level):
         return p if memory is None else memory + (p - memory) / (1 + self.gamma)
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
-        return self.gamma * np.log((1 - memory).clip(1e-12))
+        return np.asarray(self.gamma * np.log((1 - memory).clip(1e-12)))
 
 
 @attrs.frozen

@@ -33,7 +33,7 @@ class Recency(Level):
     def log_level(self, round: Round, memory: None) -> Floats:
         age = pd.Series(round.sample.side[self.column]).infer_objects()
         if age.dtype.kind == "m":
-            age = age / pd.Timedelta(days=1)
+            age = pd.to_timedelta(age) / pd.Timedelta(days=1)
         if age.dtype.kind not in "iuf" or not np.isfinite(age).all():
             raise DataError(
                 f"Recency needs a number or a duration in every row of the side column {self.column!r}. "
