@@ -25,8 +25,9 @@ class Candidate:
         candidate.
     prior : float above 0
         Its weight, relative to the other candidates', before any held-out row is seen.
-    rows : {"all", "target"}
-        The rows that it is fitted on.
+    rows : {"all", "target", "corrected"}
+        The rows that it is fitted on. ``"corrected"`` is every row, as one domain, with its label corrected
+        by the model of wrong labels. That needs the side column ``first_label``.
     encode : bool, optional
         Whether it gets X through a `TableEncoder`. By default it gets X as it came, unless that is a raw
         table which it refuses.
@@ -42,8 +43,8 @@ class Candidate:
 
     estimator: Learner | Scheme | str = attrs.field()
     prior: float = attrs.field(default=1.0, validator=number(above=0))
-    rows: Literal["all", "target"] = attrs.field(
-        default="all", kw_only=True, validator=one_of("all", "target")
+    rows: Literal["all", "target", "corrected"] = attrs.field(
+        default="all", kw_only=True, validator=one_of("all", "target", "corrected")
     )
     encode: bool | None = attrs.field(default=None, kw_only=True, validator=one_of(None, False, True))
     kind: str | None = attrs.field(default=None, kw_only=True)

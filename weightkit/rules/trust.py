@@ -72,18 +72,22 @@ class LabelTrust(Level):
         return scaled_logs(self, np.log(trust / memory["trust"]), round)
 
 
-def _trust(sample: Sample, outputs: Floats, checked: Indices) -> Floats:
-    """Return the trust in each row's `y`, given the true labels of the `checked` rows alone."""
+def with_first_labels(sample: Sample) -> Sample:
+    """Return the sample with a ``first_label`` that is `y` on the source, and as given on the target."""
     is_target = sample.domains.is_target
     first = np.where(is_target, None, sample.y.astype(object))
     if "first_label" in sample.side:
         labels, has_first = first_labels(sample)
         first[is_target & has_first] = labels[is_target & has_first]
-    cheap = attrs.evolve(sample, side={**sample.side, "first_label": first})
-    evidence = Evidence.of(cheap, outputs, _scaled_features(sample.X), _SEED)
+    return attrs.evolve(sample, side={**sample.side, "first_label": first})
+
+
+def _trust(sample: Sample, outputs: Floats, checked: Indices) -> Floats:
+    """Return the trust in each row's `y`, given the true labels of the `checked` rows alone."""
+    evidence = Evidence.of(with_first_labels(sample), outputs, _scaled_features(sample.X), _SEED)
     checked = checked[evidence.has_first[checked]]
     trust = label_posterior(evidence, checked, as_outputs(sample)[checked], _SEED).trust
-    return np.where(is_target, 1.0, np.maximum(trust, _LEAST_TRUST))
+    return np.where(sample.domains.is_target, 1.0, np.maximum(trust, _LEAST_TRUST))
 
 
 def _scaled_features(X: Features) -> Features | None:

@@ -36,6 +36,7 @@ class Assessment:
         self._averaging = averaging
         self._seed = seed
         outputs = {name: np.concatenate(fit.fold_sharpened, axis=1) for name, fit in fits.items()}
+        self._corrected = [name for name, fit in fits.items() if fit.candidate.rows == "corrected"]
         self._names = np.array([name for name in fits for _ in outputs[name]], dtype=object)
         rows = held_out_rows(folds)
         self.held_out = HeldOut(
@@ -48,8 +49,8 @@ class Assessment:
         )
 
     def drop_source_models(self) -> None:
-        """Leave only the target-only models in the average."""
-        kept = ~self.held_out.uses_source
+        """Leave only the target-only models in the average, and those that first correct the labels."""
+        kept = ~self.held_out.uses_source | [name in self._corrected for name in self._names]
         self._names = self._names[kept]
         self.held_out = self.held_out.subset(kept, np.ones(len(self.held_out.mass), dtype=bool))
 

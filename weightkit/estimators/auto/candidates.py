@@ -14,6 +14,7 @@ from weightkit.core import DataError, Learner, Sample, SchemeError, Task
 from weightkit.core.folds import count_units
 from weightkit.engine.adapter import clone_learner, seed_learner
 from weightkit.estimators.auto import defaults
+from weightkit.estimators.auto.corrected_labels import LabelModel, corrected_candidates, has_pairs
 from weightkit.estimators.auto.defaults import TARGET_ONLY
 from weightkit.estimators.auto.single_fits import is_penalised, single_fits
 from weightkit.estimators.auto.words import text_columns
@@ -44,6 +45,9 @@ class CandidateSet:
         `sample` with X through `encoder`, if there is one.
     learner_sample : Sample
         Whichever of the two the learner gets.
+    label_model : LabelModel or None
+        None unless checked rows have a first label. If they were chosen for their doubt, the only candidates
+        are those of the corrected labels.
     warnings : list of str
     """
 
@@ -90,16 +94,31 @@ class CandidateSet:
             self._single_fits = defaults.beside_other_kinds(self._single_fits, task)
         if given is None:
             chosen = self._single_fits | self._other_kinds(has_source)
+            chosen |= self._corrected() if has_pairs(sample) else {}
         if source_model is not None:
             chosen = defaults.source_model_candidates(task, source_model) | chosen
         if taken := [name for name in added if name in chosen]:
             raise SchemeError(f"The name {taken[0]!r} is taken. Rename that one of the extra_candidates.")
         self.by_name = {name: self._with_default_prior(name, each) for name, each in chosen.items()} | added
+        self.label_model = LabelModel(sample, seed) if has_pairs(sample) else None
+        corrected = {name: each for name, each in self.by_name.items() if each.rows == "corrected"}
+        if corrected and self.label_model is None:
+            raise DataError(
+                f"The candidate {next(iter(corrected))!r} learns from corrected labels. That takes a table, "
+                "source rows, and side={'first_label': values} with the target rows' labels before the check."
+            )
+        if self.has_doubted_checks:
+            self.by_name = corrected or self._corrected()
         if not has_source:
             self.warnings.append(
                 "There are no source rows, so every row was taken for the target and nothing was "
                 "transferred. Pass sample_domain to fit, or a source_model."
             )
+
+    @property
+    def has_doubted_checks(self) -> bool:
+        """Whether the target rows were checked for their doubt, and so cannot score a model."""
+        return self.label_model is not None and self.label_model.has_doubted_checks
 
     def as_attributes(self) -> tuple[dict[str, Scheme], dict[str, Candidate]]:
         """Return the bare schemes, and every candidate that a bare scheme would not bring back."""
@@ -135,6 +154,8 @@ class CandidateSet:
         scheme = candidate.estimator
         if self.sample.classes is None or not isinstance(scheme, Scheme) or scheme.is_stagewise:
             return ()
+        if candidate.rows == "corrected":
+            return ()
         return defaults.SHARPNESSES if is_penalised(self.learner) else (1.0,)
 
     def kind(self, name: str) -> str:
@@ -163,6 +184,11 @@ class CandidateSet:
         """Return the default candidate of this name if `candidate` is its bare scheme, passed back in."""
         default = self._single_fits.get(name)
         return default if default is not None and candidate == Candidate(default.estimator) else candidate
+
+    def _corrected(self) -> dict[str, Candidate]:
+        has_text = self.encoder is not None and bool(text_columns(self.encoder))
+        task = self.sample.task
+        return corrected_candidates(task, has_default_kinds=self.has_default_kinds, has_text=has_text)
 
     def _other_kinds(self, has_source: bool) -> dict[str, Candidate]:
         """Return the default candidates that are not the learner's single fits."""

@@ -14,8 +14,10 @@ from weightkit.core.side import MissingColumnError
 from weightkit.engine.adapter import OneClass, clone_learner
 from weightkit.estimators.auto.calibration import Sharpening
 from weightkit.estimators.auto.candidates import CandidateSet
+from weightkit.estimators.auto.corrected_labels import fit_corrected
 from weightkit.estimators.protocol import final_step, fit_on_sample
 from weightkit.estimators.residual.estimators import ResidualEstimator, frozen_source
+from weightkit.labels import LabelPosterior
 from weightkit.registry import Candidate
 from weightkit.utils.metrics import model_outputs
 from weightkit.utils.progress import progress_bar
@@ -72,11 +74,14 @@ class CrossValidation:
     def __init__(
         self, candidates: CandidateSet, folds: list[Split], *, n_jobs: int | None, verbose: bool | None
     ) -> None:
+        self.folds = folds
         self.fits: dict[str, FittedCandidate] = {}
         self.failures: dict[str, Exception] = {}
         self._sample = candidates.sample
         self._encoded = candidates.encoded
         to_fit = dict(candidates.by_name)
+        has_corrected = any(each.rows == "corrected" for each in to_fit.values())
+        self._label_model = candidates.label_model if has_corrected else None
         if self._sample.domains.source_names:
             to_fit[_PLAIN_POOLING] = Candidate(schemes.pooled())
         self._runnable = {name: candidates.runnable(each) for name, each in to_fit.items()}
@@ -104,9 +109,10 @@ class CrossValidation:
         return {name: fit for name, fit in self.fits.items() if name not in self.failures}
 
     def _fit_on_all_rows(self, parallel: Parallel) -> None:
+        posterior = None if self._label_model is None else self._label_model.posterior
         calls = {
             name: delayed(_fit_raw_or_encoded)(
-                candidate, self._sharpnesses[name], self._sample, self._encoded
+                candidate, self._sharpnesses[name], self._sample, self._encoded, posterior
             )
             for name, candidate in self._runnable.items()
         }
@@ -129,11 +135,14 @@ class CrossValidation:
         # A source model serves every fold, except one that drops source rows related to its test rows.
         is_source = ~self._sample.domains.is_target
         has_whole_source = np.array_equal(train[is_source[train]], np.flatnonzero(is_source))
+        posterior = None if self._label_model is None else self._label_model.posterior_of(train)
         calls = {}
         for name, fit in self.passed.items():
             candidate = fit.candidate if has_whole_source else self._runnable[name]
             sample, X_test = encoded if fit.candidate.encode else raw
-            calls[name] = delayed(_predict_fold)(candidate, self._sharpnesses[name], sample, X_test)
+            calls[name] = delayed(_predict_fold)(
+                candidate, self._sharpnesses[name], sample, X_test, posterior
+            )
         for name, outcome in zip(calls, parallel(calls.values()), strict=True):
             if isinstance(outcome, Exception):
                 self.failures[name] = outcome
@@ -146,12 +155,17 @@ class CrossValidation:
 
 
 def _fit_raw_or_encoded(
-    candidate: Candidate, sharpnesses: tuple[float, ...], raw: Sample, encoded: Sample
+    candidate: Candidate,
+    sharpnesses: tuple[float, ...],
+    raw: Sample,
+    encoded: Sample,
+    posterior: LabelPosterior | None,
 ) -> FittedCandidate | Exception:
     """Return the fit, or the error. If `encode` is None, a failure on X as it came is retried encoded."""
     for encode in (False, True) if candidate.encode is None else (candidate.encode,):
         try:
-            return _fit(attrs.evolve(candidate, encode=encode), sharpnesses, encoded if encode else raw)
+            sample = encoded if encode else raw
+            return _fit(attrs.evolve(candidate, encode=encode), sharpnesses, sample, posterior)
         except _MISTAKES_IN_SETTINGS:
             raise
         except Exception as error:
@@ -160,11 +174,15 @@ def _fit_raw_or_encoded(
 
 
 def _predict_fold(
-    candidate: Candidate, sharpnesses: tuple[float, ...], sample: Sample, X_test: Features
+    candidate: Candidate,
+    sharpnesses: tuple[float, ...],
+    sample: Sample,
+    X_test: Features,
+    posterior: LabelPosterior | None,
 ) -> tuple[Floats, Floats, Floats | None] | Exception:
     """Fit on `sample`. Return the test outputs (plain, sharpened, of any source model), or the error."""
     try:
-        fit = _fit(candidate, sharpnesses, sample)
+        fit = _fit(candidate, sharpnesses, sample, posterior)
         outputs = model_outputs(fit.model, X_test, sample.classes)
         if not np.isfinite(outputs).all():
             return ValueError("It predicted NaN or infinity.")
@@ -176,7 +194,15 @@ def _predict_fold(
         return error
 
 
-def _fit(candidate: Candidate, sharpnesses: tuple[float, ...], sample: Sample) -> FittedCandidate:
+def _fit(
+    candidate: Candidate, sharpnesses: tuple[float, ...], sample: Sample, posterior: LabelPosterior | None
+) -> FittedCandidate:
+    if candidate.rows == "corrected":
+        assert posterior is not None
+        model, shares = fit_corrected(clone_learner(candidate.estimator), sample, posterior)
+        return FittedCandidate(
+            candidate, model, Sharpening(), shares, uses_source=True, brings_source_model=False
+        )
     estimator = candidate.estimator
     if isinstance(estimator, ResidualEstimator) and candidate.rows == "all":
         estimator = estimator.with_fitted_source(sample)
@@ -186,7 +212,6 @@ def _fit(candidate: Candidate, sharpnesses: tuple[float, ...], sample: Sample) -
     )
     rows = sample.indices("target" if is_frozen else candidate.rows)
     train = sample.take(rows)
-    model: Learner
     if is_frozen:
         model = estimator
     elif sample.classes is not None and not brings_source_model and (train.y == train.y[0]).all():

@@ -8,6 +8,7 @@ and keeps the weighted sum (`average`).
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
+import attrs
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -23,7 +24,7 @@ from weightkit.core import (
     SchemeError,
     check_number,
 )
-from weightkit.core.folds import target_folds
+from weightkit.core.folds import Split, held_out_folds, held_out_rows, target_folds
 from weightkit.core.seeds import derive_seed, run_seed
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.assessment import Assessment
@@ -106,6 +107,8 @@ class _Automatic(LearnerMixin, TransferEstimator):
         probe = sample.features(probe_rows(sample, seed))
         importances = column_importances(average, probe)
         errors = _held_out_errors(assessment if sample.classes is None else None, floor)
+        if candidates.has_doubted_checks and sample.classes is None:
+            errors = _modelled_errors(candidates, validation, weighing.weights, floor)
         relevance = weighing.relevance
         messages = [
             *candidates.warnings,
@@ -185,7 +188,9 @@ class _Automatic(LearnerMixin, TransferEstimator):
         # A lone model needs no weight, so its folds serve only a regression's intervals.
         is_lone = len(candidates.by_name) == 1 and not sample.domains.source_names
         folds = []
-        if not is_lone or sample.classes is None:
+        if candidates.has_doubted_checks:
+            folds = _folds_of_all_rows(sample, seed) if sample.classes is None else []
+        elif not is_lone or sample.classes is None:
             folds = target_folds(sample, self.n_folds, derive_seed(seed, "folds"), self.cv)
         validation = CrossValidation(candidates, folds, n_jobs=self.n_jobs, verbose=self.verbose)
         if is_lone and validation.fits and validation.failures:
@@ -193,7 +198,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
             return validation, None
         if not validation.passed:
             raise next(iter(validation.failures.values()))
-        if not folds:
+        if not folds or candidates.has_doubted_checks:
             return validation, None
         default = (
             defaults.AVERAGING_OF_KINDS if candidates.has_default_kinds else defaults.AVERAGING[self._task]
@@ -230,6 +235,25 @@ def _held_out_errors(assessment: Assessment | None, floor: float) -> HeldOutErro
     return HeldOutErrors.of(residuals, held_out.effective_mass)
 
 
+def _folds_of_all_rows(sample: Sample, seed: int) -> list[Split]:
+    """Return two of five folds of the rows, checked or not, which is enough for a residual's quantiles."""
+    folds = held_out_folds(attrs.evolve(sample, time=None), sample.indices("all"), 5, seed)
+    return [(train, test) for train, test in folds if len(train)][:2]
+
+
+def _modelled_errors(
+    candidates: CandidateSet, validation: CrossValidation, weights: Mapping[str, Floats], floor: float
+) -> HeldOutErrors:
+    """Return the errors on rows of every kind, against true labels that the label model draws."""
+    if candidates.label_model is None or not validation.folds:
+        return _held_out_errors(None, floor)
+    rows = held_out_rows(validation.folds)
+    outputs = sum(each * np.concatenate(validation.fits[name].fold_outputs) for name, each in weights.items())
+    residuals = np.maximum(outputs, floor) - candidates.label_model.draw_truth(rows)
+    mass = candidates.sample.mass[rows]
+    return HeldOutErrors.of(residuals, mass / mass.mean())
+
+
 def _warnings(failures: Mapping[str, Exception], sample: Sample, outputs: Floats) -> Iterator[str]:
     by_cause: dict[str, list[str]] = {}
     for name, error in failures.items():
@@ -257,6 +281,10 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
     scored out-of-fold on the target rows. The average starts from the candidates' priors, leaves them as
     far as that evidence goes, and is then calibrated. If the verdict is that the source hurts, only the
     target-only candidates are kept.
+
+    With the side column ``first_label``, and optionally ``annotator``, models of the corrected labels join
+    the default candidates, and stay whatever the verdict. If the target rows were checked because they were
+    doubted, those models are the only ones, at their priors, with no verdict and no calibration.
 
     Parameters
     ----------
@@ -309,7 +337,8 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
     classes_ : ndarray of shape (n_classes,)
         Those of y and of `source_model`.
     row_relevance_ : ndarray of shape (n_rows,)
-        Each row's share of the training weight, over the averaged candidates.
+        Each row's share of the training weight, over the averaged candidates. With ``first_label``, a
+        source's share is split among its rows by the trust in their labels.
     resampled_ : bool
         Whether resampling stood in for weights, because the learner takes none.
 

@@ -20,6 +20,12 @@ from weightkit.estimators.auto.verdict import (
     source_alone_outputs,
 )
 
+_DOUBTED_CHECKS = (
+    "The checked rows were far more doubtful than the rest, so they are no random sample and cannot score a "
+    "model. This one learns from every row's label as corrected by the model of wrong labels, which allows "
+    "for that. For a verdict, fit with only the rows that were checked at random as the target."
+)
+
 
 class Weighing:
     """Weighs the candidates and judges the source. If it hurts, its models are dropped from `assessment`.
@@ -53,7 +59,9 @@ class Weighing:
     def relevance(self) -> Floats:
         """Each row's share of the training weight. A frozen source model has the rest."""
         fits = self._validation.fits
-        return np.asarray(sum(weights.sum() * fits[name].relevance for name, weights in self.weights.items()))
+        shares = np.asarray(sum(each.sum() * fits[name].relevance for name, each in self.weights.items()))
+        label_model = self._candidates.label_model
+        return shares if label_model is None else label_model.by_trust(shares)
 
     def _priors(self) -> dict[str, Floats]:
         priors = {name: fit.candidate.prior for name, fit in self._validation.passed.items()}
@@ -73,6 +81,7 @@ class Weighing:
             differences=describe_differences(sample, self._seed),
             n_independent=count_units(sample),
             n_overlapping=count_overlap(sample),
+            obstacle=_DOUBTED_CHECKS if self._candidates.has_doubted_checks else "",
         )
 
     def _with_weights(self, report: TransferReport) -> TransferReport:

@@ -1,0 +1,118 @@
+"""The candidates that learn from the label model's corrections, where ``side`` has ``first_label``."""
+
+import attrs
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from weightkit import schemes
+from weightkit.core import Floats, Indices, Learner, Sample, Task
+from weightkit.core.domains import read_domains
+from weightkit.engine.adapter import OneClass
+from weightkit.estimators.auto.words import WordFeatures
+from weightkit.estimators.first_labels import gather_evidence
+from weightkit.estimators.protocol import fit_on_sample
+from weightkit.estimators.residual.estimators import is_table
+from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model, why_no_trees
+from weightkit.labels import LabelPosterior, label_posterior
+from weightkit.labels.choice import were_chosen_for_doubt
+from weightkit.labels.posterior import training_rows
+from weightkit.registry import Candidate
+from weightkit.rules.trust import with_first_labels
+from weightkit.utils.metrics import as_outputs
+
+KIND = "model of the corrected labels"
+_PRIORS = {"classification": 0.4, "regression": 0.7}
+_PRIOR_OF_WORDS = 6.0
+
+
+def has_pairs(sample: Sample) -> bool:
+    """Return whether there are labels to correct, and checked rows that show how."""
+    if "first_label" not in sample.side or not sample.domains.source_names:
+        return False
+    has_columns = is_table(sample.X) or getattr(sample.X, "ndim", 1) == 2
+    return has_columns and bool(pd.notna(sample.side["first_label"][sample.domains.is_target]).any())
+
+
+def corrected_candidates(task: Task, *, has_default_kinds: bool, has_text: bool) -> dict[str, Candidate]:
+    """Return the default models of the corrected labels; without the default kinds, the learner alone."""
+    if not has_default_kinds:
+        return {"corrected labels": Candidate(schemes.pooled(), 4.0, rows="corrected", kind=KIND)}
+    if has_text:
+        words = make_pipeline(WordFeatures(), linear_model(task, 1.2))
+        candidate = Candidate(words, _PRIOR_OF_WORDS, rows="corrected", encode=False, kind=KIND)
+        return {"corrected labels, words": candidate}
+    models = {"linear": linear_model(task, 10.0)}
+    if why_no_trees() is None:
+        plain, start = schemes.gradient_pooled(), linear_model(task, 3.0)
+        models["trees"] = boosted_trees(task, plain, 100, max_features=0.5, l2=1.0)
+        models["trees on a linear model"] = boosted_trees(task, plain, 70, init=start, extra_trees=True)
+    return {
+        f"corrected labels, {name}": Candidate(model, _PRIORS[task], rows="corrected", encode=True, kind=KIND)
+        for name, model in models.items()
+    }
+
+
+class LabelModel:
+    """The label model of one automatic fit. Its folds share the evidence, which holds no true label.
+
+    Attributes
+    ----------
+    posterior : LabelPosterior
+        Given every checked row.
+    has_doubted_checks : bool
+        Whether the checked rows were chosen for their doubt, and so are no sample of the rows to predict.
+    """
+
+    def __init__(self, sample: Sample, seed: int) -> None:
+        self._sample = sample
+        self._seed = seed
+        self._evidence = gather_evidence(with_first_labels(sample), seed)
+        self.posterior = self.posterior_of(sample.indices("all"))
+        checked = sample.indices("target")
+        truth = as_outputs(sample)[checked]
+        self.has_doubted_checks = were_chosen_for_doubt(self._evidence, checked, truth, seed)
+
+    def posterior_of(self, rows: Indices) -> LabelPosterior:
+        """Return the posterior of `rows`, given the checks among them alone."""
+        checked = np.flatnonzero(self._sample.domains.is_target[rows])
+        truth = as_outputs(self._sample)[rows[checked]]
+        return label_posterior(self._evidence.take(rows), checked, truth, self._seed)
+
+    def draw_truth(self, rows: Indices) -> Floats:
+        """Return a plausible true number for each of `rows`."""
+        means = self.posterior.outputs[rows]
+        corrections = means - self._evidence.first[rows]
+        # Only the draws' squares are kept, and the mean square exceeds the squared mean by the variance.
+        variances = self.posterior.losses[rows].mean(axis=1) - corrections**2
+        noise = np.random.default_rng(self._seed).normal(size=len(rows))
+        return np.asarray(means + noise * np.sqrt(np.maximum(variances, 0)))
+
+    def by_trust(self, relevance: Floats) -> Floats:
+        """Return `relevance` with each source's total shared among its rows by the trust in their labels."""
+        shared = relevance.copy()
+        for rows in self._sample.sources:
+            trusted = relevance[rows] * self.posterior.trust[rows]
+            if trusted.any():
+                shared[rows] = trusted * relevance[rows].sum() / trusted.sum()
+        return shared
+
+
+def fit_corrected(model: Learner, sample: Sample, posterior: LabelPosterior) -> tuple[Learner, Floats]:
+    """Return `model` fitted on the corrected labels, as one domain, and each row's share of the weight."""
+    rows, labels, weights = training_rows(posterior)
+    corrected = attrs.evolve(
+        sample.take(rows),
+        y=labels if sample.classes is None else sample.classes[labels],
+        domains=read_domains(None, n_rows=len(rows)),
+        mass=sample.mass[rows] * weights * sample.n_rows / weights.sum(),
+    )
+    if sample.classes is not None and (labels == labels[0]).all():
+        model = OneClass(corrected.y[:1])
+    elif isinstance(model, Pipeline) and isinstance(model[0], WordFeatures):
+        # A doubtful row comes several times, and would put each of its words into the vocabulary.
+        words = model[0].fit(sample.X).transform(sample.X)
+        fit_on_sample(model[1:], attrs.evolve(corrected, X=words[rows]))
+    else:
+        fit_on_sample(model, corrected)
+    return model, np.bincount(rows, corrected.mass, sample.n_rows) / corrected.mass.sum()
