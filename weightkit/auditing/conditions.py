@@ -11,8 +11,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.tree import DecisionTreeRegressor
 
 from weightkit.core import Features, Floats, Indices, Mask
-from weightkit.tables import TableEncoder
-from weightkit.tables.columns import distinct_cells, sentences, split_columns, stored_numbers, stored_type
+from weightkit.tables.columns import distinct_cells, sentences, split_columns
+from weightkit.tables.frames import infer_column
 
 _MAX_CATEGORIES = 30
 _MAX_TERMS = 200  # Words of a text, or columns of a sparse matrix.
@@ -123,17 +123,13 @@ class Conditions:
 
 
 def _questions(name: str, column: pd.Series) -> Iterator[_Question]:
-    held = "category" if column.dtype.kind == "b" else stored_type(column)
-    held = held or TableEncoder("tree").fit(column.to_frame("column")).column_types_[0]
+    read, cells = infer_column(column)
+    held = "category" if column.dtype.kind == "b" else read.type
     if held in ("number", "date"):
-        if held == "date":
-            column = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
-        else:
-            column = stored_numbers(column) if stored_type(column) else pd.to_numeric(column, errors="coerce")
-        codes, values = pd.factorize(column, sort=True)
+        codes, values = pd.factorize(cells, sort=True)
         yield _Question(name, "order", codes.astype(np.int32), values)
     elif held == "category":
-        codes, names = distinct_cells(column)
+        codes, names = distinct_cells(column if column.dtype.kind == "b" else cells)
         labels = [*map(repr, names), "missing"]
         for code in pd.Series(codes).value_counts().index[:_MAX_CATEGORIES]:
             yield _Question(name, "is", codes == code, labels[code])

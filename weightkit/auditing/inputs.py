@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from weightkit.core import ANY_TASK, DataError, Features, Labels, Sample, Task, count_rows
 from weightkit.core.domains import TARGET, Domains, read_domains
@@ -52,6 +53,9 @@ def read_audit(
     task = task or _guess_task(y, first, truth)
     if task == "classification":
         first, truth = _spelt_alike(first, truth)
+    else:
+        _require_numbers("y", first)
+        _require_numbers("checked", truth)
     best = truth.where(truth.notna(), first)
     side = {"first_label": first.to_numpy()}
     if annotator is not None:
@@ -104,6 +108,11 @@ def _column(name: str, values: Any, n_rows: int) -> pd.Series:
 
 
 def _require_labels(first: pd.Series, truth: pd.Series) -> None:
+    if truth.notna().all() and infer_dtype(truth) == "boolean" != infer_dtype(first):
+        raise DataError(
+            "checked looks like a mask. It must hold the true label where a row was checked, and a missing "
+            "value elsewhere: pandas.Series(truth).where(mask)."
+        )
     unlabelled = first.isna() & truth.isna()
     if unlabelled.any():
         raise DataError(
@@ -112,6 +121,16 @@ def _require_labels(first: pd.Series, truth: pd.Series) -> None:
         )
     if first.count() < _MIN_LABELS:
         raise DataError(f"An audit takes at least {_MIN_LABELS} first labels; got {first.count()}.")
+
+
+def _require_numbers(name: str, labels: pd.Series) -> None:
+    is_strange = labels.notna() & ~np.isfinite(pd.to_numeric(labels, errors="coerce").astype(np.float64))
+    if is_strange.any():
+        row = is_strange.argmax()
+        raise DataError(
+            f"{name} is {labels[row]!r:.40} in row {row}, and a regression needs a finite number. Correct it, "
+            "or for classes pass task='classification'."
+        )
 
 
 def _guess_task(y: Any, first: pd.Series, truth: pd.Series) -> Task:

@@ -101,8 +101,8 @@ def _judge_classes(
             rates = np.clip((excess + errors) / span[rows].mean(), 0.01, 0.99)
             outputs = stand_in * np.where(labels, 1 - rates[0], rates[0] / n_others)
             odds = np.outer((1 - support) / (support + 1e-12), rates[1:] / n_others / (1 - rates[1:]))
-            is_wrong = rng.random(odds.shape) < odds / (1 + odds)
-            yield rows, from_probabilities(evidence, outputs / outputs.sum(axis=1, keepdims=True), is_wrong)
+            outputs /= outputs.sum(axis=1, keepdims=True)
+            yield rows, from_probabilities(evidence, outputs, odds / (1 + odds), rng)
 
 
 def _judge_numbers(

@@ -19,6 +19,7 @@ from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_
 from weightkit.labels import Evidence, first_labels
 from weightkit.labels.evidence import few_columns
 from weightkit.tables import TableEncoder
+from weightkit.tables.alerts import warning_once
 from weightkit.utils.metrics import as_outputs, column_variances, model_outputs
 from weightkit.utils.progress import progress_bar
 
@@ -58,8 +59,9 @@ def gather_evidence(sample: Sample, seed: int, *, progress: bool | None = False)
 
 
 def _encode(X: Features) -> Features:
-    encoder = TableEncoder().fit(X)
-    return WordFeatures().fit(X).transform(X) if text_columns(encoder) else encoder.encode(X)
+    with warning_once(drift=False):
+        encoder = TableEncoder().fit(X)
+        return WordFeatures().fit(X).transform(X) if text_columns(encoder) else encoder.encode(X)
 
 
 def _folds(sample: Sample, seed: int) -> list[Split]:

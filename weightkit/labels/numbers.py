@@ -1,7 +1,7 @@
 """The model of wrong numbers.
 
 One Gaussian process predicts the correction that a first label needs, and a second how far off that
-prediction is.
+prediction is. Both work in units of the labels' deviation.
 """
 
 from itertools import product
@@ -10,55 +10,42 @@ import numpy as np
 from scipy.special import expit
 from scipy.stats import foldnorm, median_abs_deviation
 
-from weightkit.core import Floats
+from weightkit.core import Floats, Indices
 from weightkit.labels.design import Design
 from weightkit.labels.evidence import Evidence, shrunken_means
 from weightkit.labels.posterior import N_DRAWS, LabelPosterior
 from weightkit.utils.bayesian_linear import Prior, fit_posteriors
 
-C = {
-    "shares": (0.0, 0.5, 1.0),
-    "sd": (0.25, 0.3, 0.3, 0.3, 0.3, 0.1),
-    "lin": (0.02, 0.5),
-    "smooth": (0.02, 0.4, 3.0),
-    "eff": (0.02, 0.5),
-    "svar": (0.03, 0.03),
-    "sscales": (0.01, 0.1, 0.5),
-    "least": 0.3,
-    "reweigh": 0,
-    "tail": 4.0,
-    "smean": 0.1,
-}
 _OUTLIER = 4.0  # In robust deviations.
+_SLOPE_VARIANCE = 0.25
+_LEAST_SPREAD = 0.4
+_STRATA = (0.4, 0.7, 0.88, 0.96)
+_UNSEEN_ERROR = 4.0  # Times the usual variance.
+_MODEL_ERROR = 0.08
 
 
 def number_posterior(evidence: Evidence, design: Design, truth: Floats, seed: int) -> LabelPosterior:
     """Return the posterior, given the `truth` of the design's checked rows."""
-    rng, unit = np.random.default_rng(seed), _unit(evidence)
-    terms = [term / unit for term in _terms(evidence)]
-    needed = (truth - evidence.first[design.checked]) / unit
-    if not len(needed):
-        return _without_checks(evidence, unit * terms[2], rng)
-    level = (evidence.first - evidence.first.mean()) / unit
-    model = design.with_blocks([np.ones(len(level)), *terms, level], [evidence.annotators, evidence.groups])
+    rng, unit, checked = np.random.default_rng(seed), _unit(evidence), design.checked
+    to_consensus, to_mend_outlier, *hints = (term / unit for term in _terms(evidence))
+    if not len(checked):
+        return _without_checks(evidence, unit * to_consensus, unit * to_mend_outlier, rng)
+    needed = (truth - evidence.first[checked]) / unit
+    terms = [np.ones(len(to_consensus)), to_consensus, to_mend_outlier, *hints]
+    model = design.with_blocks(terms, [evidence.annotators, evidence.groups])
     problem = model.problem(needed, logistic=False)
-    priors = _priors(model, problem.features, needed)
-    [fit] = fit_posteriors([problem], [priors], seed)
-    misses = needed - fit.left_out_scores()
-    corrections = model.scores(fit.mean[np.newaxis])[:, 0]
-    relative = _relative_spread(evidence, design, terms[0], corrections, misses, seed)
-    if C["reweigh"]:
-        weights = relative[design.checked] ** -float(C["reweigh"])
-        problem = model.problem(needed, logistic=False, weights=weights / weights.mean())
-        [fit] = fit_posteriors([problem], [priors], seed)
-        misses = needed - fit.left_out_scores()
+    [fit] = fit_posteriors([problem], [_priors(model, problem.features, needed)], seed)
     scores = model.scores(np.vstack([fit.mean, fit.draw(N_DRAWS, rng)]))
-    corrections = scores[:, 0]
-    squares = (misses / relative[design.checked]) ** 2
-    spread = relative * np.sqrt(squares.mean())
-    variances = _draw_variances(squares * (1 - fit.leverages()), rng)
-    noise = relative[:, np.newaxis] * np.sqrt(variances) * rng.normal(size=(len(level), N_DRAWS))
-    return from_corrections(evidence, unit * corrections, unit * spread, unit * (scores[:, 1:] + noise))
+    corrections, draws = scores[:, 0], scores[:, 1:]
+    corrections[checked] = fit.left_out_scores()
+    spread = _spread(evidence, design, to_consensus, corrections, needed - corrections[checked], seed)
+
+    draws = draws + spread[:, np.newaxis] * rng.normal(size=draws.shape)
+    # The draws say where the error lies. How large it is in all, the checks say more reliably.
+    expected = corrections**2 + spread**2
+    totals = expected.mean() * _draw_ratios(needed**2, expected, spread**2, checked, rng)
+    draws *= np.sqrt(totals / (np.mean(draws**2, axis=0) + 1e-300))
+    return from_corrections(evidence, unit * corrections, unit * spread, unit * draws)
 
 
 def from_corrections(
@@ -90,73 +77,105 @@ def _unit(evidence: Evidence) -> float:
 
 def _robust_deviation(evidence: Evidence) -> float:
     gaps = (evidence.outputs - evidence.first)[evidence.has_first]
-    return float(max(median_abs_deviation(gaps, scale="normal"), 0.25 * gaps.std(), 1e-6 * _unit(evidence)))
+    return float(max(median_abs_deviation(gaps, scale="normal"), 0.1 * gaps.std(), 1e-6 * _unit(evidence)))
 
 
 def _terms(evidence: Evidence) -> list[Floats]:
     """Return what may be part of the correction.
 
-    These are the way to the consensus of the model and the item's answers; the way from there to the model;
-    the former again if the label is an outlier; and the biases of the annotator and of the group.
+    These are the step to the consensus of the model and the item's answers; the step to the model, if the
+    label is an outlier; the consensus's distance from the model; the biases of the annotator and of the
+    group; and the label itself.
     """
     residuals = evidence.first - evidence.outputs
     bias = shrunken_means(residuals, evidence.annotators)
     squares = (residuals - bias) ** 2
     weights = 1 / np.maximum(1 + shrunken_means(squares, evidence.annotators) / (squares.mean() or 1), 0.2)
     shared = evidence.item_sums(weights * (residuals - bias)) / (evidence.item_sums(weights) + 1)
-    way = shared - (residuals - bias)
     is_outlier = expit(3 * (np.abs(residuals) / _robust_deviation(evidence) - _OUTLIER))
-    return [way - bias, shared, -is_outlier * residuals, bias, shrunken_means(residuals, evidence.groups)]
+    return [
+        shared - residuals,
+        -is_outlier * residuals,
+        shared,
+        bias,
+        shrunken_means(residuals, evidence.groups),
+        evidence.first - evidence.first.mean(),
+    ]
 
 
 def _priors(design: Design, features: Floats, needed: Floats) -> list[Prior]:
-    """List the priors: the labels are right, or all but the outliers are, or the consensus is."""
-    slopes = {(0, 0, 0, 0): 1.0, (0, 0, 0, 1): 0.5, (0, 1, 0, 0): 1.0, (0, 0.5, 0, 0): 1.0}
-    has_effects = any(len(levels) for _, levels in design.effects)
+    """List the priors: the labels are right, or all but the outliers are, or partly the consensus is."""
+    effects = (0.02, 0.5) if any(len(levels) for _, levels in design.effects) else (0.02,)
     priors = []
-    for start, probability in slopes.items():
-        mean = design.padded(start)
-        unexplained = np.var(needed - features @ mean) if len(needed) > 4 else np.mean(needed**2)
-        for effect, linear, smooth in product(C["eff"][: 1 + has_effects], C["lin"], C["smooth"]):
+    for slopes in ([0, 0, 0], [0, 0, 1], [0, 0.5, 0], [0, 1, 0]):
+        mean = design.padded(slopes)
+        misses = needed - features @ mean
+        unexplained = (np.sum((misses - misses.mean()) ** 2) + misses.mean() ** 2) / len(misses)
+        for effect, linear, smooth in product(effects, (0.02, 0.5, 5.0), (0.02, 0.4, 4.0)):
+            # The variances are multiples of the noise's, which is what the other blocks leave unexplained.
             noise = unexplained / (1 + effect + linear + smooth) + 1e-6
-            level = 0.1 + np.mean(needed) ** 2 / noise
-            variances = [level, *(np.array(C["sd"][:]) ** 2 / noise), effect, effect, linear, smooth]
-            priors.append(Prior(mean, np.array(variances), probability))
+            of_terms = [
+                0.1 + misses.mean() ** 2 / noise,
+                *[_SLOPE_VARIANCE / noise] * (len(design.terms) - 1),
+            ]
+            priors.append(Prior(mean, np.array([*of_terms, effect, effect, linear, smooth]), 1.0))
     return priors
 
 
-def _relative_spread(
-    evidence: Evidence, design: Design, way: Floats, corrections: Floats, misses: Floats, seed: int
+def _spread(
+    evidence: Evidence, design: Design, to_consensus: Floats, corrections: Floats, misses: Floats, seed: int
 ) -> Floats:
-    """Return how far off each row's correction is likely to be, where 1 is usual among the checked rows."""
-    sizes = np.abs(misses) / (np.abs(misses).mean() or 1)
-    distance = np.abs(way) / (np.abs(way).mean() or 1)
+    """Return how far off each correction is likely to be, given the `misses` on the checked rows."""
+    distance, size = (_relative(each) for each in (to_consensus, corrections - corrections.mean()))
+    level = (evidence.first - evidence.first.mean()) / _unit(evidence)
     terms = [
-        distance - 1,
+        np.ones(len(level)),
         shrunken_means(distance, evidence.annotators),
-        np.abs(corrections - corrections.mean()) / (corrections.std() or 1) - 0.8,
-        (evidence.first - evidence.first.mean()) / _unit(evidence),
+        distance - 1,
+        size - 1,
+        level,
     ]
-    design = design.with_blocks([np.ones(len(way)), *terms], [evidence.annotators])
-    mean = design.padded([1, C["smean"], 0.5])
+    design = design.with_blocks(terms, [evidence.annotators])
+    mean = design.padded([1.0, 0.5, 0.05])
     priors = [
-        Prior(mean, np.array([1, C["svar"][0], 0.25, C["svar"][1], C["svar"][1], scale, scale, scale]), 1.0)
-        for scale in C["sscales"]
+        Prior(mean, np.array([1.0, 0.25, 0.03, 0.03, 0.03, *[scale] * 3]), 1.0) for scale in (0.01, 0.1, 0.5)
     ]
-    [fit] = fit_posteriors([design.problem(sizes, logistic=False)], [priors], seed)
-    return np.maximum(design.scores(fit.mean[np.newaxis])[:, 0], C["least"])
+    [fit] = fit_posteriors([design.problem(_relative(misses), logistic=False)], [priors], seed)
+    relative = design.scores(fit.mean[np.newaxis])[:, 0]
+    relative[design.checked] = fit.left_out_scores()
+    relative = np.maximum(relative, _LEAST_SPREAD)
+    return np.asarray(relative * np.sqrt(np.mean(misses**2) / np.mean(relative[design.checked] ** 2)))
 
 
-def _draw_variances(squares: Floats, rng: np.random.Generator) -> Floats:
-    """Draw the mean square by the Bayesian bootstrap, with room for a larger error than any yet seen."""
-    weights = rng.exponential(size=(N_DRAWS, len(squares) + 1))
-    return np.asarray(weights @ np.append(squares, C["tail"] * squares.mean()) / weights.sum(axis=1))
+def _relative(values: Floats) -> Floats:
+    return np.asarray(np.abs(values) / (np.abs(values).mean() or 1))
 
 
-def _without_checks(evidence: Evidence, corrections: Floats, rng: np.random.Generator) -> LabelPosterior:
-    """Correct the outliers alone. Of the other labels' distance from the model, any part may be error."""
-    gaps = evidence.outputs - evidence.first
-    draws = corrections[:, np.newaxis] + np.outer(gaps - corrections, rng.random(N_DRAWS) ** 3)
-    return from_corrections(
-        evidence, corrections, 0.25 * np.abs(gaps) + 0.1 * _robust_deviation(evidence), draws
-    )
+def _draw_ratios(
+    squares: Floats, expected: Floats, variances: Floats, checked: Indices, rng: np.random.Generator
+) -> Floats:
+    """Draw the ratio of the checks' squared errors to those `expected`, by the Bayesian bootstrap.
+
+    A check stands for the rows of like expected error, so checks that were picked for their doubt count less.
+    """
+    strata = np.searchsorted(np.quantile(expected, _STRATA), expected)
+    shares = np.bincount(strata)[strata[checked]] / np.bincount(strata[checked])[strata[checked]]
+    n_effective = shares.sum() ** 2 / np.sum(shares**2)
+    # A few checks tend to miss the largest errors, so a made-up check with a large one is among them.
+    shares = np.append(shares, shares.sum() / n_effective)
+    squares = np.append(squares, expected.mean() + _UNSEEN_ERROR * variances.mean())
+    weights = shares * rng.exponential(size=(N_DRAWS, len(shares)))
+    ratios = weights @ squares / (weights @ np.append(expected[checked], expected.mean()) + 1e-300)
+    # The bootstrap knows neither that a handful of checks say little, nor that the model is imperfect.
+    return np.asarray(ratios * rng.lognormal(0, np.hypot(3 / (n_effective + 1), _MODEL_ERROR), N_DRAWS))
+
+
+def _without_checks(
+    evidence: Evidence, to_consensus: Floats, corrections: Floats, rng: np.random.Generator
+) -> LabelPosterior:
+    """Correct clear outliers alone. Of the other labels' step to the consensus, any part may be needed."""
+    deviation = _robust_deviation(evidence)
+    corrections = corrections * (np.abs(corrections) > _OUTLIER * deviation)
+    rest = 2 * to_consensus * (corrections == 0)
+    draws = corrections[:, np.newaxis] + np.outer(rest, rng.random(N_DRAWS) ** 3)
+    return from_corrections(evidence, corrections, 0.3 * np.abs(to_consensus) + 0.05 * deviation, draws)

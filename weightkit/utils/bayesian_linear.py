@@ -12,6 +12,7 @@ from weightkit.core import Floats, Indices
 _MAX_EVIDENCE_ROWS = 400  # The time to compute the evidence grows with the cube of the rows.
 _MAX_NEWTON_STEPS = 25
 _LEAST_GAIN = 0.02
+_MAX_LEVERAGE = 0.95
 
 
 @attrs.frozen(eq=False)
@@ -67,15 +68,14 @@ class Posterior:
         """The mean of the coefficients."""
         return self.probabilities @ self.modes
 
-    def leverages(self) -> Floats:
-        """Return each row's part in its own score, under the likeliest prior."""
-        _, whitened, gain = self._linearised(int(self.probabilities.argmax()))
-        return np.asarray((whitened * gain.T).sum(axis=1))
-
     def left_out_scores(self) -> Floats:
         """Return the score that each row would get, to first order, from a fit without it."""
-        scores, leverages = self.problem.features @ self.mean, self.leverages()
-        return scores - leverages / (1 - leverages) * (self.problem.newton_targets(scores)[0] - scores)
+        _, whitened, gain = self._linearised(int(self.probabilities.argmax()))
+        leverages = np.minimum((whitened * gain.T).sum(axis=1), _MAX_LEVERAGE)
+        scores = self.problem.features @ self.mean
+        return np.asarray(
+            scores - leverages / (1 - leverages) * (self.problem.newton_targets(scores)[0] - scores)
+        )
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
         """Return random coefficients, of shape (n_draws, n_features)."""
