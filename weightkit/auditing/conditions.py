@@ -129,7 +129,7 @@ def _questions(name: str, column: pd.Series) -> Iterator[_Question]:
         codes, values = pd.factorize(cells, sort=True)
         yield _Question(name, "order", codes.astype(np.int32), values)
     elif held == "category":
-        codes, names = distinct_cells(column if column.dtype.kind == "b" else cells)
+        codes, names = distinct_cells(column.astype(object) if column.dtype.kind == "b" else cells)
         labels = [*map(repr, names), "missing"]
         for code in pd.Series(codes).value_counts().index[:_MAX_CATEGORIES]:
             yield _Question(name, "is", codes == code, labels[code])

@@ -74,7 +74,8 @@ def read_audit(
 def input_warnings(sample: Sample) -> Iterator[str]:
     """Yield what looks like a slip in the checks. Refuse two that contradict each other."""
     rows = sample.indices("target")
-    names = sample.X.index.tolist() if isinstance(sample.X, pd.DataFrame) else range(sample.n_rows)
+    has_names = isinstance(sample.X, pd.DataFrame) and sample.X.index.is_unique
+    names = sample.X.index.tolist() if has_names else range(sample.n_rows)
     yield from disagreeing_checks(items_of(sample), rows, sample.y, names)
     if sample.classes is not None:
         usual = [name for name in pd.unique(sample.side["first_label"]) if isinstance(name, str)]
@@ -128,8 +129,8 @@ def _require_numbers(name: str, labels: pd.Series) -> None:
     if is_strange.any():
         row = is_strange.argmax()
         raise DataError(
-            f"{name} is {labels[row]!r:.40} in row {row}, and a regression needs a finite number. Correct it, "
-            "or for classes pass task='classification'."
+            f"{name} is {labels[row]!r:.40} in row {row}, and a regression needs a finite number. "
+            "Correct it, or for classes pass task='classification'."
         )
 
 

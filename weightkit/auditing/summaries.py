@@ -54,11 +54,12 @@ class Summaries:
                 * np.sqrt(rows.sum() * (has_first & ~rows).sum())
             )
 
-        found = []
+        found, overall = [], self.error().value
         for name in sorted(inner, key=separation, reverse=True):
             rows = inner[name]
             others = rest & ~rows
             is_new = rest[rows].all() and others.any() and len(found) < _MAX_SEGMENTS
+            is_new = is_new and self.error(rows).value > overall
             if (
                 is_new
                 and self._stands_out(self.error(rows), self.error(others))

@@ -47,6 +47,7 @@ def class_posterior(evidence: Evidence, design: Design, truth: Floats, seed: int
         _log_odds((each * first).sum(axis=1) / each.sum(axis=1)) for each in (probabilities, guesses)
     )
     agreement = (others * first).sum(axis=1) - (others * (1 - first)).max(axis=1)
+    share = max(share, _outvoted_share(evidence))
     right, draws = _whether_right(evidence, design, odds, [support, skill, agreement], share, truth, seed)
     rivals = (probabilities + 1e-12) * (1 - first)
     outputs = right * first + (1 - right) * rivals / rivals.sum(axis=1, keepdims=True)
@@ -73,7 +74,7 @@ def from_probabilities(
 
 
 def _suggestions(evidence: Evidence, outputs: Floats, doubts: Floats, risk: float) -> Indices:
-    """Change labels, the clearest first, for as long as that pays in all but the unluckiest `risk` of draws."""
+    """Change labels, the clearest first, while that pays in all but the unluckiest `risk` of draws."""
     suggested = evidence.first.argmax(axis=1)
     trust, likeliest = (outputs * evidence.first).sum(axis=1), outputs.max(axis=1)
     rows = np.flatnonzero(likeliest > _MARGIN * trust)
@@ -104,6 +105,12 @@ def _visible_share(evidence: Evidence) -> float:
     rate = surest.mean()
     estimate = rate**2 / max(next_surest.mean(), rate) - np.sqrt(rate * (1 - rate) / len(surest))
     return float(np.clip(estimate, _LEAST_SHARE, 1 - 1 / first.shape[1]))
+
+
+def _outvoted_share(evidence: Evidence) -> float:
+    """Return the share of first labels that are wrong even if each item's commonest answer is right."""
+    votes = evidence.item_sums(evidence.first)[evidence.has_first]
+    return float(np.mean(1 - votes.max(axis=1) / votes.sum(axis=1))) if len(votes) else 0.0
 
 
 def _skill(evidence: Evidence) -> Floats:

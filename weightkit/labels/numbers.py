@@ -10,42 +10,59 @@ import numpy as np
 from scipy.special import expit
 from scipy.stats import foldnorm, median_abs_deviation
 
-from weightkit.core import Floats, Indices
+from weightkit.core import Floats
 from weightkit.labels.design import Design
 from weightkit.labels.evidence import Evidence, shrunken_means
 from weightkit.labels.posterior import N_DRAWS, LabelPosterior
 from weightkit.utils.bayesian_linear import Prior, fit_posteriors
 
 _OUTLIER = 4.0  # In robust deviations.
+_CHECKS_THAT_SUFFICE = 10
 _SLOPE_VARIANCE = 0.25
 _LEAST_SPREAD = 0.4
-_STRATA = (0.4, 0.7, 0.88, 0.96)
-_UNSEEN_ERROR = 4.0  # Times the usual variance.
-_MODEL_ERROR = 0.08
+_STRATA = (0.4, 0.7, 0.88, 0.96, 1.0)
+_UNSEEN_ERROR = 3.0  # Times the usual variance.
+_MODEL_ERROR = 0.13
 
 
 def number_posterior(evidence: Evidence, design: Design, truth: Floats, seed: int) -> LabelPosterior:
     """Return the posterior, given the `truth` of the design's checked rows."""
+    rng, unit = np.random.default_rng(seed), _unit(evidence)
+    terms = [term / unit for term in _terms(evidence)]
+    corrections, spread, draws = _without_checks(*terms[:2], _robust_deviation(evidence) / unit, rng)
+    if len(truth):
+        # A few checks cannot tell the noise's size, so they take over by degrees.
+        share = min(len(truth) / _CHECKS_THAT_SUFFICE, 1.0)
+        learnt, learnt_spread, learnt_draws = _from_checks(evidence, design, terms, truth, seed)
+        corrections = (1 - share) * corrections + share * learnt
+        spread = (1 - share) * spread + share * learnt_spread
+        draws = np.where(rng.random(N_DRAWS) < share, learnt_draws, draws)
+    return from_corrections(evidence, unit * corrections, unit * spread, unit * draws)
+
+
+def _from_checks(
+    evidence: Evidence, design: Design, terms: list[Floats], truth: Floats, seed: int
+) -> tuple[Floats, Floats, Floats]:
+    """Return the corrections, their deviations and their joint draws."""
     rng, unit, checked = np.random.default_rng(seed), _unit(evidence), design.checked
-    to_consensus, to_mend_outlier, *hints = (term / unit for term in _terms(evidence))
-    if not len(checked):
-        return _without_checks(evidence, unit * to_consensus, unit * to_mend_outlier, rng)
     needed = (truth - evidence.first[checked]) / unit
-    terms = [np.ones(len(to_consensus)), to_consensus, to_mend_outlier, *hints]
-    model = design.with_blocks(terms, [evidence.annotators, evidence.groups])
+    model = design.with_blocks([np.ones(len(terms[0])), *terms], [evidence.annotators, evidence.groups])
     problem = model.problem(needed, logistic=False)
     [fit] = fit_posteriors([problem], [_priors(model, problem.features, needed)], seed)
     scores = model.scores(np.vstack([fit.mean, fit.draw(N_DRAWS, rng)]))
     corrections, draws = scores[:, 0], scores[:, 1:]
     corrections[checked] = fit.left_out_scores()
-    spread = _spread(evidence, design, to_consensus, corrections, needed - corrections[checked], seed)
+    spread = _spread(evidence, design, terms[0], corrections, needed - corrections[checked], seed)
 
     draws = draws + spread[:, np.newaxis] * rng.normal(size=draws.shape)
-    # The draws say where the error lies. How large it is in all, the checks say more reliably.
-    expected = corrections**2 + spread**2
-    totals = expected.mean() * _draw_ratios(needed**2, expected, spread**2, checked, rng)
-    draws *= np.sqrt(totals / (np.mean(draws**2, axis=0) + 1e-300))
-    return from_corrections(evidence, unit * corrections, unit * spread, unit * draws)
+    is_open = ~np.isin(evidence.items, evidence.items[checked])
+    if is_open.any():
+        # The draws say where the error lies. How large it is in all, the checks say more reliably.
+        expected = corrections**2 + spread**2
+        variance = np.mean(spread[is_open] ** 2)
+        totals = _draw_mean_squares(needed**2, expected[checked], expected[is_open], variance, rng)
+        draws *= np.sqrt(totals / (np.mean(draws[is_open] ** 2, axis=0) + 1e-300))
+    return corrections, spread, draws
 
 
 def from_corrections(
@@ -83,19 +100,19 @@ def _robust_deviation(evidence: Evidence) -> float:
 def _terms(evidence: Evidence) -> list[Floats]:
     """Return what may be part of the correction.
 
-    These are the step to the consensus of the model and the item's answers; the step to the model, if the
-    label is an outlier; the consensus's distance from the model; the biases of the annotator and of the
-    group; and the label itself.
+    These are the step to the consensus of the model and the item's answers; the step to the model, for
+    outliers and for labels that are halfway there; the consensus's distance from the model; the biases of
+    the annotator and of the group; and the label itself.
     """
     residuals = evidence.first - evidence.outputs
     bias = shrunken_means(residuals, evidence.annotators)
     squares = (residuals - bias) ** 2
     weights = 1 / np.maximum(1 + shrunken_means(squares, evidence.annotators) / (squares.mean() or 1), 0.2)
     shared = evidence.item_sums(weights * (residuals - bias)) / (evidence.item_sums(weights) + 1)
-    is_outlier = expit(3 * (np.abs(residuals) / _robust_deviation(evidence) - _OUTLIER))
+    distance = np.abs(residuals) / _robust_deviation(evidence)
     return [
         shared - residuals,
-        -is_outlier * residuals,
+        *(-residuals * expit(3 * (distance - limit)) for limit in (_OUTLIER, _OUTLIER / 2)),
         shared,
         bias,
         shrunken_means(residuals, evidence.groups),
@@ -151,31 +168,34 @@ def _relative(values: Floats) -> Floats:
     return np.asarray(np.abs(values) / (np.abs(values).mean() or 1))
 
 
-def _draw_ratios(
-    squares: Floats, expected: Floats, variances: Floats, checked: Indices, rng: np.random.Generator
+def _draw_mean_squares(
+    squares: Floats, expected: Floats, unchecked: Floats, variance: float, rng: np.random.Generator
 ) -> Floats:
-    """Draw the ratio of the checks' squared errors to those `expected`, by the Bayesian bootstrap.
+    """Draw the unchecked rows' mean squared error, by the Bayesian bootstrap of a ratio estimator.
 
-    A check stands for the rows of like expected error, so checks that were picked for their doubt count less.
+    The checks have the errors `squares` where the model `expected` others. Of the rest it expects
+    `unchecked`. A check stands for the rows of like expected error, so those picked for doubt count less.
     """
-    strata = np.searchsorted(np.quantile(expected, _STRATA), expected)
-    shares = np.bincount(strata)[strata[checked]] / np.bincount(strata[checked])[strata[checked]]
+    edges, usual = np.quantile(unchecked, _STRATA), unchecked.mean()
+    strata = np.searchsorted(edges, expected)
+    sizes = np.bincount(np.searchsorted(edges, unchecked), minlength=len(edges) + 1) + 1
+    shares = sizes[strata] / np.bincount(strata)[strata]
     n_effective = shares.sum() ** 2 / np.sum(shares**2)
     # A few checks tend to miss the largest errors, so a made-up check with a large one is among them.
-    shares = np.append(shares, shares.sum() / n_effective)
-    squares = np.append(squares, expected.mean() + _UNSEEN_ERROR * variances.mean())
-    weights = shares * rng.exponential(size=(N_DRAWS, len(shares)))
-    ratios = weights @ squares / (weights @ np.append(expected[checked], expected.mean()) + 1e-300)
+    weights = np.append(shares, shares.sum() / n_effective) * rng.exponential(size=(N_DRAWS, len(shares) + 1))
+    found = weights @ np.append(squares, usual + _UNSEEN_ERROR * variance)
+    ratios = found / (weights @ np.append(expected, usual) + 1e-300)
     # The bootstrap knows neither that a handful of checks say little, nor that the model is imperfect.
-    return np.asarray(ratios * rng.lognormal(0, np.hypot(3 / (n_effective + 1), _MODEL_ERROR), N_DRAWS))
+    return np.asarray(
+        usual * ratios * rng.lognormal(0, np.hypot(3 / (n_effective + 1), _MODEL_ERROR), N_DRAWS)
+    )
 
 
 def _without_checks(
-    evidence: Evidence, to_consensus: Floats, corrections: Floats, rng: np.random.Generator
-) -> LabelPosterior:
-    """Correct clear outliers alone. Of the other labels' step to the consensus, any part may be needed."""
-    deviation = _robust_deviation(evidence)
-    corrections = corrections * (np.abs(corrections) > _OUTLIER * deviation)
+    to_consensus: Floats, to_mend_outlier: Floats, deviation: float, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """Correct clear outliers alone. Of the other labels' distance from the model, any part may be error."""
+    corrections = to_mend_outlier * (np.abs(to_mend_outlier) > _OUTLIER * deviation)
     rest = 2 * to_consensus * (corrections == 0)
-    draws = corrections[:, np.newaxis] + np.outer(rest, rng.random(N_DRAWS) ** 3)
-    return from_corrections(evidence, corrections, 0.3 * np.abs(to_consensus) + 0.05 * deviation, draws)
+    draws = np.outer(corrections, rng.lognormal(0, 0.2, N_DRAWS)) + np.outer(rest, rng.random(N_DRAWS) ** 3)
+    return corrections, 0.3 * np.abs(to_consensus) + 0.05 * deviation, draws
