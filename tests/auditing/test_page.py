@@ -58,10 +58,12 @@ def test_sound_labels_get_a_page_that_says_so(page_of):
 
 
 def test_a_regression_says_which_way_its_labels_are_off(page_of):
-    page = page_of(wk.audit(X, 2 * X[:, 0], checked=checks(X[:, 0]), random_state=0))
-    low, _, high = re.findall(r"on average ([\d.]+) too (\w+)", page)
+    truth = X[:, 0] - np.median(X[:, 0])
+    page = page_of(wk.audit(X, 2 * truth, checked=checks(truth), random_state=0))
+    low, high = re.findall(r"on average ([\d.]+) too (\w+)", page)
     assert (low[1], high[1]) == ("low", "high")
-    assert float(high[0]) == pytest.approx(np.sort(X[:, 0])[-N // 3 :].mean(), abs=0.1)
+    assert float(high[0]) == pytest.approx(np.sort(truth)[-N // 3 :].mean(), abs=0.1)
+    assert "about right" in page
     assert "<img" in page
 
 

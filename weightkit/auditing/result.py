@@ -15,6 +15,7 @@ from weightkit.reporting import Findings, Section, write_page
 from weightkit.reporting.wording import counted, listed, numbers
 
 _MOST_SHOWN = 5
+_NEGLIGIBLE_BIAS = 0.1  # A share of the RMSE.
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -169,9 +170,10 @@ class Audit:
         thirds = np.searchsorted(np.quantile(labels, [1 / 3, 2 / 3]), labels)
         for _, third in rows.groupby(pd.Index(thirds)):
             excess = (third["label"] - third["suggested"]).mean()
+            bias = f"{numbers([abs(excess)], sign='')[0]} too {'high' if excess > 0 else 'low'}"
             sentences.append(
                 f"Labels from {third['label'].min():.6g} to {third['label'].max():.6g} are on average "
-                f"{numbers([abs(excess)], sign='')[0]} too {'high' if excess > 0 else 'low'}"
+                + (bias if abs(excess) > _NEGLIGIBLE_BIAS * self.error.value else "about right")
             )
         return sentences
 
