@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 
-from weightkit import schemes
+from weightkit import learners, schemes
 from weightkit.core import DataError, Learner, Sample, SchemeError, Task
 from weightkit.core.folds import count_units
 from weightkit.engine.adapter import clone_learner, seed_learner
@@ -87,6 +87,7 @@ class CandidateSet:
         self.encoded = sample if self.encoder is None else self._encode(self.encoder)
         self.learner_sample = self.encoded if self._learner_is_encoded else sample
 
+        self.label_model = LabelModel(sample, seed) if has_pairs(sample) else None
         self._single_fits = {TARGET_ONLY: Candidate(schemes.target_only())}
         if not is_plain:
             self._single_fits = single_fits(learner, sample, self.learner_sample.X, penalties)
@@ -94,13 +95,12 @@ class CandidateSet:
             self._single_fits = defaults.beside_other_kinds(self._single_fits, task)
         if given is None:
             chosen = self._single_fits | self._other_kinds(has_source)
-            chosen |= self._corrected() if has_pairs(sample) else {}
+            chosen |= {} if self.label_model is None else self._corrected()
         if source_model is not None:
             chosen = defaults.source_model_candidates(task, source_model) | chosen
         if taken := [name for name in added if name in chosen]:
             raise SchemeError(f"The name {taken[0]!r} is taken. Rename that one of the extra_candidates.")
         self.by_name = {name: self._with_default_prior(name, each) for name, each in chosen.items()} | added
-        self.label_model = LabelModel(sample, seed) if has_pairs(sample) else None
         corrected = {name: each for name, each in self.by_name.items() if each.rows == "corrected"}
         if corrected and self.label_model is None:
             raise DataError(
@@ -152,9 +152,9 @@ class CandidateSet:
     def sharpnesses(self, candidate: Candidate) -> tuple[float, ...]:
         """Return the sharpnesses that its probabilities enter the average at; none to leave them alone."""
         scheme = candidate.estimator
+        if candidate.rows == "corrected" and isinstance(scheme, learners.Logistic):
+            return defaults.SHARPNESSES
         if self.sample.classes is None or not isinstance(scheme, Scheme) or scheme.is_stagewise:
-            return ()
-        if candidate.rows == "corrected":
             return ()
         return defaults.SHARPNESSES if is_penalised(self.learner) else (1.0,)
 
@@ -186,9 +186,12 @@ class CandidateSet:
         return default if default is not None and candidate == Candidate(default.estimator) else candidate
 
     def _corrected(self) -> dict[str, Candidate]:
-        has_text = self.encoder is not None and bool(text_columns(self.encoder))
-        task = self.sample.task
-        return corrected_candidates(task, has_default_kinds=self.has_default_kinds, has_text=has_text)
+        return corrected_candidates(
+            self.sample.task,
+            has_default_kinds=self.has_default_kinds,
+            has_text=self.encoder is not None and bool(text_columns(self.encoder)),
+            has_doubted_checks=self.has_doubted_checks,
+        )
 
     def _other_kinds(self, has_source: bool) -> dict[str, Candidate]:
         """Return the default candidates that are not the learner's single fits."""

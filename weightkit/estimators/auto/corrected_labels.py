@@ -22,7 +22,8 @@ from weightkit.rules.trust import with_first_labels
 from weightkit.utils.metrics import as_outputs
 
 KIND = "model of the corrected labels"
-_PRIORS = {"classification": 0.4, "regression": 0.7}
+_PRIOR_OF_LINEAR = 0.8
+_PRIORS_OF_TREES = {"classification": 0.4, "regression": 0.8}
 _PRIOR_OF_WORDS = 6.0
 
 
@@ -34,7 +35,9 @@ def has_pairs(sample: Sample) -> bool:
     return has_columns and bool(pd.notna(sample.side["first_label"][sample.domains.is_target]).any())
 
 
-def corrected_candidates(task: Task, *, has_default_kinds: bool, has_text: bool) -> dict[str, Candidate]:
+def corrected_candidates(
+    task: Task, *, has_default_kinds: bool, has_text: bool, has_doubted_checks: bool
+) -> dict[str, Candidate]:
     """Return the default models of the corrected labels; without the default kinds, the learner alone."""
     if not has_default_kinds:
         return {"corrected labels": Candidate(schemes.pooled(), 4.0, rows="corrected", kind=KIND)}
@@ -42,14 +45,20 @@ def corrected_candidates(task: Task, *, has_default_kinds: bool, has_text: bool)
         words = make_pipeline(WordFeatures(), linear_model(task, 1.2))
         candidate = Candidate(words, _PRIOR_OF_WORDS, rows="corrected", encode=False, kind=KIND)
         return {"corrected labels, words": candidate}
-    models = {"linear": linear_model(task, 10.0)}
+    # A strong penalty finds the better direction, but it takes held-out rows to choose the sharpness.
+    penalty = 100.0 if task == "classification" and not has_doubted_checks else 10.0
+    models = {"linear": (linear_model(task, penalty), _PRIOR_OF_LINEAR)}
     if why_no_trees() is None:
         plain, start = schemes.gradient_pooled(), linear_model(task, 3.0)
-        models["trees"] = boosted_trees(task, plain, 100, max_features=0.5, l2=1.0)
-        models["trees on a linear model"] = boosted_trees(task, plain, 70, init=start, extra_trees=True)
+        prior = _PRIORS_OF_TREES[task]
+        models["trees"] = boosted_trees(task, plain, 100, max_features=0.5, l2=1.0), prior
+        models["trees on a linear model"] = (
+            boosted_trees(task, plain, 70, init=start, extra_trees=True),
+            prior,
+        )
     return {
-        f"corrected labels, {name}": Candidate(model, _PRIORS[task], rows="corrected", encode=True, kind=KIND)
-        for name, model in models.items()
+        f"corrected labels, {name}": Candidate(model, prior, rows="corrected", encode=True, kind=KIND)
+        for name, (model, prior) in models.items()
     }
 
 

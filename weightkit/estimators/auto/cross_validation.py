@@ -200,8 +200,12 @@ def _fit(
     if candidate.rows == "corrected":
         assert posterior is not None
         model, shares = fit_corrected(clone_learner(candidate.estimator), sample, posterior)
+        sharpening = Sharpening()
+        if sharpnesses:
+            log_shares = np.log((shares @ posterior.outputs).clip(min=1e-12))
+            sharpening = Sharpening(log_shares, log_shares, sharpnesses)
         return FittedCandidate(
-            candidate, model, Sharpening(), shares, uses_source=True, brings_source_model=False
+            candidate, model, sharpening, shares, uses_source=True, brings_source_model=False
         )
     estimator = candidate.estimator
     if isinstance(estimator, ResidualEstimator) and candidate.rows == "all":
