@@ -34,16 +34,16 @@ class Case:
         frames = self.rows.X, self.test.X
         if "text" in whole.X:
             words = TfidfVectorizer(min_df=2, ngram_range=(1, 2), sublinear_tf=True).fit(frames[0]["text"])
-            self.wide, wide_test = (3 * words.transform(frame["text"]) for frame in frames)
+            self.wide, self.wide_test = (3 * words.transform(frame["text"]) for frame in frames)
             reduce = TruncatedSVD(40, random_state=0).fit(self.wide).transform
-            self.dense, self.dense_test = reduce(self.wide), reduce(wide_test)
+            self.dense, self.dense_test = reduce(self.wide), reduce(self.wide_test)
         else:
             self.dense, self.dense_test = map(field.encoder().fit(frames[0]).transform, frames)
-            self.wide = self.dense
+            self.wide, self.wide_test = self.dense, self.dense_test
         strength = 0.15 if self.wide.shape[1] > 40 else 1
-        linear = Ridge(10) if self.is_regression else LogisticRegression(C=strength, max_iter=300)
+        self.linear = Ridge(10) if self.is_regression else LogisticRegression(C=strength, max_iter=300)
         self.held_out = {
-            "linear": self.cross(linear, self.wide),
+            "linear": self.cross(self.linear, self.wide),
             "trees": self.cross(self.trees(), self.dense),
         }
 

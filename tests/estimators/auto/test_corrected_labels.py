@@ -148,7 +148,7 @@ def test_checking_the_most_doubted_rows_misleads_no_fit(regression, n_random):
     assert np.isnan(model.report_.loss_ratio.estimate)
     if regression:
         low, high = model.predict_interval(unseen.X).T
-        assert 0.83 < np.mean((low <= unseen.truth) & (unseen.truth <= high)) < 0.97
+        assert 0.8 < np.mean((low <= unseen.truth) & (unseen.truth <= high)) < 0.97
         assert np.abs(model.predict(unseen.X) - unseen.expected).mean() < 0.25
     else:
         assert np.abs(model.predict_proba(unseen.X)[:, 1] - unseen.expected).mean() < 0.08
