@@ -5,9 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
 
 import weightkit as wk
 from weightkit.rules import LabelTrust, trust
@@ -61,6 +63,14 @@ def test_gradient_boosting_trusts_wrong_labels_least(regression, form, columns):
     assert (found[IS_CHECKED] == 1).all()
     assert roc_auc_score(is_wrong[~IS_CHECKED], -found[~IS_CHECKED]) > 0.9
     assert model.history_["moved:trust"].iloc[0] > 0
+
+
+def test_it_runs_on_features_that_only_the_learner_can_read():
+    X, y, side, is_wrong = cheap_labels()
+    texts = np.where(X[:, 0] > 0, "good film", "bad film").tolist()
+    learner = make_pipeline(CountVectorizer(), LogisticRegression())
+    loop = wk.Reweighter(SCHEME, texts, y, sample_domain=DOMAIN, side=side, estimator=learner, n_rounds=1)
+    assert roc_auc_score(is_wrong, -loop.weights) > 0.9
 
 
 def test_the_first_labels_reveal_an_error_that_the_source_shares():

@@ -4,18 +4,15 @@ from typing import Any, ClassVar
 
 import attrs
 import numpy as np
-import pandas as pd
-from sklearn.preprocessing import StandardScaler
 
-from weightkit.core import Features, Floats, Indices, Level, Round, RowName, Sample, one_of
+from weightkit.core import Floats, Indices, Level, Round, RowName, Sample, one_of
 from weightkit.core.rule import scaled_logs
 from weightkit.core.sample import ROW_NAMES
 from weightkit.labels import Evidence, first_labels, label_posterior
+from weightkit.tables import TableEncoder
 from weightkit.utils.metrics import as_outputs
-from weightkit.utils.validation import numeric
 
 _LEAST_TRUST = 1e-12
-_MAX_CATEGORIES = 30
 _SEED = 0  # It only draws the features that approximate a kernel.
 
 
@@ -84,22 +81,10 @@ def with_first_labels(sample: Sample) -> Sample:
 
 def _trust(sample: Sample, outputs: Floats, checked: Indices) -> Floats:
     """Return the trust in each row's `y`, given the true labels of the `checked` rows alone."""
-    evidence = Evidence.of(with_first_labels(sample), outputs, _scaled_features(sample.X), _SEED)
+    X = sample.X
+    has_columns = (np.ndim(X[0]) == 1) if isinstance(X, list | tuple) else len(X.shape) == 2
+    features = TableEncoder().fit(X).encode(X) if has_columns else None
+    evidence = Evidence.of(with_first_labels(sample), outputs, features, _SEED)
     checked = checked[evidence.has_first[checked]]
     trust = label_posterior(evidence, checked, as_outputs(sample)[checked], _SEED).trust
     return np.where(sample.domains.is_target, 1.0, np.maximum(trust, _LEAST_TRUST))
-
-
-def _scaled_features(X: Features) -> Features | None:
-    """Return the standardised numbers of `X`, and indicators for its columns of a few categories."""
-    matrix = numeric(X)
-    if matrix is None and getattr(X, "ndim", 2) == 2:
-        frame = pd.DataFrame(X).infer_objects()
-        numbers = frame.select_dtypes("number", exclude="timedelta").astype(np.float64)
-        numbers = numbers.where(np.isfinite(numbers))
-        codes = (
-            pd.factorize(cells.astype(str))[0] for _, cells in frame.select_dtypes(exclude="number").items()
-        )
-        indicators = [np.eye(each.max() + 1)[each] for each in codes if each.max() < _MAX_CATEGORIES]
-        matrix = numeric(np.hstack([numbers.fillna(numbers.median()).fillna(0), *indicators]))
-    return None if matrix is None else StandardScaler(with_mean=False).fit_transform(matrix)

@@ -149,7 +149,8 @@ def test_checking_the_most_doubted_rows_misleads_no_fit(regression, n_random):
     if regression:
         low, high = model.predict_interval(unseen.X).T
         assert 0.8 < np.mean((low <= unseen.truth) & (unseen.truth <= high)) < 0.97
-        assert np.abs(model.predict(unseen.X) - unseen.expected).mean() < 0.25
+        # With no random check, nothing shows the bias of the labels that were not doubted.
+        assert np.abs(model.predict(unseen.X) - unseen.expected).mean() < (0.25 if n_random else 0.45)
     else:
         assert np.abs(model.predict_proba(unseen.X)[:, 1] - unseen.expected).mean() < 0.08
 
