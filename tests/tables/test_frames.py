@@ -86,6 +86,8 @@ def test_a_frames_marks_are_found_where_only_one_reading_fits(form, marks):
         ([f"{kind}{n}" for kind in ("", "", "V") for n in range(15)] * 9, "category", "count as categories"),
         ([f"{n // 60}:{n % 60:02}" for n in range(200)] * 2, "category", "too many different values"),
         (["01/02/2024", "03/04/2024"] * 30, "category", "day or the month first.*pandas.to_datetime"),
+        (pd.Categorical(written("${}")), "category", "amounts that seldom repeat"),
+        (TIMES.dt.strftime("%Y-%m-%d %H:%M EST"), "text", "too many different values"),
         (["soon", *TIMES[1:].astype(str)], "date", "not a date"),
         (BIRTHS.dt.strftime("%d-%b-%y"), "date", "years of two digits"),
     ],
@@ -120,6 +122,7 @@ def test_a_flag_is_matched_however_it_is_written(later_values, fitted):
     ("fitted", "later", "message"),
     [
         (PRESSURES, [12000], "a number far outside"),
+        (PRESSURES, [1.2], "a number far outside"),
         (PRESSURES, [*PRESSURES, -999], "a number far outside"),
         (PRESSURES, PRESSURES * 2.54, "a number far outside"),
         (AMOUNTS, AMOUNTS / 1000, "a number far outside"),
@@ -224,3 +227,54 @@ def test_pandas_output_changes_no_result(model, X):
         assert_allclose(model.predict(X), expected)
         assert_allclose(model.fit(X, PRESSURES, sample_domain=DOMAIN).predict(X), expected)
         assert isinstance(TableEncoder().fit_transform(X), pd.DataFrame)
+
+
+@both_ways
+@pytest.mark.parametrize("debit", ["({:.2f})", "$({:,.2f})", "({:.2f}) kr", "{:.2f}-", "–{:.2f}"])
+def test_a_debit_is_negative(later_values, debit):
+    cells = np.where(FLAGS, written(debit), written("{:.2f}"))
+    assert_array_equal(later_values(cells, cells).ravel(), np.where(FLAGS, -AMOUNTS, AMOUNTS))
+
+
+@pytest.mark.parametrize(
+    ("form", "marks"),
+    [("CHF {:,.2f}", "’."), ("{:,.2f} SEK", " ,"), ("RM{:,.2f}", ",."), ("{:,.2f} TL", ".,")],
+)
+def test_other_currencies_are_numbers(form, marks):
+    cells = written(form, marks=marks)
+    assert_array_equal(by_encoder(cells, cells).ravel(), AMOUNTS)
+
+
+@pytest.mark.parametrize("amounts", [AMOUNTS.round(), AMOUNTS.round() + 1000])
+def test_a_point_that_seems_to_mark_thousands_is_read_so(amounts):
+    cells = written("{:,.0f} €", amounts, ".,")
+    with pytest.warns(wk.TransferWarning, match="which is read as"):
+        assert_array_equal(by_encoder(cells, cells).ravel(), amounts)
+
+
+@pytest.mark.parametrize("placeholder", ["-", "Unknown"])
+def test_a_placeholder_among_a_few_numbers_is_missing(placeholder):
+    with pytest.warns(wk.TransferWarning, match="counts as missing"):
+        later = by_encoder([placeholder, "1", "2.5"] * 20, [2, placeholder])
+    assert_array_equal(later.ravel(), [2, np.nan])
+
+
+@both_ways
+def test_letters_are_flags_only_in_pairs(later_values):
+    assert len(np.unique(later_values(["Y", "N", "y", "No"] * 15, ["Y", "y", "N", "No"]))) == 2
+    assert len(np.unique(later_values(["yes", "no", "N"] * 20, ["yes", "no", "N"]))) == 3
+
+
+@both_ways
+@pytest.mark.parametrize("form", ["%Y%m%d", "%Y-%m", "%Y年%m月%d日"])
+def test_other_forms_that_begin_with_the_year_are_read(later_values, form):
+    months = pd.Series(pd.date_range("2019-01-01", periods=N, freq="MS"))
+    assert_array_equal(later_values(months, months.dt.strftime(form)), later_values(months, months))
+
+
+def test_staged_predictions_warn_once():
+    model = wk.BoostingRegressor(estimator=make_pipeline(TableEncoder(), Ridge()), n_estimators=3)
+    model.fit(RAW, PRESSURES, sample_domain=DOMAIN)
+    with pytest.warns(wk.TransferWarning, match="'pressure' has a number far outside") as caught:
+        stages = list(model.staged_predict(RAW.assign(pressure=12000)))
+    assert (len(stages), len(caught)) == (3, 1)

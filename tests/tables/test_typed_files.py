@@ -12,6 +12,8 @@ from tests.tables.helpers import FRAME, read, with_cell, write
 from tests.tables.test_values import DAYS, workbook
 from weightkit import GradientTransferClassifier, TableModel, WeightkitError
 from weightkit.deployment.predictions import write_predictions
+from weightkit.tables.cells import Column
+from weightkit.tables.schema import Schema
 
 
 def parquet(frame):
@@ -41,6 +43,29 @@ def test_a_duration_is_a_number_of_seconds(save):
     table = read(path=save(FRAME.assign(wait=pd.to_timedelta(hours, "h"), seen=DAYS)))
     assert table.X["wait"].tolist() == (3600 * hours).tolist()
     assert table.X["seen"].tolist() == DAYS.tolist()
+
+
+def test_a_code_for_missing_matches_a_stored_number_under_any_marks():
+    table = read(path=parquet(FRAME.assign(income=[-99.9, 1.5] * 30)), na="income=-99.9", decimal=",")
+    assert table.X["income"].isna().tolist() == [True, False] * 30
+
+
+def test_a_stored_infinity_is_refused_as_a_written_one_is():
+    path = parquet(FRAME.assign(income=[np.inf, *range(59)]))
+    with pytest.raises(WeightkitError, match="'income' holds 'inf'"):
+        read(path=path)
+    assert read(path=path, na="inf").X["income"].isna().sum() == 1
+
+
+def test_a_duration_that_was_fitted_as_text_stays_text():
+    path = parquet(pd.DataFrame({"wait": pd.to_timedelta([90, 3600], "s")}))
+    later = Schema((Column("wait", "text"),)).read(path)  # As release 0.2 fitted it.
+    assert later["wait"].tolist() == ["0 days 00:01:30", "0 days 01:00:00"]
+
+
+def test_an_index_is_read_though_a_column_repeats_one_of_its_levels():
+    frame = FRAME.assign(id=range(60)).set_index(["job", "id"]).assign(job=FRAME["job"].to_numpy())
+    assert read(path=parquet(frame)).X["id"].tolist() == list(range(60))
 
 
 def test_stored_categories_stay_categories():

@@ -20,6 +20,7 @@ from weightkit.estimators.base import TransferClassifier, TransferEstimator, Tra
 from weightkit.estimators.fit_warnings import run_warnings
 from weightkit.estimators.resolve import LearnerMixin
 from weightkit.scheme import Scheme
+from weightkit.tables.alerts import warning_at_first
 from weightkit.utils.metrics import as_outputs, squared_loss
 
 
@@ -161,8 +162,7 @@ class Booster(LearnerMixin, TransferEstimator):
 
     def _staged(self, X: Any) -> Iterator[Floats]:
         X = self.check_features(X)
-        stages: Iterator[Floats] = self._ensemble.staged(X)
-        return stages
+        return warning_at_first(self._ensemble.staged(X))
 
 
 class ClassifierBooster(TransferClassifier, Booster):

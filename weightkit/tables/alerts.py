@@ -5,11 +5,13 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from weightkit.core import TransferWarning
 
 # From here on, the messages of two models about one column may differ.
 _PARTICULARS = re.compile(r" (?:such as|the fitted|That concerns) ")
+_Stage = TypeVar("_Stage")
 _GATHERED: ContextVar[dict[str, str] | None] = ContextVar("gathered_warnings", default=None)
 _CHECKS_DRIFT = ContextVar("checks_drift", default=True)
 
@@ -23,14 +25,30 @@ def warning_once(*, drift: bool = True) -> Iterator[None]:
     """
     outer = _GATHERED.get()
     gathered = {} if outer is None else outer
+    with _gathering(gathered, drift):
+        yield
+    if outer is None:
+        warn(gathered.values(), stacklevel=5)
+
+
+def warning_at_first(stages: Iterator[_Stage]) -> Iterator[_Stage]:
+    """Yield the stages of one prediction, with the first one's warnings: the others read the same rows."""
+    with warning_once():
+        stage = next(stages, None)
+    while stage is not None:
+        yield stage
+        with _gathering({}, drift=False):
+            stage = next(stages, None)
+
+
+@contextmanager
+def _gathering(gathered: dict[str, str], drift: bool) -> Iterator[None]:
     gathering, checking = _GATHERED.set(gathered), _CHECKS_DRIFT.set(drift and checks_drift())
     try:
         yield
     finally:
         _GATHERED.reset(gathering)
         _CHECKS_DRIFT.reset(checking)
-    if outer is None:
-        warn(gathered.values(), stacklevel=5)
 
 
 def checks_drift() -> bool:

@@ -26,8 +26,7 @@ from weightkit.tables.notation import (
 )
 
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
-_FLAG_WORDS = {"true": 1, "yes": 1, "1": 1, "false": 0, "no": 0, "0": 0}
-_FLAGS = _FLAG_WORDS | {"t": 1, "y": 1, "f": 0, "n": 0}
+_FLAGS = {"true": 1, "yes": 1, "1": 1, "t": 1, "y": 1, "false": 0, "no": 0, "0": 0, "f": 0, "n": 0}
 
 
 @attrs.frozen
@@ -99,9 +98,8 @@ def read_column(
     fault, with any further `cure` that the caller can offer.
     """
     if column.type == "date":
-        values = _in_fitted_zone(
-            parse_dates(cells, column.date_formats, column.bounds), cells, column, messages
-        )
+        dates = parse_dates(cells, column.date_formats, column.bounds)
+        values = _in_fitted_zone(dates, cells, column, messages)
     elif column.type == "number" and stored_type(cells) == "number":
         values = stored_numbers(cells)
         return values.mask(is_among(values, column.missing_numbers)) if column.missing_numbers else values
@@ -129,8 +127,6 @@ def read_later(given: pd.Series, column: Column, notation: Notation, messages: M
         _refuse_errors(given, (cell for cell, name in zip(distinct, names, strict=True) if name), messages)
         return as_categories(given, codes, names)
     if stored_type(given) == column.type:
-        if column.type == "number" and not column.missing_numbers:
-            return stored_numbers(given)
         return read_column(given, column, notation, messages)
     if column.type == "number" and not column.missing and is_from_file(given) and _is_text(given):
         numbers = notation.numbers(given, column.unit)
@@ -157,16 +153,17 @@ def _merged(names: tuple[str | None, ...]) -> tuple[pd.CategoricalDtype, Any]:
 
 
 def are_flags(names: Iterable[str | None]) -> bool:
-    """Return whether every name that is not missing spells yes or no: True, 1, YES."""
-    return all(name is None or name.lower() in _FLAG_WORDS for name in names)
+    """Return whether every name that is not missing spells yes or no: True, 1, YES, or both Y and N."""
+    words = {name.lower() for name in names if name is not None}
+    return words <= _FLAGS.keys() and words & set("tfyn") in (set(), set("tf"), set("yn"))
 
 
 def merge_flags(names: list[Any]) -> list[Any]:
     """Return the names with one spelling of yes and one of no, if that is all they are."""
     if not are_flags(names):
         return names
-    spelling = {_FLAG_WORDS[name.lower()]: name for name in sorted(filter(None, names))}
-    return [name and spelling[_FLAG_WORDS[name.lower()]] for name in names]
+    spelling = {_FLAGS[name.lower()]: name for name in sorted(filter(None, names))}
+    return [name and spelling[_FLAGS[name.lower()]] for name in names]
 
 
 def with_missing_codes(column: Column, notation: Notation) -> Column:
@@ -213,11 +210,7 @@ def _fitted_names(distinct: list[Any], column: Column, notation: Notation) -> li
     names: list[Any] = [as_text(value, notation.decimal) for value in distinct]
     if known.issuperset(names) and not column.missing_numbers:
         return names
-    variants = [(variant, name) for name in known for variant in _variants(name)]
-    counts = Counter(variant for variant, _ in variants)
-    meant: dict[str, str | None] = {variant: name for variant, name in variants if counts[variant] == 1}
-    if not {"0", "1"} <= meant.keys():  # One word is no flag: F may stand beside M.
-        meant = {variant: name for variant, name in meant.items() if variant in _variants(name, False)}
+    meant = _other_spellings(known)
     meant |= dict.fromkeys(_missing_marks(column))
     cells = list(map(as_cell, distinct))
     for position, cell in enumerate(cells):
@@ -230,11 +223,15 @@ def _fitted_names(distinct: list[Any], column: Column, notation: Notation) -> li
     return names
 
 
-@functools.lru_cache(maxsize=4096)
-def _variants(name: str, as_flag: bool = True) -> set[str]:
-    folded = fold(name)
-    flags = (word for word, truth in _FLAGS.items() if as_flag and truth == _FLAGS.get(folded))
-    return {folded, _LEADING_ZEROS.sub("", folded), *flags}
+def _other_spellings(known: set[str]) -> dict[str, str | None]:
+    """Return the known category that each folded spelling stands for, where it fits only one."""
+    folded = {name: fold(name) for name in known}
+    pairs = {(each, name) for name, text in folded.items() for each in (text, _LEADING_ZEROS.sub("", text))}
+    truths = {name: _FLAGS[text] for name, text in folded.items() if text in _FLAGS}
+    if len(set(truths.values())) == 2:  # One word is no flag: F may stand beside M.
+        pairs |= {(word, name) for name in truths for word in _FLAGS if _FLAGS[word] == truths[name]}
+    counts = Counter(spelling for spelling, _ in pairs)
+    return {spelling: name for spelling, name in pairs if counts[spelling] == 1}
 
 
 def _in_fitted_zone(dates: pd.Series, cells: pd.Series, column: Column, messages: Messages) -> pd.Series:
@@ -293,11 +290,8 @@ def _correction(wrong: pd.Series) -> str:
 
 
 def _not_a_number(cells: pd.Series, unread: pd.Series, column: Column) -> str:
-    if (
-        (unit := split_unit(str(cells[unread].iloc[0]))[1]) != column.unit
-        and unit
-        and (column.unit or unit == "%")
-    ):
+    unit = split_unit(str(cells[unread].iloc[0]))[1]
+    if unit not in ("", column.unit) and (column.unit or unit == "%"):
         return f"where the column's numbers have {column.unit or 'no unit'}. Write them all in one unit."
     flags = " or ".join(flags_that_read(cells, unread))
     cure = f"If it is one, pass {flags}." if flags else _correction(cells[unread])

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import math
 import numbers
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from pandas.api.types import infer_dtype, is_object_dtype
 from weightkit.tables.names import tidy
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
+_REAL = (float, decimal.Decimal, numbers.Real)
 
 
 def split_columns(X: Any) -> list[pd.Series]:
@@ -87,12 +89,12 @@ def as_cells(column: pd.Series) -> pd.Series:
 
 
 def as_cell(value: Any) -> Any:
-    """Return a stored number as a number, a stored date as a timestamp, and all else as tidy text."""
+    """Return a finite number as a number, a stored date as a timestamp, and all else as tidy text."""
     if isinstance(value, str):
         return value if value.isascii() and value.isprintable() and " " not in value else tidy(value)
-    if isinstance(value, datetime.timedelta | np.timedelta64):
-        return pd.Timedelta(value).total_seconds()
-    if isinstance(value, float | decimal.Decimal | numbers.Real) and not isinstance(value, bool):
+    if isinstance(value, np.timedelta64):  # NumPy counts it among the integers.
+        value = pd.Timedelta(value)
+    if isinstance(value, _REAL) and not isinstance(value, bool) and math.isfinite(value):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
     if isinstance(value, pd.Period):
         value = value.to_timestamp()

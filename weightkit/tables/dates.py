@@ -22,11 +22,14 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _ZONE = r"(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?"
 _TIME = rf"(?:(?:T|,? )(?P<time>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?{_ZONE}))?"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[-+]\d\d:\d\d)?)?")
+# These could be numbers or codes, so only a column that is known to hold dates reads them.
+_SHORT_ISO = re.compile(r"(?:19|20)\d\d(?:-\d\d|(?:0\d|1[0-2])\d\d)")
 _OFFSET = re.compile(r":\d\d[\d.]*(?: ?[AP]M)? ?(?:Z|UTC|GMT|([-+]\d\d):?(\d\d)?)$", re.IGNORECASE)
 _UNAMBIGUOUS = [
     re.compile(pattern, re.IGNORECASE | re.ASCII)
     for pattern in (
         rf"(?P<year>[12]\d{{3}}|9999)([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?){_TIME}",
+        rf"(?P<year>\d{{4}})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]{_TIME}",
         rf"{_WEEKDAY}{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}{_TIME}",
         rf"{_WEEKDAY}{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}{_TIME}",
     )
@@ -69,8 +72,7 @@ def as_days(dates: pd.Series) -> Floats:
 def zones(cells: pd.Series) -> np.ndarray[Any, Any]:
     """Return each cell's time zone, such as ``Europe/Paris`` or ``+01:00``, or an empty string."""
     if cells.dtype.kind == "M":
-        first = cells.iloc[int(cells.notna().argmax())]
-        return np.array(_zone(first))
+        return np.array(_zone(cells.max()))
     codes, distinct = pd.factorize(cells.to_numpy())
     return np.array(list(map(_zone, distinct)))[codes]
 
@@ -110,7 +112,7 @@ def parse_dates(cells: pd.Series, formats: Iterable[str], bounds: tuple[float, .
 def _year_first(text: Any, formats: set[str], first_year: int) -> Any:
     if not isinstance(text, str):
         return text if isinstance(text, pd.Timestamp) else None
-    if _ISO.fullmatch(text):
+    if _ISO.fullmatch(text) or _SHORT_ISO.fullmatch(text):
         return text
     if found := _YEAR_LAST.fullmatch(text):
         if found["sep"].join(("day", "month", "year")) in formats:

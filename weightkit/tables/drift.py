@@ -106,13 +106,11 @@ def _check_range(values: pd.Series, numbers: Floats, column: Column, messages: M
         is_far = distance > 10 * max(high - low, _ORDINARY_DAYS)
         is_odd = distance > max((high - low) / 2, _ORDINARY_DAYS)
     elif high > low:
-        cure = (
-            "its unit, --decimal and --na"
-            if is_from_file(values)
-            else "its unit, and make a code for missing NaN"
-        )
-        problem = f"a number far outside the fitted {low:g} to {high:g}; check {cure}"
+        cure = "--decimal and --na" if is_from_file(values) else "and make a code for missing NaN"
+        problem = f"a number far outside the fitted {low:g} to {high:g}; check its unit, {cure}"
         is_far = is_far_from(numbers, low, high, column.deviation)
+        if low > high / 5:  # Sizes that vary so little do not shrink twentyfold, even in one row.
+            is_far |= (numbers > 0) & (numbers < low / 20)
         is_odd = distance >= 1 if column.bounds == (0, 1) else distance > high - low
         # A larger unit, or 1.234 read for 1,234, makes numbers small without taking them far from the range.
         is_odd |= (np.abs(numbers) < column.smallest / 3) & (numbers != 0)

@@ -237,8 +237,8 @@ def _parquet_rows(path: Path) -> Generator[tuple[int, list[Any]], None, None]:
                 labels = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
                 if len(labels) == file.metadata.num_rows:
                     frame.index = labels[n_read : n_read + len(frame)]
-            is_column = any(frame.index.names) and not set(frame.index.names) & set(frame.columns)
-            frame = frame.reset_index(drop=not is_column).astype(object)
+            named = [name for name in frame.index.names if name and name not in frame.columns]
+            frame = (frame.reset_index(named) if named else frame).astype(object)
             if not n_read:
                 yield 0, list(frame.columns)
             yield from enumerate(frame.where(frame.notna(), "").to_numpy().tolist(), start=n_read + 1)

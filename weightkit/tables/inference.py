@@ -97,15 +97,13 @@ class Inference:
 
     def _has_codes(self, cells: pd.Series, numbers: pd.Series) -> bool:
         """Return whether reading codes as numbers would merge two of them, such as 007 and 7."""
-        if numbers.is_unique or not all(map(_CODE.fullmatch, map(self.notation.category, cells))):
+        if numbers.is_unique or not any(isinstance(cell, str) for cell in cells):
             return False
-        if not any(isinstance(cell, str) for cell in cells):
+        names = cells.map(self.notation.category)
+        is_merged = numbers.duplicated() & ~names.duplicated()
+        if not is_merged.any() or not all(map(_CODE.fullmatch, names)):
             return False
-        is_first = ~cells.map(self.notation.category).duplicated()
-        cells, numbers = cells[is_first], numbers[is_first]
-        if numbers.is_unique:
-            return False
-        first, second = cells[numbers == numbers[numbers.duplicated()].iloc[0]].iloc[:2]
+        first, second = cells[numbers == numbers[is_merged].iloc[0]].iloc[0], cells[is_merged].iloc[0]
         if is_from_file(cells):
             self.messages.notes.append(
                 f"{where(cells, cells == second)} holds {second!r}, and another row {first!r}, so the column "

@@ -20,12 +20,19 @@ SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _ANY_ERROR = "#ERROR!"
 _ERRORS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!")
 _MARKS = [(".", ""), (".", ","), (",", ""), (",", "."), (",", " "), (".", " "), (",", "'"), (".", "'")]
-_CURRENCY = r"[A-Z]{0,3}[$¢-¥฿₠-⃀＄￡￥元円]|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|kr\.?|zł|Kč|Ft|Rs\.?|Rp"
+_CURRENCY = (
+    r"[A-Z]{0,3}[$¢-¥฿₠-⃀＄￡￥元円원]|kr\.?|zł|Kč|Ft|lei|TL|руб\.?|грн|Rs\.?|Rp|(?:RM|S/)(?= ?\d+[.,]\d)|"
+    "AED|ARS|AUD|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|MXN|MYR|NGN|NOK|"
+    "NZD|PHP|PKR|PLN|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
+)
 _DURATION = re.compile(r"(-?\d{1,5} days?,? \+?)?\d{1,5}:[0-5]\d:[0-5]\d(\.\d+)?", re.ASCII)
 _AMOUNT = re.compile(
-    rf"(?P<debit>\()?(?P<sign>[-+−]?) ?(?P<before>{_CURRENCY})? ?(?P<digits>[-+−]?[\d.,' ]*\d)"
-    rf" ?(?(before)|(?P<after>{_CURRENCY}|[%％]))(?(debit)\))"
+    rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<digits>[-+]?[\d.,' ]*\d)"
+    rf" ?(?(before)|(?P<after>{_CURRENCY}|%))"
 )
+# Accounts write a debit as (5), $(5) or 5.00-. Without the decimals, 2- may be a grade.
+_DEBIT = re.compile(r"([^\d(]*)\((.+)\)(\D*)|(.*\d[.,]\d\d)-")
+_PLAIN_SIGNS = str.maketrans("−–％’", "--%'")
 
 
 @attrs.frozen
@@ -88,7 +95,9 @@ class Notation:
                 marks.append(tidy(mark))
         if _ANY_ERROR in marks:
             marks += _ERRORS
-        return tuple(marks), tuple(self.numbers(pd.Series(marks, dtype=object)).dropna().tolist())
+        # A stored number has no decimal mark of its own, so -99.9 names it under any --decimal.
+        cells = pd.Series(marks, dtype=object)
+        return tuple(marks), tuple(self.numbers(cells).fillna(Notation().numbers(cells)).dropna().tolist())
 
     def blank_missing(self, cells: pd.Series) -> pd.Series:
         """Return the cells with every mark of a missing value made empty."""
@@ -107,17 +116,19 @@ def _number_reader(decimal: str, thousands: str) -> Callable[[str], float]:
     point, group = re.escape(decimal), re.escape(thousands)
     indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+{indian})" if group else r"\d+"
-    pattern = re.compile(rf"[-+−]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?")
-    for_python = str.maketrans({thousands or " ": "", decimal: ".", "−": "-"})
+    pattern = re.compile(rf"[-+]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?")
+    for_python = str.maketrans({thousands or " ": "", decimal: "."})
     return lambda text: float(text.translate(for_python)) if pattern.fullmatch(text) else np.nan
 
 
 def split_unit(text: str) -> tuple[str, str]:
-    """Return the number in an amount such as ``-$5``, ``($5)`` or ``5%``, and its unit; or else the text."""
-    if not (found := _AMOUNT.fullmatch(text)):
-        return text, ""
-    sign = "-" if found["debit"] else found["sign"]
-    return sign + found["digits"], (found["before"] or found["after"]).replace("％", "%")
+    """Return the number in the likes of ``-$5``, ``(5)`` or ``5%``, and its unit if it has one."""
+    text = text.translate(_PLAIN_SIGNS)
+    if debit := _DEBIT.fullmatch(text):
+        text = "-" + "".join(debit.groups(""))
+    if found := _AMOUNT.fullmatch(text):
+        return found["sign"] + found["digits"], found["before"] or found["after"]
+    return text, ""
 
 
 def is_among(numbers: pd.Series, codes: tuple[float, ...]) -> pd.Series:
@@ -126,19 +137,17 @@ def is_among(numbers: pd.Series, codes: tuple[float, ...]) -> pd.Series:
         return numbers.isin([*codes, *np.array(codes, dtype=np.float32).tolist()])
 
 
-def notations() -> list[Notation]:
-    """Return each choice of --decimal and --thousands, the likeliest first."""
-    return [Notation(*marks) for marks in _MARKS]
+NOTATIONS = [Notation(*marks) for marks in _MARKS]
+"""Each choice of --decimal and --thousands, the likeliest first."""
 
 
 def flags_that_read(cells: pd.Series, unread: pd.Series) -> Iterator[str]:
     """Yield each choice of --decimal and --thousands under which all the filled cells are numbers."""
-    for each in notations():
-        has_mark = (each.thousands or each.decimal) in "".join(map(str, cells[unread]))
-        if has_mark and each.numbers(cells[cells != ""]).notna().all():
-            yield f"--decimal {each.decimal!r}" + (
-                f" --thousands {each.thousands!r}" if each.thousands else ""
-            )
+    written = "".join(split_unit(str(cell))[0] for cell in cells[unread].unique())
+    for each in NOTATIONS:
+        if (each.thousands or each.decimal) in written and each.numbers(cells[cells != ""]).notna().all():
+            thousands = f" --thousands {each.thousands!r}" if each.thousands else ""
+            yield f"--decimal {each.decimal!r}{thousands}"
 
 
 def spreadsheet_problem(text: str) -> str:

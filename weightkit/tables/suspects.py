@@ -92,8 +92,8 @@ def point_may_mark_thousands(cells: pd.Series, values: pd.Series) -> bool:
     if not all(_IN_THOUSANDS.fullmatch(split_unit(cell)[0]) for cell in cells[values.notna()].unique()):
         return False
     has_point = cells.str.contains(".", regex=False)
-    if has_point.all():  # Fuel is priced to three decimals, but not above 10.
-        return split_unit(cells.iloc[0])[1] not in ("", "%") and values.max() > 10
+    if has_point.all():  # Fuel is priced to three decimals, but not above 5.
+        return split_unit(cells.iloc[0])[1] not in ("", "%") and values.max() > 5
     return bool(has_point.any() and values[~has_point].median() > 10 * values[has_point].median())
 
 
