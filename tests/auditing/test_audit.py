@@ -73,7 +73,8 @@ def test_it_works_with_next_to_no_checks(task, n_checked):
     X, y, truth = problem(task)
     found = wk.audit(X, y, checked=first(truth, n_checked), random_state=0)
     assert average_precision_score(y != truth, found.rows["doubt"]) > 0.75
-    assert error_of(found.rows["suggested"], truth) <= (1 if n_checked else 0.7) * error_of(y, truth)
+    most_left = 0.7 if (task, n_checked) == ("classification", 0) else 1.0
+    assert error_of(found.rows["suggested"], truth) <= most_left * error_of(y, truth)
     assert found.error.low < error_of(y, truth) < found.error.high
 
 
@@ -111,6 +112,24 @@ def test_answers_for_one_item_vote_and_a_check_settles_them(task):
     np.testing.assert_array_equal(rows["suggested"][settled], truth[settled])
     np.testing.assert_allclose(rows["doubt"][settled], np.abs(y - truth)[settled])
     assert error_of(rows["suggested"][~settled], truth[~settled]) < 0.7 * error_of(y, truth)
+
+
+def test_a_heavy_tail_is_not_corrected_without_checks():
+    X = people()
+    y = np.exp(true_labels(X, "regression", noise=1.0))
+    np.testing.assert_array_equal(wk.audit(X, y, random_state=0).rows["suggested"], y)
+
+
+@pytest.mark.parametrize("rate", [0.0, 0.2])
+def test_a_wild_number_is_the_most_doubted_and_spoils_nothing(rate):
+    X, y, truth = problem("regression", rate=rate)
+    y[100] = 1e6
+    rows = wk.audit(X, y, checked=first(truth, 60), random_state=0).rows
+    assert rows["doubt"].idxmax() == 100
+    assert rows["weight"][100] < 1e-6
+    assert rows["suggested"][100] == pytest.approx(truth[100] if rate else 1e6, abs=1.5)
+    others = X.index != 100
+    assert error_of(rows["suggested"][others], truth[others]) <= 0.5 * error_of(y[others], truth[others])
 
 
 def test_the_confusions_show_which_way_labels_go_wrong():

@@ -1,6 +1,6 @@
 """Shallow trees on X's own columns, whose branches can be read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, Self
 
 import attrs
@@ -83,11 +83,18 @@ class Conditions:
         return cls([question for pair in zip(names, columns, strict=True) for question in _questions(*pair)])
 
     def branches(
-        self, values: Floats, rows: Indices, *, depth: int, least_gain: float, weights: Floats | None = None
+        self,
+        values: Floats,
+        rows: Indices,
+        *,
+        depth: int,
+        least_gain: float,
+        weights: Floats | None = None,
+        is_enough: Callable[[Mask], Any] = np.any,
     ) -> Iterator[Branch]:
         """Yield the nodes of a tree that is fitted to the `values` of `rows`, the root first.
 
-        A split must lower the values' variance by `least_gain`.
+        A split must lower the values' variance by `least_gain`, and leave on each side what `is_enough`.
         """
         if not self.questions:
             yield Branch("", np.ones(len(values), dtype=bool), is_leaf=True)
@@ -101,25 +108,22 @@ class Conditions:
         )
         codes = np.column_stack([question.codes[rows] for question in self.questions])
         tree.fit(codes, values[rows], None if weights is None else weights[rows])
-        yield from self._descend(tree.tree_, 0, {}, np.ones(len(values), dtype=bool))
+        nodes = tree.tree_
 
-    def _descend(
-        self, tree: Any, node: int, bounds: dict[int, tuple[float, float]], rows: Mask
-    ) -> Iterator[Branch]:
-        words = " and ".join(self.questions[index].describe(*limits) for index, limits in bounds.items())
-        is_leaf = tree.children_left[node] < 0
-        yield Branch(words, rows, is_leaf)
-        if is_leaf:
-            return
-        index, cut = tree.feature[node], tree.threshold[node]
-        above, at_most = bounds.get(index, (-np.inf, np.inf))
-        is_left = self.questions[index].codes <= cut
-        yield from self._descend(
-            tree, tree.children_left[node], bounds | {index: (above, cut)}, rows & is_left
-        )
-        yield from self._descend(
-            tree, tree.children_right[node], bounds | {index: (cut, at_most)}, rows & ~is_left
-        )
+        def descend(node: int, bounds: dict[int, tuple[float, float]], inside: Mask) -> Iterator[Branch]:
+            words = " and ".join(self.questions[index].describe(*limits) for index, limits in bounds.items())
+            index, cut = nodes.feature[node], nodes.threshold[node]
+            left = inside & (index >= 0 and self.questions[index].codes <= cut)
+            is_split = is_enough(left) and is_enough(inside & ~left)
+            yield Branch(words, inside, is_leaf=not is_split)
+            if is_split:
+                above, at_most = bounds.get(index, (-np.inf, np.inf))
+                yield from descend(nodes.children_left[node], bounds | {index: (above, cut)}, left)
+                yield from descend(
+                    nodes.children_right[node], bounds | {index: (cut, at_most)}, inside & ~left
+                )
+
+        yield from descend(0, {}, np.ones(len(values), dtype=bool))
 
 
 def _questions(name: str, column: pd.Series) -> Iterator[_Question]:

@@ -16,7 +16,8 @@ _LIMITS = (0.05, 0.95)
 _ROWS_OF_PRIOR = 20  # An annotator's error starts as that of so many average rows.
 _TIMES_THE_REST = 1.5
 _MATERIAL = 0.05  # A share of the labels, or of their deviation.
-_CHANCE = 0.01
+_CHANCE = 0.004  # Small, since the tree has picked the segment with an eye on the same checks.
+_MIN_CHECKS = 5
 _MAX_SEGMENTS = 4
 
 
@@ -54,7 +55,8 @@ class Summaries:
                 * np.sqrt(rows.sum() * (has_first & ~rows).sum())
             )
 
-        found, overall = [], self.error().value
+        found: list[tuple[Any, ...]] = []
+        overall = self.error().value
         for name in sorted(inner, key=separation, reverse=True):
             rows = inner[name]
             others = rest & ~rows
@@ -75,7 +77,7 @@ class Summaries:
         inside, outside = (
             self.posterior.doubt[each & self.sample.domains.is_target] for each in (rows, rest)
         )
-        if not (len(inside) and len(outside)):
+        if min(len(inside), len(outside)) < _MIN_CHECKS:
             return False
         if self.sample.classes is None:
             return bool(mannwhitneyu(inside, outside, alternative="greater").pvalue < _CHANCE)

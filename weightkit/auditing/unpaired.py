@@ -68,9 +68,16 @@ def _regions(
     conditions: Conditions, misfit: Floats, is_trusted: Mask, weights: Floats | None = None
 ) -> Iterator[tuple[Mask, Mask]]:
     """Yield the other and the trusted rows of each region of like misfit that has enough of both."""
-    rows = np.flatnonzero(~is_trusted)
-    for branch in conditions.branches(misfit, rows, depth=2, least_gain=_LEAST_GAIN, weights=weights):
-        if branch.is_leaf and (branch.rows & is_trusted).sum() >= MIN_TRUSTED // 2:
+    branches = conditions.branches(
+        misfit,
+        np.flatnonzero(~is_trusted),
+        depth=2,
+        least_gain=_LEAST_GAIN,
+        weights=weights,
+        is_enough=lambda rows: (rows & is_trusted).sum() >= MIN_TRUSTED,
+    )
+    for branch in branches:
+        if branch.is_leaf:
             yield branch.rows & ~is_trusted, branch.rows & is_trusted
 
 

@@ -1,5 +1,6 @@
 """Out-of-fold models of the first labels: the costly part of the label model's evidence."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -17,7 +18,7 @@ from weightkit.core.folds import Split, held_out_folds, held_out_rows, out_of_fo
 from weightkit.estimators.auto.words import WordFeatures, text_columns
 from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model, why_no_trees
 from weightkit.labels import Evidence, first_labels
-from weightkit.labels.evidence import few_columns
+from weightkit.labels.evidence import few_columns, tamed
 from weightkit.tables import TableEncoder
 from weightkit.tables.alerts import warning_once
 from weightkit.utils.metrics import as_outputs, column_variances, model_outputs
@@ -36,6 +37,8 @@ def gather_evidence(sample: Sample, seed: int, *, progress: bool | None = False)
     Linear models and boosted trees are fitted out of fold, and stacked. `progress` is as for `progress_bar`.
     """
     labels, has_first = first_labels(sample)
+    if sample.classes is None:
+        labels = tamed(labels, has_first)
     encoded = _encode(sample.X)
     dense = few_columns(encoded, seed)
     # Copies and folds depend on y and on the domains, so the true labels are kept out of both.
@@ -77,7 +80,9 @@ def _fit(
     rows = train[has_first[train]] if has_first[train].any() else np.flatnonzero(has_first)
     if len(np.unique(sample.y[rows])) < 2:
         model = DummyRegressor() if sample.classes is None else DummyClassifier()
-    fitted = clone(model).fit(sample.features(rows), sample.y[rows], sample_weight=sample.mass[rows])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No tree found a split")  # A constant is evidence too.
+        fitted = clone(model).fit(sample.features(rows), sample.y[rows], sample_weight=sample.mass[rows])
     advance()
     return partial(model_outputs, fitted, classes=sample.classes)
 

@@ -75,7 +75,7 @@ def from_probabilities(
 
 def _suggestions(evidence: Evidence, outputs: Floats, doubts: Floats, risk: float) -> Indices:
     """Change labels, the clearest first, while that pays in all but the unluckiest `risk` of draws."""
-    suggested = evidence.first.argmax(axis=1)
+    suggested: Indices = evidence.first.argmax(axis=1)
     trust, likeliest = (outputs * evidence.first).sum(axis=1), outputs.max(axis=1)
     rows = np.flatnonzero(likeliest > _MARGIN * trust)
     if not len(rows):

@@ -134,6 +134,16 @@ def few_columns(X: Features, seed: int) -> Floats:
     return np.asarray(directions * lengths)
 
 
+def tamed(numbers: Floats, has_first: Mask) -> Floats:
+    """Return the numbers with the wild ones clipped. One slip such as 99999 would spoil every fit."""
+    low, high = np.quantile(
+        numbers[has_first] if has_first.any() else numbers, [0.02, 0.98], method="nearest"
+    )
+    reach = 3 * (high - low) or np.inf
+    is_wild = (numbers < low - reach) | (numbers > high + reach)
+    return np.where(is_wild, numbers.clip(low, high), numbers)
+
+
 def shrunken_means(values: Floats, codes: Indices) -> Floats:
     """Return how far the mean of each row's code lies from the overall mean, less the part that is chance.
 

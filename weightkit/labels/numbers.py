@@ -6,18 +6,20 @@ prediction is. Both work in units of the labels' deviation.
 
 from itertools import product
 
+import attrs
 import numpy as np
 from scipy.special import expit
 from scipy.stats import foldnorm, median_abs_deviation
 
 from weightkit.core import Floats
 from weightkit.labels.design import Design
-from weightkit.labels.evidence import Evidence, shrunken_means
+from weightkit.labels.evidence import Evidence, shrunken_means, tamed
 from weightkit.labels.posterior import N_DRAWS, LabelPosterior
 from weightkit.utils.bayesian_linear import Prior, fit_posteriors
 
 _OUTLIER = 4.0  # In robust deviations.
 _CHECKS_THAT_SUFFICE = 10
+_WILD_IS_WRONG = 0.3
 _SLOPE_VARIANCE = 0.25
 _LEAST_SPREAD = 0.4
 _STRATA = (0.4, 0.7, 0.88, 0.96, 1.0)
@@ -27,16 +29,30 @@ _MODEL_ERROR = 0.13
 
 def number_posterior(evidence: Evidence, design: Design, truth: Floats, seed: int) -> LabelPosterior:
     """Return the posterior, given the `truth` of the design's checked rows."""
-    rng, unit = np.random.default_rng(seed), _unit(evidence)
-    terms = [term / unit for term in _terms(evidence)]
-    corrections, spread, draws = _without_checks(*terms[:2], _robust_deviation(evidence) / unit, rng)
+    rng, unit, checked = np.random.default_rng(seed), _unit(evidence), design.checked
+    tame = attrs.evolve(evidence, first=tamed(evidence.first, evidence.has_first))
+    overshoot = evidence.first - tame.first
+    is_confirmed = np.abs(truth - evidence.first[checked]) < np.abs(truth - tame.first[checked])
+    terms = [term / unit for term in _terms(tame)]
+    corrections, spread, draws = _without_checks(tame, terms[0], rng)
     if len(truth):
         # A few checks cannot tell the noise's size, so they take over by degrees.
         share = min(len(truth) / _CHECKS_THAT_SUFFICE, 1.0)
-        learnt, learnt_spread, learnt_draws = _from_checks(evidence, design, terms, truth, seed)
+        tame_truth = truth - is_confirmed * overshoot[checked]
+        learnt, learnt_spread, learnt_draws = _from_checks(tame, design, terms, tame_truth, seed)
         corrections = (1 - share) * corrections + share * learnt
         spread = (1 - share) * spread + share * learnt_spread
         draws = np.where(rng.random(N_DRAWS) < share, learnt_draws, draws)
+
+    # A wild label is always doubted, but replaced only if the checks found errors, and no wild label right.
+    is_wild = overshoot != 0
+    to_model = (evidence.outputs - evidence.first)[is_wild] / unit
+    if (truth != evidence.first[checked]).any() and not is_confirmed.any():
+        corrections[is_wild] = to_model
+        draws[is_wild] = to_model[:, np.newaxis]
+    else:
+        spread[is_wild] = np.abs(to_model) / 2
+        draws[is_wild] = np.outer(to_model, rng.random(N_DRAWS) < _WILD_IS_WRONG)
     return from_corrections(evidence, unit * corrections, unit * spread, unit * draws)
 
 
@@ -59,7 +75,7 @@ def _from_checks(
     if is_open.any():
         # The draws say where the error lies. How large it is in all, the checks say more reliably.
         expected = corrections**2 + spread**2
-        variance = np.mean(spread[is_open] ** 2)
+        variance = float(np.mean(spread[is_open] ** 2))
         totals = _draw_mean_squares(needed**2, expected[checked], expected[is_open], variance, rng)
         draws *= np.sqrt(totals / (np.mean(draws[is_open] ** 2, axis=0) + 1e-300))
     return corrections, spread, draws
@@ -89,11 +105,12 @@ def trust_in_numbers(evidence: Evidence, errors: Floats) -> Floats:
 
 
 def _unit(evidence: Evidence) -> float:
-    return float(evidence.first.std() or np.abs(evidence.first).max() or 1.0)
+    first = tamed(evidence.first, evidence.has_first)
+    return float(first.std() or np.abs(first).max() or 1.0)
 
 
 def _robust_deviation(evidence: Evidence) -> float:
-    gaps = (evidence.outputs - evidence.first)[evidence.has_first]
+    gaps = (evidence.outputs - tamed(evidence.first, evidence.has_first))[evidence.has_first]
     return float(max(median_abs_deviation(gaps, scale="normal"), 0.1 * gaps.std(), 1e-6 * _unit(evidence)))
 
 
@@ -192,10 +209,15 @@ def _draw_mean_squares(
 
 
 def _without_checks(
-    to_consensus: Floats, to_mend_outlier: Floats, deviation: float, rng: np.random.Generator
+    evidence: Evidence, to_consensus: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats, Floats]:
-    """Correct clear outliers alone. Of the other labels' distance from the model, any part may be error."""
-    corrections = to_mend_outlier * (np.abs(to_mend_outlier) > _OUTLIER * deviation)
-    rest = 2 * to_consensus * (corrections == 0)
-    draws = np.outer(corrections, rng.lognormal(0, 0.2, N_DRAWS)) + np.outer(rest, rng.random(N_DRAWS) ** 3)
-    return corrections, 0.3 * np.abs(to_consensus) + 0.05 * deviation, draws
+    """Correct only where an item's answers differ.
+
+    Any part of a label's distance from the model may be error, and even an outlier may be right.
+    """
+    n_answers = np.maximum(evidence.item_sums(np.ones(len(to_consensus))), 1)
+    to_mean = (evidence.item_sums(evidence.first) / n_answers - evidence.first) * evidence.has_first
+    corrections = to_mean / _unit(evidence)
+    parts = np.minimum(1.5 * rng.random(N_DRAWS) ** 4, 1)  # Mostly small, but in one draw of ten the whole.
+    draws = corrections[:, np.newaxis] + np.outer(2 * (to_consensus - corrections), parts)
+    return corrections, 0.3 * np.abs(to_consensus) + 0.05 * np.median(np.abs(to_consensus)), draws

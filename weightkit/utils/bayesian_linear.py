@@ -104,7 +104,7 @@ class Posterior:
         is_wide = whitened.shape[0] < whitened.shape[1]
         short = whitened if is_wide else whitened.T
         solved = np.linalg.solve(short @ short.T + np.eye(len(short)), short)
-        return deviations, whitened, solved.T if is_wide else solved
+        return deviations, whitened, np.asarray(solved.T if is_wide else solved, dtype=np.float64)
 
 
 def fit_posteriors(
