@@ -126,6 +126,8 @@ def trusted_rows(model: Any, X: Any, y: Any, *, sample_domain: Any) -> pd.DataFr
     A row is trusted when the model both leans on it and bears its label out:
     ``trust = relevance · (1 − loss)``.
 
+    To find wrong labels, prefer `weightkit.audit`, which also suggests corrections and can use checked rows.
+
     Parameters
     ----------
     model : fitted estimator with ``row_relevance_``, or a pipeline or `TableModel` that holds one
