@@ -108,8 +108,8 @@ def test_confident_learning_agrees_with_a_loop_over_the_rows():
 
 
 def test_confident_learning_spares_a_label_that_is_the_likeliest():
-    # The thresholds are 0.64 and 0.3. Rows 2 and 3 reach only the rare class's.
-    p = np.array([0.05, 0.05, 0.4, 0.94, 0.3])
+    # The thresholds are 0.62 and 0.45. Rows 2 and 3 reach only the rare class's.
+    p = np.array([0.05, 0.05, 0.48, 0.94, 0.45])
     round = fake_round(y=[0, 0, 0, 0, 1], probabilities={"out_of_fold": np.column_stack([1 - p, p])})
     assert_allclose(level_after(ConfidentLearning(on="all"), round), [1, 1, 1, 0, 1])
 
