@@ -15,6 +15,9 @@ import weightkit as wk
 from tests.tables.helpers import read, write
 from weightkit.estimators.residual.estimators import ResidualTransferRegressor
 from weightkit.tables import TableEncoder
+from weightkit.tables.cells import Column
+from weightkit.tables.frames import read_as_fitted
+from weightkit.tables.messages import Messages
 
 N = 60
 RNG = np.random.default_rng(0)
@@ -278,3 +281,9 @@ def test_staged_predictions_warn_once():
     with pytest.warns(wk.TransferWarning, match="'pressure' has a number far outside") as caught:
         stages = list(model.staged_predict(RAW.assign(pressure=12000)))
     assert (len(stages), len(caught)) == (3, 1)
+
+
+def test_an_encoder_of_release_0_2_takes_text_as_it_comes():
+    decomposed = pd.Series(["cafe\u0301 au lait"])
+    assert read_as_fitted(decomposed, Column("", "text"), Messages()).tolist() == decomposed.tolist()
+    assert read_as_fitted(decomposed, Column("x", "text"), Messages()).tolist() == ["caf\u00e9 au lait"]

@@ -1,9 +1,7 @@
 """Reading a column, of a file or of a frame, as the type of value that its schema gives it."""
 
 import functools
-import re
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -11,12 +9,10 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from weightkit.tables.columns import as_cell, as_cells, as_text, distinct_cells, stored_numbers, stored_type
+from weightkit.tables.columns import as_text, distinct_cells, stored_numbers, stored_type
 from weightkit.tables.dates import SEVERAL_ZONES, parse_dates, year_last_formats, zones
 from weightkit.tables.messages import Messages, is_from_file
-from weightkit.tables.names import fold
 from weightkit.tables.notation import (
-    MISSING,
     SPREADSHEET_ERROR,
     Notation,
     flags_that_read,
@@ -25,8 +21,7 @@ from weightkit.tables.notation import (
     spreadsheet_problem,
 )
 
-_LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
-_FLAGS = {"true": 1, "yes": 1, "1": 1, "t": 1, "y": 1, "false": 0, "no": 0, "0": 0, "f": 0, "n": 0}
+FLAGS = {"true": 1, "yes": 1, "1": 1, "t": 1, "y": 1, "false": 0, "no": 0, "0": 0, "f": 0, "n": 0}
 
 
 @attrs.frozen
@@ -107,7 +102,7 @@ def read_column(
         values = notation.numbers(cells, column.unit)
     else:
         codes, distinct = distinct_cells(cells)
-        _refuse_errors(cells, distinct, messages)
+        refuse_errors(cells, distinct, messages)
         if column.type == "text":
             texts = np.array([as_text(cell, notation.decimal) or np.nan for cell in distinct], dtype=object)
             return pd.Series(texts[codes], cells.index, object, cells.name)
@@ -115,27 +110,6 @@ def read_column(
     if cells.dtype == object and (unread := values.isna() & (cells != "")).any():
         _report_unread(cells, unread, column, notation, messages, cure)
     return values
-
-
-def read_later(given: pd.Series, column: Column, notation: Notation, messages: Messages) -> pd.Series:
-    """Return the values of a later table's column, of any dtype, as the fitted `column` reads them."""
-    if notation.na:
-        column = with_missing_codes(column, notation)
-    if column.type == "category":
-        codes, distinct = distinct_cells(given)
-        names = _fitted_names(distinct, column, notation)
-        _refuse_errors(given, (cell for cell, name in zip(distinct, names, strict=True) if name), messages)
-        return as_categories(given, codes, names)
-    if stored_type(given) == column.type:
-        return read_column(given, column, notation, messages)
-    if column.type == "number" and not column.missing and is_from_file(given) and _is_text(given):
-        numbers = notation.numbers(given, column.unit)
-        if not any(given.to_numpy()[np.isnan(numbers.to_numpy())]):
-            return numbers  # The usual file needs none of the passes below.
-    cells = _respell(as_cells(given), column, notation)
-    if column.type == "date" and notation.day_first is not None:
-        column = attrs.evolve(column, date_formats=year_last_formats(cells.unique(), notation.day_first))
-    return read_column(cells, column, notation, messages)
 
 
 def as_categories(cells: pd.Series, codes: Any, names: Sequence[str | None]) -> pd.Series:
@@ -155,15 +129,15 @@ def _merged(names: tuple[str | None, ...]) -> tuple[pd.CategoricalDtype, Any]:
 def are_flags(names: Iterable[str | None]) -> bool:
     """Return whether every name that is not missing spells yes or no: True, 1, YES, or both Y and N."""
     words = {name.lower() for name in names if name is not None}
-    return words <= _FLAGS.keys() and words & set("tfyn") in (set(), set("tf"), set("yn"))
+    return words <= FLAGS.keys() and words & set("tfyn") in (set(), set("tf"), set("yn"))
 
 
 def merge_flags(names: list[Any]) -> list[Any]:
     """Return the names with one spelling of yes and one of no, if that is all they are."""
     if not are_flags(names):
         return names
-    spelling = {_FLAGS[name.lower()]: name for name in sorted(filter(None, names))}
-    return [name and spelling[_FLAGS[name.lower()]] for name in names]
+    spelling = {FLAGS[name.lower()]: name for name in sorted(filter(None, names))}
+    return [name and spelling[FLAGS[name.lower()]] for name in names]
 
 
 def with_missing_codes(column: Column, notation: Notation) -> Column:
@@ -174,64 +148,6 @@ def with_missing_codes(column: Column, notation: Notation) -> Column:
         missing=tuple(dict.fromkeys(column.missing + marks)),
         missing_numbers=tuple(dict.fromkeys(column.missing_numbers + numbers)),
     )
-
-
-def _is_text(column: pd.Series) -> bool:
-    return column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string"
-
-
-def _missing_marks(column: Column) -> set[str]:
-    return {fold(mark) or mark for mark in (*MISSING, *column.missing)}
-
-
-def _respell(cells: pd.Series, column: Column, notation: Notation) -> pd.Series:
-    """Return later cells with the missing ones empty, and with a flag as 1 or 0 if it was fitted so."""
-    if column.missing_numbers:
-        cells = cells.mask(is_among(notation.numbers(cells), column.missing_numbers), "")
-    meant: dict[str, Any] = dict.fromkeys(_missing_marks(column), "")
-    if column.type == "number" and column.bounds and set(column.bounds) <= {0, 1}:
-        meant = _FLAGS | meant
-    # Folding is slow, so it is spared the cells that are too long for a mark, or end as a number does.
-    longest = max(map(len, meant))
-    short = (text for text in cells.unique() if isinstance(text, str) and len(text) <= longest + 1)
-    keys = {text: text if text[-1:].isdigit() else fold(text) or text for text in short}
-    changes = {text: meant[key] for text, key in keys.items() if key in meant}
-    changes |= dict.fromkeys(column.missing, "")
-    return pd.Series([changes.get(cell, cell) for cell in cells.tolist()], cells.index, object, cells.name)
-
-
-def _fitted_names(distinct: list[Any], column: Column, notation: Notation) -> list[str | None]:
-    """Return later values as they were spelt in fitting, and None for the missing ones.
-
-    Programs change letter case, drop leading zeros, and write a flag as True, yes or 1. Each is undone
-    where only one known category can be meant.
-    """
-    known = set(column.categories).difference(column.missing)
-    names: list[Any] = [as_text(value, notation.decimal) for value in distinct]
-    if known.issuperset(names) and not column.missing_numbers:
-        return names
-    meant = _other_spellings(known)
-    meant |= dict.fromkeys(_missing_marks(column))
-    cells = list(map(as_cell, distinct))
-    for position, cell in enumerate(cells):
-        if names[position] not in known:
-            name = notation.category(cell)
-            names[position] = name if name in known else meant.get(fold(name) or name, name)
-    if column.missing_numbers:
-        is_code = is_among(notation.numbers(pd.Series(cells, dtype=object)), column.missing_numbers)
-        return [None if missing else name for name, missing in zip(names, is_code, strict=True)]
-    return names
-
-
-def _other_spellings(known: set[str]) -> dict[str, str | None]:
-    """Return the known category that each folded spelling stands for, where it fits only one."""
-    folded = {name: fold(name) for name in known}
-    pairs = {(each, name) for name, text in folded.items() for each in (text, _LEADING_ZEROS.sub("", text))}
-    truths = {name: _FLAGS[text] for name, text in folded.items() if text in _FLAGS}
-    if len(set(truths.values())) == 2:  # One word is no flag: F may stand beside M.
-        pairs |= {(word, name) for name in truths for word in _FLAGS if _FLAGS[word] == truths[name]}
-    counts = Counter(spelling for spelling, _ in pairs)
-    return {spelling: name for spelling, name in pairs if counts[spelling] == 1}
 
 
 def _in_fitted_zone(dates: pd.Series, cells: pd.Series, column: Column, messages: Messages) -> pd.Series:
@@ -266,14 +182,14 @@ def _report_unread(
             f" held {column.type}s when the model was fitted, and now holds {cells[unread].iloc[0]!r:.60}."
         )
         messages.fault_in(cells, unread, "unread", f"{problem} {form}, or make it NaN.")
-    elif (unread := unread & ~cells.isin(_refuse_errors(cells, cells[unread].unique(), messages))).any():
+    elif (unread := unread & ~cells.isin(refuse_errors(cells, cells[unread].unique(), messages))).any():
         wrong = cells[unread]
         is_number = column.type == "number"
         problem = _not_a_number(cells, unread, column) if is_number else _not_a_date(wrong, column, notation)
         messages.fault_in(cells, unread, "unread", f" holds {wrong.iloc[0]!r:.60}, {problem}{cure}")
 
 
-def _refuse_errors(cells: pd.Series, distinct: Iterable[Any], messages: Messages) -> list[str]:
+def refuse_errors(cells: pd.Series, distinct: Iterable[Any], messages: Messages) -> list[str]:
     """Record a fault for each spreadsheet's error among a file's `distinct` cells, and return the errors."""
     texts = (cell for cell in distinct if isinstance(cell, str)) if is_from_file(cells) else ()
     errors = [text for text in texts if "#" in text and SPREADSHEET_ERROR.fullmatch(text.strip())]

@@ -51,17 +51,17 @@ def summarise(column: Column, values: pd.Series, min_count: int | None = None) -
     if column.type == "empty":
         return column
     numbers = _on_a_scale(values, column)
-    is_known = np.isfinite(numbers)
-    known = numbers if is_known.all() else numbers[is_known]
+    known = numbers[np.isfinite(numbers)]
     if not len(known):
         return column
     low, high = float(known.min()), float(known.max())
-    some = known[:: len(known) // _SAMPLED_ROWS + 1].astype(np.float64)
+    some = known[:: len(known) // _SAMPLED_ROWS + 1]
     with np.errstate(over="ignore", invalid="ignore"):
         deviation = float(np.abs(some - some.mean()).mean())
     smallest = low if low > 0 else float(np.abs(some[some != 0]).min(initial=max(-low, high)))
+    has_missing = len(known) < len(numbers)
     return attrs.evolve(
-        column, bounds=(low, high), deviation=deviation, smallest=smallest, has_missing=known is not numbers
+        column, bounds=(low, high), deviation=deviation, smallest=smallest, has_missing=has_missing
     )
 
 
@@ -69,8 +69,6 @@ def check_drift(values: pd.Series, column: Column, messages: Messages) -> None:
     """Count the rows of a later table that are unlike any fitted one."""
     if column.type == "category":
         known, (codes, names) = set(column.categories), distinct_cells(values)
-        if known.issuperset(names) and (column.has_missing or codes.min() >= 0):
-            return
         is_new = np.array([*(name not in known for name in names), False]).take(codes)
         problem = "an unseen category, which counts as a rare one; check its spelling"
         tolerance = Tolerance(_SOME_ROWS.share + 2 * column.rare_share, _SOME_ROWS.n_rows, always_noted=True)
@@ -81,23 +79,15 @@ def check_drift(values: pd.Series, column: Column, messages: Messages) -> None:
         problem = "text with none of the words that were common in fitting; check its language and encoding"
         messages.count_in(values, is_new, problem, Tolerance(0.7 + column.rare_share, _SOME_ROWS.n_rows))
     elif column.bounds:
-        if _is_as_fitted(numbers := _on_a_scale(values, column), column):
-            return
-        _check_range(values, numbers.astype(np.float64), column, messages)
+        _check_range(values, column, messages)
     if not column.has_missing:
         problem = "no value, though it always had one in fitting; fill it in, or fit on rows with such gaps"
         tolerance = _STRAY_GAPS if column.type in ("number", "date") else _SOME_ROWS
         messages.count_in(values, pd.isna(values.array), problem, tolerance)
 
 
-def _is_as_fitted(numbers: Floats, column: Column) -> bool:
-    """Tell quickly whether no number is missing or out of range, and some are of the fitted size."""
-    (low, high), least, most = column.bounds, float(numbers.min()), float(numbers.max())
-    return low <= least and most <= high and max(most, -least) >= column.smallest / 3
-
-
-def _check_range(values: pd.Series, numbers: Floats, column: Column, messages: Messages) -> None:
-    low, high = column.bounds
+def _check_range(values: pd.Series, column: Column, messages: Messages) -> None:
+    numbers, (low, high) = _on_a_scale(values, column), column.bounds
     with np.errstate(over="ignore", invalid="ignore"):
         distance = np.maximum(low - numbers, numbers - high)
     if column.type == "date":
@@ -129,7 +119,7 @@ def _words(values: pd.Series, column: Column) -> list[Sequence[str]]:
 
 
 def _on_a_scale(values: pd.Series, column: Column) -> Floats:
-    return as_days(values) if column.type == "date" else values.to_numpy()
+    return as_days(values) if column.type == "date" else values.to_numpy(np.float64)
 
 
 def looks_like_code(value: float) -> bool:

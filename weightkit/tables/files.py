@@ -69,17 +69,15 @@ def read_rows(path: Path, layout: Layout, messages: Messages) -> Generator[Row, 
     try:
         with closing(rows):
             for number, cells in rows:
-                yield (
-                    number,
-                    [
-                        cell if isinstance(cell, _KEPT_TYPES) else "" if cell is None else str(cell)
-                        for cell in cells
-                    ],
-                )
+                yield number, list(map(_stored_value, cells))
     except WeightkitError:
         raise
     except Exception as error:  # The readers have no common error for a damaged file.
         raise FormatError(f"Cannot read {path}: {error}. {cure}") from error
+
+
+def _stored_value(cell: Any) -> Any:
+    return cell if isinstance(cell, _KEPT_TYPES) else "" if cell is None else str(cell)
 
 
 def _text_rows(path: Path, layout: Layout, messages: Messages) -> Iterator[Row]:
@@ -155,9 +153,7 @@ def _are_rows(lines: list[str], sep: str, header: str) -> bool:
     return (expected > 0 or has_ditto) and is_full[0] and 2 * sum(is_full[1:]) > len(is_full[1:])
 
 
-def _workbook_rows(
-    path: Path, layout: Layout, messages: Messages
-) -> Generator[tuple[int, list[Any]], None, None]:
+def _workbook_rows(path: Path, layout: Layout, messages: Messages) -> Generator[Row, None, None]:
     import openpyxl
 
     with warnings.catch_warnings():
@@ -224,7 +220,7 @@ def stored_categories(path: Path) -> list[str]:
     return [tidy(field.name) for field in parquet.read_schema(path) if types.is_dictionary(field.type)]
 
 
-def _parquet_rows(path: Path) -> Generator[tuple[int, list[Any]], None, None]:
+def _parquet_rows(path: Path) -> Generator[Row, None, None]:
     from pyarrow import parquet  # type: ignore[import-untyped, unused-ignore]
 
     with parquet.ParquetFile(path) as file:

@@ -11,11 +11,12 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from weightkit.tables.cells import Column, as_categories, merge_flags, read_column, read_later
+from weightkit.tables.cells import Column, as_categories, merge_flags, read_column
 from weightkit.tables.columns import as_cell, as_text, distinct_cells, stored_type
 from weightkit.tables.dates import common_zone
 from weightkit.tables.drift import is_far_from, looks_like_code, summarise
 from weightkit.tables.inference import MAX_NAMES, Inference
+from weightkit.tables.later import read_later
 from weightkit.tables.messages import Messages
 from weightkit.tables.notation import NOTATIONS, Notation, split_unit
 from weightkit.tables.suspects import ENOUGH_ROWS, PADDED, point_may_mark_thousands
@@ -63,7 +64,8 @@ def _is_code_for_missing(lowest: float, values: pd.Series) -> bool:
 
 def read_as_fitted(given: pd.Series, column: Column, messages: Messages) -> pd.Series:
     """Return the values of a later frame's column."""
-    if column.type == "empty":
+    # Release 0.2's encoder, whose columns have no names, learnt its words from text that was not tidied.
+    if column.type == "empty" or (column.type == "text" and not column.name):
         return given
     return read_later(given, column, Notation(*column.marks) if column.marks else _PLAIN, messages)
 

@@ -17,7 +17,6 @@ from weightkit.tables.cells import (
     as_categories,
     merge_flags,
     read_column,
-    read_later,
     with_missing_codes,
 )
 from weightkit.tables.dates import (
@@ -28,6 +27,7 @@ from weightkit.tables.dates import (
     year_last_formats,
 )
 from weightkit.tables.drift import summarise
+from weightkit.tables.later import read_later
 from weightkit.tables.messages import Messages, is_from_file, where
 from weightkit.tables.notation import SPREADSHEET_ERROR, Notation, split_unit
 

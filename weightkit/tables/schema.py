@@ -11,10 +11,11 @@ import pandas as pd
 
 from weightkit.core import DataError
 from weightkit.tables.alerts import checks_drift, warn
-from weightkit.tables.cells import Column, read_later
+from weightkit.tables.cells import Column
 from weightkit.tables.columns import as_cells, as_text, split_columns
 from weightkit.tables.drift import check_drift
 from weightkit.tables.files import Layout, read_rows
+from weightkit.tables.later import read_later
 from weightkit.tables.messages import Messages, places
 from weightkit.tables.names import find_columns, fold, match, pop_fields, tidy
 from weightkit.tables.notation import Notation
