@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 import weightkit as wk
 
 SCHEMES = ["gradient_pooled", "gradient_group_dro", "gradient_just_train_twice", "gradient_focal"]
-SEEDS = range(20, 25)
+SEEDS = range(30, 33)
 
 
 def rows(
@@ -37,15 +37,14 @@ def scores(scheme: str, n_rows: int, signal: float, seed: int) -> dict[str, floa
 
 
 if __name__ == "__main__":
-    print(
-        "| Rows | Signal | Scheme | Worst group | Least gain | Loss over pooled |\n|--:|--:|---|--:|--:|--:|"
-    )
+    print("| Rows | Signal | Pooled, % | Gain of `group_dro` | Of `just_train_twice` | Loss of `focal` |")
+    print("|--:|--:|--:|--:|--:|--:|")
     for n_rows, signal in [(800, 2), (2000, 1), (2000, 2), (2000, 3), (6000, 2)]:
-        results = {name: pd.DataFrame([scores(name, n_rows, signal, s) for s in SEEDS]) for name in SCHEMES}
-        pooled = results["gradient_pooled"]
-        for name, own in results.items():
-            gain, ratio = (own["worst"] - pooled["worst"]).min(), (own["loss"] / pooled["loss"]).mean()
-            print(
-                f"| {n_rows} | {signal} | `{name}` | {own['worst'].mean():.0f} | {gain:.0f} | {ratio:.2f} |"
-            )
+        pooled, dro, twice, focal = (
+            pd.DataFrame([scores(name, n_rows, signal, seed) for seed in SEEDS]) for name in SCHEMES
+        )
+        gains = (own["worst"] - pooled["worst"] for own in (dro, twice))
+        ranges = " | ".join(f"{gain.min():.0f} to {gain.max():.0f}" for gain in gains)
+        ratio = (focal["loss"] / pooled["loss"]).max()
+        print(f"| {n_rows} | {signal} | {pooled['worst'].mean():.0f} | {ranges} | {ratio:.2f} |", flush=True)
     print_costs([*SCHEMES[1:], "gradient_recency"])

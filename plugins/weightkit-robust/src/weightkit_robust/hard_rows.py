@@ -88,15 +88,18 @@ class JustTrainTwice(Level):
 
     They get a multiplier of `upweight`, and the others 1. The paper then trains a second model from the
     start. Here the short fit is the run's own first rounds, and the run goes on from it. The memory is the
-    mask of its wrong rows. The paper tunes both settings on the worst group of a validation set.
+    mask of the raised rows. The paper tunes both settings on the worst group of a validation set.
 
     Parameters
     ----------
     upweight : float, at least 1, optional
-        By default the number of right rows for each wrong one, so that the wrong rows hold half the weight.
+        By default, what gives the raised rows half the weight of their class.
         More than that, or `ErrorUpweight` as well, rewards a model for reversing the first fit.
     after : float between 0 and 1
         The fraction of the rounds that make the first fit. A long fit learns every row, and finds none.
+    least_share : float between 0 and 1
+        This share of the rows, those of largest loss, is raised even if right. It is our addition: trees can
+        learn most of a minority at once, and their few mistakes are then mostly noise.
 
     References
     ----------
@@ -108,15 +111,20 @@ class JustTrainTwice(Level):
 
     upweight: float | None = attrs.field(default=None, validator=number(low=1, optional=True))
     after: float = attrs.field(default=0.05, validator=number(0, 1))
+    least_share: float = attrs.field(default=0.05, validator=number(0, 1))
 
     def remember(self, round: Round, memory: Mask | None) -> Mask | None:
-        if memory is None and round.progress >= self.after:
-            return np.asarray(round.ensemble.predictions != round.sample.y)
-        return memory
+        if memory is not None or round.progress < self.after:
+            return memory
+        sample, fit = round.sample, round.ensemble
+        cut = np.quantile(fit.log_loss, 1 - self.least_share, weights=sample.mass, method="inverted_cdf")
+        return np.asarray((fit.predictions != sample.y) | (fit.log_loss > cut + 1e-9))
 
     def log_level(self, round: Round, memory: Mask | None) -> Floats:
         sample = round.sample
         if memory is None:
             return np.zeros(sample.n_rows)
-        upweight = self.upweight or max(1, sample.size(~memory) / sample.size(memory))
-        return np.where(memory, np.log(upweight), 0.0)
+        is_label = sample.y[:, np.newaxis] == sample.classes
+        raised, others = ((sample.mass * rows) @ is_label for rows in (memory, ~memory))
+        to_half = is_label @ (others / raised.clip(1)).clip(1)
+        return np.where(memory, np.log(self.upweight or to_half), 0.0)
