@@ -57,7 +57,9 @@ def test_its_scheme_is_the_rule_at_its_defaults_and_survives_a_file(name, tmp_pa
 @pytest.mark.parametrize(("form", "n_classes"), [(as_raw_frame, 2), (sparse.coo_array, 2), (np.asarray, 12)])
 def test_it_acts_on_any_table_with_weights(name, form, n_classes):
     X, y, keywords = rows(40 * max(4, n_classes), n_classes)
-    model = gradient(name).fit(form(X), y.astype(str), sample_weight=np.arange(len(y)) % 3, **keywords)
+    # Its mistakes hold half the weight, so just train twice needs more rounds to rise above chance again.
+    model = gradient(name).set_params(n_estimators=40 if name == "just_train_twice" else 6)
+    model.fit(form(X), y.astype(str), sample_weight=np.arange(len(y)) % 3, **keywords)
     assert has_moved_the_weights(model)
     assert model.score(form(X), y.astype(str)) > 1.1 / n_classes
 
