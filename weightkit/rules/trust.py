@@ -72,7 +72,8 @@ class LabelTrust(Level):
 def with_first_labels(sample: Sample) -> Sample:
     """Return the sample with a ``first_label`` that is `y` on the source, and as given on the target."""
     is_target = sample.domains.is_target
-    first = np.where(is_target, None, sample.y.astype(object))
+    first = sample.y.astype(object)
+    first[is_target] = None
     if "first_label" in sample.side:
         labels, has_first = first_labels(sample)
         first[is_target & has_first] = labels[is_target & has_first]
