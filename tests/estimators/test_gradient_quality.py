@@ -12,6 +12,7 @@ import weightkit as wk
 from tests.benchmarks import against_lightgbm
 from tests.benchmarks.against_lightgbm import N_TEST, Rows
 from weightkit.learners import Tree
+from weightkit.tables import TableEncoder
 
 pytestmark = pytest.mark.filterwarnings("error::weightkit.TransferWarning")
 
@@ -172,3 +173,34 @@ def test_a_new_blank_is_predicted_as_the_category_of_the_majority():
         X = np.where(np.arange(200) < 20, rare, common)[:, np.newaxis]
         tree = Tree(categorical_features=[0]).fit(X, X[:, 0])
         assert tree.predict([[np.nan]])[0] == pytest.approx(common, abs=1e-6)
+
+
+def reviews(n_target):
+    """Texts of 600 common words. The label of a target row is decided by words that the source never uses."""
+    rng = np.random.default_rng(0)
+    domain = np.repeat([0, -1], [2000, n_target + N_TEST])
+    y = rng.integers(2, size=len(domain))
+    verdicts = np.where(
+        domain < 0, np.char.add(np.take(["dire", "fab"], y), rng.choice(list("abc"), len(y))), ""
+    )
+    words = np.c_[np.char.add("word", rng.integers(600, size=(len(y), 12)).astype(str)), verdicts]
+    return pd.DataFrame({"review": [" ".join(row) for row in words]}), y.astype(float), domain
+
+
+@pytest.mark.parametrize("learner", [None, Ridge()], ids=str)
+def test_a_small_target_keeps_its_own_words(learner):
+    assert score(regressor(estimator=learner), *reviews(n_target=80)) > 0.7
+
+
+def test_words_that_both_domains_use_alike_are_encoded_as_without_domains():
+    X = reviews(n_target=0)[0][:2000]
+    told = TableEncoder("tree").fit(X, is_target=np.arange(2000) < 500)
+    assert_array_equal(told.transform(X), TableEncoder("tree").fit_transform(X))
+
+
+def test_a_source_in_other_units_is_named():
+    rows = Rows.draw(0, 400, 50)
+    domain = np.where(rows.domain < 0, "here", np.resize(["metres", "centimetres"], len(rows.X)))
+    y = (rows.signal + rows.noise) * np.where(domain == "centimetres", 100, 1)
+    with pytest.warns(wk.TransferWarning, match="source 'centimetres' vary far more"):
+        fitted(regressor(target_domain="here"), rows.X, y, domain)

@@ -121,7 +121,7 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
         """Return the number of each row's leaf, shape (n_rows,)."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **_ACCEPTED)
-        return np.asarray(self.forest_.leaves(sparse.csr_matrix(X) if sparse.issparse(X) else X, 0)[:, 0])
+        return np.asarray(self.forest_.leaves(X, 0)[:, 0])
 
     def prepare(self, sample: Sample) -> "_PreparedTree":
         """Check the sample and bin it once, for all the fits of a boosted run."""
@@ -179,7 +179,6 @@ class _PreparedTree:
 
 
 def _leaf_values(model: Tree, X: Features) -> Floats:
-    X = sparse.csr_matrix(X) if sparse.issparse(X) else X
     return np.asarray(model.intercept_ + model.scale_ * model.forest_.total(X, 0, 1)[:, 0])
 
 

@@ -81,6 +81,7 @@ class Forest:
         return {name: value for name, value in vars(self).items() if name != "booster"}
 
     def _filled(self, X: Features) -> Features:
+        X = sparse.csr_matrix(X) if sparse.issparse(X) else X
         if X.dtype not in (np.float32, np.float64):  # LightGBM would round these to single precision.
             X = X.astype(np.float64)
         if self.typical is None or not (blank := np.isnan(X.data if sparse.issparse(X) else X)).any():

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -23,6 +23,9 @@ from weightkit.tables.frames import infer_column, read_as_fitted
 from weightkit.tables.messages import Messages
 
 _MAX_WORDS = 300
+_MAX_OWN_WORDS = 100
+_OWN_WORD_RATIO = 10
+_MIN_OWN_WORD_ROWS = 5
 _TEXT_COMPONENTS = 16
 _LIGHT_TAIL = 4.0  # In interquartile ranges: 5.4 deviations of a normal column.
 _MIN_EMBEDDING_WIDTH = 50
@@ -91,8 +94,12 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         self.min_frequency = min_frequency
         self.max_categories = max_categories
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Decide each column's type, and learn its scale, categories or words."""
+    def fit(self, X: Any, y: Any = None, *, is_target: Mask | None = None) -> Self:
+        """Decide each column's type, and learn its scale, categories or words.
+
+        Given `is_target`, a mask of the rows, up to 100 words that are ten times as common there as in the
+        other rows get an output each, so that a small target's own words are not lost.
+        """
         if self.kind not in ("linear", "tree"):
             raise DataError(f"kind must be 'linear' or 'tree'; got {self.kind!r}.")
         X = self._validate(X, reset=True)
@@ -101,7 +108,7 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         read = [infer_column(column, messages, self.min_frequency) for column in given]
         self.columns_ = tuple(column for column, _ in read)
         self.column_types_ = [column.type for column in self.columns_] or ["number"] * X.shape[1]
-        self.encoders_ = [self._fit_column(*each) for each in read]
+        self.encoders_ = [self._fit_column(*each, is_target) for each in read]
         outputs = [
             (position, suffix, encoder.role(suffix))
             for position, encoder in enumerate(self.encoders_ or [_Number()] * X.shape[1])
@@ -184,14 +191,14 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
             )
             state.setdefault("columns_", tuple(columns))
 
-    def _fit_column(self, column: Column, values: pd.Series) -> "_Encoder":
+    def _fit_column(self, column: Column, values: pd.Series, is_target: Mask | None) -> "_Encoder":
         linear = self.kind == "linear"
         if column.type == "number":
             return _Number()
         if column.type == "category":
             return _Categories.fit(values, linear, self.min_frequency, self.max_categories)
         if column.type == "text":
-            return _Text.fit(values, linear, self.min_frequency, column.tokenizer)
+            return _Text.fit(values, linear, self.min_frequency, column.tokenizer, is_target)
         return _Dates(linear) if column.type == "date" else _Empty()
 
     def _encode(self, X: Any) -> Any:
@@ -404,15 +411,23 @@ class _Text(_Encoder):
     components: Floats | None
 
     @classmethod
-    def fit(cls, column: pd.Series, linear: bool, min_frequency: int, tokenizer: dict[str, Any]) -> Self:
-        words = TfidfVectorizer(min_df=min_frequency, max_features=_MAX_WORDS, sublinear_tf=True, **tokenizer)
+    def fit(
+        cls, column: pd.Series, linear: bool, min_rows: int, tokenizer: dict[str, Any], is_target: Mask | None
+    ) -> Self:
+        texts = sentences(column)
+        words = TfidfVectorizer(min_df=min_rows, max_features=_MAX_WORDS, sublinear_tf=True, **tokenizer)
         try:
-            weights = words.fit_transform(sentences(column))
+            weights = words.fit_transform(texts)
         except ValueError:  # Every word is rare.
             return cls(None, None)
+        own = [] if is_target is None else _own_words(texts, np.asarray(is_target, dtype=bool), tokenizer)
+        if own:
+            weights = words.set_params(vocabulary=sorted({*words.vocabulary_, *own})).fit_transform(texts)
         if linear or min(weights.shape) <= _TEXT_COMPONENTS:
             return cls(words, None)
-        return cls(words, TruncatedSVD(_TEXT_COMPONENTS, random_state=0).fit(weights).components_)
+        components = TruncatedSVD(_TEXT_COMPONENTS, random_state=0).fit(weights).components_
+        singly = np.eye(weights.shape[1])[[words.vocabulary_[word] for word in own]]
+        return cls(words, np.vstack([components, singly]) if own else components)
 
     @property
     def suffixes(self) -> list[str]:
@@ -434,3 +449,17 @@ class _Text(_Encoder):
         return np.column_stack(
             [length, weights.toarray() if self.components is None else weights @ self.components.T]
         )
+
+
+def _own_words(texts: Any, is_target: Mask, tokenizer: dict[str, Any]) -> list[str]:
+    """Return the commonest of the words that the target's texts hold far more often than the others do."""
+    if is_target.all() or not is_target.any():
+        return []
+    counter = CountVectorizer(binary=True, **tokenizer)
+    holds = counter.fit_transform(texts)
+    in_target, in_others = is_target @ holds, ~is_target @ holds
+    # One row is added, since a few other rows may lack a word by chance.
+    is_own = in_target / is_target.sum() >= _OWN_WORD_RATIO * (in_others + 1) / (~is_target).sum()
+    own = np.flatnonzero(is_own & (in_target >= _MIN_OWN_WORD_ROWS))
+    commonest = own[np.argsort(-in_target[own], kind="stable")[:_MAX_OWN_WORDS]]
+    return list(counter.get_feature_names_out()[commonest])

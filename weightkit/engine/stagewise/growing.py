@@ -47,7 +47,7 @@ class GrowingSum:
 
     def residual_offsets(self) -> Floats:
         """Return the `domain_offsets` that the sum has yet to explain."""
-        if self._sample.classes is not None:
+        if self._sample.classes is not None or not np.ptp(self._sample.domains.codes[self.rows]):
             return np.zeros(len(self.offsets))
         return domain_offsets((self._labels - self._scores)[:, 0], self._sample, self.rows)
 

@@ -152,12 +152,13 @@ def quantiles(
     groups = np.zeros(len(values), np.intp) if groups is None else groups
     totals = np.bincount(groups, weights, n_groups)
     order = values.argsort()
-    order = order[groups[order].astype(np.min_scalar_type(len(totals))).argsort(kind="stable")]
+    if len(totals) > 1:
+        order = order[groups[order].astype(np.min_scalar_type(len(totals))).argsort(kind="stable")]
     order = order[weights[order] > 0]
     has_weight = totals > 0
     # Each group's shares add up to 1, so a light group loses no precision to a heavy one.
     reached = np.cumsum(weights[order] / totals[groups[order]])
-    wanted = np.arange(has_weight.sum()) + np.clip(quantile - _ROUNDING, _ROUNDING, None)
+    wanted = np.arange(has_weight.sum()) + max(quantile - _ROUNDING, _ROUNDING)
     found = np.zeros(len(totals))
     found[has_weight] = values[order.take(reached.searchsorted(wanted), mode="clip")]
     return found

@@ -18,8 +18,6 @@ def domain_offsets(residuals: Floats, sample: Sample, rows: Indices) -> Floats:
     n_domains = len(sample.domains.source_names) + 1
     domains, mass = sample.domains.codes[rows] % n_domains, sample.mass[rows]
     sizes = np.bincount(domains, mass, n_domains)
-    if np.count_nonzero(sizes) < 2:
-        return np.zeros(n_domains)
     reference = -1 if sizes[-1] else sizes.argmax()
     medians = quantiles(residuals, mass, 0.5, domains, n_domains)
     [deviation] = quantiles(np.abs(residuals - medians[domains]), mass, 0.5)

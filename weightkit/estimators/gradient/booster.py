@@ -38,6 +38,8 @@ from weightkit.scheme import Scheme
 from weightkit.tables import TableEncoder
 from weightkit.utils.validation import numeric
 
+_ROWS_FOR_SPREAD = 10
+_LARGEST_SPREAD = 20
 _EARLY_STOPPING_FOLDS = 5
 _MOST_MASS = 1e30
 _RANDOMISED = {"max_leaves": 8, "max_features": 1.0, "extra_trees": True}
@@ -185,6 +187,7 @@ class GradientBooster(SchemeMixin, Booster):
                 "No tree found a split, so the model is a constant. Lower estimator__min_leaf_weight or add "
                 "rows; if you passed sample_weight, scale it to a mean near 1."
             )
+        yield from _unit_warnings(sample)
         yield from misfit_warnings(run, sample)
 
 
@@ -237,5 +240,22 @@ def _fitted_encoder(learner: Learner, sample: Sample) -> Any:
     ):
         return None
     if isinstance(learner, learners.Tree):  # A limit would drop the target's categories first.
-        return TableEncoder("tree", max_categories=sample.n_rows).fit(sample.X)
-    return TableEncoder("linear" if numeric(sample.X) is None else "tree").fit(sample.X)
+        encoder = TableEncoder("tree", max_categories=sample.n_rows)
+    else:
+        encoder = TableEncoder("linear" if numeric(sample.X) is None else "tree")
+    return encoder.fit(sample.X, is_target=sample.domains.is_target)
+
+
+def _unit_warnings(sample: Sample) -> Iterable[str]:
+    """Name the sources whose labels vary so much more than the target's that their errors drown it."""
+    target = sample.y[sample.indices("target")]
+    if sample.classes is not None or len(target) < _ROWS_FOR_SPREAD or target.std() <= sample.resolution:
+        return
+    # The source's quartiles ignore its outliers, while the target's deviation counts them: both err low.
+    ratios = [np.ptp(np.quantile(sample.y[rows], [0.25, 0.75])) / target.std() for rows in sample.sources]
+    names = zip(sample.domains.source_names, ratios, strict=True)
+    if wide := [repr(name) for name, ratio in names if ratio > _LARGEST_SPREAD]:
+        yield (
+            f"The labels of source {', '.join(wide)} vary far more than the target's, and may drown them. "
+            "If they are in other units, convert them; otherwise leave that source out."
+        )

@@ -1,6 +1,7 @@
 """The public gradient boosting estimators."""
 
 from collections.abc import Hashable
+from numbers import Real
 from typing import Any, Literal
 
 from weightkit import learners
@@ -178,4 +179,6 @@ class GradientTransferRegressor(GradientBooster, RegressorBooster):
 
     def _default_tree(self) -> learners.Tree:
         least = 5.0 if self.loss == "squared_error" else 20.0  # A quantile needs more rows than a mean.
+        if self.loss == "quantile" and isinstance(self.quantile, Real) and not 0.02 < self.quantile < 0.98:
+            least = 50.0
         return learners.Tree(15, min_leaf_weight=least, l2=5.0, max_features=0.5, min_features=5)
