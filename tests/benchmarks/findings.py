@@ -3,6 +3,7 @@
 python -m tests.benchmarks.findings fit OUT     # every study that OUT lacks; needs the plugins installed
 python -m tests.benchmarks.findings print OUT   # the tables, and their pictures in docs/images
 python -m tests.benchmarks.findings fault OUT   # the picture of a source with a fault
+python -m tests.benchmarks.findings noise OUT   # the rules for wrong labels; needs weightkit-noise
 """
 
 import argparse
@@ -16,7 +17,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import make_friedman1
 
 import weightkit as wk
-from tests.benchmarks import tasks, yardsticks
+from tests.benchmarks import noise_rules, tasks, yardsticks
 from weightkit import parts
 from weightkit.studies import MultiTaskStudy, ablate_tasks, compare_tasks
 from weightkit.studies.running import storage
@@ -176,12 +177,26 @@ def draw_fault(out):
     save(axes, "faulty-source.png")
 
 
+def rank_noise_rules(out):
+    studies = [noise_rules.fit(out, seed) for seed in range(noise_rules.REPEATS)]
+    means = noise_rules.by_table(noise_rules.log_ratios(studies))
+    print(f"{sum(len(study.failures) for study in studies)} failed fits")
+    print(noise_rules.percent(means).round(1).to_string(), end="\n\n")
+    print_table(noise_rules.ranking(means))
+    save(noise_rules.draw(means), "noise-rules.png")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("command", choices=["fit", "print", "fault"])
+    parser.add_argument("command", choices=["fit", "print", "fault", "noise"])
     parser.add_argument("out", type=Path, help="keeps the studies; an interrupted one resumes")
     parser.add_argument("--only", nargs="+", choices=STUDIES, default=STUDIES)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", wk.TransferWarning)  # Each study's report shows them.
-    commands = {"fit": lambda out: fit(out, arguments.only), "print": print_findings, "fault": draw_fault}
+    commands = {
+        "fit": lambda out: fit(out, arguments.only),
+        "print": print_findings,
+        "fault": draw_fault,
+        "noise": rank_noise_rules,
+    }
     commands[arguments.command](arguments.out)

@@ -1,23 +1,25 @@
-"""The rules for wrong labels, on real wrong labels and on random ones. See findings.py for the commands."""
+"""The rules for wrong labels, on real wrong labels and on random ones. findings.py runs it."""
 
 from functools import cache
 
 import attrs
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import weightkit as wk
-from tests.benchmarks import cheap_labels, yardsticks
+from tests.benchmarks import cheap_labels, tasks, yardsticks
 from weightkit.estimators.boosting import scheme_estimator
 from weightkit.studies import compare_tasks
 from weightkit.tables import TableEncoder
+from weightkit.utils.intervals import mean_interval
 
-N_CHECKED, N_SOURCE, N_FOLDS = 200, 1000, 2
+N_CHECKED, N_SOURCE, N_FOLDS, REPEATS = 200, 1000, 2, 5
 BOOSTING = {"n_estimators": 30, "learning_rate": 0.25}
 NOISES = ("real", "random")
-# Each scheme's one tuned field, with its default first.
+# Each scheme's one tuned field, with its default first. Confident learning has none worth tuning.
 GRIDS = {
     "pooled": ("initial__weight", [1.0, 4.0, 16.0]),
     "gapboost": ("gap__rho", [-10.0, -3.0]),
@@ -31,7 +33,7 @@ GRIDS = {
     "knn_shapley": ("knn_shapley__k", [10, 30]),
     "data_oob": ("data_oob__strength", [1.0, 0.5]),
 }
-# Untuned fits with no rule. The best of them bounds what moving weight to the target can give.
+# Untuned fits with no rule. The best of them shows what moving weight to the target can give.
 TARGET_WEIGHTS = (1, 2, 4, 8, 16)
 SCORING = {"classification": yardsticks.negative_brier, "regression": "neg_root_mean_squared_error"}
 
@@ -96,3 +98,64 @@ def fit(folder, seed, tables=cheap_labels.TABLES):
         random_state=seed,
         out=folder / f"noise-{seed}",
     )
+
+
+def log_ratios(studies):
+    """The log of each method's loss over that of `gradient_pooled`, by kind, noise, table and split."""
+    losses = -pd.concat({split: study.task_scores for split, study in enumerate(studies)})
+    keys = [(split, *name.split(", ")) for split, name in losses.index]
+    losses.index = pd.MultiIndex.from_tuples(
+        [(cheap_labels.table(name).task, noise, name, split) for split, name, noise in keys],
+        names=["kind", "noise", "table", "split"],
+    )
+    return np.log(losses.div(losses["weight 1"], axis=0)).sort_index()
+
+
+def by_table(ratios):
+    """The mean over the splits, with the fixed target weights reduced to each table's best."""
+    means = ratios.groupby(["kind", "noise", "table"]).mean()
+    rules = means[list(GRIDS)].drop(columns="pooled")
+    order = rules.loc["classification", "real"].mean().sort_values().index
+    no_rule = {
+        "no rule, tuned weight": means["pooled"],
+        "no rule, best weight": means.filter(like="weight ").min(axis=1),
+    }
+    return pd.concat([pd.DataFrame(no_rule), rules[order]], axis=1)
+
+
+def percent(log_ratio):
+    return 100 * np.expm1(log_ratio)
+
+
+def ranking(means):
+    """The change in loss, in percent, with its 95% interval over the tables."""
+
+    def cell(values):
+        mean, low, high = percent(np.array(mean_interval(values.to_numpy())))
+        return (
+            None
+            if np.isnan(mean)
+            else f"{mean:+.1f} ({low:+.1f}, {high:+.1f})".replace("-", "\N{MINUS SIGN}")
+        )
+
+    columns = [(kind, noise) for kind in tasks.KINDS for noise in NOISES]
+    return pd.DataFrame({", ".join(each): means.loc[each].apply(cell) for each in columns})
+
+
+def draw(means):
+    panels = Figure((9, 5), layout="constrained").subplots(1, 2, sharey=True)
+    places = np.arange(means.shape[1])
+    for axes, kind, loss in zip(panels, tasks.KINDS, ["Brier score", "RMSE"], strict=True):
+        for noise, shift, colour in zip(NOISES, [-0.17, 0.17], ["#0072b2", "#e69f00"], strict=True):
+            tables, label = means.loc[kind, noise], f"{noise.capitalize()} errors"
+            axes.barh(places + shift, percent(tables.mean()), 0.32, color=colour, alpha=0.45, label=label)
+            axes.plot(percent(tables.T), places + shift, "o", color=colour, ms=3)
+        axes.axvline(0, color="0.3", lw=0.8)
+        axes.set(title=kind.capitalize(), xlabel=f"Change in {loss} (%); left is better")
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_yticks(places, means.columns)
+    panels[0].invert_yaxis()
+    panels[0].figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
+    )
+    return panels[0]
