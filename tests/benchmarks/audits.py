@@ -14,7 +14,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.metrics import average_precision_score
-from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.model_selection import GroupKFold
 
 import weightkit as wk
 from tests.benchmarks import cheap_labels, field
@@ -53,10 +53,10 @@ class Case:
         return kind(num_leaves=leaves, n_jobs=1, verbose=-1, random_state=0, **settings)
 
     def cross(self, model, X):
-        method = "predict" if self.is_regression else "predict_proba"
-        return cross_val_predict(
-            model, X, self.rows.cheap, groups=self.rows.groups, cv=GroupKFold(4), method=method
-        )
+        outputs = np.zeros(self.as_outputs(self.rows.cheap).shape)
+        for train, test in GroupKFold(4).split(X, groups=self.rows.groups):
+            outputs[test] = self.outputs(model.fit(X[train], self.rows.cheap[train]), X[test])
+        return outputs
 
     def as_outputs(self, labels):
         return labels if self.is_regression else np.eye(self.n_classes)[labels]

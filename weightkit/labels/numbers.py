@@ -24,7 +24,7 @@ _SLOPE_VARIANCE = 0.25
 _LEAST_SPREAD = 0.4
 _STRATA = (0.4, 0.7, 0.88, 0.96, 1.0)
 _UNSEEN_ERROR = 3.0  # Times the usual variance.
-_MODEL_ERROR = 0.13
+_MODEL_ERROR = 0.17  # Of a mean square, as a share of it.
 
 
 def number_posterior(evidence: Evidence, design: Design, truth: Floats, seed: int) -> LabelPosterior:
