@@ -120,7 +120,8 @@ class Factor(RowRule):
         """Return the logarithm of each row's multiplier, shape (n_rows,). ``-inf`` zeroes a row."""
 
     def update(self, log_weights: Floats, round: Round, state: None) -> tuple[Floats, None]:
-        return log_weights + round.term_of(self), state
+        term = round.term_of(self)
+        return log_weights + term if term.any() else log_weights, state
 
 
 @attrs.frozen

@@ -81,6 +81,7 @@ class Recorder:
         self._block_domains = sample.domains.codes[self._block_starts] + 1
         self._total_with_vote = np.zeros(sample.n_rows)
         self._total_without_vote = np.zeros(sample.n_rows)
+        self._last_weights: Floats | None = None
 
     def record(self, round: Round, step: Step, combined: Floats) -> Entry:
         """Add and return the round's entry. `combined` is the ensemble's output on the `watched_rows`."""
@@ -88,13 +89,17 @@ class Recorder:
             self._total_with_vote += round.vote * round.weights
         else:
             self._total_without_vote += round.weights
+        if round.weights is not self._last_weights:  # Most rounds of a gradient scheme move no weight.
+            weights = self._last_weights = round.weights
+            self._summary = self._shares(weights), weights.max(), effective_size(weights, self._sample.mass)
+        shares, largest, size = self._summary
         entry = Entry(
             error=round.error,
             vote=round.vote,
             ensemble_error=self._ensemble_error(combined),
-            shares=self._shares(round.weights),
-            max_weight=float(round.weights.max()),
-            effective_size=effective_size(round.weights, self._sample.mass),
+            shares=shares,
+            max_weight=float(largest),
+            effective_size=size,
             moved=step.moved,
         )
         self.history.entries.append(entry)

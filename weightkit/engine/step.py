@@ -95,6 +95,8 @@ def _checked_update(rule: Rule, log_weights: Floats, round: Round, state: Any) -
     if not isinstance(result, tuple) or len(result) != 2:
         raise WeightError(f"{round.blame(rule)} must return the pair (log_weights, state) from update.")
     proposed, state = result
+    if proposed is log_weights:
+        return proposed, state
     return checked(proposed, len(log_weights), partial(round.blame, rule)), state
 
 
