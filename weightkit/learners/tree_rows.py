@@ -11,7 +11,7 @@ from weightkit.core import DataError, Features, Floats, Indices, Mask, SchemeErr
 from weightkit.core.arrays import has_blanks
 from weightkit.learners.tree_growing import Binned, load_lightgbm
 
-_ROWS_FOR_EDGES = 100_000
+_ROWS_FOR_EDGES = 20_000, 100_000  # A third of the source, within these limits, since sorting it is slow.
 _ROWS_FOR_MEDIANS = 1000
 
 
@@ -69,12 +69,14 @@ class BinnedRows:
 
     def _binned(self, X: Features, is_target: Mask) -> Binned:
         target, source = np.flatnonzero(is_target), np.flatnonzero(~is_target)
-        edges = None
+        shown, edges = X, None
         if 0 < len(target) < len(source):  # LightGBM cuts bins by counting rows, whatever their weights.
-            source = _at_most(_ROWS_FOR_EDGES, source)
+            source = _at_most(int(np.clip(len(source) // 3, *_ROWS_FOR_EDGES)), source)
             repeated = np.resize(_at_most(len(source), target), len(source))
-            edges = self._dataset(X[np.r_[source, repeated]])
+            shown = X[np.r_[source, repeated]]
+            edges = self._dataset(shown)
         typical = self._typical(X, _at_most(_ROWS_FOR_MEDIANS, target if len(target) else source))
+        typical[has_blanks(shown)] = np.nan  # Only the bins of these columns have a place for blanks.
         return Binned(self._dataset(X, edges), X, None, typical)
 
     def _dataset(self, X: Features, edges: Any = None) -> Any:
@@ -82,7 +84,7 @@ class BinnedRows:
         return load_lightgbm().Dataset(X, np.zeros(X.shape[0]), reference=edges, **options).construct()
 
     def _typical(self, X: Features, rows: Indices) -> Floats:
-        """Return each column's median in `rows`; NaN if it has blanks, or categories with no majority."""
+        """Return each column's median in `rows`; NaN if it holds categories with no majority."""
         shown = X[rows]
         filled = np.flatnonzero(2 * (shown != 0).sum(axis=0) >= len(rows))  # The median of any other is 0.
         values = shown[:, filled].toarray() if sparse.issparse(X) else shown[:, filled]
@@ -91,7 +93,6 @@ class BinnedRows:
         for column in self._categorical:
             if 2 * (shown[:, column] != typical[column]).sum() > len(rows):
                 typical[column] = np.nan
-        typical[has_blanks(X)] = np.nan
         return typical
 
 
