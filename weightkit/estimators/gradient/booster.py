@@ -248,6 +248,8 @@ def _fitted_encoder(learner: Learner, sample: Sample) -> Any:
 
 def _unit_warnings(sample: Sample) -> Iterable[str]:
     """Name the sources whose labels vary so much more than the target's that their errors drown it."""
+    if not sample.domains.source_names:  # Asking for the sources would count as needing one.
+        return
     target = sample.y[sample.indices("target")]
     if sample.classes is not None or len(target) < _ROWS_FOR_SPREAD or target.std() <= sample.resolution:
         return
