@@ -28,6 +28,7 @@ nav:
   - tutorial.md
   - Using it:
       - does-transfer-help.md
+      - audit.md
       - gradient-boosting.md
       - independent-rows.md
       - command-line.md
@@ -41,6 +42,7 @@ nav:
   - Extending it:
       - concepts.md
       - composing.md
+      - rules.md
       - write-a-rule.md
       - your-own-loop.md
       - estimators.md
