@@ -15,8 +15,8 @@ RELEASES = sorted((Path(__file__).parent / "fixtures").glob("surface*.txt"))
 MODULES = """core rules parts schemes learners registry estimators model_selection datasets diagnostics
     studies testing tables deployment"""
 # Only weightkit builds these, so their constructors may change.
-HANDED_OUT = """Bound Bounds Component Domains Failure Fit FitRequest Gap LossRatio MemberOutputs Round Sample
-    MultiTaskStudy ShiftMap Study Trained TransferReport Verdict"""
+HANDED_OUT = """Audit Bound Bounds Component Domains Failure Fit FitRequest Gap LossRatio MemberOutputs Round
+    Sample MultiTaskStudy ShiftMap Study Trained TransferReport Verdict"""
 
 
 def call(function):

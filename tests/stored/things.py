@@ -3,6 +3,7 @@
 ``python -m tests.stored.things 0.2`` stores them for a release. It never replaces a file.
 """
 
+import copy
 import gzip
 import inspect
 import json
@@ -31,6 +32,8 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 X = np.sin(np.arange(270).reshape(90, 3) ** 2)
 NUMBERS = X @ [1.0, -2.0, 0.5] + np.cos(np.arange(90) * 7)
 TWO = np.where(NUMBERS > 0, "up", "down")
+CHEAP = np.where((NUMBERS > 0) != (np.arange(90) % 7 == 0), "up", "down")
+GUESSES = np.c_[1 - X[:, 0], 1 + X[:, 0]] / 2
 THREE = np.digitize(NUMBERS, [-0.8, 0.8])
 DOMAIN = np.repeat(["first", "second", "target"], 30)
 FRAME = pd.DataFrame(
@@ -70,6 +73,14 @@ def on_a_stored_source():
         source = ["--source-model", f"{folder}/old.skops"]
         run("fit", f"{folder}/new.csv", "--label", "y", *source, "--out", f"{folder}/new.skops")
         return wk.load_model(f"{folder}/new.skops")
+
+
+def half_way_through():
+    scheme = wk.Scheme([wk.rules.LabelTrust(), wk.rules.ErrorUpweight()])
+    side = {"first_label": CHEAP}
+    loop = wk.Reweighter(scheme, X, TWO, sample_domain=DOMAIN, side=side, n_rounds=2, random_state=0)
+    loop.update(GUESSES)
+    return loop
 
 
 def components():
@@ -152,6 +163,17 @@ THINGS = {
     "encoder-empty-frame": lambda: wk.tables.TableEncoder().fit(FRAME.assign(blank=None)),
     "table-model-frame": lambda: wk.TableModel(wk.GradientTransferRegressor(**FEW)).fit(table()),
     "table-model-source-frame": on_a_stored_source,
+    "auto-first-labels": lambda: wk.AutoTransferClassifier(**AUTO).fit(
+        X, TWO, sample_domain=DOMAIN, side={"first_label": CHEAP}
+    ),
+    "gradient-trust": lambda: wk.GradientTransferClassifier("gradient_trust", keep_weights=True, **FEW).fit(
+        X, TWO, sample_domain=DOMAIN, side={"first_label": CHEAP}
+    ),
+    "table-model-search-frame": lambda: wk.TableModel(
+        wk.TargetSearchCV(wk.GradientTransferRegressor(**FEW), {"n_estimators": range(2, 4)}, cv=2)
+    ).fit(table()),
+    "reweighter": half_way_through,
+    "audit": lambda: wk.audit(X, CHEAP, checked=pd.Series(TWO).where(DOMAIN == "target"), random_state=0),
     "components": components,
     "splitters": splitters,
     "dataset": lambda: tasks()[0],
@@ -175,6 +197,12 @@ def observe(name, thing):
         return [len(thing), sum(len(each.rules) for each in thing if isinstance(each, wk.Scheme))]
     if name == "splitters":
         return [len(train) for splitter in thing for train, _ in splitter.split(X, TWO)]
+    if name == "reweighter":
+        resumed = copy.deepcopy(thing)
+        resumed.update(GUESSES)
+        return resumed.weights.tolist()
+    if name == "audit":
+        return [*thing.error, *numbers_of(thing.rows), *thing.training_set()[2]]
     if name == "dataset":
         return [thing.X.sum(), int(thing.is_target.sum())]
     if name == "shift-map":
