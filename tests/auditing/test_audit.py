@@ -161,3 +161,15 @@ def test_the_training_set_of_a_regression_is_corrected():
     pd.testing.assert_frame_equal(X_fit, X)
     assert error_of(y_fit, truth) < 0.05
     assert weights.min() > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("worst_rate", "accused"), [(0.15, []), (0.6, [0])])
+def test_of_ten_annotators_only_a_worse_one_is_accused(seed, worst_rate, accused):
+    rng = np.random.default_rng(seed)
+    X, who = rng.normal(size=(500, 2)), rng.integers(10, size=500)
+    truth = (X[:, 0] > 0).astype(int)
+    y = np.where(rng.random(500) < np.where(who == 0, worst_rate, 0.15), 1 - truth, truth)
+    checked = np.where(np.arange(500) < 50, truth, np.nan)
+    annotators = wk.audit(X, y, checked=checked, annotator=who, random_state=0).annotators
+    assert annotators.index[annotators["stands_out"]].tolist() == accused

@@ -121,3 +121,9 @@ def test_two_checks_that_disagree_about_an_item_are_named():
     items = np.r_[0, 0, 2:200]
     with pytest.warns(wk.TransferWarning, match=message):
         assert audit(X.iloc[items], checked=checked, groups=items).rows["suggested"][:2].tolist() == [0, 1]
+
+
+def test_a_series_in_another_order_than_the_frame_is_pointed_out():
+    checked = pd.Series(np.asarray(CHECKED), index=X.index)
+    with pytest.warns(wk.TransferWarning, match=r"pass checked\.loc\[X\.index\]"):
+        audit(checked=checked[::-1])

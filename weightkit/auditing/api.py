@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from weightkit.auditing.conditions import Conditions
-from weightkit.auditing.inputs import input_warnings, read_audit
+from weightkit.auditing.inputs import input_warnings, order_warnings, read_audit
 from weightkit.auditing.result import Audit
 from weightkit.auditing.summaries import Summaries
 from weightkit.auditing.unpaired import MIN_TRUSTED, unpaired_posterior
@@ -85,7 +85,11 @@ def audit(
         target_domain=target_domain,
         task=task,
     )
-    troubles = [*input_warnings(sample), *filter(None, [why_no_trees()])]
+    troubles = [
+        *order_warnings(X, y=y, checked=checked, annotator=annotator, groups=groups),
+        *input_warnings(sample),
+        *filter(None, [why_no_trees()]),
+    ]
     for message in troubles:
         warnings.warn(message, TransferWarning, stacklevel=2)
     seed, known = run_seed(random_state), sample.indices("target")

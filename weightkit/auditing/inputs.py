@@ -71,6 +71,20 @@ def read_audit(
     return attrs.evolve(sample, domains=domains, side=read_side(side, n_rows))
 
 
+def order_warnings(X: Any, **columns: Any) -> Iterator[str]:
+    """Yield a warning for each series that has the index of the frame `X` in another order."""
+    if not isinstance(X, pd.DataFrame | pd.Series):
+        return
+    for name, column in columns.items():
+        # A series that was made from bare values has the default index, which says nothing.
+        is_indexed = isinstance(column, pd.Series) and not column.index.identical(pd.RangeIndex(len(column)))
+        if is_indexed and not column.index.equals(X.index) and set(column.index) == set(X.index):
+            yield (
+                f"{name} has the index of X in another order, but rows are matched by position. "
+                f"To match them by the index, pass {name}.loc[X.index]."
+            )
+
+
 def input_warnings(sample: Sample) -> Iterator[str]:
     """Yield what looks like a slip in the checks. Refuse two that contradict each other."""
     rows = sample.indices("target")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact, mannwhitneyu
+from scipy.stats import fisher_exact, mannwhitneyu, norm
 
 from weightkit.auditing.conditions import Conditions
 from weightkit.core import Floats, Mask, Sample
@@ -17,6 +17,7 @@ _ROWS_OF_PRIOR = 20  # An annotator's error starts as that of so many average ro
 _TIMES_THE_REST = 1.5
 _MATERIAL = 0.05  # A share of the labels, or of their deviation.
 _CHANCE = 0.004  # Small, since the tree has picked the segment with an eye on the same checks.
+_CHANCE_OF_ACCUSING = 0.01  # Any one of equally good annotators. Small, since error rates are skewed.
 _MIN_CHECKS = 5
 _MAX_SEGMENTS = 4
 
@@ -89,13 +90,20 @@ class Summaries:
         has_first = self.evidence.has_first
         given = self.sample.side["annotator"][has_first] if "annotator" in self.sample.side else np.array([])
         codes, names = pd.factorize(given, use_na_sentinel=False)
-        overall, found = self._mean_losses(True), []
+        overall = self._mean_losses(True)
+        spread = self.posterior.losses[has_first].std(dtype=np.float64)
+        luck = spread * norm.isf(_CHANCE_OF_ACCUSING / max(len(names), 1))
+        found = []
         for rows in pd.Series(codes).groupby(codes).indices.values():
             own = np.flatnonzero(has_first)[rows]
             total = self.posterior.losses[own].sum(axis=0)
             error = self._error((total + _ROWS_OF_PRIOR * overall) / (len(own) + _ROWS_OF_PRIOR))
             rest = self._error(np.maximum(overall * len(codes) - total, 0) / max(len(codes) - len(own), 1))
-            is_worse = _ROWS_OF_PRIOR <= len(own) < len(codes) and self._stands_out(error, rest)
+            excess = total.mean() / len(own) - overall.mean()
+            is_beyond_luck = excess > luck * np.sqrt(1 / len(own) - 1 / len(codes))
+            is_worse = (
+                _ROWS_OF_PRIOR <= len(own) < len(codes) and is_beyond_luck and self._stands_out(error, rest)
+            )
             found.append((len(own), self.sample.domains.is_target[own].sum(), *error, is_worse))
         columns = ["rows", "checked", "error", "low", "high", "stands_out"]
         frame = pd.DataFrame(found, columns=columns, index=pd.Index(names.tolist(), name="annotator"))
