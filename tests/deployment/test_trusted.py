@@ -64,7 +64,8 @@ def command_line_estimator(task, scheme=None, learner=None):
 
 @pytest.mark.parametrize("kind", ESTIMATORS, ids=lambda kind: kind.__name__)
 def test_every_estimator(kind, tables):
-    model = kind()
+    is_search = kind is wk.TargetSearchCV
+    model = kind(wk.GapBoostRegressor(), {"n_estimators": [1, 2]}, cv=2) if is_search else kind()
     model.set_params(**{name: 2 for name in ("n_estimators", "n_folds") if name in model.get_params()})
     table = tables["classification" if is_classifier(model) else "regression"]
     if kind is wk.AutoTransferClassifier:  # The commands' tests save and load its default fit.
