@@ -249,3 +249,28 @@ def test_a_constraint_can_revive_a_row_in_a_vote_but_not_in_a_sum_and_the_kit_ob
         fit_gradient(scheme, DATA)
     with pytest.raises(AssertionError, match="which had none"):
         wk.testing.check_rule(Revive())
+
+
+@attrs.frozen
+class Keep(wk.rules.Level):
+    as_log: bool = True
+    fixed = True
+
+    def log_level(self, round, memory):
+        is_kept = round.sample.y < 100
+        return wk.core.to_log(is_kept) if self.as_log else is_kept
+
+
+def test_a_mask_is_not_taken_for_a_logarithm():
+    with pytest.raises(wk.core.WeightError, match=r"returned a mask.*to_log\(mask\)"):
+        wk.Reweighter(wk.Scheme([Keep(as_log=False)]), None, [0.5, 1.5, 900.5], n_rounds=1)
+
+
+def test_a_floored_row_does_not_set_the_scale_of_a_regressions_loss():
+    y = np.array([0.1, 0.2, 0.1, 1.0, 900.0])
+    floored = wk.Reweighter(wk.Scheme([Keep(), wk.rules.ErrorUpweight()]), None, y, n_rounds=1)
+    absent = wk.Reweighter(wk.Scheme([wk.rules.ErrorUpweight()]), None, y, sample_weight=y < 100, n_rounds=1)
+    floored.update(np.zeros(5))
+    absent.update(np.zeros(5))
+    assert floored.weights[3] > 1.2 * floored.weights[0]
+    np.testing.assert_allclose(floored.weights, absent.weights)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from weightkit.core.arrays import Floats
+from weightkit.core.errors import WeightError
 from weightkit.core.rule import RowRule, is_idle, scaled_logs
 
 if TYPE_CHECKING:
@@ -87,7 +88,13 @@ class Level(RowRule):
         if is_idle(self, round.sample) or (self.fixed and state is not None):
             return log_weights, state
         memory = self.remember(round, copy.deepcopy(self.memory_in(state)))
-        level = _floored(scaled_logs(self, self.log_level(round, memory), round))
+        logs = self.log_level(round, memory)
+        if getattr(logs, "dtype", None) == np.bool_:
+            raise WeightError(
+                f"{round.blame(self)} returned a mask, where a logarithm is due. To keep those rows and "
+                "leave out the others, return weightkit.core.to_log(mask)."
+            )
+        level = _floored(scaled_logs(self, logs, round))
         change = level if state is None else level - state.applied
         return log_weights + change, _State(memory, level)
 

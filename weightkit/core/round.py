@@ -11,6 +11,7 @@ from weightkit.core.arrays import Floats, Indices, Mask, read_only
 from weightkit.core.errors import EmptyFitError, SchemeError, WeightError
 from weightkit.core.fit import Fit, FitProvider, FitRequest, Trained
 from weightkit.core.folds import fold_of_every_row, held_out_folds
+from weightkit.core.level import Level
 from weightkit.core.logweights import as_slice, to_weights, with_share
 from weightkit.core.rule import Factor, is_idle, scaled_logs
 from weightkit.core.sample import Rows, Sample
@@ -276,7 +277,13 @@ class Round:
         return Trained.from_outputs(outputs, sample)
 
     def _as_fit(self, rows: Indices, trained: Trained) -> Fit:
-        return Fit(self.sample, rows, self.active, trained, self._scheme.loss)
+        return Fit(self.sample, rows, self._holds_weight, trained, self._scheme.loss)
+
+    @cached_property
+    def _holds_weight(self) -> Mask:
+        """`active`, less the rows that a level has floored, which must not set the scale of a loss."""
+        has_level = any(isinstance(rule, Level) for _, rule in self._scheme.rules.items())
+        return read_only(self.weights > 0) if has_level else self.active
 
     def _role(self, key: bytes, *, plain: bool, keeps_share: bool) -> Hashable:
         return key, plain, keeps_share
