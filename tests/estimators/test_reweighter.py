@@ -230,3 +230,20 @@ def test_what_cannot_work_is_refused():
         reweighter(task="binary")
     with pytest.raises(SchemeError, match="your model is the member"):
         wk.Reweighter(wk.Scheme(member=parts.BestSource()), DATA.X, DATA.y, n_rounds=2)
+
+
+def test_a_rule_for_the_source_warns_if_there_is_none():
+    loop = wk.Reweighter(wk.Scheme([wk.rules.ErrorUpweight(on="source")]), None, [0, 1], n_rounds=1)
+    with pytest.warns(wk.core.TransferWarning, match="Pass sample_domain"):
+        loop.update([[0.9, 0.1], [0.4, 0.6]])
+
+
+def test_a_skipped_rule_is_named():
+    class Doubt(wk.rules.Level):
+        fixed = True
+
+        def log_level(self, round, memory):
+            return -round.out_of_fold().loss
+
+    with pytest.warns(wk.core.TransferWarning, match="Skipped: 'doubt'"):
+        wk.Reweighter(wk.Scheme([Doubt()]), np.eye(4), [0, 1, 0, 1], groups=[7] * 4, n_rounds=1)

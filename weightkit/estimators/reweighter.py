@@ -1,6 +1,7 @@
 """A scheme's rules inside someone else's training loop."""
 
 import copy
+import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -20,6 +21,7 @@ from weightkit.core import (
     SchemeError,
     Task,
     Trained,
+    TransferWarning,
     check_number,
     run_seed,
 )
@@ -27,6 +29,7 @@ from weightkit.core.round import member_role
 from weightkit.engine.fitter import Fitter
 from weightkit.engine.history import Recorder, watched_rows
 from weightkit.engine.loop import opening_step, round_step
+from weightkit.engine.step import Step
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
 from weightkit.scheme import Scheme, describe
 from weightkit.utils.validation import guess_task, read_sample
@@ -126,6 +129,7 @@ class Reweighter:
         self._seed = run_seed(random_state)
         self._recorder = Recorder(sample)
         self._step = opening_step(self.scheme, self._fitter, n_rounds=n_rounds, seed=self._seed)
+        _warn_of_idle_rules(self._step, sample)
 
     @property
     def weights(self) -> Floats:
@@ -171,6 +175,7 @@ class Reweighter:
             states=last.states,
         )
         step = round_step(self.scheme, round, last, is_first=index == 0)
+        _warn_of_idle_rules(step, sample)
         # The caller may overwrite `outputs`, of which a rule's state may hold a view.
         step = attrs.evolve(step, states=copy.deepcopy(step.states))
         self._recorder.record(round, step, outputs[watched_rows(sample)])
@@ -190,6 +195,22 @@ class _GivenMember(Fitter):
         if getattr(self.sample.X, "shape", ())[1:] == (0,):
             raise DataError("A rule asked for a fit, which needs features. Pass X as an array or a frame.")
         return super().learn(role, rows, weights, seed, resample=resample)
+
+
+def _warn_of_idle_rules(step: Step, sample: Sample) -> None:
+    if sample.source_was_missed:
+        message = (
+            "A rule needs source rows and found none, so it does nothing. Pass sample_domain; if no rows "
+            "are trusted, give a rule that acts on the source on='all'."
+        )
+    elif step.skipped:
+        message = (
+            f"Skipped: {', '.join(map(repr, step.skipped))}, which asked for a learner on rows that held no "
+            "weight, or for folds of a single group. Leave those rows some weight, or remove the rule."
+        )
+    else:
+        return
+    warnings.warn(message, TransferWarning, stacklevel=3)
 
 
 def _for_given_members(scheme: Scheme) -> Scheme:
