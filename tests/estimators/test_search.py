@@ -239,3 +239,10 @@ def test_it_takes_a_raw_table_and_opens_from_a_model_file_without_trust(tmp_path
     np.testing.assert_array_equal(loaded.predict_proba(tmp_path / "t.csv"), model.predict_proba(table.X))
     assert len(pd.DataFrame(loaded.estimator_.cv_results_)) == 2
     assert clone(loaded.estimator_).cv == 2
+
+
+def test_it_shows_the_rule_states_of_the_best():
+    data = wk.datasets.make_shift(40, 20, random_state=0)
+    search = wk.TargetSearchCV(wk.BoostingClassifier(keep_weights=True), {"n_estimators": [2]}, cv=2)
+    search.fit(data.X, data.y, sample_domain=data.sample_domain)
+    assert list(search.rule_states_) == list(search.scheme_.rules)

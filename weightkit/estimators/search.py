@@ -49,7 +49,7 @@ from weightkit.utils.scorers import CachedModel, Scorer, Scoring, read_scorer
 from weightkit.utils.validation import one_per_row, read_labels, read_sample, sliceable
 
 _FEWEST_ROWS_FOR_R2 = 5
-_OF_THE_BEST = ("row_relevance_", "domain_shares_", "scheme_", "history_")
+_OF_THE_BEST = ("row_relevance_", "domain_shares_", "scheme_", "history_", "rule_states_")
 
 
 def _estimator_has(method: str) -> Callable[["TargetSearchCV"], bool]:
@@ -87,13 +87,13 @@ class TargetSearchCV(TransferEstimator):
     best_estimator_, best_params_, best_score_, best_index_, cv_results_, n_splits_
         As in `GridSearchCV`. A fold on which no candidate has a score, as one of a single class has no
         ROC AUC, is left out of the means, with a warning.
-    row_relevance_, domain_shares_, scheme_, history_
+    row_relevance_, domain_shares_, scheme_, history_, rule_states_
         Those of `best_estimator_`, where it has them.
 
     Examples
     --------
     >>> from weightkit import BoostingRegressor, datasets
-    >>> data = datasets.make_shift(100, 30, task="regression", random_state=0)
+    >>> data = datasets.make_shift(100, 30, regression=True, random_state=0)
     >>> search = TargetSearchCV(BoostingRegressor("pooled"), {"estimator__alpha": [1e6, 1.0]})
     >>> search.fit(data.X, data.y, sample_domain=data.sample_domain).best_params_
     {'estimator__alpha': 1.0}
