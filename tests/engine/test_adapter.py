@@ -238,3 +238,11 @@ def test_a_learner_that_hides_its_settings_is_cloned_and_seeded(random_state):
 def test_a_pipeline_that_cannot_predict_is_refused():
     with pytest.raises(wk.WeightkitError, match="fit, predict and get_params"):
         fit("gapboost", make(), make_pipeline(StandardScaler()))
+
+
+def test_a_transfer_estimator_can_be_fitted_on_one_domain():
+    data = wk.datasets.make_shift(100, 40, random_state=0)
+    inner = wk.BoostingClassifier("gapboost", n_estimators=2)
+    model = wk.BoostingClassifier("gapboost", inner, n_estimators=2, random_state=0)
+    model.fit(data.X, data.y, sample_domain=data.sample_domain)
+    assert model.history_["moved:gap"].sum() > 0

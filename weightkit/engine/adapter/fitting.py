@@ -1,6 +1,8 @@
 """Any scikit-learn-style learner, behind the prepare-once protocol."""
 
+import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -9,11 +11,11 @@ import attrs
 import numpy as np
 
 from weightkit.core.arrays import Floats, Indices, Labels, Learner, take_rows
-from weightkit.core.errors import SchemeError, WeightkitError
+from weightkit.core.errors import SchemeError, TransferWarning, WeightkitError
 from weightkit.core.outputs import add_to_message, output_of
 from weightkit.core.sample import Sample
 from weightkit.engine.adapter.classes import CodedClassifier, class_settings
-from weightkit.engine.adapter.inspection import clone_learner, find_seeds, learner_tags, set_seeds
+from weightkit.engine.adapter.inspection import clone_learner, final_step, find_seeds, learner_tags, set_seeds
 from weightkit.engine.adapter.metadata import fit_keyword, fit_with, metadata_takers, weight_keyword
 
 
@@ -71,10 +73,22 @@ class LearnerAdapter:
         labels = y if codes_of is None else np.searchsorted(codes_of, y)
         if self.weight_keyword:
             params[self.weight_keyword] = weights.copy()
-        fit_with(model, self.sample.features(rows), labels, params)
+        with self._as_one_domain(rows, params):
+            fit_with(model, self.sample.features(rows), labels, params)
         if self.sample.classes is not None and len(getattr(model, "classes_", y)) < len(self.sample.classes):
             self._check_outputs(model, rows[:2])
         return model if codes_of is None else CodedClassifier(model, codes_of)
+
+    @contextmanager
+    def _as_one_domain(self, rows: Indices, params: dict[str, Any]) -> Iterator[None]:
+        """Have a transfer estimator take the source's or the target's rows alone for its target, quietly."""
+        is_transfer = hasattr(final_step(self.learner), "fit_sample") and self.sample.domains.source_names
+        if not is_transfer or np.ptp(self.sample.domains.is_target[rows].astype(int)):
+            yield
+            return
+        params.pop(fit_keyword(self.learner, "sample_domain") or "", None)
+        with warnings.catch_warnings(action="ignore", category=TransferWarning):
+            yield
 
     def _check_outputs(self, model: Learner, rows: Indices) -> None:
         """Catch a classifier that was told the number of classes, and fitted on fewer without complaint."""
