@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone, is_classifier
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import weightkit as wk
 from tests.data import make
 from weightkit.core import SchemeError
 from weightkit.learners import Logistic, Ridge, Stump
@@ -116,3 +118,12 @@ def test_each_of_many_sources_is_sliced_once(monkeypatch):
     for rows in 2 * with_target:
         fitter.fit(rows, weights[rows], warm=None, seed=0)
     assert len(sliced) == len(with_target)
+
+
+@pytest.mark.parametrize("odd", ["a", pd.Timestamp("2020"), np.nan], ids=["text", "date", "blank"])
+def test_a_raw_table_is_refused_with_a_cure_that_works(odd):
+    X, y = pd.DataFrame({"size": np.arange(12.0), "odd": odd}), np.arange(12) // 6
+    with pytest.raises((TypeError, ValueError), match=r"make_pipeline\(wk.tables.TableEncoder"):
+        wk.BoostingClassifier("pooled").fit(X, y)
+    learner = make_pipeline(wk.tables.TableEncoder("linear"), wk.learners.Logistic())
+    assert wk.BoostingClassifier("pooled", learner).fit(X, y).score(X, y) == 1

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weightkit.core import Features, Floats, Indices, Labels, Learner, Task, read_mass
+from weightkit.core.outputs import add_to_message
 from weightkit.migrations import VersionedState
 from weightkit.utils.validation import read_labels
 
@@ -21,7 +22,18 @@ class PreparedLearner(Generic[_Subset]):
 
     def __init__(self, learner: "ReusingLearner", X: Features, y: Any, *, check_y: bool = False) -> None:
         self.unfitted = clone(learner)
-        self.X = validate_data(self.unfitted, X, accept_sparse="csr", dtype=learner._dtypes, order=self.order)
+        try:
+            self.X = validate_data(
+                self.unfitted, X, accept_sparse="csr", dtype=learner._dtypes, order=self.order
+            )
+        except (TypeError, ValueError) as error:
+            name = type(learner).__name__
+            add_to_message(
+                error,
+                f"{name} needs a table of numbers. If X has text, dates or blanks, encode it first, or pass "
+                f"estimator=make_pipeline(wk.tables.TableEncoder('linear'), wk.learners.{name}()).",
+            )
+            raise
         task: Task = "classification" if is_classifier(learner) else "regression"
         self.y = read_labels(y, self.X.shape[0], task) if check_y else y
         self._recent: dict[tuple[int, int], tuple[Indices, _Subset]] = {}
