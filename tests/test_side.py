@@ -325,3 +325,12 @@ def test_the_commands_hand_them_to_a_scheme_files_rule(table, monkeypatch):
     with zipfile.ZipFile("m.skops") as archive:
         assert not any(b"secret" in archive.read(name) for name in archive.namelist())
     assert "no --side" in run("bench", "gapboost", *FLAGS, "--side", "age", code=1)
+
+
+def test_a_study_takes_a_side_column_that_cannot_be_pickled():
+    data = wk.datasets.make_shift(40, 40, random_state=0)
+    rows = {"sample_domain": data.sample_domain, "side": {"judge": [lambda: 1] * 80}}
+    study = wk.compare(
+        {"a": wk.BoostingClassifier("pooled")}, data.X, data.y, n_labelled=10, repeats=2, **rows
+    )
+    assert len(study.failures) == 0

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from collections.abc import Mapping, Set
 from functools import partial
+from pickle import PicklingError
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -61,7 +62,10 @@ def _table_parts(table: Any) -> Any:
     # Text is hashed much sooner as one repr than cell by cell.
     is_text = cells.dtype == object and pd.api.types.infer_dtype(cells.ravel()) == "string"
     content = repr(cells.tolist()) if is_text else cells
-    return list(getattr(table, "columns", [])), joblib.hash(content)
+    try:
+        return list(getattr(table, "columns", [])), joblib.hash(content)
+    except (PicklingError, TypeError):
+        return cells.tolist()  # A side column may hold anything, such as functions.
 
 
 def _code_parts(code: CodeType | FunctionType | MethodType | partial[Any]) -> Any:
