@@ -105,6 +105,24 @@ def test_it_steers_your_own_loop(name):
     assert loop.weights.std() > 0.05
 
 
+def test_a_weight_of_three_is_three_rows(name):
+    if name in ("confident_learning", "knn_shapley", "target_alignment"):
+        pytest.skip("Folds are drawn, and columns scaled, by row.")
+    X, y, keywords = rows()
+    domain, side = keywords["sample_domain"], pd.DataFrame(keywords["side"])
+    mass = np.random.default_rng(1).choice([1, 3], len(y))
+    p = 1 / (1 + np.exp(-X[:, 0]))
+
+    def shares(kept, sample_weight):
+        given = {"sample_domain": domain[kept], "side": side.iloc[kept], "sample_weight": sample_weight}
+        loop = wk.Reweighter(wk.Scheme([LEVELS[name]]), X[kept], y[kept], n_rounds=2, random_state=0, **given)
+        loop.update(np.column_stack([1 - p, p])[kept])
+        return np.bincount(kept, loop.weights) / len(kept)
+
+    each = np.arange(len(y))
+    assert_allclose(shares(each, mass), shares(each.repeat(mass), None), atol=1e-9)
+
+
 def test_an_ablation_names_it(name):
     X, y, keywords = rows()
     study = wk.ablate(gradient(name), X, y, n_labelled=20, repeats=2, **keywords)

@@ -21,6 +21,8 @@ class SelfPaced(SourceLevel):
         The share of the rows that are in at the start.
     by_class : bool
         Give each class its own threshold. With one for all, as in the paper, a rare class is left out first.
+        But if most rows with a rare label are wrong, only False finds them: with a class of 10% and a quarter
+        of the labels flipped, True does little better than chance.
 
     References
     ----------
@@ -51,7 +53,8 @@ class SmallLoss(SourceLevel):
         The fraction of the rounds over which the share rises from 0.
     by_class : bool
         Leave out that share of each class. Ranking all rows together, as the paper does, can empty a rare
-        class, but suits noise that falls mostly under one label.
+        class, but suits noise that falls mostly under one label. With a class of 10% and a quarter of the
+        labels flipped, most rows with the rare label are wrong, and True does little better than chance.
 
     References
     ----------
