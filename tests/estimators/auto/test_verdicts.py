@@ -159,3 +159,21 @@ def test_on_lightgbm_the_probabilities_beat_the_base_rate(shared_data):
         base_rate = np.full(len(test), y[labelled].mean())
         gains.append(log_loss(y[test], base_rate) - log_loss(y[test], model.predict_proba(X[test])))
     assert np.mean(gains) > 0
+
+
+class ReversesTheSource(wk.estimators.TransferRegressor):
+    def fit_sample(self, sample):
+        self.model_ = wk.learners.Ridge().fit(sample.X, np.where(sample.rows("source"), -sample.y, sample.y))
+
+    def predict(self, X):
+        return self.model_.predict(self.check_features(X))
+
+
+def test_after_hurts_a_users_candidate_stays_only_if_it_beats_target_only():
+    data = wk.datasets.make_shift(300, 40, n_features=20, concept_shift=0, regression=True, random_state=0)
+    candidates = {"reversed": ReversesTheSource(), "as it is": wk.learners.Ridge()}
+    model = wk.AutoTransferRegressor(candidates, random_state=0)
+    model.fit(data.X, np.where(data.is_target, data.y, -data.y), sample_domain=data.sample_domain)
+    assert model.report_.verdict == "hurts"
+    assert model.report_.candidate_weights["as it is"] == 0
+    assert model.report_.candidate_weights["reversed"] > 0.5

@@ -1,6 +1,6 @@
 """From the candidates' held-out outputs to their weights, and to held-out outputs of their average."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import attrs
 import numpy as np
@@ -10,7 +10,7 @@ from weightkit.core.folds import Split, held_out_rows
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.averaging import Averaging, HeldOut, StackedAveraging
 from weightkit.estimators.auto.cross_validation import FittedCandidate
-from weightkit.utils.metrics import as_outputs
+from weightkit.utils.metrics import as_outputs, squared_loss
 
 _STACKING_DRAWS_PER_FOLD = 5
 
@@ -48,9 +48,22 @@ class Assessment:
             units=sample.units[rows],
         )
 
-    def drop_source_models(self) -> None:
-        """Leave only the target-only models in the average, and those that first correct the labels."""
-        kept = ~self.held_out.uses_source | [name in self._corrected for name in self._names]
+    def drop_source_models(self, unless_better: Collection[str]) -> None:
+        """Leave only the target-only models in the average, and those that first correct the labels.
+
+        A candidate named in `unless_better` stays too if its held-out loss is below target-only's.
+        """
+        held_out = self.held_out
+
+        def loss(outputs: Floats) -> float:
+            return float(held_out.mass @ squared_loss(outputs - held_out.truth))
+
+        baseline = loss(self.cross_fitted(uses_source=False))
+        spared = set(self._corrected)
+        for name, outputs in zip(self._names, held_out.outputs, strict=True):
+            if name in unless_better and loss(outputs) < baseline:
+                spared.add(name)
+        kept = ~held_out.uses_source | [name in spared for name in self._names]
         self._names = self._names[kept]
         self.held_out = self.held_out.subset(kept, np.ones(len(self.held_out.mass), dtype=bool))
 

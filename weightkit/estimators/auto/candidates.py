@@ -37,6 +37,8 @@ class CandidateSet:
     Attributes
     ----------
     by_name : dict from name to Candidate
+    of_the_user : set of str
+        The names of those that are no defaults.
     has_default_kinds : bool
         Whether they are the default mix of trees, linear models, corrected source models and so on.
     encoder : TableEncoder or None
@@ -93,8 +95,10 @@ class CandidateSet:
             self._single_fits = single_fits(learner, sample, self.learner_sample.X, penalties)
         if self.has_default_kinds:
             self._single_fits = defaults.beside_other_kinds(self._single_fits, task)
+        usual = self._single_fits | self._other_kinds(has_source)
+        self.of_the_user = (chosen.keys() - usual.keys()) | added.keys()
         if given is None:
-            chosen = self._single_fits | self._other_kinds(has_source)
+            chosen = usual
             chosen |= {} if self.label_model is None else self._corrected()
         if source_model is not None:
             chosen = defaults.source_model_candidates(task, source_model) | chosen

@@ -280,7 +280,7 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
     X may be a raw pandas or polars frame, with strings, missing values, dates and text. Each candidate is
     scored out-of-fold on the target rows. The average starts from the candidates' priors, leaves them as
     far as that evidence goes, and is then calibrated. If the verdict is that the source hurts, only the
-    target-only candidates are kept.
+    target-only candidates are kept, and those of your own that beat them on the held-out rows.
 
     With the side column ``first_label``, and optionally ``annotator``, models of the corrected labels join
     the default candidates, and stay whatever the verdict. If the target rows were checked because they were

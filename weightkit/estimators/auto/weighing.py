@@ -50,7 +50,7 @@ class Weighing:
         if assessment is not None and report.source_weights:
             report = self._with_verdict(report, assessment)
             if report.verdict == "hurts":
-                assessment.drop_source_models()
+                assessment.drop_source_models(unless_better=candidates.of_the_user)
                 self.weights = assessment.weights()
                 report = self._with_weights(report)
         self.report = report
