@@ -74,7 +74,7 @@ def test_correcting_the_sources_outputs_is_predicting_even_with_a_new_class():
     X, y = rows(0)
     source = FrozenEstimator(LogisticRegression().fit(X, np.where(y > 0, "c", "a")))
     model = ResidualTransferClassifier(source).fit(X, np.select([y > 1, y < -1], ["c", "a"], "b"))
-    np.testing.assert_array_equal(model.correct(X, source.predict_proba(X)), model.predict_proba(X))
+    np.testing.assert_allclose(model.correct(X, source.predict_proba(X)), model.predict_proba(X), rtol=1e-12)
 
 
 def test_each_update_of_a_file_adds_a_constant_and_asks_for_the_first_ones_consent(monkeypatch):

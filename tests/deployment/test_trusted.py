@@ -6,6 +6,7 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import skops.io
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -111,6 +112,8 @@ def test_every_listed_type_of_ours_exists():
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "minkowski"])
 @pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree", "brute"])
 def test_every_neighbour_tree(algorithm, metric):
+    if algorithm == "brute" and metric != "euclidean" and sklearn.__version__.startswith("1.6."):
+        pytest.skip("scikit-learn 1.6 itself cannot predict text labels with these settings")
     learner = KNeighborsClassifier(algorithm=algorithm, metric=metric, p=3)
     model = make_pipeline(TableEncoder(), wk.BoostingClassifier("pooled", learner, n_estimators=1))
     assert_trusted(model, table=read(FRAME))

@@ -110,9 +110,12 @@ def _as_table(X: Features) -> Features:
 
 def _column(name: str, values: Any, n_rows: int) -> pd.Series:
     """Return the values as Python objects, by position. Blank text is missing."""
-    if hasattr(values, "to_list"):  # NumPy would make floats of the integers beside a gap.
+    # By way of a list, since NumPy would make floats of the integers beside a gap.
+    if hasattr(values, "tolist"):
+        values = values.tolist()
+    elif hasattr(values, "to_list"):
         values = values.to_list()
-    array = np.array(values.tolist() if isinstance(values, np.ndarray) else values, dtype=object)
+    array = np.array(values, dtype=object)
     if array.shape not in ((n_rows,), (n_rows, 1)):
         gaps = ", and a missing value where a row was not checked" if name == "checked" else ""
         raise DataError(
