@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.datasets import make_friedman1
 from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
@@ -204,3 +205,17 @@ def test_a_source_in_other_units_is_named():
     y = (rows.signal + rows.noise) * np.where(domain == "centimetres", 100, 1)
     with pytest.warns(wk.TransferWarning, match="source 'centimetres' vary far more"):
         fitted(regressor(target_domain="here"), rows.X, y, domain)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.7])
+def test_a_fault_in_most_of_the_source_is_not_taken_for_an_offset(share):
+    X, y = make_friedman1(1550, noise=1.0, random_state=0)
+    domain = np.repeat([0, -1], [1000, 550])
+    y[(domain == 0) & (X[:, 3] > 1 - share)] = 0
+    model = wk.GradientTransferRegressor(n_estimators=40, learning_rate=0.25, random_state=0)
+    alone = (
+        model.with_scheme(wk.schemes.gradient_pooled())
+        .fit(X[1000:1050], y[1000:1050])
+        .score(X[1050:], y[1050:])
+    )
+    assert model.fit(X[:1050], y[:1050], sample_domain=domain[:1050]).score(X[1050:], y[1050:]) > alone

@@ -21,7 +21,7 @@ from weightkit.core import (
     one_of,
 )
 from weightkit.core.sample import ROW_NAMES
-from weightkit.utils.metrics import as_outputs, squared_loss
+from weightkit.utils.metrics import as_outputs, is_partly_unshifted, squared_loss
 
 _LARGEST_DISTANCE = 1.5
 _LEAST_PROBABILITY = 1e-12
@@ -38,7 +38,7 @@ class GatedGapPenalty(Factor):
     by default on source rows only.
 
     - d is the distance between the source's model and the target's: for classification, the Euclidean one
-      between their probabilities; for regression, their difference less its median in the row's source,
+      between their probabilities; for regression, their difference less any offset of the whole source,
       over the target labels' deviation.
     - ``gate = clip((t − opens_at) / width, 0, 1)``. Here t is the paired t-statistic by which the source's
       model, once moved to the target's mean label or class shares, has a higher squared loss on the target
@@ -128,10 +128,12 @@ def _slope(fit: Fit, domains: Iterable[Indices]) -> float:
 
 
 def _offsets(differences: Floats, sample: Sample) -> Floats:
-    """Return, for each source row, the median difference in its source. A target row gets 0."""
+    """Return, for each source row, the offset of its source as a whole. A target row gets 0."""
     offsets = np.zeros(sample.n_rows)
     for rows in sample.sources:
-        offsets[rows] = np.quantile(differences[rows], 0.5, weights=sample.mass[rows], method="inverted_cdf")
+        mass = sample.mass[rows]
+        median = float(np.quantile(differences[rows], 0.5, weights=mass, method="inverted_cdf"))
+        offsets[rows] = 0.0 if is_partly_unshifted(differences[rows], median, mass) else median
     return offsets
 
 

@@ -43,3 +43,11 @@ def correlation(outputs: Floats, truth: Floats, mass: Floats) -> float:
     first, second = (np.sqrt(shares)[:, np.newaxis] * (side - shares @ side) for side in shifted)
     norms = np.linalg.norm(first) * np.linalg.norm(second)
     return float(np.vdot(first, second) / norms) if norms > 0 else 0.0
+
+
+def is_partly_unshifted(differences: Floats, offset: float, mass: Floats) -> bool:
+    """Return whether over 15% of the differences between two domains lie near 0, and far from `offset`.
+
+    The median difference is then that of a faulty part of the source, and no offset of the whole.
+    """
+    return bool(np.average(np.abs(differences) < abs(offset) / 3, weights=mass) > 0.15)

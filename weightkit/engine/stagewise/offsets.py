@@ -4,14 +4,17 @@ import numpy as np
 
 from weightkit.core import Floats, Indices, Sample
 from weightkit.engine.stagewise.objectives import quantiles
+from weightkit.utils.metrics import is_partly_unshifted
 
 _STANDARD_ERRORS = 3.0
 _ERROR_PER_DEVIATION = 1.86  # A median's standard error times √n, over the median absolute deviation.
+_FAR = 4.0  # In median absolute deviations. Noise alone puts many rows near 0 beside a smaller offset.
 
 
 def domain_offsets(residuals: Floats, sample: Sample, rows: Indices) -> Floats:
     """Return each domain's median residual on `rows` less the target's, or 0 if that may be chance.
 
+    It is 0 too if it is large and part of the target does not show it, as when part of the source is faulty.
     A domain's code indexes the result, so the target comes last. If it has none of the rows, the largest
     source stands in for it.
     """
@@ -23,4 +26,10 @@ def domain_offsets(residuals: Floats, sample: Sample, rows: Indices) -> Floats:
     [deviation] = quantiles(np.abs(residuals - medians[domains]), mass, 0.5)
     offsets = medians - medians[reference]
     evidence = np.abs(offsets) * np.sqrt(sizes / (sizes + sizes[reference]) * sizes[reference])
-    return np.where(evidence > _STANDARD_ERRORS * _ERROR_PER_DEVIATION * deviation, offsets, 0.0)
+    offsets = np.where(evidence > _STANDARD_ERRORS * _ERROR_PER_DEVIATION * deviation, offsets, 0.0)
+    of_reference = domains == reference % n_domains
+    for domain in np.flatnonzero(np.abs(offsets) > _FAR * deviation):
+        differences = medians[domain] - residuals[of_reference]
+        if is_partly_unshifted(differences, offsets[domain], mass[of_reference]):
+            offsets[domain] = 0.0
+    return offsets
