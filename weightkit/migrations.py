@@ -22,7 +22,7 @@ from typing import Any
 
 import attrs
 
-STATE_VERSION = 3
+STATE_VERSION = 4
 _VERSION_KEY = "_weightkit_state_version"  # Absent in version 1.
 _PICKLED_RECORD = "weightkit.studies.running.storage:PickledRecord"
 
