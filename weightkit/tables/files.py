@@ -27,6 +27,9 @@ _PARQUET = (".parquet", ".pq")
 _LONGEST_CELL = 2**31 - 1
 _SEPARATORS = "\x1f;\t,|"  # A header with none of the others is one column: no text holds the first.
 
+MAX_COLUMNS = 80_000
+"""The most columns that a file may have. A table of gene expression has 20,000 to 60,000."""
+
 FORMULA = "#FORMULA!"
 """Stands for a workbook's formula whose value was never computed."""
 
@@ -76,6 +79,14 @@ def read_rows(path: Path, layout: Layout, messages: Messages) -> Generator[Row, 
         raise FormatError(f"Cannot read {path}: {error}. {cure}") from error
 
 
+def _refuse_too_wide(path: Path, n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise FormatError(
+            f"{path} has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. If each column is a case, "
+            "transpose the table. Otherwise keep fewer columns, or pass an array to an estimator in Python."
+        )
+
+
 def _stored_value(cell: Any) -> Any:
     return cell if isinstance(cell, _KEPT_TYPES) else "" if cell is None else str(cell)
 
@@ -112,6 +123,7 @@ def _parse(path: Path, lines: Iterator[str], layout: Layout, messages: Messages)
     try:
         for cells in csv.reader(remembered(), delimiter=sep, skipinitialspace=True, strict=True):
             number += 1
+            _refuse_too_wide(path, len(cells))
             if len(lines_of_row) > 1 and _are_rows(lines_of_row, sep, first):
                 last = number + len(lines_of_row) - 1
                 messages.fault(
@@ -224,6 +236,7 @@ def _parquet_rows(path: Path) -> Generator[Row, None, None]:
     from pyarrow import parquet  # type: ignore[import-untyped, unused-ignore]
 
     with parquet.ParquetFile(path) as file:
+        _refuse_too_wide(path, len(file.schema_arrow))
         n_read = 0
         indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
         ranges = [index for index in indexes if isinstance(index, dict)]
