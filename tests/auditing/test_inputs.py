@@ -123,7 +123,7 @@ def test_two_checks_that_disagree_about_an_item_are_named():
         assert audit(X.iloc[items], checked=checked, groups=items).rows["suggested"][:2].tolist() == [0, 1]
 
 
-def test_a_series_in_another_order_than_the_frame_is_pointed_out():
+def test_a_series_in_another_order_than_the_frame_is_refused():
     checked = pd.Series(np.asarray(CHECKED), index=X.index)
-    with pytest.warns(wk.TransferWarning, match=r"pass checked\.loc\[X\.index\]"):
+    with pytest.raises(DataError, match=r"pass checked\.loc\[X\.index\]"):
         audit(checked=checked[::-1])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from weightkit.auditing.conditions import Conditions
-from weightkit.auditing.inputs import input_warnings, order_warnings, read_audit
+from weightkit.auditing.inputs import input_warnings, read_audit
 from weightkit.auditing.result import Audit
 from weightkit.auditing.summaries import Summaries
 from weightkit.auditing.unpaired import MIN_TRUSTED, unpaired_posterior
@@ -86,7 +86,6 @@ def audit(
         task=task,
     )
     troubles = [
-        *order_warnings(X, y=y, checked=checked, annotator=annotator, groups=groups),
         *input_warnings(sample),
         *filter(None, [why_no_trees()]),
     ]

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from weightkit.core.arrays import Features, Floats, Indices, Mask
+from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask
 from weightkit.core.errors import DataError
 from weightkit.core.sample import Sample
 
@@ -214,6 +214,19 @@ def count_units(sample: Sample) -> int:
 def count_overlap(sample: Sample) -> int:
     """Return the number of source rows that share a group with a target row or are a copy of one."""
     return int(related_rows(sample, sample.indices("target"))[~sample.domains.is_target].sum())
+
+
+def read_picked(picked: Any) -> Labels:
+    """Return why each row was picked for a check: "random", "doubt", or None where that is not said."""
+    codes, distinct = pd.factorize(np.asarray(picked, dtype=object))
+    reasons = [str(value).strip().lower() or None for value in distinct]
+    for code, reason in enumerate(reasons):
+        if reason not in ("random", "doubt", None):
+            raise DataError(
+                f"picked is {distinct[code]!r:.40} in row {np.argmax(codes == code)}. It must be 'random' or "
+                "'doubt', as in the audit's next_checks, and missing in the other rows."
+            )
+    return np.array([*reasons, None], dtype=object)[codes]
 
 
 def takes_groups(cv: Any) -> bool:

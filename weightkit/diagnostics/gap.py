@@ -77,7 +77,7 @@ def performance_gap(
     weights : array-like of shape (n_rows,), optional
         Rescaled to sum to 1. The default is uniform.
     task : {"classification", "regression"}, optional
-        By default, more than two distinct floats or more than 20 distinct integers make a regression.
+        By default, text and up to 10 different whole numbers are classes, as are more that look like codes.
     loss : {"logistic", "hinge", "squared", "absolute"}, optional
         The default is logistic in a classification and squared in a regression.
     penalty : float above 0, optional

@@ -1,5 +1,6 @@
 """Reading what a diagnostic is given: rows with a source, and a fitted model that may end a pipeline."""
 
+import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -8,15 +9,14 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import ANY_TASK, DataError, Floats, Learner, Sample, SchemeError, Task
+from weightkit.core import ANY_TASK, DataError, Floats, Learner, Sample, SchemeError, Task, TransferWarning
 from weightkit.core.errors import choices
 from weightkit.estimators.protocol import final_features, final_step
 from weightkit.estimators.resolve import resolve_learner
 from weightkit.tables import TableEncoder
 from weightkit.tables.columns import as_text
-from weightkit.utils.validation import guess_task, numeric, read_sample
-
-_MOST_CLASSES_GUESSED = 20
+from weightkit.utils.task import doubt_about_task, guess_task
+from weightkit.utils.validation import numeric, read_sample
 
 
 def with_source(
@@ -32,7 +32,10 @@ def with_source(
     """Return the checked sample, which must hold a source."""
     if task not in (None, *ANY_TASK):
         raise SchemeError(f"task cannot be {task!r}. {choices(task, sorted(ANY_TASK))}")
-    task = task or guess_task(y, most_classes=_MOST_CLASSES_GUESSED)
+    if task is None:
+        task = guess_task(y)
+        if doubt := doubt_about_task(y, task):
+            warnings.warn(doubt, TransferWarning, stacklevel=3)
     sample, _ = read_sample(
         X, y, None, sample_domain, groups, time=time, side=side, task=task, target_domain=target_domain
     )

@@ -32,7 +32,8 @@ from weightkit.engine.loop import opening_step, round_step
 from weightkit.engine.step import Step
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
 from weightkit.scheme import Scheme, describe
-from weightkit.utils.validation import guess_task, read_sample
+from weightkit.utils.task import guess_task, task_by_dtype
+from weightkit.utils.validation import read_sample
 
 _SUM_TOLERANCE = 0.02  # Probabilities in half precision miss 1 by up to 0.01.
 
@@ -104,7 +105,7 @@ class Reweighter:
             raise SchemeError(f"task must be 'classification', 'regression' or None; got {task!r}.")
         X = _without_tensor(X)
         y = _without_tensor(y)
-        task = task or (guess_task(y) if classes is None else "classification")
+        task = task or (guess_task(y, if_whole=task_by_dtype(y)) if classes is None else "classification")
         self.scheme = _for_given_members(resolve_scheme(scheme))
         self.scheme.check_task(task)
         self.n_rounds = n_rounds

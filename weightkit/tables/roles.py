@@ -12,9 +12,9 @@ from weightkit.core.errors import choices
 from weightkit.tables.columns import as_text
 from weightkit.tables.messages import where
 from weightkit.tables.names import as_strings, match, split_commas
-from weightkit.utils.validation import guess_task
+from weightkit.utils.task import guess_task
 
-_MOST_INFERRED_CLASSES, _MOST_POSSIBLE_CLASSES = 10, 200
+_MOST_POSSIBLE_CLASSES = 200
 
 
 def _as_paths(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> tuple[Path, ...]:
@@ -109,7 +109,7 @@ def read_label(
         raise DataError(f"The label {y.name!r} is the same in every row. Check --label and --above.")
     is_whole = not is_text and bool(((y % 1 == 0) & (y.abs() < 2**53)).all())
     labels = y.astype(int) if is_whole else y
-    guess = guess_task(labels, if_whole=default_task, most_classes=_MOST_INFERRED_CLASSES)
+    guess = guess_task(labels, if_whole=default_task)
     task: Task = roles.task or ("classification" if count == 2 else guess)
     if roles.task is None and is_whole and 2 < count <= _MOST_POSSIBLE_CLASSES:
         other = "regression" if task == "classification" else "classification"

@@ -89,23 +89,6 @@ def read_sample(
     return sample, present
 
 
-def guess_task(y: Any, *, if_whole: Task | None = None, most_classes: float = np.inf) -> Task:
-    """Return the task that the labels suggest: a classification for text, and a regression for fractions.
-
-    Whole numbers could be either, and give `if_whole` if that is set. Otherwise they are classes, unless
-    there are more than `most_classes` different ones, or more than two that are stored as floats.
-    """
-    labels = pd.Series(np.ravel(y)).infer_objects().dropna()
-    if labels.dtype.kind not in "iuf":
-        return "classification"
-    if (labels % 1 != 0).any():
-        return "regression"
-    if if_whole is not None:
-        return if_whole
-    limit = 2 if labels.dtype.kind == "f" else most_classes
-    return "regression" if labels.nunique() > limit else "classification"
-
-
 def read_groups(groups: Any, n_rows: int) -> Indices | None:
     """Return an integer code for each row's group. A row whose group is missing gets a code to itself."""
     if groups is None:

@@ -25,7 +25,7 @@ from weightkit.scheme import Scheme, describe
 from weightkit.studies.planning.records import LARGEST_NUMBER, Method, Role, Setting
 from weightkit.studies.shapley import MOST_RULES, Orders, coalitions, sample_orders
 from weightkit.tables import TableEncoder
-from weightkit.utils.validation import guess_task
+from weightkit.utils.task import guess_task, task_by_dtype
 
 _TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
 
@@ -59,7 +59,7 @@ def task_of(models: Iterable[Learner], y: Any) -> Task:
     tasks = {task for model in models if (task := declared_task(model))}
     if len(tasks) > 1:
         raise SchemeError("The models mix classifiers and regressors. Run one study for each kind.")
-    return tasks.pop() if tasks else guess_task(y)
+    return tasks.pop() if tasks else guess_task(y, if_whole=task_by_dtype(y))
 
 
 def declared_task(model: Learner) -> Task | None:

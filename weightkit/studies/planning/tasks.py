@@ -18,7 +18,7 @@ from weightkit.studies.planning.methods import (
     variants,
 )
 from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
-from weightkit.utils.validation import guess_task
+from weightkit.utils.task import guess_task, task_by_dtype
 
 _ABLATED = "model"
 
@@ -93,7 +93,8 @@ def _kind_of(dataset: Dataset, offered: Iterable[Mapping[Task | None, Learner]])
     """Tell the kind of task from its labels and, where those are whole numbers, from the models."""
     kinds = {kind for each in offered for kind in each}
     declared = [kind for kind in kinds if kind is not None]
-    task = guess_task(dataset.y, if_whole=declared[0] if len(declared) == 1 else None)
+    if_whole = declared[0] if len(declared) == 1 else task_by_dtype(dataset.y)
+    task = guess_task(dataset.y, if_whole=if_whole)
     if not kinds & {task, None}:
         raise SchemeError(
             f"its labels make it a {task}, and no model suits that. For tasks of both kinds, pass "

@@ -30,7 +30,8 @@ from weightkit.studies.shifts import methods
 from weightkit.studies.shifts.inject import SHIFTS, TABLES, Loader, count_target_rows, draw_tasks
 from weightkit.studies.shifts.result import ShiftMap
 from weightkit.utils.scorers import Scoring
-from weightkit.utils.validation import guess_task, read_sample
+from weightkit.utils.task import guess_task, task_by_dtype
+from weightkit.utils.validation import read_sample
 
 _N_LABELLED = (20, 80)
 _N_DRAWS = 6
@@ -181,7 +182,7 @@ def _task_of(scheme: Any, y: Any, task: Task | None) -> Task:
     suited = resolve_scheme(scheme).tasks
     if task is None and len(suited) == 1:
         return next(iter(suited))
-    return task or guess_task(y)
+    return task or guess_task(y, if_whole=task_by_dtype(y))
 
 
 def _tables(X: Features, y: Any, task: Task) -> tuple[Mapping[str, Loader], int | None]:
