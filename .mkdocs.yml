@@ -56,6 +56,7 @@ nav:
       - benchmarks.md
   - Reference:
       - api.md
+      - limits.md
       - glossary.md
       - datasets.md
       - compatibility.md

@@ -9,6 +9,7 @@ from sklearn.model_selection import BaseCrossValidator
 from weightkit.core import DataError, Indices, Sample, check_number, count_rows, folds, read_domains
 from weightkit.core.seeds import RandomState, run_seed
 from weightkit.estimators.search import TargetSearchCV
+from weightkit.utils.limits import MAX_SPLITS
 from weightkit.utils.validation import read_groups, read_time, sliceable
 
 __all__ = ["TargetKFold", "TargetSearchCV", "TargetShuffleSplit", "TargetTimeSplit"]
@@ -84,7 +85,7 @@ class TargetKFold(_TargetSplitter):
         stratify: bool = False,
         random_state: RandomState = None,
     ) -> None:
-        check_number("n_splits", n_splits, low=2, whole=True)
+        check_number("n_splits", n_splits, low=2, high=MAX_SPLITS, whole=True)
         self.sample_domain = sample_domain
         self.n_splits = n_splits
         self.target_domain = target_domain
@@ -138,7 +139,7 @@ class TargetShuffleSplit(_TargetSplitter):
         stratify: bool = False,
         random_state: RandomState = None,
     ) -> None:
-        check_number("n_splits", n_splits, low=1, whole=True)
+        check_number("n_splits", n_splits, low=1, high=MAX_SPLITS, whole=True)
         self.sample_domain = sample_domain
         self.n_splits = n_splits
         self.n_labelled = n_labelled
@@ -193,7 +194,7 @@ class TargetTimeSplit(_TargetSplitter):
         future_source: bool = True,
         target_domain: Hashable = None,
     ) -> None:
-        check_number("n_splits", n_splits, low=1, whole=True)
+        check_number("n_splits", n_splits, low=1, high=MAX_SPLITS, whole=True)
         self.sample_domain = sample_domain
         self.n_splits = n_splits
         self.time = time

@@ -145,7 +145,8 @@ def test_no_output_replaces_a_file_that_is_needed(outputs):
 )
 def test_a_slip_is_named(command, cells, flags, cause):
     save(**cells)
-    assert cause in run(command, "t.csv", *ROLES, *flags, "--out", "o.csv", code=1)
+    roles = ROLES[:2] if "--checked" in flags else ROLES
+    assert cause in run(command, "t.csv", *roles, *flags, "--out", "o.csv", code=1)
     assert not Path("o.csv").exists()
 
 

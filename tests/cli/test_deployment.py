@@ -49,7 +49,8 @@ def table(tmp_path, monkeypatch):
 
 
 def fit(*flags, label="ill", code=0):
-    return run("fit", "t.csv", "--label", label, *ROLES, "--out", "m.skops", *flags, code=code)
+    out = [] if "--out" in flags else ["--out", "m.skops"]
+    return run("fit", "t.csv", "--label", label, *ROLES, *out, *flags, code=code)
 
 
 def predict(model="m.skops", table="t.csv", *flags):

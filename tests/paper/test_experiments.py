@@ -146,8 +146,9 @@ def test_an_interrupted_run_resumes_to_the_same_scores(tmp_path, monkeypatch):
     expected = scores_of(*conditions, repeats=5)
     monkeypatch.setattr(BoostingClassifier, "fit_sample", counted)
     with pytest.raises(KeyboardInterrupt):
-        outputs.run(conditions, 5, 0, 1, file)
-    pd.testing.assert_frame_equal(outputs.run(conditions, 5, 0, 1, file), expected)
+        outputs.running(conditions, 5, 0, 1, file).__enter__()
+    with outputs.running(conditions, 5, 0, 1, file) as scores:
+        pd.testing.assert_frame_equal(scores, expected)
     # The two that were missing, and one of each method again, to see that its code is unchanged.
     assert len(fits) == 9 + 2 + 2
     assert list(tmp_path.iterdir()) == [file]

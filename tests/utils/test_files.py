@@ -2,10 +2,12 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from weightkit.utils.files import write_atomically, write_together
+from weightkit.core import FormatError
+from weightkit.utils.files import all_or_nothing, write_atomically, write_together
 
 posix = pytest.mark.skipif(os.name != "posix", reason="Permissions and signals are POSIX's.")
 
@@ -62,3 +64,41 @@ def test_new_files_and_folders_get_ordinary_permissions(tmp_path):
 def test_python_m_runs_the_command():
     printed = subprocess.check_output([sys.executable, "-m", "weightkit", "--version"], text=True)
     assert printed.startswith("weightkit ")
+
+
+@posix
+def test_a_file_keeps_its_group_and_mode(tmp_path):
+    others = {12345} if os.geteuid() == 0 else set(os.getgroups()) - {os.getegid()}
+    group = min(others, default=os.getegid())
+    file = tmp_path / "out.csv"
+    file.write_text("earlier")
+    os.chown(file, -1, group)
+    file.chmod(0o640)
+    write_atomically(file, "later")
+    assert (file.read_text(), file.stat().st_gid, file.stat().st_mode & 0o777) == ("later", group, 0o640)
+
+
+def test_two_runs_with_one_output_both_finish(tmp_path):
+    def slow_run():
+        yield "slow "
+        with ThreadPoolExecutor() as other_run:
+            other_run.submit(write_atomically, tmp_path / "out.csv", "quick run").result()
+        assert (tmp_path / "out.csv").read_text() == "quick run"
+        yield "run"
+
+    write_atomically(tmp_path / "out.csv", slow_run())
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"out.csv": "slow run"}
+
+
+def test_files_that_were_already_moved_are_put_back_if_a_later_one_cannot_be(tmp_path):
+    def write_all():
+        with all_or_nothing():
+            for name in ("old", "new", "blocked"):
+                write_atomically(tmp_path / name, "later")
+            (tmp_path / "blocked").mkdir()
+
+    (tmp_path / "old").write_text("earlier")
+    with pytest.raises(FormatError, match="Cannot write"):
+        write_all()
+    assert {each.name for each in tmp_path.iterdir()} == {"old", "blocked"}
+    assert (tmp_path / "old").read_text() == "earlier"

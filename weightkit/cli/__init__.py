@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 
 from weightkit import __version__
 from weightkit.cli import bench, demo, deployment, plugins, reproduce, studies
+from weightkit.cli.flags import Command
 from weightkit.cli.printing import echo
 
 __all__ = ["app"]
@@ -75,5 +76,5 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
+        app.command(cls=Command, rich_help_panel=_panel)(_command)
 app.add_typer(reproduce.app, name="reproduce", rich_help_panel="Studies")

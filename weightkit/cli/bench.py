@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from weightkit.cli.flags import Jobs, LearnerName, Seed, TableFlags, grouped, option
+from weightkit.cli.outputs import check_study_folder
 from weightkit.cli.printing import echo, echo_study_files, silencing_study_warnings
+from weightkit.utils.limits import MAX_ROUNDS, MAX_SPLITS
 
 if TYPE_CHECKING:
     from weightkit.core import Task
@@ -29,9 +31,13 @@ def bench(
         list[str] | None, option("NAME_OR_FILE", "Schemes to run beside it. Default: the published ones.")
     ] = None,
     learner: LearnerName = None,
-    rounds: Annotated[int | None, option("N", "Default: 20, or 25 for a gradient scheme.", min=1)] = None,
+    rounds: Annotated[
+        int | None, option("N", "Default: 20, or 25 for a gradient scheme.", min=1, max=MAX_ROUNDS)
+    ] = None,
     labelled: Annotated[str | None, option("N,N", "Target rows to train on. Default: 20,80.")] = None,
-    repeats: Annotated[int | None, option("N", "Draws from each table. Default: 6 in all.", min=1)] = None,
+    repeats: Annotated[
+        int | None, option("N", "Draws from each table. Default: 6 in all.", min=1, max=MAX_SPLITS)
+    ] = None,
     scoring: Annotated[str | None, option("NAME", "A scikit-learn scorer. Default: accuracy or r2.")] = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
@@ -49,6 +55,7 @@ def bench(
     if len(chosen) > 1:
         raise SchemeError("bench takes one SCHEME. Name the others with --against.")
     others = models.named_schemes(against) if against else None
+    check_study_folder(out, [*table.files(), *models.scheme_files([*chosen, *(others or ())])])
     sizes = None if labelled is None else _sizes(labelled)
     task, data = _read(table, models.task_for(chosen))
     [(name, own)] = chosen.items()

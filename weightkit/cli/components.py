@@ -54,6 +54,8 @@ def show_component(name: str) -> None:
 def check_plugin(name: str, side: list[str]) -> None:
     """Run the conformance kit on each component of an installed plugin, with its default settings."""
     pools = dict(map(_read_pool, side))
+    if len(pools) < len(side):
+        raise DataError("--side gives one column twice. List all its values at once, as in site=north,south.")
     components, failures = default_registry().of_plugin(name)
     verdicts = [_report("FAILED", f"plugin {failure.plugin}", failure.cause) for failure in failures]
     verdicts += [_check_one(component, pools) for component in components]

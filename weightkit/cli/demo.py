@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from weightkit.cli.flags import Repeats, Seed, option
+from weightkit.cli.outputs import check_study_folder
 from weightkit.cli.printing import echo, echo_study_files, silencing_study_warnings
 
 _PUBLISHED = ("adaboost", "tradaboost", "transferboost", "gapboost", "gapboost_agreement")
@@ -29,7 +30,10 @@ def demo(
 ) -> None:
     """Compose and ablate gapBoost, then see where the rules lose to plain models and where they win."""
     from weightkit import BoostingClassifier, ablate, compare, datasets, schemes
+    from weightkit.studies.running import storage
+    from weightkit.utils.files import all_or_nothing
 
+    check_study_folder(out, [])
     settings: dict[str, Any] = {"n_labelled": 50, "repeats": repeats, "random_state": seed}
     digits = datasets.load_demo()
     on_digits = {"X": digits.X, "y": digits.y, "sample_domain": digits.sample_domain, **settings}
@@ -42,9 +46,11 @@ def demo(
         echo(str(compare({name: BoostingClassifier(name) for name in _PUBLISHED}, **on_digits)))
         echo("\n4. Where the rules win: a source that is partly wrong.\n", _FAULT, "")
         _compare_on_a_faulty_source(settings)
-    folder = ablation.save(out)
-    ablation.report(folder / "report.html")
-    echo_study_files(folder)
+    storage.make_folder(out)
+    with all_or_nothing():
+        ablation.report(out / "report.html")  # First, since only this file is held back.
+        ablation.save(out)
+    echo_study_files(out)
     echo("", _NEXT)
 
 

@@ -1,6 +1,5 @@
 """``weightkit audit``, ``fit`` and ``predict``: from a table to a model file, and on to predictions."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +18,7 @@ from weightkit.cli.flags import (
     option,
     switch,
 )
+from weightkit.cli.outputs import check_csv_name, check_outputs
 from weightkit.cli.printing import echo, printing_warnings, section
 
 if TYPE_CHECKING:
@@ -42,10 +42,10 @@ def audit(
     from attrs import evolve
 
     from weightkit.deployment.audits import audit_table, write_audit
+    from weightkit.utils.files import all_or_nothing
 
-    _check_csv_output(out, flags.files())
-    if report:
-        _check_output("--report", report, [*flags.files(), out])
+    check_outputs({"--out": out, "--report": report}, flags.files())
+    check_csv_name("--out", out)
     table = flags.read(needs_target=False, keep=[*(keep or ()), flags.label])
     if flags.time or flags.side:
         echo(
@@ -54,10 +54,13 @@ def audit(
     with printing_warnings() as warnings:
         found = audit_table(table, keep or (), seed, has_domains=bool(flags.domain or flags.target_file))
     echo(str(evolve(found, caveats=[each for each in found.caveats if each not in warnings])), "")
-    notes = write_audit(found, table, out, keep or (), is_cut=flags.above is not None)
+    with all_or_nothing():
+        notes = write_audit(found, table, out, keep or (), is_cut=flags.above is not None)
+        if report:
+            found.report(report)
     echo(*(f"Note: {note}" for note in notes), f"Wrote {len(table.kept):,} rows to {out}.")
     if report:
-        echo(f"Report: {found.report(report)}")
+        echo(f"Report: {report}")
 
 
 @grouped
@@ -87,12 +90,11 @@ def fit(
     from weightkit.deployment import TableModel, evaluation, save_model, source
     from weightkit.deployment.report import html_report
     from weightkit.deployment.storage import types_needing_consent
-    from weightkit.utils.files import write_atomically
+    from weightkit.utils.files import all_or_nothing, write_atomically
 
-    _check_output("--out", out, flags.files())
-    if report:
-        _check_output("--report", report, [*flags.files(), out, *filter(None, [source_model])])
     chosen = models.named_schemes([scheme] if scheme else [])
+    inputs = [*flags.files(), *models.scheme_files(chosen), source_model]
+    check_outputs({"--out": out, "--report": report}, inputs)
     if len(chosen) > 1:
         raise SchemeError("fit takes one --scheme. To score several, use compare.")
     if source_model and (scheme or learner):
@@ -106,16 +108,18 @@ def fit(
         frozen = source.freeze_source(stored, table) if stored else None
         estimator = models.for_raw_table(chosen, learner, table.task, rounds, seed, jobs, frozen)
         model = TableModel(estimator).fit(table)
-        save_model(model, out)
     _print_findings(model)
-    echo(f"Model: {out}")
-    if needed := sorted({*types_needing_consent(out), *(stored.trusted if stored else ())}):
-        echo(f"Note: to open it, pass {' '.join(f'--trust {name}' for name in needed)}")
     scores = evaluation.evaluate(estimator, table, seed) if evaluate else None
     if scores:
         _print_evaluation(scores)
+    with all_or_nothing():
+        save_model(model, out)
+        if report:
+            write_atomically(report, html_report(model, table, scores, warnings))
+    echo(f"Model: {out}")
+    if needed := sorted({*types_needing_consent(out), *(stored.trusted if stored else ())}):
+        echo(f"Note: to open it, pass {' '.join(f'--trust {name}' for name in needed)}")
     if report:
-        write_atomically(report, html_report(model, table, scores, warnings))
         echo(f"Report: {report}")
 
 
@@ -142,7 +146,8 @@ def predict(
     from weightkit.deployment import load_model
     from weightkit.deployment.predictions import write_predictions
 
-    _check_csv_output(out, [model, table])
+    check_outputs({"--out": out}, [model, table])
+    check_csv_name("--out", out)
     with printing_warnings():
         loaded = load_model(model, trusted=trust or ())
         if coverage and not hasattr(loaded, "predict_interval"):
@@ -192,30 +197,5 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
     rows = [("", "model", "90% interval", "constant")]
     for metric, model, low, high, constant in evaluation.scores.itertuples():
         rows.append((metric, figure(model), f"{figure(low)} to {figure(high)}", figure(constant)))
-    section("\nThe error on held-out rows", rows)
-    echo(evaluation.method)
-
-
-def _check_csv_output(out: Path, inputs: Sequence[Path]) -> None:
-    from weightkit.core import FormatError
-
-    _check_output("--out", out, inputs)
-    if out.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".parquet", ".pq"):
-        raise FormatError(f"The rows are written as CSV. Pass --out {out.with_suffix('.csv')}.")
-
-
-def _check_output(flag: str, path: Path, inputs: Sequence[Path]) -> None:
-    """Refuse, before the work is done, a path that cannot be written or whose file is still needed."""
-    from weightkit.core import FormatError
-
-    for each in inputs:
-        if os.path.realpath(path) == os.path.realpath(each):
-            raise FormatError(
-                f"{flag} {path} would overwrite {each}, which this command needs. Pass another path."
-            )
-    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 - Path.exists raises on too long a name.
-        raise FormatError(f"{flag} {path} is not a file. Pass a file's path.")
-    if not path.parent.is_dir():
-        raise FormatError(
-            f"Cannot write {path}: there is no folder {path.parent}. Make it, or pass another {flag}."
-        )
+    section("The error on held-out rows", rows)
+    echo(evaluation.method, "")

@@ -7,14 +7,17 @@ out for Typer. Like every module that ``--help`` loads, this one imports the lib
 import dataclasses
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from weightkit.cli.printing import echo
+from weightkit.utils.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
 
 if TYPE_CHECKING:
     from weightkit.tables import Table
@@ -23,6 +26,17 @@ _ROLES = "Label and domains"
 _COLUMNS = "Choosing columns"
 _CELLS = "Reading the cells"
 _FILE = "Reading the file"
+
+
+class Command(TyperCommand):
+    """Refuses a flag for one value that is given twice, where Typer would take the last in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag, count in Counter(given).items():
+            if count > 1 and not flag.multiple and not getattr(flag, "is_flag", False):
+                ctx.fail(f"{flag.opts[0]} takes one value, and is given {count} times. Give it once.")
+        return super().parse_args(ctx, args)
 
 
 def option(metavar: str | None, text: str, panel: str | None = None, **settings: Any) -> Any:
@@ -65,17 +79,19 @@ def _check_jobs(jobs: int) -> int:
     return jobs
 
 
-Repeats = Annotated[int, option("N", "The number of random splits.", min=1)]
+Repeats = Annotated[int, option("N", "The number of random splits.", min=1, max=MAX_SPLITS)]
 Seed = Annotated[int, option("N", "Seeds the splits and the learners.", min=0)]
 Jobs = Annotated[
-    int, option("N", "Processes; -1 uses every core. It changes no score.", callback=_check_jobs)
+    int,
+    option("N", "Processes; -1 uses every core. It changes no score.", max=MAX_JOBS, callback=_check_jobs),
 ]
 LearnerName = Annotated[
     str | None,
     option("NAME", "The base learner: a registered one, or boosted_trees, tree, forest, svm or knn."),
 ]
 Rounds = Annotated[
-    int | None, option("N", "The rounds of boosting. Default: 20; 200 for a gradient scheme.", min=1)
+    int | None,
+    option("N", "The rounds of boosting. Default: 20; 200 for a gradient scheme.", min=1, max=MAX_ROUNDS),
 ]
 Trust = Annotated[
     list[str] | None, option("TYPE", "Accept a type in the model file that weightkit does not know.")

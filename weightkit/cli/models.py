@@ -1,6 +1,6 @@
 """From the words after ``--scheme`` and ``--learner`` to estimators."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +36,17 @@ def named_schemes(names: Sequence[str]) -> dict[str, Scheme]:
     """Return the schemes of these names or files. Each may be a list, with commas."""
     chosen = {}
     for name in map(str.strip, split_commas(names, unless=lambda use: Path(use).is_file())):
-        is_path = Path(name).suffix or Path(name).name != name
-        chosen[name] = load_scheme(name) if is_path else default_registry().scheme(name)
+        chosen[name] = load_scheme(name) if _is_path(name) else default_registry().scheme(name)
     return chosen
+
+
+def scheme_files(names: Iterable[str]) -> list[Path]:
+    """Return the files among the keys of `named_schemes`."""
+    return [Path(name) for name in names if _is_path(name)]
+
+
+def _is_path(name: str) -> bool:
+    return bool(Path(name).suffix) or Path(name).name != name
 
 
 def default_schemes(task: Task, *, only_one: bool) -> dict[str, Scheme]:

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from weightkit.cli.flags import Jobs, Repeats, Seed, option
+from weightkit.cli.flags import Command, Jobs, Repeats, Seed, option
+from weightkit.cli.outputs import check_folder
 
 app = typer.Typer(no_args_is_help=True, help="Run the experiments of the gapBoost paper (Wang et al., 2019).")
 
@@ -26,7 +27,7 @@ class Benchmark(StrEnum):
     OFFICE = "office"
 
 
-@app.command()
+@app.command(cls=Command)
 def table2(
     data: Data,
     only: Annotated[Benchmark | None, typer.Option(help="Run one half of the table.")] = None,
@@ -44,12 +45,13 @@ def table2(
     }
     # Both are loaded first, so that a missing file is found before minutes of fitting.
     loaded = {key: (title, load(data)) for key, (title, load) in halves.items() if only in (None, key)}
+    check_folder(out, [f"table2-{key}.csv" for key in loaded], data.rglob("*.mat"))
     for key, (title, conditions) in loaded.items():
-        scores = outputs.run(conditions, repeats, seed, jobs, out and out / f"table2-{key}.csv")
-        typer.echo(outputs.describe_table(scores, title))
+        with outputs.running(conditions, repeats, seed, jobs, out and out / f"table2-{key}.csv") as scores:
+            typer.echo(outputs.describe_table(scores, title))
 
 
-@app.command()
+@app.command(cls=Command)
 def figure1(
     data: Data,
     percents: Percents = "1,3,10,30,80",
@@ -62,11 +64,13 @@ def figure1(
     from weightkit.studies.paper import experiments, figures, outputs
 
     conditions = experiments.target_sizes(data, _fractions(percents))
-    scores = outputs.run(conditions, repeats, seed, jobs, out / "figure1.csv")
-    typer.echo(outputs.save_figure(scores, figures.draw_target_sizes(scores), out / "figure1.png"))
+    check_folder(out, ["figure1.csv", "figure1.png"], data.rglob("*.mat"))
+    with outputs.running(conditions, repeats, seed, jobs, out / "figure1.csv") as scores:
+        summary = outputs.save_figure(scores, figures.draw_target_sizes(scores), out / "figure1.png")
+    typer.echo(summary)
 
 
-@app.command()
+@app.command(cls=Command)
 def figure2(
     data: Data,
     percents: Percents = "1,10,50",
@@ -80,11 +84,13 @@ def figure2(
     from weightkit.studies.paper import experiments, figures, outputs
 
     conditions = experiments.source_penalties(data, _fractions(percents), _factors(factors))
-    scores = outputs.run(conditions, repeats, seed, jobs, out / "figure2.csv")
-    typer.echo(outputs.save_figure(scores, figures.draw_source_penalties(scores), out / "figure2.png"))
+    check_folder(out, ["figure2.csv", "figure2.png"], data.rglob("*.mat"))
+    with outputs.running(conditions, repeats, seed, jobs, out / "figure2.csv") as scores:
+        summary = outputs.save_figure(scores, figures.draw_source_penalties(scores), out / "figure2.png")
+    typer.echo(summary)
 
 
-@app.command()
+@app.command(cls=Command)
 def figure3(
     data: Data,
     percents: Percents = "1,10,50",
@@ -100,8 +106,10 @@ def figure3(
 
     rewards = _numbers("--bonuses", bonuses, "from 1 up", lambda value: value >= 1)
     conditions = experiments.penalties_and_bonuses(data, _fractions(percents), _factors(factors), rewards)
-    scores = outputs.run(conditions, repeats, seed, jobs, out / "figure3.csv")
-    typer.echo(outputs.save_figure(scores, figures.draw_penalties_and_bonuses(scores), out / "figure3.png"))
+    check_folder(out, ["figure3.csv", "figure3.png"], data.rglob("*.mat"))
+    with outputs.running(conditions, repeats, seed, jobs, out / "figure3.csv") as scores:
+        summary = outputs.save_figure(scores, figures.draw_penalties_and_bonuses(scores), out / "figure3.png")
+    typer.echo(summary)
 
 
 def _fractions(percents: str) -> list[float]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from weightkit.cli.flags import Jobs, LearnerName, Repeats, Rounds, Seed, TableFlags, grouped, option, switch
+from weightkit.cli.outputs import check_study_folder
 from weightkit.cli.printing import echo, echo_study_files, printable, silencing_study_warnings
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     chosen = models.named_schemes(flags.scheme or [])
     if is_ablation and (flags.auto or len(chosen) > 1):
         raise SchemeError("ablate takes one --scheme, and no --auto. To score several, use compare.")
+    check_study_folder(flags.out, [*table_flags.files(), *models.scheme_files(chosen)])
     table = table_flags.read(
         default_task=models.task_for(chosen), strict_dates=False, each_target=flags.each_target
     )

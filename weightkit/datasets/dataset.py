@@ -12,6 +12,7 @@ from weightkit.core import DataError, Features, Indices, Labels, Mask
 from weightkit.core.arrays import count_rows
 from weightkit.core.domains import read_domains
 from weightkit.core.side import read_side
+from weightkit.utils.limits import MAX_TARGETS
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -111,6 +112,11 @@ def each_target(
     _, domains = pd.factorize(np.asarray(sample_domain, dtype=object), sort=True)
     if len(domains) < 2:
         raise DataError(f"sample_domain holds {list(domains)} only. A task needs a target and a source.")
+    if len(domains) > MAX_TARGETS:
+        raise DataError(
+            f"There are {len(domains):,} domains to make the target in turn, and the limit is "
+            f"{MAX_TARGETS:,}. Check the domain's column, or merge the small ones."
+        )
     collection = name or f"table {_fingerprint(X)}"
     return [
         Dataset(

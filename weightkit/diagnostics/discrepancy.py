@@ -13,6 +13,7 @@ from weightkit.core.folds import Split, forward_folds, split_off
 from weightkit.diagnostics.inputs import with_learner, with_source
 from weightkit.engine import boost
 from weightkit.tables.alerts import warning_once
+from weightkit.utils.limits import MAX_SPLITS
 
 
 @warning_once(drift=False)
@@ -54,7 +55,7 @@ def y_discrepancy(
     >>> y_discrepancy(X, (X[:, 0] > 0) == (domain < 0), sample_domain=domain) > 0.9
     True
     """
-    check_number("n_folds", n_folds, low=2, whole=True)
+    check_number("n_folds", n_folds, low=2, high=MAX_SPLITS, whole=True)
     sample = with_source(X, y, sample_domain, target_domain, "classification", groups, time, side)
     return estimate_discrepancy(*with_learner(sample, estimator), n_folds, run_seed(random_state))
 

@@ -17,6 +17,7 @@ from weightkit.estimators.auto.verdict import paired_ratio
 from weightkit.estimators.resolve import check_learner_task
 from weightkit.scheme import Scheme
 from weightkit.tables.alerts import warning_once
+from weightkit.utils.limits import MAX_SPLITS
 from weightkit.utils.metrics import as_outputs, squared_loss
 
 _MIN_TARGET_UNITS = 5
@@ -66,7 +67,7 @@ def rank_sources(
     >>> rank_sources(data.X, y, sample_domain=data.sample_domain).index.tolist()
     [1, 0]
     """
-    check_number("n_folds", n_folds, low=2, whole=True)
+    check_number("n_folds", n_folds, low=2, high=MAX_SPLITS, whole=True)
     sample = with_source(X, y, sample_domain, target_domain, task, groups, time, side)
     sample, learner = with_learner(sample, estimator)
     seed = run_seed(random_state)

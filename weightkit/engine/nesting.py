@@ -8,6 +8,7 @@ import numpy as np
 from weightkit.core import FitRequest, Task, Trained, number, read_domains, to_log
 from weightkit.engine.loop import boost, starting_weights
 from weightkit.scheme import Scheme
+from weightkit.utils.limits import MAX_ROUNDS
 
 
 @attrs.frozen
@@ -26,7 +27,7 @@ class Boosted:
     suits_sums: ClassVar[bool] = False
 
     scheme: Scheme = attrs.field(validator=attrs.validators.instance_of(Scheme))
-    n_rounds: int = attrs.field(default=10, validator=number(low=1, whole=True))
+    n_rounds: int = attrs.field(default=10, validator=number(low=1, high=MAX_ROUNDS, whole=True))
 
     @property
     def tasks(self) -> frozenset[Task]:

@@ -21,6 +21,7 @@ from weightkit.estimators.fit_warnings import run_warnings
 from weightkit.estimators.resolve import LearnerMixin
 from weightkit.scheme import Scheme
 from weightkit.tables.alerts import warning_at_first
+from weightkit.utils.limits import MAX_ROUNDS, MAX_SPLITS
 from weightkit.utils.metrics import as_outputs, squared_loss
 
 
@@ -71,7 +72,7 @@ class Booster(LearnerMixin, TransferEstimator):
         scheme = self.get_scheme()
         scheme.check_task(self._task)
         scheme.check_side(sample.side)
-        check_number("n_estimators", self.n_estimators, low=1, whole=True)
+        check_number("n_estimators", self.n_estimators, low=1, high=MAX_ROUNDS, whole=True)
         seed = run_seed(self.random_state)
         losses = self._validation_losses(scheme, sample, seed)
         chosen = None if losses is None else int(losses.argmin()) + 1
@@ -117,7 +118,7 @@ class Booster(LearnerMixin, TransferEstimator):
         """Return the mean held-out loss after each round, or None if every round is to be kept."""
         n_folds = self._n_validation_folds()
         if n_folds is not None:
-            check_number("select_rounds, the number of folds,", n_folds, low=2, whole=True)
+            check_number("select_rounds, the number of folds,", n_folds, low=2, high=MAX_SPLITS, whole=True)
         elif self.cv is None:
             return None
         folds = target_folds(sample, n_folds or 0, derive_seed(seed, "rounds"), self.cv)

@@ -32,6 +32,7 @@ from weightkit.engine.loop import opening_step, round_step
 from weightkit.engine.step import Step
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
 from weightkit.scheme import Scheme, describe
+from weightkit.utils.limits import MAX_LOOP_CLASSES, MAX_LOOP_ROUNDS
 from weightkit.utils.task import guess_task, task_by_dtype
 from weightkit.utils.validation import read_sample
 
@@ -99,7 +100,7 @@ class Reweighter:
         shrinkage: float = 1.0,
         random_state: RandomState = None,
     ) -> None:
-        check_number("n_rounds", n_rounds, low=1, whole=True)
+        check_number("n_rounds", n_rounds, low=1, high=MAX_LOOP_ROUNDS, whole=True)
         check_number("shrinkage", shrinkage, above=0)
         if task not in (None, "classification", "regression"):
             raise SchemeError(f"task must be 'classification', 'regression' or None; got {task!r}.")
@@ -120,6 +121,7 @@ class Reweighter:
             side=side,
             task=task,
             target_domain=target_domain,
+            max_classes=MAX_LOOP_CLASSES,
             known_classes=classes,
         )
         self.classes = sample.classes

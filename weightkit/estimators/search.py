@@ -45,6 +45,7 @@ from weightkit.estimators.protocol import (
     takes_target_name,
     with_final_step,
 )
+from weightkit.utils.limits import MAX_JOBS, MAX_SPLITS
 from weightkit.utils.scorers import CachedModel, Scorer, Scoring, read_scorer
 from weightkit.utils.validation import one_per_row, read_labels, read_sample, sliceable
 
@@ -240,7 +241,7 @@ class TargetSearchCV(TransferEstimator):
         cv: Any = 5 if self.cv is None else self.cv
         if not isinstance(cv, int | float | np.number):
             return custom_folds(sample, cv)
-        check_number("cv, the number of folds,", cv, low=2, whole=True)
+        check_number("cv, the number of folds,", cv, low=2, high=MAX_SPLITS, whole=True)
         if folds := target_folds(sample, int(cv), derive_seed(seed, "search")):
             return folds
         raise DataError(
@@ -258,6 +259,7 @@ class TargetSearchCV(TransferEstimator):
 
     def _search(self, trial: "_Trial", folds: list[Split]) -> dict[str, Any]:
         """Return the `cv_results_` of scikit-learn's search."""
+        check_number("n_jobs", self.n_jobs or 1, high=MAX_JOBS, whole=True)
         search = GridSearchCV(trial, self.param_grid, cv=folds, n_jobs=self.n_jobs, refit=False)
 
         def run(error_score: float | str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 from weightkit.core import Round, number
+from weightkit.utils.limits import MAX_SPLITS
 
 
 @attrs.frozen
@@ -34,7 +35,7 @@ class CrossValidatedError:
     n_folds : int, at least 2
     """
 
-    n_folds: int = attrs.field(default=5, validator=number(low=2, whole=True))
+    n_folds: int = attrs.field(default=5, validator=number(low=2, high=MAX_SPLITS, whole=True))
 
     def measure(self, round: Round) -> float:
         folds = list(round.held_out(round.member.rows, self.n_folds, keep_share=True))

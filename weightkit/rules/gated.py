@@ -21,6 +21,7 @@ from weightkit.core import (
     one_of,
 )
 from weightkit.core.sample import ROW_NAMES
+from weightkit.utils.limits import MAX_SPLITS
 from weightkit.utils.metrics import as_outputs, is_partly_unshifted, squared_loss
 
 _LARGEST_DISTANCE = 1.5
@@ -76,7 +77,7 @@ class GatedGapPenalty(Factor):
     rho: float = attrs.field(default=-10.0, validator=number(high=0))
     opens_at: float = attrs.field(default=0.5, validator=number())
     width: float = attrs.field(default=2.5, validator=number(above=0))
-    n_folds: int = attrs.field(default=5, validator=number(low=2, whole=True))
+    n_folds: int = attrs.field(default=5, validator=number(low=2, high=MAX_SPLITS, whole=True))
     on: RowName = attrs.field(default="source", kw_only=True, validator=one_of(*ROW_NAMES))
 
     def log_factor(self, round: Round) -> Floats:

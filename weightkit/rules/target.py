@@ -18,6 +18,7 @@ from weightkit.core import (
     number,
     with_share,
 )
+from weightkit.utils.limits import MAX_SPLITS
 
 _LOWEST_LOG_BETA = -50.0
 
@@ -139,7 +140,9 @@ class Transferability(Factor):
     principle: ClassVar[Principle] = "target"
     waiver: ClassVar[str] = "a source that helps is raised, which lowers the target's share"
 
-    n_folds: int | None = attrs.field(default=None, validator=number(low=2, whole=True, optional=True))
+    n_folds: int | None = attrs.field(
+        default=None, validator=number(low=2, high=MAX_SPLITS, whole=True, optional=True)
+    )
 
     def log_factor(self, round: Round) -> Floats:
         sample = round.sample

@@ -1,7 +1,8 @@
 """The five kinds of study: `ablate`, `compare` and `sweep` on one task, and two of them on many."""
 
+import math
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -15,7 +16,7 @@ from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
 from weightkit.studies.planning.records import StudyKind
 from weightkit.studies.planning.tasks import plan_ablation, plan_comparison
 from weightkit.studies.presenting.text import troubles
-from weightkit.studies.running.runner import run, study_seed
+from weightkit.studies.running.runner import check_size, run, study_seed
 from weightkit.studies.study import Study
 from weightkit.utils.scorers import Scoring
 
@@ -76,7 +77,8 @@ def ablate(
     out : path, optional
         A folder to save the study in. Each fit is written as it ends, and the same call resumes from there.
     progress : bool, optional
-        Show a progress bar. By default a terminal or a notebook shows one.
+        Show a progress bar. By default a terminal or a notebook shows one. Unless it is False, a study of 50
+        fits or more first prints their number.
     client : distributed.Client, optional
         Run the fits on this Dask cluster, in place of joblib.
     notes : str
@@ -226,6 +228,9 @@ def sweep(
     settings = Settings.among(locals())
     dataset = Dataset(X, y, sample_domain, "", groups=groups, time=time, side=side)
     named = models if isinstance(models, Mapping) else {type(final_step(models)).__name__: models}
+    if isinstance(grid, Mapping):
+        n_points = math.prod(len(values) for values in grid.values() if isinstance(values, Sized))
+        check_size(n_points * (repeats if cv is None else 1))
     specs = methods.grid_points(methods.read_models(named), grid)
     seed, task = study_seed(settings), methods.task_of(named.values(), y)
     return _run(Study, "sweep", [plan_task(dataset, task, specs, settings, seed)], settings, seed)
@@ -287,6 +292,7 @@ def compare_tasks(
     (['balanced', 'gapBoost', 'pooled', 'target_only'], 10.0)
     """
     settings = Settings.among(locals())
+    _check_tasks(tasks, settings)
     seed = study_seed(settings)
     return _run(MultiTaskStudy, "comparison", plan_comparison(models, tasks, settings, seed), settings, seed)
 
@@ -334,8 +340,14 @@ def ablate_tasks(
     ['error', 'gap', 'target', 'clip']
     """
     settings = Settings.among(locals())
+    _check_tasks(tasks, settings)
     seed = study_seed(settings)
     return _run(MultiTaskStudy, "ablation", plan_ablation(model, also, tasks, settings, seed), settings, seed)
+
+
+def _check_tasks(tasks: object, settings: Settings) -> None:
+    if isinstance(tasks, Sized) and settings.cv is None:
+        check_size(len(tasks) * settings.repeats)
 
 
 def _run(

@@ -139,7 +139,7 @@ def domains_by_file(y: pd.Series, files: list[Path]) -> tuple[pd.Series, str]:
     domains = pd.Series([names[file] for file, _ in y.index], dtype=object)
     for file, name in names.items():
         if not (domains == name).any():
-            raise DataError(f"No row of {file} has a label. Each domain needs labelled rows.")
+            raise DataError(f"No row of {file} is complete. Fill some in, or leave that file out.")
     return domains, names[str(files[-1])]
 
 
@@ -148,10 +148,7 @@ def find_target(domains: pd.Series, roles: Roles, notes: list[str], *, needs_sou
     wanted = roles.target
     sizes = domains.value_counts().sort_index()
     names = list(sizes.index)
-    if wanted is None:
-        target = match("target", names) or match("-1", names)
-    else:
-        target = match(wanted, names) or match(wanted.removesuffix(".0"), names)
+    target = _match_target(wanted, names)
     if target is None and not roles.each_target:
         problem = (
             "Name the target with --target." if wanted is None else f"--target {wanted!r} is not a domain."
@@ -167,3 +164,36 @@ def find_target(domains: pd.Series, roles: Roles, notes: list[str], *, needs_sou
             f"Domains of one row may be typing errors. There are {len(lone)}; the first is at {place}."
         )
     return None if roles.each_target else target
+
+
+def refuse_empty_side(cells: pd.DataFrame, missing: pd.Series, domain: str | None, roles: Roles) -> None:
+    """Refuse a target, or a whole source, in which every row lacks a value in the column `missing.name`."""
+    if domain is not None:
+        domains = cells[domain].map(as_text)
+        target = _match_target(roles.target, list(domains.unique()))
+    else:
+        domains = pd.Series(cells.index.get_level_values("file"), cells.index)
+        target = str(roles.target_file)
+    is_target = domains == target
+    if roles.each_target or not is_target.any():
+        return
+    is_label = match(roles.label, [str(missing.name)]) is not None
+    problem = f"has no {'labelled' if is_label else 'complete'} rows: {missing.name!r} is missing in"
+    if missing[is_target].all():
+        cure = "Fill it in for at least some."
+        if is_label:
+            cure = (
+                "Label a few dozen of them, picked at random, and pass --skip-incomplete to leave out the "
+                "rest. `weightkit predict` then gives their labels."
+            )
+        raise DataError(f"The target {problem} all {is_target.sum():,} rows of {target!r}. {cure}")
+    if not is_target.all() and missing[~is_target].all():
+        raise DataError(
+            f"The source {problem} every row outside {target!r}. Fill it in, or check which is the target."
+        )
+
+
+def _match_target(wanted: str | None, names: list[str]) -> str | None:
+    if wanted is None:
+        return match("target", names) or match("-1", names)
+    return match(wanted, names) or match(wanted.removesuffix(".0"), names)

@@ -18,9 +18,10 @@ from weightkit.tables.joining import read_cells
 from weightkit.tables.messages import Messages, count_of_rows, where
 from weightkit.tables.names import find_column, find_columns, fold, match, pop_fields, split_commas
 from weightkit.tables.notation import Notation
-from weightkit.tables.roles import Roles, domains_by_file, find_target, read_label
+from weightkit.tables.roles import Roles, domains_by_file, find_target, read_label, refuse_empty_side
 from weightkit.tables.schema import Schema
 from weightkit.tables.suspects import notes_on_feature, notes_on_numbers, second_spelling
+from weightkit.utils.limits import MAX_CLASSES
 
 _MOST_COLUMNS_SHOWN = 60
 _MOST_RARE_CLASSES = 50
@@ -186,6 +187,11 @@ def read_table(
         target, side_values["first_label"] = CHECKED, first
     else:
         y, task = read_label(by_role["label"], cells[label], roles, default_task, messages.notes)
+    if task == "classification" and y.nunique() > MAX_CLASSES:
+        raise DataError(
+            f"The label {label!r} has {y.nunique():,} classes, and the limit is {MAX_CLASSES:,}. Merge the "
+            "rare ones; or, if they are amounts, write them as numbers and pass --task regression."
+        )
     if "annotator" in by_role:
         side_values["annotator"] = by_role["annotator"]
     if domains is None:
@@ -315,6 +321,8 @@ def _complete_rows(
             missing &= cells[name_of["checked"]] == ""
         if not missing.any():
             continue
+        if role != "domain":
+            refuse_empty_side(cells, missing, name_of.get("domain"), roles)
         first, count = where(cells[name], missing), f"{missing.sum()} of {len(cells)} rows"
         mark = written[name][cells.index[missing][0]]
         hint = f" If {mark!r} is a value, pass --not-na {mark!r}." if mark else ""

@@ -16,6 +16,7 @@ from weightkit.core.domains import read_domains
 from weightkit.core.errors import DataError
 from weightkit.core.sample import Sample, Task, read_mass
 from weightkit.core.side import read_side
+from weightkit.utils.limits import MAX_CLASSES
 
 _MASKED_SHARE = 0.2
 _HOW_TO_STACK = (
@@ -59,6 +60,7 @@ def read_sample(
     task: Task,
     target_domain: Hashable = None,
     known_classes: Labels | None = None,
+    max_classes: int = MAX_CLASSES,
 ) -> tuple[Sample, Mask]:
     """Check the arguments of `fit`, and return their `Sample` with the mask of the rows in it.
 
@@ -80,7 +82,13 @@ def read_sample(
     if not present.all():
         sample = attrs.evolve(sample.take(present), present=present)
     if task == "classification":
-        sample = attrs.evolve(sample, classes=_classes(sample.y, known_classes))
+        classes = _classes(sample.y, known_classes)
+        if len(classes) > max_classes:
+            raise DataError(
+                f"There are {len(classes):,} classes, and the limit is {max_classes:,}. Merge the rare ones; "
+                "or, if the labels are amounts, make it a regression."
+            )
+        sample = attrs.evolve(sample, classes=classes)
     if count_masked(sample) == sample.domains.is_target.sum():
         raise DataError(
             "Every target label is -1 and no source label is, so the target labels look masked, as "
@@ -179,12 +187,13 @@ def count_masked(sample: Sample) -> int:
 def _classes(y: Labels, known: Labels | None) -> Labels:
     classes = np.unique(y)
     if known is not None:
-        if set(classes.tolist()).isdisjoint(labels := np.asarray(known).tolist()):
+        present, labels = set(classes.tolist()), np.asarray(known).tolist()
+        if present.isdisjoint(labels):
             raise DataError(
                 f"y holds the classes {classes.tolist()!r:.80} and the fitted model knows {labels!r:.80}. "
                 "Spell the labels as the model does."
             )
-        extra = [label for label in labels if label not in set(classes.tolist())]
+        extra = [label for label in labels if label not in present]
         classes = np.union1d(classes, extra) if extra else classes
     if len(classes) < 2:
         raise DataError(

@@ -9,6 +9,7 @@ from scipy.optimize import nnls
 from scipy.special import softmax
 
 from weightkit.core import Floats, Indices, Mask, number, to_log
+from weightkit.utils.limits import MAX_DRAWS
 
 _TARGET_ONLY_SHARES = (0.0, 0.15, 0.5, 0.85, 1.0)
 _LOOSE_PROBABILITY = 0.3
@@ -83,7 +84,7 @@ class PosteriorAveraging:
 
     concentration: float = attrs.field(default=10.0, validator=number(above=0))
     distrust: float = attrs.field(default=0.15, validator=number(0, 1))
-    n_draws: int = attrs.field(default=1000, validator=number(low=1, whole=True))
+    n_draws: int = attrs.field(default=1000, validator=number(low=1, high=MAX_DRAWS, whole=True))
 
     def weigh(self, held_out: HeldOut, seed: int) -> Floats:
         draws, log_priors = self._draw(held_out, np.random.default_rng(seed))
@@ -144,7 +145,7 @@ class StackedAveraging:
     n_draws : int
     """
 
-    n_draws: int = attrs.field(default=50, validator=number(low=1, whole=True))
+    n_draws: int = attrs.field(default=50, validator=number(low=1, high=MAX_DRAWS, whole=True))
 
     def weigh(self, held_out: HeldOut, seed: int) -> Floats:
         units, priors = pd.factorize(held_out.units)[0], held_out.priors

@@ -40,6 +40,7 @@ from weightkit.estimators.boosting import plain_baselines
 from weightkit.estimators.protocol import final_step
 from weightkit.estimators.residual.estimators import class_warnings, source_model_classes
 from weightkit.estimators.resolve import LearnerMixin
+from weightkit.utils.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
 
 _LEAST_MEAN_WEIGHT = 0.1
 
@@ -155,8 +156,9 @@ class _Automatic(LearnerMixin, TransferEstimator):
         return tags
 
     def _check_parameters(self) -> None:
-        check_number("n_estimators", self.n_estimators, low=1, whole=True)
-        check_number("n_folds", self.n_folds, low=2, whole=True)
+        check_number("n_estimators", self.n_estimators, low=1, high=MAX_ROUNDS, whole=True)
+        check_number("n_folds", self.n_folds, low=2, high=MAX_SPLITS, whole=True)
+        check_number("n_jobs", self.n_jobs or 1, high=MAX_JOBS, whole=True)
         if self.averaging is not None and not isinstance(self.averaging, Averaging):
             raise SchemeError(
                 f"averaging must have a method weigh(held_out, seed); got {self.averaging!r:.80}."

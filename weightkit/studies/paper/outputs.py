@@ -2,7 +2,8 @@
 
 import io
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,32 +12,35 @@ import pandas as pd
 
 from weightkit.core import FormatError
 from weightkit.studies.paper.protocol import PUBLISHED, Condition, average, measure
-from weightkit.utils.files import write_atomically
+from weightkit.utils.files import all_or_nothing, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def run(
+@contextmanager
+def running(
     conditions: Sequence[Condition], repeats: int, seed: int, n_jobs: int, file: Path | None
-) -> pd.DataFrame:
-    """Return the scores, and write them to `file`. Until then a folder beside it keeps the finished fits."""
-    folder = None
-    if file:
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise FormatError(
-                f"Cannot make {file.parent}: {error.strerror}. Choose another --out."
-            ) from error
-        # Other flags get another folder, so that an abandoned run is in nobody's way.
-        settings = [repeats, seed, [(each.n_labelled, *each.methods) for each in conditions]]
-        folder = file.with_name(f"{file.stem}-unfinished-{joblib.hash(settings)[:8]}")
+) -> Iterator[pd.DataFrame]:
+    """Yield the scores, and write them to `file` together with whatever the block writes.
+
+    Until then a folder beside the file keeps the finished fits.
+    """
+    if file is None:
+        yield measure(conditions, repeats, seed, n_jobs=n_jobs, progress=True)
+        return
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FormatError(f"Cannot make {file.parent}: {error.strerror}. Choose another --out.") from error
+    # Other flags get another folder, so that an abandoned run is in nobody's way.
+    settings = [repeats, seed, [(each.n_labelled, *each.methods) for each in conditions]]
+    folder = file.with_name(f"{file.stem}-unfinished-{joblib.hash(settings)[:8]}")
     scores = measure(conditions, repeats, seed, n_jobs=n_jobs, out=folder, progress=True)
-    if file and folder:
+    with all_or_nothing():
         write_atomically(file, scores.to_csv(index=False, lineterminator="\n"))
-        shutil.rmtree(folder)
-    return scores
+        yield scores
+    shutil.rmtree(folder)
 
 
 def describe_table(scores: pd.DataFrame, title: str) -> str:

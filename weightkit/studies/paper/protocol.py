@@ -15,6 +15,7 @@ from weightkit.estimators import BoostingClassifier
 from weightkit.model_selection import TargetShuffleSplit
 from weightkit.scheme import Scheme
 from weightkit.studies.api import compare_tasks
+from weightkit.studies.running.runner import check_size
 
 ROUNDS = 20
 
@@ -84,6 +85,7 @@ class Condition:
 
 def measure(conditions: Sequence[Condition], repeats: int, seed: int, **running: Any) -> pd.DataFrame:
     """Return each fit's test error in percent, and whether it warned. `running` goes to `compare_tasks`."""
+    check_size(repeats * sum(len(each.methods) for each in conditions))
     named = {f"{each.data.name} #{number}": each for number, each in enumerate(conditions)}
 
     def models(task: Dataset) -> dict[str, BoostingClassifier]:

@@ -14,13 +14,13 @@ from weightkit.datasets import Dataset
 from weightkit.estimators.protocol import named_target
 from weightkit.model_selection import count_labelled
 from weightkit.studies.planning.baselines import with_baselines, with_pooled_trees
-from weightkit.studies.planning.checks import MOST_FITS
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.methods import MethodSpec, check_searches, for_kind, schemes_of
 from weightkit.studies.planning.records import TaskPlan
 from weightkit.studies.planning.scoring import best_constant
 from weightkit.studies.planning.splits import TaskData, exact_splits, read_dataset
 from weightkit.studies.shapley import Orders
+from weightkit.utils.limits import MAX_SPLITS
 from weightkit.utils.scorers import Scorer, read_scorer
 from weightkit.utils.validation import numeric
 
@@ -59,7 +59,7 @@ class Settings:
         return self.preprocess is None and len(getattr(X, "shape", ())) == 2 and numeric(X) is None
 
     def __attrs_post_init__(self) -> None:
-        check_number("repeats", self.repeats, low=1, high=MOST_FITS, whole=True)
+        check_number("repeats", self.repeats, low=1, high=MAX_SPLITS, whole=True)
         if self.cv is not None and self.n_labelled is not None:
             raise DataError("cv decides which target rows are labelled. Leave out either cv or n_labelled.")
         methods = ("fit_transform", "transform", "get_params")

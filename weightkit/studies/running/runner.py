@@ -1,23 +1,35 @@
 """The one loop of every study: resume, run the missing fits, and store each as it ends."""
 
 import platform
+import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from importlib import metadata
 from pathlib import Path
 
-from weightkit.core import WeightkitError
+from weightkit.core import WeightkitError, check_number
 from weightkit.core.seeds import run_seed
-from weightkit.studies.planning.checks import check_plan
+from weightkit.studies.planning.checks import MOST_FITS, check_plan
 from weightkit.studies.planning.planner import PlannedTask, Settings
 from weightkit.studies.planning.records import Key, Outcome, Plan, StudyKind
 from weightkit.studies.running import resuming, storage
 from weightkit.studies.running.execution import execute
 from weightkit.studies.running.worker import TaskContext
+from weightkit.utils.limits import MAX_JOBS
 from weightkit.utils.progress import progress_bar
 
 _PACKAGES = ("weightkit", "scikit-learn", "numpy", "scipy", "pandas")
+_FITS_OF_A_LONG_STUDY = 50
+
+
+def check_size(n_fits: int) -> None:
+    """Refuse a study that is known to need too many fits, before the time goes into planning them."""
+    if n_fits > MOST_FITS:
+        raise WeightkitError(
+            f"This study needs at least {n_fits:,} fits, and the limit is {MOST_FITS:,} fits. Use fewer "
+            "repeats, methods, tasks or numbers of labels."
+        )
 
 
 def study_seed(settings: Settings) -> int:
@@ -37,7 +49,10 @@ def run(
     """Run every fit that the study's folder, if it has one, lacks. Return the plan, outcomes and notes."""
     versions = {name: metadata.version(name) for name in _PACKAGES} | {"python": platform.python_version()}
     plan = Plan(kind, seed, tuple(task.plan for task in tasks), versions)
+    check_size(plan.n_fits)
     check_plan(plan)
+    if settings.n_jobs is not None:
+        check_number("n_jobs", settings.n_jobs, high=MAX_JOBS, whole=True)
     run_fits = partial(_run_fits, tasks, settings)
     folder = None if settings.out is None else Path(settings.out)
     notes = settings.notes
@@ -50,6 +65,8 @@ def run(
             journal = storage.save(folder, plan, outcomes.values(), notes, is_finished=False)
         missing = [key for key in plan.fits() if key not in outcomes or outcomes[key].error is not None]
         n_done = plan.n_fits - len(missing)
+        if len(missing) >= _FITS_OF_A_LONG_STUDY and settings.progress is not False:
+            print(f"This study will make {len(missing):,} fits.", file=sys.stderr, flush=True)
         advance = stack.enter_context(progress_bar(settings.progress, n_done, plan.n_fits))
         for outcome in stack.enter_context(closing(run_fits(missing))):
             outcomes[outcome.key] = outcome

@@ -39,12 +39,18 @@ class Manifest:
     notes: str = ""
 
 
+def make_folder(folder: Path) -> None:
+    """Make a folder for results, unless it is there."""
+    with _reported("write", folder):
+        folder.mkdir(parents=True, exist_ok=True)
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make the folder, and keep other writers out of it. The system frees the lock if the process dies."""
     lock = FileLock(folder / LOCK)
+    make_folder(folder)
     with _reported("write", folder):
-        folder.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire(timeout=0)
         except Timeout:

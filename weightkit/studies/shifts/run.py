@@ -1,7 +1,7 @@
 """Scoring a scheme, its variants and other schemes under every kind of shift."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -26,9 +26,11 @@ from weightkit.estimators.resolve import resolve_scheme
 from weightkit.scheme import Scheme
 from weightkit.studies.api import compare_tasks
 from weightkit.studies.planning.methods import declared_task, schemes_of, unused
+from weightkit.studies.running.runner import check_size
 from weightkit.studies.shifts import methods
 from weightkit.studies.shifts.inject import SHIFTS, TABLES, Loader, count_target_rows, draw_tasks
 from weightkit.studies.shifts.result import ShiftMap
+from weightkit.utils.limits import MAX_SPLITS
 from weightkit.utils.scorers import Scoring
 from weightkit.utils.task import guess_task, task_by_dtype
 from weightkit.utils.validation import read_sample
@@ -107,7 +109,7 @@ def bench(
     if groups is not None and np.shape(groups) != np.shape(y)[:1]:
         raise DataError(f"groups has shape {np.shape(groups)}. Pass one value for each row of X.")
     repeats = _N_DRAWS // len(tables) if repeats is None else repeats
-    check_number("repeats", repeats, low=1, whole=True)
+    check_number("repeats", repeats, low=1, high=MAX_SPLITS, whole=True)
     seed = run_seed(random_state)
 
     baselines = model.baselines()
@@ -117,6 +119,9 @@ def bench(
     _refuse_side_columns(models)
     variants = methods.add_variants(models, model)
 
+    sizes = _default_sizes(n_rows) if n_labelled is None else n_labelled
+    n_sizes = len(sizes) if isinstance(sizes, Collection) else 1
+    check_size(len(tables) * repeats * len(SHIFTS) * len(models) * n_sizes)
     tasks, labels = [], []
     for (table, load), repeat in product(tables.items(), range(repeats)):
         draw_seed = derive_seed(seed, table, repeat)
@@ -128,7 +133,7 @@ def bench(
         study = compare_tasks(
             models,
             tasks,
-            n_labelled=_default_sizes(n_rows) if n_labelled is None else n_labelled,
+            n_labelled=sizes,
             repeats=1,
             scoring=scoring,
             baselines=False,
