@@ -39,6 +39,7 @@ MODEL = wk.BoostingClassifier("gapboost")
         lambda: wk.compare_tasks({"model": MODEL}, [DATA] * 100, repeats=10_000),
         lambda: wk.bench("gapboost", repeats=HUGE),
         lambda: wk.bench("gapboost", repeats=5_000),
+        lambda: MODEL.fit(np.zeros((20_000, 1)), np.arange(20_000) % 2, sample_domain=np.arange(20_000) - 9),
         lambda: wk.datasets.each_target(np.zeros((5000, 1)), np.zeros(5000), np.arange(5000)),
     ],
 )

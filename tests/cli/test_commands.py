@@ -134,7 +134,8 @@ def test_several_files_may_follow_one_source_flag():
     ],
 )
 def test_bad_input_ends_with_a_message(flags, message):
-    assert message in run("ablate", *TABLE, "--label", "ill", *flags, code=1)
+    label = [] if "--label" in flags else ["--label", "ill"]
+    assert message in run("ablate", *TABLE, *label, *flags, code=1)
 
 
 def test_no_jobs_is_a_usage_error():

@@ -201,7 +201,7 @@ class TestOneFileForEachDomain:
         ]:
             with pytest.raises(WeightkitError, match=message):
                 read(target_file=path, **flags)
-        with pytest.raises(WeightkitError, match=r"No row of new\.csv has a label"):
+        with pytest.raises(WeightkitError, match=r"The target has no labelled rows"):
             self.read(self.old, self.new.assign(ill=""), skip_incomplete=True)
 
 

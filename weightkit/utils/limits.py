@@ -4,6 +4,7 @@ The manual's page of limits has these, and those that stand beside the readers o
 """
 
 MAX_CLASSES = 2_000
+MAX_SOURCES = 10_000
 MAX_ROUNDS = 100_000
 MAX_SPLITS = 10_000
 """Folds, random splits or repeats."""

@@ -16,7 +16,7 @@ from weightkit.core.domains import read_domains
 from weightkit.core.errors import DataError
 from weightkit.core.sample import Sample, Task, read_mass
 from weightkit.core.side import read_side
-from weightkit.utils.limits import MAX_CLASSES
+from weightkit.utils.limits import MAX_CLASSES, MAX_SOURCES
 
 _MASKED_SHARE = 0.2
 _HOW_TO_STACK = (
@@ -74,6 +74,11 @@ def read_sample(
     labels = read_labels(y, n_rows, task)
     mass = read_mass(sample_weight, n_rows)
     domains = read_domains(sample_domain, target_domain, n_rows)
+    if len(domains.source_names) > MAX_SOURCES:
+        raise DataError(
+            f"There are {len(domains.source_names):,} source domains, and the limit is {MAX_SOURCES:,}. "
+            "Merge them; if they are the likes of customers, pass them as groups."
+        )
     present = mass > 0
     if not present[domains.is_target].any():
         raise DataError("No target rows: every one has a sample_weight of zero. Give some a positive weight.")
