@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 import weightkit as wk
 from tests.tables.helpers import read, write
 from weightkit.estimators.residual.estimators import ResidualTransferRegressor
-from weightkit.tables import TableEncoder
+from weightkit.tables import Schema, TableEncoder
 from weightkit.tables.cells import Column
 from weightkit.tables.frames import read_as_fitted
 from weightkit.tables.messages import Messages
@@ -287,3 +287,20 @@ def test_an_encoder_of_release_0_2_takes_text_as_it_comes():
     decomposed = pd.Series(["cafe\u0301 au lait"])
     assert read_as_fitted(decomposed, Column("", "text"), Messages()).tolist() == decomposed.tolist()
     assert read_as_fitted(decomposed, Column("x", "text"), Messages()).tolist() == ["caf\u00e9 au lait"]
+
+
+def test_two_columns_of_one_name_are_refused():
+    twice = RAW.set_axis(["x", "x"], axis="columns")
+    for call in (TableEncoder().fit, TableEncoder().fit(RAW).transform):
+        with pytest.raises(wk.WeightkitError, match="two columns named 'x'"):
+            call(twice)
+
+
+@pytest.mark.parametrize(
+    "nested", [pl.Series([{"a": 1, "b": 2}] * N), pl.Series([[1, 2]] * N), pl.Series(np.ones((N, 2)))]
+)
+def test_a_column_of_collections_is_refused_unless_it_is_not_needed(nested):
+    X = pl.DataFrame({"pressure": PRESSURES, "x": nested})
+    with pytest.raises(wk.WeightkitError, match="Column 'x' holds a collection"):
+        TableEncoder().fit(X)
+    assert_array_equal(Schema((Column("pressure", "number"),)).transform(X)["pressure"], PRESSURES)

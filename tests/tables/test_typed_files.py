@@ -73,6 +73,14 @@ def test_stored_categories_stay_categories():
     assert table.X["ward"].tolist() == ["1", "2", "7"] * 20
 
 
+@pytest.mark.parametrize("codes", [[7, 12, 130], [7, 12, None], [0.5, 1.5, 2]])
+def test_stored_categories_of_numbers_stay_categories(codes):
+    table = read(path=parquet(FRAME.assign(ward=pd.Categorical(codes * 20))))
+    expected = [str(code) for code in codes * 20 if code is not None]
+    assert table.X["ward"].dropna().tolist() == expected
+    assert table.schema.read(write(FRAME.assign(ward=codes * 20)))["ward"].dropna().tolist() == expected
+
+
 def test_a_named_range_index_is_kept_as_text_in_every_batch():
     frame = FRAME.iloc[np.arange(20_001) % 60].set_axis(pd.RangeIndex(5, 20_006, name="id"))
     chunks = read(FRAME).schema.read_chunks(parquet(frame), keep=["id"])
@@ -115,7 +123,6 @@ def test_a_long_cell_is_read():
     assert len(read(with_cell(2, "job", "x" * 150_000)).X["job"][0]) == 150_000
 
 
-@pytest.mark.skipif(pd.__version__ < "3", reason="Earlier versions parse dates as nanoseconds.")
 def test_the_last_date_may_stand_beside_seven_decimals():
     table = read(FRAME.assign(seen=["9999-12-31", "2024-03-13 10:00:00.1234567"] * 30))
     assert table.X["seen"][:2].astype(str).str[:22].tolist() == [

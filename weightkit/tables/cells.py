@@ -9,8 +9,16 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from weightkit.core import Floats, Mask
 from weightkit.tables.columns import as_text, distinct_cells, stored_numbers, stored_type
-from weightkit.tables.dates import SEVERAL_ZONES, parse_dates, year_last_formats, zones
+from weightkit.tables.dates import (
+    SEVERAL_ZONES,
+    as_days,
+    looks_like_date,
+    parse_dates,
+    year_last_formats,
+    zones,
+)
 from weightkit.tables.messages import Messages, is_from_file
 from weightkit.tables.notation import (
     SPREADSHEET_ERROR,
@@ -19,6 +27,14 @@ from weightkit.tables.notation import (
     is_among,
     split_unit,
     spreadsheet_problem,
+)
+from weightkit.tables.spreadsheets import (
+    Usual,
+    dates_as_serials,
+    fractions_as_percentages,
+    is_percentage,
+    percentages_as_fractions,
+    serials_as_dates,
 )
 
 FLAGS = {"true": 1, "yes": 1, "1": 1, "t": 1, "y": 1, "false": 0, "no": 0, "0": 0, "f": 0, "n": 0}
@@ -42,6 +58,8 @@ class Column:
         The lowest and the highest value that were seen in fitting. Dates are in days since 1970.
     deviation, smallest : float
         The fitted numbers' mean absolute deviation, and their smallest size other than 0.
+    median_size : float
+        The median size of the fitted percentages other than 0. It is 0 if that was not recorded.
     rare_share : float
         The share of the fitted rows whose category was rare, or whose text had none of the `words`.
     words : tuple of str
@@ -77,6 +95,7 @@ class Column:
     zone: str | None = None
     is_unspaced: bool = False
     is_lenient: bool = False
+    median_size: float = 0.0
 
     @property
     def tokenizer(self) -> dict[str, Any]:
@@ -93,13 +112,9 @@ def read_column(
     fault, with any further `cure` that the caller can offer.
     """
     if column.type == "date":
-        dates = parse_dates(cells, column.date_formats, column.bounds)
-        values = _in_fitted_zone(dates, cells, column, messages)
-    elif column.type == "number" and stored_type(cells) == "number":
-        values = stored_numbers(cells)
-        return values.mask(is_among(values, column.missing_numbers)) if column.missing_numbers else values
+        values = _in_fitted_zone(_read_dates(cells, column, notation), cells, column, messages)
     elif column.type == "number":
-        values = notation.numbers(cells, column.unit)
+        values = _read_numbers(cells, column, notation, messages)
     else:
         codes, distinct = distinct_cells(cells)
         refuse_errors(cells, distinct, messages)
@@ -107,9 +122,48 @@ def read_column(
             texts = np.array([as_text(cell, notation.decimal) or np.nan for cell in distinct], dtype=object)
             return pd.Series(texts[codes], cells.index, object, cells.name)
         return as_categories(cells, codes, [notation.category(cell) or None for cell in distinct])
-    if cells.dtype == object and (unread := values.isna() & (cells != "")).any():
-        _report_unread(cells, unread, column, notation, messages, cure)
+    if (unread := _unread(cells, values)).any() and stored_type(cells) != column.type:
+        _report_unread(cells, pd.Series(unread, cells.index), column, notation, messages, cure)
     return values
+
+
+def _read_dates(cells: pd.Series, column: Column, notation: Notation) -> pd.Series:
+    dates = parse_dates(cells, column.date_formats, column.bounds)
+    if (unread := _unread(cells, dates)).any():
+        dates[unread] = serials_as_dates(cells[unread], notation, _usual(column, as_days(dates)))
+    return dates
+
+
+def _read_numbers(cells: pd.Series, column: Column, notation: Notation, messages: Messages) -> pd.Series:
+    if stored_type(cells) == "number":
+        values = stored_numbers(cells)
+        if column.missing_numbers:
+            values = values.mask(is_among(values, column.missing_numbers))
+    else:
+        values = notation.numbers(cells, column.unit)
+        if not column.unit and (unread := _unread(cells, values)).any():
+            usual = _usual(column, values.to_numpy())
+            fractions = percentages_as_fractions(cells[unread], notation, usual)
+            values[unread] = np.fmax(fractions, dates_as_serials(cells[unread], notation, usual))
+    if column.unit == "%":
+        has_sign = is_percentage(cells)
+        usual = _usual(column, values.to_numpy(np.float64)[has_sign])
+        values = fractions_as_percentages(values, ~has_sign, usual, messages)
+    return values
+
+
+def _unread(cells: pd.Series, values: pd.Series) -> Mask:
+    """Return which cells hold something, and got no value."""
+    if cells.dtype != object:
+        return np.zeros(len(cells), dtype=bool)
+    return np.asarray(pd.isna(values.to_numpy()) & (cells.to_numpy() != ""))
+
+
+def _usual(column: Column, read_so_far: Floats) -> Usual:
+    if not column.bounds:  # It is being fitted.
+        return Usual.among(read_so_far)
+    low, high = column.bounds
+    return Usual(low, high, column.deviation, column.smallest, column.median_size)
 
 
 def as_categories(cells: pd.Series, codes: Any, names: Sequence[str | None]) -> pd.Series:
@@ -164,8 +218,12 @@ def _in_fitted_zone(dates: pd.Series, cells: pd.Series, column: Column, messages
         )
         messages.count_in(cells, is_known & (named == ""), problem)
     elif (is_bare := is_known & (named == "")).any():
+        # The years 1 and 9999 stand for "none", and a zone could move them out of the calendar.
+        is_bare &= dates.dt.year.between(2, 9998).to_numpy()
         summer = np.zeros(len(dates), dtype=bool)  # An hour that occurs twice is taken in winter time.
-        local = dates.dt.tz_localize(column.zone, ambiguous=summer, nonexistent="shift_forward")
+        local = dates.where(is_bare).dt.tz_localize(
+            column.zone, ambiguous=summer, nonexistent="shift_forward"
+        )
         return dates.mask(is_bare, local.dt.tz_convert(None))
     return dates
 
@@ -209,6 +267,11 @@ def _not_a_number(cells: pd.Series, unread: pd.Series, column: Column) -> str:
     unit = split_unit(str(cells[unread].iloc[0]))[1]
     if unit not in ("", column.unit) and (column.unit or unit == "%"):
         return f"where the column's numbers have {column.unit or 'no unit'}. Write them all in one unit."
+    if looks_like_date(cells[unread].iloc[0]):
+        return (
+            "a date, where the column has numbers. If those are a spreadsheet's serial numbers, write the "
+            "date as 2024-03-13, or pass --day-first or --month-first."
+        )
     flags = " or ".join(flags_that_read(cells, unread))
     cure = f"If it is one, pass {flags}." if flags else _correction(cells[unread])
     return f"which is not a number. {cure}"

@@ -6,14 +6,41 @@ import math
 import numbers
 from typing import Any, Literal
 
+import attrs
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_object_dtype
 
+from weightkit.core import DataError
 from weightkit.tables.names import tidy
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 _REAL = (float, decimal.Decimal, numbers.Real)
+
+FORMULA = "#FORMULA!"
+"""Stands for a workbook's formula whose value was never computed."""
+
+
+@attrs.frozen(repr=False)
+class Percentage:
+    """A workbook's cell that shows 12%, and as a rule stores 0.12."""
+
+    shown: float
+    stored: float
+
+    def __repr__(self) -> str:
+        return f"{as_text(self.shown)}%"
+
+
+class CollectionError(DataError, TypeError):
+    """A cell holds several values. scikit-learn expects a `TypeError` for that."""
+
+
+def refuse_repeated_names(X: Any) -> None:
+    """Refuse a pandas frame in which two columns have one name. Other frames cannot have that."""
+    if isinstance(X, pd.DataFrame) and not X.columns.is_unique:
+        name = X.columns[X.columns.duplicated()][0]
+        raise DataError(f"X has two columns named {name!r}. Rename one, or drop it.")
 
 
 def split_columns(X: Any) -> list[pd.Series]:
@@ -36,6 +63,8 @@ def _numbers_if_all_are(column: pd.Series) -> pd.Series:
 
 def _from_polars(column: Any) -> pd.Series:
     """Convert a column without pyarrow, which polars' own conversion needs."""
+    if column.dtype.is_nested():  # It is refused when it is read, so a later frame may have one to spare.
+        return pd.Series(column.to_list(), name=column.name, dtype=object)
     is_categorical = str(column.dtype).startswith(("Categorical", "Enum"))
     values = pd.Series(column.to_numpy(), name=column.name, dtype="category" if is_categorical else None)
     zone = getattr(column.dtype, "time_zone", None)
@@ -73,8 +102,8 @@ def distinct_cells(column: pd.Series) -> tuple[np.ndarray[Any, Any], list[Any]]:
         return values.codes, values.categories.tolist()
     try:
         codes, distinct = values.factorize()
-    except TypeError as error:
-        raise TypeError(
+    except (TypeError, NotImplementedError) as error:
+        raise CollectionError(
             f"Column {column.name!r} holds a collection ({error}). Each argument must be a string, "
             "a number or a date: spread it over several columns."
         ) from error
@@ -89,7 +118,7 @@ def as_cells(column: pd.Series) -> pd.Series:
 
 
 def as_cell(value: Any) -> Any:
-    """Return a finite number as a number, a stored date as a timestamp, and all else as tidy text."""
+    """Return a finite number as a number, a stored date as a timestamp, and other values as tidy text."""
     if isinstance(value, str):
         return value if value.isascii() and value.isprintable() and " " not in value else tidy(value)
     if isinstance(value, np.timedelta64):  # NumPy counts it among the integers.
@@ -100,6 +129,8 @@ def as_cell(value: Any) -> Any:
         value = value.to_timestamp()
     if isinstance(value, datetime.date | np.datetime64):
         return pd.Timestamp(value).as_unit("us")
+    if isinstance(value, Percentage):
+        return value
     return tidy(str(value))
 
 
@@ -108,6 +139,8 @@ def as_text(cell: Any, decimal: str = ".") -> str:
     if isinstance(cell, float):
         # One missing value turns a column of integers into floats, so 3.0 must be 3.
         return str(int(cell)) if cell.is_integer() else str(cell).replace(".", decimal)
+    if isinstance(cell, Percentage):
+        return f"{as_text(cell.shown, decimal)}%"
     return str(cell)
 
 

@@ -1,5 +1,6 @@
 """Reading dates as people write them, without guessing which number is the day."""
 
+import datetime
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import Floats
+from weightkit.tables.columns import as_cells, as_text
 
 SEVERAL_ZONES = "several"
 
@@ -25,6 +27,12 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|
 # These could be numbers or codes, so only a column that is known to hold dates reads them.
 _SHORT_ISO = re.compile(r"(?:19|20)\d\d(?:-\d\d|(?:0\d|1[0-2])\d\d)")
 _OFFSET = re.compile(r":\d\d[\d.]*(?: ?[AP]M)? ?(?:Z|UTC|GMT|([-+]\d\d):?(\d\d)?)$", re.IGNORECASE)
+_CLOCK = re.compile(r"(?P<hour>\d+)(?P<rest>[:.\d]+) ?(?P<half>[AP]M)? ?(?P<zone>.*)")
+_EPOCH = datetime.datetime(1970, 1, 1)
+_UTC_EPOCH = _EPOCH.replace(tzinfo=datetime.UTC)
+_MICROSECOND = datetime.timedelta(microseconds=1)
+_LAST_TIME = (datetime.datetime.max - _EPOCH) // _MICROSECOND
+_NO_TIME = np.iinfo(np.int64).min  # NumPy's NaT.
 _UNAMBIGUOUS = [
     re.compile(pattern, re.IGNORECASE | re.ASCII)
     for pattern in (
@@ -101,35 +109,70 @@ def parse_dates(cells: pd.Series, formats: Iterable[str], bounds: tuple[float, .
     A year of two digits lies in the century around `bounds`, given `as_days`, or else from 1969, as in POSIX.
     """
     if cells.dtype.kind == "M":
-        return pd.to_datetime(cells, utc=True, cache=False).dt.tz_localize(None).astype("datetime64[us]")
-    first_year = round(1970 + sum(bounds) / 2 / 365.25) - 50 if bounds else 1969
+        if not isinstance(cells.dtype, pd.ArrowDtype):
+            return pd.to_datetime(cells, utc=True, cache=False).dt.tz_localize(None).astype("datetime64[us]")
+        cells = as_cells(cells)  # pandas would convert Arrow's dates to nanoseconds, which end in 2262.
+    formats, first_year = set(formats), _first_year(bounds)
     codes, distinct = pd.factorize(cells.to_numpy())
-    written = pd.Index([_year_first(cell, set(formats), first_year) for cell in distinct], dtype=object)
-    dates = pd.to_datetime(written, format="mixed", errors="coerce", utc=True).tz_localize(None).as_unit("us")
+    # Before its version 3, pandas' own parser ends in 2262, and lets one cell's zone pass to the next.
+    times = np.array([_microseconds(cell, formats, first_year) for cell in distinct], dtype=np.int64)
+    dates = times.clip(max=_LAST_TIME).view("datetime64[us]")
     return pd.Series(dates[codes], index=cells.index, name=cells.name)
 
 
-def _year_first(text: Any, formats: set[str], first_year: int) -> Any:
-    if not isinstance(text, str):
-        return text if isinstance(text, pd.Timestamp) else None
-    if _ISO.fullmatch(text) or _SHORT_ISO.fullmatch(text):
+def with_stored_dates(marks: Iterable[str]) -> set[Any]:
+    """Return marks of a missing value, and the stored dates that some of them name, such as 9999-12-31."""
+    marks = set(marks)
+    if not any(map(looks_like_date, marks)):
+        return marks
+    return marks.union(parse_dates(pd.Series(list(marks), dtype=object), ()).dropna())
+
+
+def _first_year(bounds: tuple[float, ...]) -> int:
+    """Return the start of the century around some days. The years 1 and 9999 only stand for "none"."""
+    years = [year for day in bounds if 1000 < (year := 1970 + day / 365.25) < 3000]
+    if not years:
+        return 1969
+    return round(sum(years) / len(years)) - 50
+
+
+def _microseconds(cell: Any, formats: set[str], first_year: int) -> int:
+    """Return a cell's time since 1970, taking one with no zone to be in UTC."""
+    if isinstance(cell, pd.Timestamp):
+        return int(cell.as_unit("us").asm8.view(np.int64))
+    try:
+        time = datetime.datetime.fromisoformat(_as_iso(as_text(cell), formats, first_year))
+    except ValueError:
+        return _NO_TIME
+    return (time - (_UTC_EPOCH if time.tzinfo else _EPOCH)) // _MICROSECOND
+
+
+def _as_iso(text: str, formats: set[str], first_year: int) -> str:
+    """Return a date in the form of ISO 8601, or else an empty string."""
+    if _ISO.fullmatch(text):
         return text
+    if _SHORT_ISO.fullmatch(text):
+        return f"{text}-01" if "-" in text else text
     if found := _YEAR_LAST.fullmatch(text):
         if found["sep"].join(("day", "month", "year")) in formats:
             day, month = found["first"], found["second"]
         elif found["sep"].join(("month", "day", "year")) in formats:
             month, day = found["first"], found["second"]
         else:
-            return None
+            return ""
     elif found := _shape(text):
         day, month = found["day"], _MONTH_NUMBERS.get(found["month"].lower(), found["month"])
     else:
-        return None
+        return ""
     year = int(found["year"])
     if len(found["year"]) == 2:
         year = first_year + (year - first_year) % 100
-    if int(month) > 12:  # pandas would take it for the day.
-        return None
-    # With a seventh decimal pandas would count nanoseconds, and those end in 2262.
-    time = re.sub(r"(?<=\.\d{6})\d+", "", found["time"] or "00:00")
-    return f"{year:04}-{month:0>2}-{day:0>2} {time.upper()}"
+    date = f"{year:04}-{month:0>2}-{day:0>2}"
+    if not (clock := _CLOCK.fullmatch((found["time"] or "").upper())):
+        return date
+    hour = int(clock["hour"])
+    if clock["half"] == "PM" and hour < 12:
+        hour += 12
+    elif clock["half"] == "AM" and hour >= 12:
+        hour = 0 if hour == 12 else 99  # There is no 13 AM.
+    return f"{date}T{hour:02}{clock['rest']}{re.sub('UTC|GMT', 'Z', clock['zone'])}"

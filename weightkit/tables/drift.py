@@ -15,6 +15,8 @@ from weightkit.tables.cells import Column
 from weightkit.tables.columns import distinct_cells, sentences
 from weightkit.tables.dates import as_days
 from weightkit.tables.messages import Messages, Tolerance, is_from_file
+from weightkit.tables.names import unpadded
+from weightkit.tables.spreadsheets import Usual
 
 _MISSING_CODE = re.compile(
     r"-?(9{2,}[6-9]?|9{2,}0+|8{3,}|7{3,})(\.9+)?|-9|-1|-1000+|-?3276[78]|65535|-?214748364[78]"
@@ -34,9 +36,13 @@ def summarise(column: Column, values: pd.Series, min_count: int | None = None) -
         codes, names = distinct_cells(values)
         counts = np.bincount(codes + np.intp(1), minlength=len(names) + 1)[1:]
         min_count = min_count or (2 if len(names) > max(20, 0.9 * counts.sum()) else 1)
+        kept = {*column.categories, *compress(names, counts >= min_count)}
+        # A rare 007 that was forgotten would later be taken for the common 7.
+        if as_numbers := {unpadded(name) for name in kept if name[-1:].isdecimal()}:
+            kept.update(name for name in compress(names, counts > 0) if unpadded(name) in as_numbers)
         return attrs.evolve(
             column,
-            categories=tuple(sorted({*column.categories, *compress(names, counts >= min_count)})),
+            categories=tuple(sorted(kept)),
             rare_share=float(counts[counts < max(min_count, 2)].sum() / len(codes)),
             has_missing=bool(counts.sum() < len(codes)),
         )
@@ -60,6 +66,8 @@ def summarise(column: Column, values: pd.Series, min_count: int | None = None) -
         deviation = float(np.abs(some - some.mean()).mean())
     smallest = low if low > 0 else float(np.abs(some[some != 0]).min(initial=max(-low, high)))
     has_missing = len(known) < len(numbers)
+    if column.unit == "%":
+        column = attrs.evolve(column, median_size=Usual.among(some).median_size)
     return attrs.evolve(
         column, bounds=(low, high), deviation=deviation, smallest=smallest, has_missing=has_missing
     )

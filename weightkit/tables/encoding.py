@@ -17,7 +17,7 @@ from weightkit.core.arrays import has_blanks
 from weightkit.migrations import VersionedState
 from weightkit.tables.alerts import checks_drift, warn, warning_once
 from weightkit.tables.cells import Column
-from weightkit.tables.columns import distinct_cells, sentences, split_columns
+from weightkit.tables.columns import distinct_cells, refuse_repeated_names, sentences, split_columns
 from weightkit.tables.drift import check_drift
 from weightkit.tables.frames import infer_column, read_as_fitted
 from weightkit.tables.messages import Messages
@@ -178,6 +178,7 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
             X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
         elif 0 in X.shape:
             raise DataError(f"X has shape {X.shape}. Pass at least one row and one column.")
+        refuse_repeated_names(X)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return X
 

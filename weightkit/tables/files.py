@@ -5,9 +5,7 @@ import datetime
 import decimal
 import itertools
 import re
-import warnings
-import zipfile
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -16,22 +14,20 @@ import attrs
 import pandas as pd
 
 from weightkit.core import FormatError, WeightkitError
-from weightkit.core.errors import choices
+from weightkit.tables.columns import Percentage
 from weightkit.tables.messages import Messages
 from weightkit.tables.names import as_strings, tidy
 
 Row: TypeAlias = tuple[int, list[Any]]
 
-_KEPT_TYPES = (str, float, int, decimal.Decimal, datetime.date, datetime.timedelta)
+_KEPT_TYPES = (str, float, int, decimal.Decimal, datetime.date, datetime.timedelta, Percentage)
 _PARQUET = (".parquet", ".pq")
+_DECLARED_SEPARATOR = re.compile(r"sep=(.)\n")
 _LONGEST_CELL = 2**31 - 1
 _SEPARATORS = "\x1f;\t,|"  # A header with none of the others is one column: no text holds the first.
 
 MAX_COLUMNS = 80_000
 """The most columns that a file may have. A table of gene expression has 20,000 to 60,000."""
-
-FORMULA = "#FORMULA!"
-"""Stands for a workbook's formula whose value was never computed."""
 
 
 @attrs.frozen
@@ -55,7 +51,7 @@ class Layout:
 def read_rows(path: Path, layout: Layout, messages: Messages) -> Generator[Row, None, None]:
     """Yield each row's number and cells, without holding the file in memory.
 
-    A cell is text, unless the file stores it as a number, a date or a duration.
+    A cell is text, unless the file stores it as a number, a percentage, a date or a duration.
     """
     if not path.exists() or path.is_dir():
         raise FormatError(f"There is no file {path}. Check the path.")
@@ -111,7 +107,9 @@ def _parse(path: Path, lines: Iterator[str], layout: Layout, messages: Messages)
         if first.strip():
             break
         number += 1
-    sep = _separator(layout.sep, first)
+    if declared := _DECLARED_SEPARATOR.fullmatch(first):
+        first = next(lines, "")  # A spreadsheet does not show that line, so it has no number.
+    sep = _separator(layout.sep or (declared and declared[1]), first)
     csv.field_size_limit(_LONGEST_CELL)
     lines_of_row: list[str] = []
 
@@ -166,61 +164,9 @@ def _are_rows(lines: list[str], sep: str, header: str) -> bool:
 
 
 def _workbook_rows(path: Path, layout: Layout, messages: Messages) -> Generator[Row, None, None]:
-    import openpyxl
+    from weightkit.tables.workbooks import workbook_rows  # openpyxl is slow to import.
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # About styles, which are not read.
-        # One view has the formulas' stored values, and only the other shows which cells are formulas.
-        books = [openpyxl.load_workbook(path, read_only=True, data_only=only) for only in (True, False)]
-    with closing(books[0]), closing(books[1]):
-        name = _choose_sheet(path, books[0].worksheets, layout.sheet, messages)
-        for book in books:
-            book[name].reset_dimensions()  # Some programs state them wrongly.
-        # XlsxWriter stores 0 for every formula, and asks for the workbook to be computed when it is opened.
-        placeholders = (None, 0) if _asks_to_be_computed(path) else (None,)
-        width = 0
-        both_views = zip(books[0][name].rows, books[1][name].rows, strict=True)
-        for number, (values, written) in enumerate(_quietly(both_views), start=1):
-            cells = [
-                FORMULA
-                if (cell.data_type, source.data_type) == ("n", "f") and cell.value in placeholders
-                else cell.value
-                for cell, source in zip(values, written, strict=True)
-            ]
-            if number > layout.skip_rows:
-                width = max(width, len(cells))
-                yield number, cells + [None] * (width - len(cells))
-
-
-def _asks_to_be_computed(path: Path) -> bool:
-    """Return the workbook's ``fullCalcOnLoad``, which openpyxl reports as set even where it is absent."""
-    with zipfile.ZipFile(path) as archive:
-        parts = (archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
-        return any(re.search(rb'fullCalcOnLoad="(1|true)"', part) for part in parts)
-
-
-def _quietly(rows: Iterator[Any]) -> Iterator[Any]:
-    """Yield rows without openpyxl's warnings about the parts of a sheet that it does not read."""
-    while True:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")
-            batch = list(itertools.islice(rows, 1000))
-        if not batch:
-            return
-        yield from batch
-
-
-def _choose_sheet(path: Path, sheets: Iterable[Any], wanted: str | None, messages: Messages) -> str:
-    is_hidden: dict[str, bool] = {sheet.title: sheet.sheet_state != "visible" for sheet in sheets}
-    if wanted is not None and wanted not in is_hidden:
-        raise FormatError(f"{path} has no sheet named {wanted!r}. {choices(wanted, is_hidden)}")
-    name = wanted or min(is_hidden, key=is_hidden.__getitem__)
-    del is_hidden[name]
-    if others := [f"{other!r} (hidden)" if hidden else repr(other) for other, hidden in is_hidden.items()]:
-        note = f"Read the sheet {name!r} of {path}. --sheet picks another: {', '.join(others)}."
-        messages.notes.append(note)
-        messages.hints.append(note)
-    return name
+    return workbook_rows(path, layout.sheet, layout.skip_rows, messages)
 
 
 def stored_categories(path: Path) -> list[str]:
@@ -229,7 +175,11 @@ def stored_categories(path: Path) -> list[str]:
         return []
     from pyarrow import parquet, types  # type: ignore[import-untyped, unused-ignore]
 
-    return [tidy(field.name) for field in parquet.read_schema(path) if types.is_dictionary(field.type)]
+    schema = parquet.read_schema(path)
+    # Only categories of text come back as a dictionary. Of the others, pandas leaves a record.
+    records = (schema.pandas_metadata or {}).get("columns", [])
+    recorded = {record.get("field_name") for record in records if record["pandas_type"] == "categorical"}
+    return [tidy(field.name) for field in schema if types.is_dictionary(field.type) or field.name in recorded]
 
 
 def _parquet_rows(path: Path) -> Generator[Row, None, None]:

@@ -19,6 +19,7 @@ from weightkit.tables.cells import (
     read_column,
     with_missing_codes,
 )
+from weightkit.tables.columns import Percentage, as_text
 from weightkit.tables.dates import (
     common_zone,
     has_short_year,
@@ -29,7 +30,9 @@ from weightkit.tables.dates import (
 from weightkit.tables.drift import summarise
 from weightkit.tables.later import read_later
 from weightkit.tables.messages import Messages, is_from_file, where
-from weightkit.tables.notation import SPREADSHEET_ERROR, Notation, split_unit
+from weightkit.tables.names import unpadded
+from weightkit.tables.notation import SPREADSHEET_ERROR, Notation, split_unit, unit_of
+from weightkit.tables.suspects import PADDED
 
 MAX_NAMES = 1000
 """A column with more different values than this, most of them in one row each, is no use as categories."""
@@ -63,6 +66,8 @@ class Inference:
 
         A given `column` settles the type. If it `is_fitted`, the cells are read as a later table's.
         """
+        if not is_fitted:
+            cells = _one_spelling_of_codes(cells)
         if column is not None:
             if column.type == "number" and not is_fitted:
                 column = attrs.evolve(column, unit=_common_unit(cells.unique()))
@@ -80,7 +85,9 @@ class Inference:
         """Return the type that most of a column's cells have, given the distinct ones and their counts."""
         name = str(cells.name)
         is_value = [cell != "" and not SPREADSHEET_ERROR.fullmatch(str(cell)) for cell in cells.tolist()]
-        filled, counts = cells[is_value], counts[is_value]
+        filled = cells
+        if not all(is_value):
+            filled, counts = cells[is_value], counts[is_value]
         distinct, numbers = filled.tolist(), self.notation.numbers(filled)
         if numbers.hasnans and are_flags(map(self.notation.category, distinct)):
             return Column(name, "category")
@@ -88,7 +95,7 @@ class Inference:
             return Column(name, "category")
         if numbers.hasnans and _most(counts, map(looks_like_date, distinct)):
             return Column(name, "category") if self.is_label else self._dates(cells[cells != ""])
-        if _most(counts, numbers.notna()) or _most(counts, map(_is_meant_as_number, distinct)):
+        if _most(counts, ~np.isnan(numbers.to_numpy())) or _most(counts, map(_is_meant_as_number, distinct)):
             return Column(name, "number", unit=_common_unit(distinct))
         if self.is_label or not _is_free_text(texts := list(map(str, distinct)), counts.sum()):
             return Column(name, "category")
@@ -130,7 +137,10 @@ class Inference:
             self.messages.notes.append(f"{problem} Until then each date counts as a category.")
             return Column(name, "category")
         is_day_first = lead > 0 if lead else self.notation.day_first is not False
-        dates = day_first if is_day_first else month_first
+        column = Column(
+            name, "date", date_formats=orders[0 if is_day_first else 1], zone=common_zone(distinct)
+        )
+        dates = read_column(distinct, column, self.notation, Messages())
         if dates.hasnans and is_file and not self.strict_dates:
             self.messages.notes.append(
                 f"{where(distinct, dates.isna())} holds {distinct[dates.isna()].iloc[0]!r:.60} among dates, "
@@ -143,7 +153,23 @@ class Inference:
                 f"Column {name!r} has years of two digits. They are taken to come last, and to lie from "
                 "1969 to 2068. If they do not, write them in full."
             )
-        return Column(name, "date", date_formats=orders[0 if is_day_first else 1], zone=common_zone(distinct))
+        return column
+
+
+def _one_spelling_of_codes(cells: pd.Series) -> pd.Series:
+    """Give 7 its zeros back where another file has 007, unless any one file keeps two such codes apart."""
+    if not is_from_file(cells) or len(cells.index.levels[0]) == 1:  # type: ignore[attr-defined]
+        return cells
+    padded = [cell for cell in cells.unique() if isinstance(cell, str) and PADDED.fullmatch(cell)]
+    if not padded:
+        return cells
+    for _, in_file in cells.groupby(level="file"):
+        names = {as_text(cell) for cell in in_file.unique()}
+        if len(set(map(unpadded, names))) < len(names):
+            return cells
+    longest = {unpadded(code): code for code in sorted(padded, key=len)}
+    respelt = [longest.get(unpadded(as_text(cell)), cell) for cell in cells.tolist()]
+    return pd.Series(respelt, cells.index, object, cells.name)
 
 
 def _most(counts: Any, holds: Iterable[bool]) -> bool:
@@ -158,8 +184,12 @@ def _is_meant_as_number(cell: Any) -> bool:
 
 def _common_unit(distinct: Iterable[Any]) -> str:
     """Return the unit that most of the first thousand different cells have, which may be none."""
-    texts = (cell for cell in itertools.islice(distinct, 1000) if isinstance(cell, str) and cell)
-    units = Counter(split_unit(text)[1] for text in texts)
+    cells = [cell for cell in itertools.islice(distinct, 1000) if cell != ""]
+    # A stored number does not count against a currency, which a workbook keeps in the cell's format.
+    units = Counter(unit_of(cell) for cell in cells if isinstance(cell, str))
+    n_percentages = sum(isinstance(cell, Percentage) for cell in cells)
+    if n_percentages > 0 and 2 * n_percentages >= len(cells) - units.total():
+        units["%"] += n_percentages
     return max(sorted(units, reverse=True), key=units.__getitem__, default="")
 
 

@@ -9,7 +9,7 @@ from weightkit.core import DataError
 from weightkit.tables.columns import as_cells
 from weightkit.tables.files import Layout, Row, read_rows
 from weightkit.tables.messages import Messages, places
-from weightkit.tables.names import find_column, find_columns, match
+from weightkit.tables.names import Names, find_column, find_columns
 from weightkit.tables.roles import Roles
 from weightkit.tables.rows import TableFile, is_filled, refuse_unnamed, rows_to_drop
 
@@ -95,9 +95,9 @@ def _join(frames: dict[str, pd.DataFrame], drop: Sequence[str], messages: Messag
     """Stack the files' rows. Each column is spelt as in its holder, the first file that has it."""
     holders: dict[str, str] = {}
     for file, frame in frames.items():
-        earlier = [name for name in holders if name not in frame.columns]
+        earlier = Names(name for name in holders if name not in frame.columns)
         frame.columns = pd.Index(
-            [name if name in holders else match(name, earlier) or name for name in frame.columns]
+            [name if name in holders else earlier.match(name) or name for name in frame.columns]
         )
         holders = dict.fromkeys(frame.columns, file) | holders
     with messages.collecting():

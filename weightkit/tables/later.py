@@ -1,11 +1,11 @@
 """Reading a later table's column as the fitted one was read, though another program may have written it."""
 
-import re
 from collections import Counter
 from itertools import compress
 from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from weightkit.tables.cells import (
@@ -16,13 +16,11 @@ from weightkit.tables.cells import (
     refuse_errors,
     with_missing_codes,
 )
-from weightkit.tables.columns import as_cell, as_cells, as_text, distinct_cells, stored_type
-from weightkit.tables.dates import year_last_formats
+from weightkit.tables.columns import Percentage, as_cell, as_cells, as_text, distinct_cells, stored_type
+from weightkit.tables.dates import with_stored_dates, year_last_formats
 from weightkit.tables.messages import Messages, is_from_file
-from weightkit.tables.names import fold
+from weightkit.tables.names import fold, unpadded
 from weightkit.tables.notation import MISSING, Notation, is_among
-
-_LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 
 
 def read_later(given: pd.Series, column: Column, notation: Notation, messages: Messages) -> pd.Series:
@@ -34,11 +32,12 @@ def read_later(given: pd.Series, column: Column, notation: Notation, messages: M
         names = _fitted_names(distinct, column, notation)
         refuse_errors(given, compress(distinct, names), messages)
         return as_categories(given, codes, names)
-    if stored_type(given) == column.type:
+    if stored_type(given) == column.type and not (column.type == "date" and column.missing):
         return read_column(given, column, notation, messages)
-    if column.type == "number" and not column.missing and is_from_file(given) and _is_text(given):
+    is_plain = column.type == "number" and column.unit != "%" and not column.missing
+    if is_plain and is_from_file(given) and _is_text(given):
         numbers = notation.numbers(given, column.unit)
-        if (given.to_numpy()[numbers.isna()] == "").all():
+        if (given.to_numpy()[np.isnan(numbers.to_numpy())] == "").all():
             return numbers  # The usual file needs none of the passes below.
     cells = _respell(as_cells(given), column, notation)
     if column.type == "date" and notation.day_first is not None:
@@ -66,24 +65,28 @@ def _respell(cells: pd.Series, column: Column, notation: Notation) -> pd.Series:
     short = (text for text in cells.unique() if isinstance(text, str) and len(text) <= longest + 1)
     keys = {text: text if text[-1:].isdigit() else fold(text) or text for text in short}
     changes = {text: meant[key] for text, key in keys.items() if key in meant}
-    changes |= dict.fromkeys(column.missing, "")
+    changes |= dict.fromkeys(with_stored_dates(column.missing), "")
     return pd.Series([changes.get(cell, cell) for cell in cells.tolist()], cells.index, object, cells.name)
 
 
 def _fitted_names(distinct: list[Any], column: Column, notation: Notation) -> list[str | None]:
     """Return later values as they were spelt in fitting, and None for the missing ones.
 
-    Programs change letter case, drop leading zeros, and write a flag as True, yes or 1. Each is undone
+    Programs change letter case, drop or add zeros, and write a flag as True, yes or 1. Each is undone
     where only one known category can be meant.
     """
     known = set(column.categories).difference(column.missing)
     names: list[Any] = [as_text(value, notation.decimal) for value in distinct]
     if not known.issuperset(names):
-        meant = _other_spellings(known) | dict.fromkeys(_missing_marks(column))
+        meant = _other_spellings(known, notation.decimal) | dict.fromkeys(_missing_marks(column))
         for position, value in enumerate(distinct):
             if names[position] not in known:
                 name = notation.category(as_cell(value))
-                names[position] = name if name in known else meant.get(fold(name) or name, name)
+                spellings = _spellings(name, notation.decimal)
+                if isinstance(value, Percentage):  # Release 0.3 named it by the fraction.
+                    spellings.append(unpadded(as_text(value.stored)))
+                found = (meant[spelling] for spelling in spellings if spelling in meant)
+                names[position] = name if name in known else next(found, name)
     if column.missing_numbers:
         numbers = notation.numbers(pd.Series(list(map(as_cell, distinct)), dtype=object))
         are_codes = is_among(numbers, column.missing_numbers)
@@ -91,11 +94,17 @@ def _fitted_names(distinct: list[Any], column: Column, notation: Notation) -> li
     return names
 
 
-def _other_spellings(known: set[str]) -> dict[str, str | None]:
+def _spellings(name: str, decimal: str) -> list[str]:
+    """Return a category folded, and then also without the zeros of a number or the midnight of a date."""
+    folded = fold(name) or name
+    return [folded, unpadded(folded.removesuffix(" 00:00:00"), decimal)]
+
+
+def _other_spellings(known: set[str], decimal: str) -> dict[str, str | None]:
     """Return the known category that each folded spelling stands for, where it fits only one."""
-    folded = {name: fold(name) for name in known}
-    pairs = {(each, name) for name, text in folded.items() for each in (text, _LEADING_ZEROS.sub("", text))}
-    truths = {name: FLAGS[text] for name, text in folded.items() if text in FLAGS}
+    spellings = {name: _spellings(name, decimal) for name in known}
+    pairs = {(each, name) for name in known for each in spellings[name]}
+    truths = {name: FLAGS[folded] for name, (folded, _) in spellings.items() if folded in FLAGS}
     if len(set(truths.values())) == 2:  # One word is no flag: F may stand beside M.
         pairs |= {(word, name) for name in truths for word in FLAGS if FLAGS[word] == truths[name]}
     counts = Counter(spelling for spelling, _ in pairs)

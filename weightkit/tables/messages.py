@@ -11,6 +11,7 @@ import pandas as pd
 from weightkit.core import DataError, Mask, WeightkitError
 
 _MOST_EXAMPLES = 8
+_MOST_FAULTS_SHOWN = 50
 _PLACE = ["file", "row"]
 
 
@@ -168,7 +169,10 @@ class Messages:
         """Raise one error that names every fault so far, if there is any."""
         faults = list(map(str, self._faults.values()))
         if len(faults) > 1:
-            listed = (f"{number}. {fault}" for number, fault in enumerate(faults, start=1))
-            faults = [f"There are {len(faults)} things to mend.", *listed]
+            listed = (
+                f"{number}. {fault}" for number, fault in enumerate(faults[:_MOST_FAULTS_SHOWN], start=1)
+            )
+            cut = f" These are the first {_MOST_FAULTS_SHOWN}." if len(faults) > _MOST_FAULTS_SHOWN else ""
+            faults = [f"There are {len(faults):,} things to mend.{cut}", *listed]
         if faults:
             raise DataError("\n".join(faults + self.hints))

@@ -1,5 +1,6 @@
 """How a table writes its numbers, dates and missing values."""
 
+import functools
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import DataError
-from weightkit.tables.columns import as_text
-from weightkit.tables.files import FORMULA
+from weightkit.tables.columns import FORMULA, Percentage, as_text
+from weightkit.tables.dates import with_stored_dates
 from weightkit.tables.names import as_strings, match, tidy
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null")
@@ -76,6 +77,8 @@ class Notation:
         money = _number_reader(self.decimal, self.thousands or ",.".replace(self.decimal, ""))
 
         def read(cell: Any) -> float:
+            if isinstance(cell, Percentage):
+                return cell.shown if unit in (None, "%") else np.nan
             if not isinstance(cell, str):
                 return cell if isinstance(cell, float | int) else np.nan
             if ":" in cell:
@@ -93,6 +96,8 @@ class Notation:
         for name, _, mark in (use.rpartition("=") for use in self.na if "=" in use):
             if match(name, [column]):
                 marks.append(tidy(mark))
+        if not marks:
+            return (), ()
         if _ANY_ERROR in marks:
             marks += _ERRORS
         # A stored number has no decimal mark of its own, so -99.9 names it under any --decimal.
@@ -102,8 +107,10 @@ class Notation:
     def blank_missing(self, cells: pd.Series) -> pd.Series:
         """Return the cells with every mark of a missing value made empty."""
         marks, numbers = self.missing_codes(str(cells.name))
-        missing = cells.isin(set(MISSING).difference(self.not_na).union(marks))
-        return cells.mask(missing | is_among(self.numbers(cells), numbers) if numbers else missing, "")
+        missing = cells.isin(set(MISSING).difference(self.not_na).union(with_stored_dates(marks)))
+        if numbers:
+            missing |= is_among(self.numbers(cells), numbers)
+        return pd.Series(np.where(missing.to_numpy(), "", cells.to_numpy()), cells.index, object, cells.name)
 
     def category(self, cell: Any) -> str:
         """Return a category's name, in which 3.0 is 3: programs add the zero to a column with gaps."""
@@ -112,6 +119,7 @@ class Notation:
         return whole if point and set(fraction) == {"0"} and whole.removeprefix("-").isdecimal() else text
 
 
+@functools.cache
 def _number_reader(decimal: str, thousands: str) -> Callable[[str], float]:
     point, group = re.escape(decimal), re.escape(thousands)
     indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
@@ -123,12 +131,21 @@ def _number_reader(decimal: str, thousands: str) -> Callable[[str], float]:
 
 def split_unit(text: str) -> tuple[str, str]:
     """Return the number in the likes of ``-$5``, ``(5)`` or ``5%``, and its unit if it has one."""
+    if text.replace(".", "").isdecimal():  # The usual cell is spared the patterns.
+        return text, ""
     text = text.translate(_PLAIN_SIGNS)
     if debit := _DEBIT.fullmatch(text):
         text = "-" + "".join(debit.groups(""))
     if found := _AMOUNT.fullmatch(text):
         return found["sign"] + found["digits"], found["before"] or found["after"]
     return text, ""
+
+
+def unit_of(cell: Any) -> str:
+    """Return the currency or the percent sign that a cell shows, if any."""
+    if isinstance(cell, str):
+        return split_unit(cell)[1]
+    return "%" if isinstance(cell, Percentage) else ""
 
 
 def is_among(numbers: pd.Series, codes: tuple[float, ...]) -> pd.Series:

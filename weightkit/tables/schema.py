@@ -1,6 +1,7 @@
 """A fitted schema: how each column was read once, applied to later tables."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -17,11 +18,12 @@ from weightkit.tables.drift import check_drift
 from weightkit.tables.files import Layout, read_rows
 from weightkit.tables.later import read_later
 from weightkit.tables.messages import Messages, places
-from weightkit.tables.names import find_columns, fold, match, pop_fields, tidy
+from weightkit.tables.names import Names, find_columns, fold, pop_fields, tidy
 from weightkit.tables.notation import Notation
 from weightkit.tables.rows import TableFile, refuse_unnamed, rows_to_drop
 
 _CHUNK_ROWS, _CHUNK_CELLS = 10_000, 500_000
+_FEWEST_CHUNK_ROWS = 100  # Each column of a chunk has a fixed cost, however few rows it has.
 
 
 @attrs.frozen
@@ -131,7 +133,7 @@ class _Reader:
                 kept = find_columns(keep, filter(None, header), "--keep")
             grids = file.grids(
                 rows_to_drop(layout.drop_row, [path])[file.name],
-                size=max(1, min(_CHUNK_ROWS, _CHUNK_CELLS // len(header))),
+                size=min(_CHUNK_ROWS, max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // len(header))),
                 # Among features alone, an empty row may be a case of which nothing is known. Elsewhere it
                 # would at least have a name or a label.
                 keep_empty=len(header) == len(self.schema.columns),
@@ -156,7 +158,8 @@ class _Reader:
         if file.header:
             return
         widths = file.widths()
-        for names in (list(self.schema.names), [name for name in self.schema.names if name in features]):
+        is_feature = set(features).__contains__
+        for names in (list(self.schema.names), list(filter(is_feature, self.schema.names))):
             if len(names) in widths:
                 file.lend_names(names)
                 return
@@ -169,22 +172,24 @@ class _Reader:
         found: dict[str, int] = {}
         absent = []
         features = {column.name for column in self.schema.columns}
-        others = [name for name in header if name not in features]
+        others = Names({name for name in header if name not in features})
+        counts, unused = Counter(header), {name: position for position, name in enumerate(header)}
         for column in self.schema.columns:
-            name = column.name if column.name in header else match(column.name, set(others))
-            if name is None or header.index(name) in found.values():
+            name = column.name if column.name in counts else others.match(column.name)
+            if name is None or name not in unused:
                 absent.append(column.name)
-            elif header.count(name) > 1:
+            elif counts[name] > 1:
                 self.messages.fault(
                     f"{table} has two columns named {name!r}. Rename the one that is not the feature."
                 )
             else:
-                found[column.name] = header.index(name)
+                found[column.name] = unused.pop(name)
         if absent:
-            unused = [name for position, name in enumerate(header) if name and position not in found.values()]
-            hint = f" Not used: {', '.join(unused[:20]):.400}." if unused else ""
+            spare = list(filter(None, unused))
+            hint = f" Not used: {', '.join(spare[:20]):.400}." if spare else ""
+            more = f" and {len(absent) - 20:,} more" if len(absent) > 20 else ""
             self.messages.fault(
-                f"{table} has no column {', '.join(map(repr, absent))}, which the model needs. "
+                f"{table} has no column {', '.join(map(repr, absent[:20]))}{more}, which the model needs. "
                 f"Add or rename it; its cells may be empty.{hint}"
             )
         with self.messages.collecting():

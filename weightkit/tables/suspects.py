@@ -7,15 +7,18 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from weightkit.core import Floats, Indices
 from weightkit.tables.cells import Column
 from weightkit.tables.columns import as_text
 from weightkit.tables.drift import is_far_from, looks_like_code
 from weightkit.tables.messages import where
 from weightkit.tables.names import fold
 from weightkit.tables.notation import split_unit
+from weightkit.tables.spreadsheets import may_be_serials
 
 ENOUGH_ROWS = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key))$|[a-z]I[dD]$")
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|day|time|timestamp|at|on|dob|born)($|[\W_]))|[a-z]Date$")
 _IN_THOUSANDS = re.compile(r"-?(0|[1-9]\d{0,2}(\.\d{3})?)")
 PADDED = re.compile(r"0\d+")
 _DITTO_MARKS = ['"', "''", "〃", "”", "„"]
@@ -27,8 +30,12 @@ def notes_on_feature(
     """Yield a note for each reason to drop or mend a feature, given its `cells` and their `values`."""
     if column.type in ("date", "text"):
         return
-    is_category, is_known = column.type == "category", values.notna()
-    values, y = values[is_known].astype(object if is_category else float), y[is_known]
+    is_category = column.type == "category"
+    if values.hasnans:
+        is_known = values.notna().to_numpy()
+        cells, values, y = cells[is_known], values[is_known], y[is_known]
+    if is_category:
+        values = values.astype(object)
     name, cure = f"Column {column.name!r}", f"If so, pass --drop {column.name!r}."
     if is_category:
         if spelling := second_spelling(values):
@@ -41,12 +48,15 @@ def notes_on_feature(
                 "value out."
             )
     else:
-        yield from notes_on_numbers(cells[is_known], values)
+        yield from notes_on_numbers(cells, values)
     if len(values) < ENOUGH_ROWS:
         return
-    if _identifies_rows(values):
+    # From here on, plain arrays: pandas' fixed costs add up over thousands of columns.
+    codes, distinct = pd.factorize(values.to_numpy(), sort=not is_category)
+    if len(distinct) >= 0.9 * len(codes) and (is_category or _is_row_number(values)):
         yield f"{name} differs in nearly every row, so it may be an identifier. {cure}"
-    if y.nunique() > 1 and values.nunique() > 1 and _gives_away(values, y, is_classification):
+    labels = pd.factorize(y.to_numpy(), sort=not is_classification)[0]
+    if labels.any() and codes.any() and _gives_away(codes, labels, is_category, is_classification):
         yield f"{name} alone gives the label away, so it may have been derived from it. {cure}"
 
 
@@ -70,6 +80,11 @@ def notes_on_numbers(cells: pd.Series, values: pd.Series) -> Iterator[str]:
             f"{where(cells, has_point)} holds {cells[has_point].iloc[0]!r}, which is read as a decimal. "
             "If the point marks thousands, pass --decimal ',' --thousands '.'."
         )
+    if _DATE_NAME.search(str(values.name)) and len(distinct) and may_be_serials(distinct[0], distinct[-1]):
+        yield (
+            f"Column {values.name!r} is read as numbers, and may hold a spreadsheet's dates. If so, format "
+            "them as dates, so that the model sees weekdays and seasons."
+        )
     spellings = [cell for cell in cells.unique() if isinstance(cell, str)]
     cure = f"If the spelling matters, pass --categorical {shlex.quote(str(values.name))}."
     if padded := next(filter(PADDED.fullmatch, spellings), None):
@@ -89,12 +104,13 @@ def point_may_mark_thousands(cells: pd.Series, values: pd.Series) -> bool:
     """Return whether the likes of 1.234 stand among larger whole numbers, or are amounts of money."""
     if not all(isinstance(cell, str) for cell in cells.tolist()):
         return False
-    if not all(_IN_THOUSANDS.fullmatch(split_unit(cell)[0]) for cell in cells[values.notna()].unique()):
+    written = pd.unique(cells.to_numpy()[values.notna().to_numpy()])
+    if not all(_IN_THOUSANDS.fullmatch(split_unit(cell)[0]) for cell in written):
         return False
-    has_point = cells.str.contains(".", regex=False)
+    has_point, numbers = np.array(["." in cell for cell in cells.tolist()]), values.to_numpy()
     if has_point.all():  # Fuel is priced to three decimals, but not above 5.
         return split_unit(cells.iloc[0])[1] not in ("", "%") and values.max() > 5
-    return bool(has_point.any() and values[~has_point].median() > 10 * values[has_point].median())
+    return bool(has_point.any() and np.median(numbers[~has_point]) > 10 * np.median(numbers[has_point]))
 
 
 def second_spelling(names: pd.Series) -> str | None:
@@ -107,21 +123,29 @@ def second_spelling(names: pd.Series) -> str | None:
     return None
 
 
-def _identifies_rows(values: pd.Series) -> bool:
-    if values.nunique() < 0.9 * len(values):
-        return False
-    if values.dtype == object or _ID_NAME.search(str(values.name)):
+def _is_row_number(values: pd.Series) -> bool:
+    if _ID_NAME.search(str(values.name)):
         return True
-    return bool((values.sort_values().diff() == 1).mean() > 0.9)
+    return bool((np.diff(np.sort(values.to_numpy())) == 1).sum() > 0.9 * len(values))
 
 
-def _gives_away(values: pd.Series, y: pd.Series, is_classification: bool) -> bool:
-    values, y = values.reset_index(drop=True), y.reset_index(drop=True)
-    if 5 * values.nunique() <= len(values) and (y.groupby(values).nunique() == 1).all():
+def _gives_away(codes: Indices, labels: Indices, is_category: bool, is_classification: bool) -> bool:
+    """Return whether a feature settles the label. Both are coded from 0, and numbers in their order."""
+    n_values, n_labels = codes.max() + 1, labels.max() + 1
+    if 5 * n_values <= len(codes) and len(pd.unique(codes * n_labels + labels)) == n_values:
         return True
-    if values.dtype == object:
+    if is_category:
         return False
     if not is_classification:
-        return bool(abs(values.rank().corr(y.rank())) > 0.99)
-    ranges = values.groupby(y).agg(["min", "max"]).sort_values("min")
-    return bool((ranges["max"].to_numpy()[:-1] < ranges["min"].to_numpy()[1:]).all())
+        return bool(abs(np.corrcoef(_ranks(codes), _ranks(labels))[0, 1]) > 0.99)
+    lowest, highest = np.full(n_labels, n_values), np.zeros(n_labels, dtype=codes.dtype)
+    np.minimum.at(lowest, labels, codes)
+    np.maximum.at(highest, labels, codes)
+    order = np.argsort(lowest)
+    return bool((highest[order][:-1] < lowest[order][1:]).all())
+
+
+def _ranks(codes: Indices) -> Floats:
+    """Return the rank of each code, with ties at their mean."""
+    counts = np.bincount(codes)
+    return np.asarray((np.cumsum(counts) - counts / 2)[codes])
