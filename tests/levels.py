@@ -49,6 +49,39 @@ class MeanLoss(wk.rules.Level):
         return -memory["total"] / memory["count"]
 
 
+@attrs.frozen
+class RecentLoss(wk.rules.Level):
+    """The manual's level with a memory."""
+
+    decay: float = 0.9
+
+    def remember(self, round, memory):
+        loss = round.member.loss
+        return loss if memory is None else self.decay * memory + (1 - self.decay) * loss
+
+    def log_level(self, round, memory):
+        return -memory
+
+
+@attrs.frozen
+class KeepEasy(wk.rules.Level):
+    """Leave out the quarter of the rows with the largest loss."""
+
+    def log_level(self, round, memory):
+        loss = round.member.log_loss
+        return wk.core.to_log(loss <= np.quantile(loss, 0.75))
+
+
+@attrs.frozen
+class Temper(wk.rules.Constraint):
+    """The manual's constraint."""
+
+    power: float = 0.8
+
+    def project(self, log_weights, round):
+        return self.power * log_weights
+
+
 def watching(read, kind=Stated):
     """Return a scheme that moves nothing, and the list of what `read` returned for each round."""
     seen = []

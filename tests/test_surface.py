@@ -17,6 +17,8 @@ MODULES = """core rules parts schemes learners registry estimators model_selecti
 # Only weightkit builds these, so their constructors may change.
 HANDED_OUT = """Audit Bound Bounds Component Domains Failure Fit FitRequest Gap LossRatio MemberOutputs Round
     Sample MultiTaskStudy ShiftMap Study Trained TransferReport Verdict"""
+# Each has its step in docs/changelog.md.
+RETIRED = {"weightkit.rules.TargetUpweight.log_factor"}
 
 
 def call(function):
@@ -105,7 +107,7 @@ def test_the_surface_is_a_compatible_superset_of_each_released_one(pinned):
     broken = [
         f"{name}{released} is now {today.get(name, 'missing')}"
         for name, released in map(split, pinned.read_text("utf-8").splitlines())
-        if name not in today or not accepts_every_call(today[name], released)
+        if name not in RETIRED and (name not in today or not accepts_every_call(today[name], released))
     ]
     assert broken == []
 

@@ -27,6 +27,7 @@ _VERSION_KEY = "_weightkit_state_version"  # Absent in version 1.
 _PICKLED_RECORD = "weightkit.studies.running.storage:PickledRecord"
 
 MOVED: dict[str, dict[str, str]] = {
+    "weightkit.core.level": {"_State": "weightkit.core.level:LevelState"},
     "weightkit.core.plain": {"OneClass": "weightkit.engine.adapter.classes:OneClass"},
     "weightkit.estimators.auto.readings": {"Readings": "weightkit.estimators.auto.calibration:Sharpening"},
     "weightkit.estimators.residual.features": {

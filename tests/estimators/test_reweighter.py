@@ -171,8 +171,11 @@ class Tensor:
     dtype = "float64"
     detach = cpu = lambda self: self
 
+    def __init__(self, values=P):
+        self._values = values
+
     def numpy(self):
-        return P
+        return self._values
 
 
 @pytest.mark.parametrize(
@@ -194,6 +197,40 @@ def test_the_features_may_be_anything_if_no_rule_fits(X):
     loop.update(P)
     plain.update(P)
     assert_array_equal(loop.weights, plain.weights)
+
+
+@pytest.mark.parametrize("name", ["sample_domain", "groups", "time", "sample_weight", "side", "classes"])
+def test_any_argument_may_be_a_tensor(name):
+    values = {"sample_domain": DATA.domain, "classes": np.array([1, 0])}.get(name, np.arange(N) % 7 + 1)
+    level = Stated(lambda round: round.out_of_fold("source").loss + round.sample.side.get("age", 0))
+    weights = []
+    for column in (Tensor(values), values):
+        arguments = {"sample_domain": DATA.domain, name: {"age": column} if name == "side" else column}
+        loop = wk.Reweighter(wk.Scheme([level]), DATA.X, DATA.y, n_rounds=1, random_state=0, **arguments)
+        loop.update(P)
+        weights.append(loop.weights)
+    assert_array_equal(*weights)
+
+
+@pytest.mark.parametrize("classes", [["valid", "fraud", "unsure"], ["unsure", "valid", "spare", "fraud"]])
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_the_columns_are_in_the_order_of_the_given_classes(classes, as_frame):
+    y = ["valid", "fraud", "unsure", "valid"]
+    outputs = np.random.default_rng(0).dirichlet(np.ones(len(classes)), size=4)
+    of_label = outputs[np.arange(4), [classes.index(label) for label in y]]
+    scheme = wk.Scheme([Stated(lambda round: -round.member.log_loss)])
+    loop = wk.Reweighter(scheme, None, y, classes=classes, n_rounds=1)
+    loop.update(pd.DataFrame(outputs, columns=classes)[sorted(classes)] if as_frame else outputs)
+    assert loop.classes.tolist() == classes
+    assert_allclose(loop.weights, of_label / of_label.mean())
+
+
+@pytest.mark.parametrize(
+    ("classes", "message"), [([1, 0, 1], "twice"), ([1, 2], "y holds 0, which is not in")]
+)
+def test_classes_that_cannot_name_the_columns_are_refused(classes, message):
+    with pytest.raises(DataError, match=message):
+        reweighter(classes=classes)
 
 
 def test_the_model_may_know_a_class_that_no_row_has():

@@ -119,16 +119,6 @@ def test_a_floored_row_is_as_if_absent_though_a_factor_keeps_raising_it():
     assert weights[:, ~kept].max() < 1e-100
 
 
-def test_what_a_clip_has_cut_stays_cut():
-    level = Stated(lambda round: np.log([13 if round.index == 0 else 1, 1, 1, 1]))
-    loop = wk.Reweighter(wk.Scheme([level, rules.Clip(0.5, exact=True)]), None, [0, 1, 0, 1], n_rounds=2)
-    ratios = []
-    for _ in range(2):
-        loop.update(np.full((4, 2), 0.5))
-        ratios.append(loop.weights[0] / loop.weights[1])
-    assert_allclose(ratios, [3, 3 / 13])
-
-
 @attrs.frozen
 class Remembering(Stated):
     def remember(self, round, memory):

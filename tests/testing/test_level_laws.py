@@ -178,6 +178,29 @@ def test_a_broken_level_is_caught_by_its_law_alone(law, name):
     assert broken_laws(BROKEN[law][name]) == [law]
 
 
+@attrs.frozen
+class Halfway:
+    """Move the weights only half way from where the round started."""
+
+    def start(self, sample):
+        return None
+
+    def update(self, log_weights, round, state):
+        return (log_weights + round.log_weights) / 2, state
+
+
+@attrs.frozen
+class HalfwayConstraint(wk.rules.Constraint):
+    def project(self, log_weights, round):
+        return (log_weights + round.log_weights) / 2
+
+
+def test_a_scheme_in_which_a_rule_keeps_a_past_level_is_caught_and_the_cure_works():
+    with pytest.raises(AssertionError, match=r"breaks the law 'no_past'.*Subclass Constraint"):
+        check_scheme(wk.Scheme([SelfPaced(), Halfway()]))
+    check_scheme(wk.Scheme([SelfPaced(), HalfwayConstraint()]))
+
+
 def test_a_column_that_is_supplied_must_still_be_declared():
     assert broken_laws(BROKEN["needs"]["declares nothing"], side={"age": [1, 2]}) == ["needs"]
 

@@ -12,7 +12,7 @@ import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weightkit.core.arrays import Floats
+from weightkit.core.arrays import Floats, Mask
 from weightkit.core.errors import WeightError
 from weightkit.core.rule import RowRule, is_idle, scaled_logs
 
@@ -23,21 +23,31 @@ _FLOOR = -1000.0
 """Low enough that the weight rounds to 0, and high enough that a log-weight keeps 12 decimals."""
 
 
-class _State(NamedTuple):
+class LevelState(NamedTuple):
+    """A level's memory, and the log-level that is in force: at most 0, and floored."""
+
     memory: Any
     applied: Floats
+
+    @property
+    def left_out(self) -> Mask:
+        """The rows that the level gives no weight."""
+        return self.applied <= _FLOOR
+
+    def withdrawn(self) -> LevelState:
+        """Return the state of a level that keeps its memory, but has nothing to say in this round."""
+        return LevelState(self.memory, np.zeros(len(self.applied)))
 
 
 @attrs.frozen
 class Level(RowRule):
     """A rule that states the multiplier that each row should have now: write `log_level`.
 
-    Each round applies only the change since the last one. So the effect does not grow with the number of
-    rounds, and the other rules keep theirs. That includes a clip: what it has cut stays cut when the level
-    falls again. To bound a level without that, use ``np.minimum`` in `log_level`.
+    A level has no past. Each round multiplies it afresh into the weights that the factors and constraints
+    carry, so its effect does not grow with the rounds, and a constraint after it bends only today's level.
 
-    A level of ``-inf`` is floored, at 1,000 below the highest. The row's weight rounds to 0, and comes back
-    when its level does. If every row is at ``-inf``, none is preferred.
+    A level of ``-inf`` is floored, at 1,000 below the highest. The row's weight rounds to 0, it collects no
+    factor's term, and it comes back when its level does. If every row is at ``-inf``, none is preferred.
 
     Parameters
     ----------
@@ -49,8 +59,9 @@ class Level(RowRule):
     Attributes
     ----------
     fixed : bool
-        Class attribute: the level is the same in every round. It is then computed once, and applied before
-        the first round. It may use `Round.fit` and `Round.out_of_fold`, but there is no member yet.
+        Class attribute: the level is the same in every round. It is then computed once, holds from the
+        first round, and comes before the other rules. It may use `Round.fit` and `Round.out_of_fold`, but
+        there is no member yet.
     needs, principle, waiver, tasks
         The class attributes of `Factor`.
 
@@ -84,29 +95,40 @@ class Level(RowRule):
     def precedes_rounds(self) -> bool:
         return self.fixed
 
-    def update(self, log_weights: Floats, round: Round, state: _State | None) -> tuple[Floats, _State | None]:
-        if is_idle(self, round.sample) or (self.fixed and state is not None):
+    def update(
+        self, log_weights: Floats, round: Round, state: LevelState | None
+    ) -> tuple[Floats, LevelState | None]:
+        """Swap the last level for the new one. The engine keeps levels apart, and uses `restated` instead."""
+        next_state = restated(self, round, state)
+        if next_state is None or next_state is state:
             return log_weights, state
-        memory = self.remember(round, copy.deepcopy(self.memory_in(state)))
-        logs = self.log_level(round, memory)
-        if getattr(logs, "dtype", None) == np.bool_:
-            raise WeightError(
-                f"{round.blame(self)} returned a mask, where a logarithm is due. To keep those rows and "
-                "leave out the others, return weightkit.core.to_log(mask)."
-            )
-        level = _floored(scaled_logs(self, logs, round))
-        change = level if state is None else level - state.applied
-        return log_weights + change, _State(memory, level)
+        if state is None:
+            return log_weights + next_state.applied, next_state
+        return log_weights + (next_state.applied - state.applied), next_state
 
-    def memory_in(self, state: _State | None) -> Any:
+    def memory_in(self, state: LevelState | None) -> Any:
         return None if state is None else state.memory
 
-    def is_at_rest(self, state: _State | None, next_state: _State | None) -> bool:
+    def is_at_rest(self, state: LevelState | None, next_state: LevelState | None) -> bool:
         before, after = self.memory_in(state), self.memory_in(next_state)
         try:
             return before is after or bool(joblib.hash(before) == joblib.hash(after))
         except (PicklingError, TypeError):
             return False  # A memory that cannot be compared may have moved.
+
+
+def restated(level: Level, round: Round, state: LevelState | None) -> LevelState | None:
+    """Return the level's state after this round. It stays None for a level that has no rows to act on."""
+    if is_idle(level, round.sample) or (level.fixed and state is not None):
+        return state
+    memory = level.remember(round, copy.deepcopy(level.memory_in(state)))
+    logs = level.log_level(round, memory)
+    if getattr(logs, "dtype", None) == np.bool_:
+        raise WeightError(
+            f"{round.blame(level)} returned a mask, where a logarithm is due. To keep those rows and "
+            "leave out the others, return weightkit.core.to_log(mask)."
+        )
+    return LevelState(memory, _floored(scaled_logs(level, logs, round)))
 
 
 def _floored(log_level: Floats) -> Floats:

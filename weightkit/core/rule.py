@@ -82,7 +82,7 @@ class Factor(RowRule):
     """A rule that adds a term to each row's log-weight in every round: write `log_factor`.
 
     The terms pile up over the rounds; for a multiplier that does not, see `Level`. A factor cannot see the
-    running weights, so factors commute.
+    running weights, so factors commute. A row that a level has left out collects no term meanwhile.
 
     Parameters
     ----------
@@ -127,6 +127,10 @@ class Factor(RowRule):
 @attrs.frozen
 class Constraint(_Base):
     """A rule that reshapes the running weights: write `project`. Its place in the scheme matters.
+
+    Beside a level it is applied to two sets of weights: those that are trained on, and those without any
+    level, which the next round builds on. The round's `weights` and auxiliary fits then hold no earlier
+    round's level, so what it does today cannot depend on one.
 
     It has the class attributes `needs`, `principle`, `waiver` and `tasks` of `Factor`.
     """

@@ -77,7 +77,7 @@ def opening_step(
 def round_step(scheme: Scheme, round: Round, last: Step, *, is_first: bool) -> Step:
     """Return the step after `last`. The first round's also accounts for the rules that preceded it."""
     _ = round.vote  # Fits the member first, so that its failure is not blamed on a rule.
-    step = apply_rules(_rules(scheme, opening=False), round, last.states)
+    step = apply_rules(_rules(scheme, opening=False), round, last.states, last.past)
     earlier = last.moved if is_first else {}
     return attrs.evolve(step, moved=dict.fromkeys(scheme.rules, 0.0) | earlier | step.moved)
 

@@ -30,16 +30,17 @@ from weightkit.engine.fitter import Fitter
 from weightkit.engine.history import Recorder, watched_rows
 from weightkit.engine.loop import opening_step, round_step
 from weightkit.engine.step import Step
+from weightkit.estimators.given_outputs import column_order, read_outputs, without_tensors
+from weightkit.estimators.old_reweighters import with_levels_apart
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
+from weightkit.migrations import VersionedState
 from weightkit.scheme import Scheme, describe
 from weightkit.utils.limits import MAX_LOOP_CLASSES, MAX_LOOP_ROUNDS
 from weightkit.utils.task import guess_task, task_by_dtype
 from weightkit.utils.validation import read_sample
 
-_SUM_TOLERANCE = 0.02  # Probabilities in half precision miss 1 by up to 0.01.
 
-
-class Reweighter:
+class Reweighter(VersionedState):
     """Weights for your own training loop: train on `weights`, then hand the model's outputs to `update`.
 
     An epoch is a round, and your model is its member. The scheme's `stop` and `combiner` play no part.
@@ -60,7 +61,7 @@ class Reweighter:
     task : {"classification", "regression"}, optional
         By default fractions, and more than two whole numbers stored as floats, are a regression.
     classes : array-like, optional
-        All the classes of your model, if `y` lacks some or has them only on rows of weight 0.
+        All the classes of your model, in the order of its columns. By default, the sorted labels of `y`.
     estimator : estimator or str, optional
         The learner behind ``round.fit`` and ``round.out_of_fold``: by default logistic or ridge regression.
     shrinkage : float above 0
@@ -70,7 +71,7 @@ class Reweighter:
     Attributes
     ----------
     classes : ndarray or None
-        The sorted labels, which is the order of the columns that `update` takes; None in a regression.
+        The class of each column that `update` takes; None in a regression.
 
     Examples
     --------
@@ -104,8 +105,7 @@ class Reweighter:
         check_number("shrinkage", shrinkage, above=0)
         if task not in (None, "classification", "regression"):
             raise SchemeError(f"task must be 'classification', 'regression' or None; got {task!r}.")
-        X = _without_tensor(X)
-        y = _without_tensor(y)
+        X, y, classes = map(without_tensors, (X, y, classes))
         task = task or (guess_task(y, if_whole=task_by_dtype(y)) if classes is None else "classification")
         self.scheme = _for_given_members(resolve_scheme(scheme))
         self.scheme.check_task(task)
@@ -114,17 +114,17 @@ class Reweighter:
         sample, self._present = read_sample(
             X if is_table else np.empty((len(np.atleast_1d(y)), 0)),
             y,
-            _without_tensor(sample_weight),
-            sample_domain,
-            groups,
-            time=time,
-            side=side,
+            without_tensors(sample_weight),
+            without_tensors(sample_domain),
+            without_tensors(groups),
+            time=without_tensors(time),
+            side=without_tensors(side),
             task=task,
             target_domain=target_domain,
             max_classes=MAX_LOOP_CLASSES,
             known_classes=classes,
         )
-        self.classes = sample.classes
+        self.classes = column_order(classes, sample)
         learner = resolve_learner(estimator, task)
         check_learner_task(learner, task)
         self._fitter = _GivenMember(learner, sample)
@@ -162,7 +162,7 @@ class Reweighter:
         if index == self.n_rounds:
             raise SchemeError(f"All {self.n_rounds} rounds have had their update. Plan more with n_rounds.")
         sample = self._fitter.sample
-        outputs = _read_outputs(outputs, sample)
+        outputs = read_outputs(outputs, sample, self.classes)
         # Copies, since a rule that fails may already have changed its state or the warm starts.
         last = attrs.evolve(self._step, states=copy.deepcopy(self._step.states))
         fitter = copy.copy(self._fitter)
@@ -185,6 +185,17 @@ class Reweighter:
         fitter.member = None
         self._fitter = fitter
         self._step = step
+
+    def _upgrade(self, state: dict[str, Any], version: int) -> None:
+        if version == 3:
+            state["_step"] = with_levels_apart(
+                state["_step"],
+                state["scheme"],
+                state["_fitter"],
+                state["_recorder"].history,
+                state["_seed"],
+                state["n_rounds"],
+            )
 
 
 class _GivenMember(Fitter):
@@ -226,61 +237,3 @@ def _for_given_members(scheme: Scheme) -> Scheme:
         )
     loss = parts.NaturalLoss() if scheme.loss == usual.loss else scheme.loss
     return attrs.evolve(scheme, loss=loss, combiner=parts.LastMember())
-
-
-def _read_outputs(outputs: Any, sample: Sample) -> Floats:
-    """Return the checked outputs of the sample's rows."""
-    values = _shaped(outputs, sample)
-    if sample.present is not None:
-        values = values[sample.present]
-    lowest = values.min()
-    highest = values.max()
-    if not np.isfinite([lowest, highest]).all():
-        is_finite = np.isfinite(values.reshape(len(values), -1)).all(axis=1)
-        invalid = sample.for_every_row(np.where(is_finite, 0.0, 1.0))
-        raise DataError(
-            f"The outputs are NaN or infinite for {invalid.sum():.0f} rows, first for row "
-            f"{invalid.argmax()}. If the model has diverged, lower its learning rate."
-        )
-    if sample.classes is None:
-        return values
-    totals = values @ np.ones(len(sample.classes))
-    if lowest < 0 or totals.min() < 1 - _SUM_TOLERANCE or totals.max() > 1 + _SUM_TOLERANCE:
-        raise DataError(
-            "The outputs are not probabilities, which lie between 0 and 1 and sum to 1 in each row. "
-            "If they are logits or log-probabilities, apply a softmax first."
-        )
-    return values if highest <= 1 else values.clip(max=1)
-
-
-def _shaped(outputs: Any, sample: Sample) -> Floats:
-    """Return the outputs as an array with a number, or a probability per class, for every given row."""
-    classes = [] if sample.classes is None else sample.classes.tolist()
-    if isinstance(outputs, pd.DataFrame) and classes and set(outputs.columns) == set(classes):
-        outputs = outputs.iloc[:, [outputs.columns.tolist().index(label) for label in classes]]
-    n_rows = sample.n_rows if sample.present is None else len(sample.present)
-    shape = (n_rows, len(classes)) if classes else (n_rows,)
-    each = f"the probability of each class, {classes!r:.60}," if classes else "one number"
-    cure = f"Pass {each} for every row: shape {shape}."
-    try:
-        values = np.asarray(_without_tensor(outputs), dtype=np.float64)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise DataError(f"The outputs are not an array of numbers ({error}). {cure}") from None
-    is_one_column = values.shape in ((n_rows,), (n_rows, 1))
-    if values.shape == shape or (is_one_column and not classes):
-        return values.reshape(shape)
-    if is_one_column and len(classes) == 2:
-        cure += f" If p is the probability of {classes[1]!r}, that is np.column_stack([1 - p, p])."
-    elif is_one_column:
-        cure += " If y holds quantities and not classes, pass task='regression'."
-    elif classes and values.ndim == 2 and values.shape[1] > len(classes):
-        cure += " If your model has classes that y lacks, list them all in classes=."
-    raise DataError(f"The outputs have shape {values.shape}. {cure}")
-
-
-def _without_tensor(values: Any) -> Any:
-    """Return a PyTorch tensor as an array, and anything else as it is."""
-    if not hasattr(type(values), "detach"):
-        return values
-    tensor = values.detach().cpu()
-    return (tensor.float() if "bfloat" in str(tensor.dtype) else tensor).numpy()  # NumPy has no such type.

@@ -32,7 +32,10 @@ class Clip(Constraint):
 
     def project(self, log_weights: Floats, round: Round) -> Floats:
         cap = 1 / math.sqrt(round.sample.size("target")) if self.cap is None else self.cap
-        if (to_weights(log_weights) <= cap * round.sample.mass).all():
+        is_far_below = log_weights.max() < math.log(
+            cap * round.sample.mass.min()
+        )  # Spares most rounds an exp.
+        if is_far_below or (to_weights(log_weights) <= cap * round.sample.mass).all():
             return log_weights
         normalised = normalise(log_weights)
         log_caps = math.log(cap) + np.log(round.sample.mass)

@@ -12,6 +12,7 @@ from weightkit.core import (
     Factor,
     Floats,
     Indices,
+    Level,
     Principle,
     Round,
     log_total,
@@ -69,22 +70,22 @@ class TargetPreference(Factor):
 
 
 @attrs.frozen
-class TargetUpweight(Factor):
-    """Raise every target row once, in the first round, so that it counts as several source rows.
+class TargetUpweight(Level):
+    """Let every target row count as several source rows, from the first round on.
 
     Parameters
     ----------
     weight : float, at least 1
-        The term on target rows is ``ln(weight)``.
+        The multiplier of a target row.
     """
 
     principle: ClassVar[Principle] = "target"
+    fixed: ClassVar[bool] = True
 
     weight: float = attrs.field(default=4.0, validator=number(low=1))
 
-    def log_factor(self, round: Round) -> Floats:
-        term = math.log(self.weight) if round.index == 0 else 0.0
-        return np.where(round.sample.rows("target"), term, 0.0)
+    def log_level(self, round: Round, memory: None) -> Floats:
+        return np.where(round.sample.rows("target"), math.log(self.weight), 0.0)
 
 
 @attrs.frozen
@@ -196,7 +197,8 @@ class TargetSchedule(Constraint):
 class HoldShares(Constraint):
     """Give the source and the target back the shares that they began the round with.
 
-    Earlier rules then only move weight within each of the two. It claims no principle.
+    Earlier rules then only move weight within each of the two. Of the levels, only the fixed ones count
+    towards those shares. It claims no principle.
     """
 
     def project(self, log_weights: Floats, round: Round) -> Floats:

@@ -114,8 +114,8 @@ def check_learner(learner: Learner, *, skip: Skip = None) -> None:
 def check_scheme(scheme: Scheme, *, side: Pools = None, skip: Skip = None) -> None:
     """Check each rule and part that is not built in, then assert that the scheme obeys the laws as a whole.
 
-    Those are ``valid_output``, ``untouched``, ``deterministic``, ``row_order``, ``pickle`` and
-    ``scheme_file``. `side` and `skip` are as in `check_rule`.
+    Those are ``valid_output``, ``untouched``, ``deterministic``, ``row_order``, ``pickle``,
+    ``scheme_file`` and ``no_past``. `side` and `skip` are as in `check_rule`.
 
     Examples
     --------

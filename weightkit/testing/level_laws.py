@@ -116,7 +116,7 @@ class LevelChecker(RuleChecker):
 
     def _spreads_on_one_member(self, case: Case) -> list[float]:
         """Repeat one round on the weights that the level leaves, and return each range of its effect."""
-        scheme = attrs.evolve(self.scheme(self.subject, case), trainer=_FitsOnce())
+        scheme = attrs.evolve(self.scheme(self.subject, case), trainer=FitsOnce())
         fitter = Fitter(case.learner(), case.sample())
         log_weights, state, spreads = case.log_weights, None, []
         for _ in range(_REPEATS):
@@ -139,7 +139,7 @@ class LevelChecker(RuleChecker):
 
 
 @attrs.frozen(eq=False)
-class _FitsOnce:
+class FitsOnce:
     """A trainer that gives the same rows the same model, whatever their weights."""
 
     _trained: dict[bytes, Trained] = attrs.field(factory=dict)

@@ -1,0 +1,54 @@
+"""A round as a constraint sees it while a level is in force."""
+
+from typing import Any
+
+from weightkit.core.arrays import Floats, read_only
+from weightkit.core.fit import Fit
+from weightkit.core.round import Round, member_role
+from weightkit.core.rule import Factor
+from weightkit.core.sample import Rows
+
+_FOLLOW_FROM_THE_WEIGHTS = ("weights", "active", "_holds_weight")
+
+
+class RestartedRound(Round):
+    """The same round, with its member and its terms, as if it had started from other weights.
+
+    `weights`, `mean` and the auxiliary fits follow those weights.
+    """
+
+    _real: Round
+
+    def __init__(self, round: Round, log_weights: Floats) -> None:
+        shared = {name: value for name, value in vars(round).items() if name not in _FOLLOW_FROM_THE_WEIGHTS}
+        vars(self).update(shared, log_weights=read_only(log_weights), _fits={}, _real=round)
+
+    @property
+    def index(self) -> int:
+        return self._real.index
+
+    @property
+    def member(self) -> Fit:
+        return self._real.member
+
+    @property
+    def ensemble(self) -> Fit:
+        return self._real.ensemble
+
+    @property
+    def error(self) -> float:
+        return self._real.error
+
+    @property
+    def vote(self) -> float:
+        return self._real.vote
+
+    def term_of(self, factor: Factor) -> Floats:
+        return self._real.term_of(factor)
+
+    def _fit(self, rows: Rows, *, plain: bool = False, **others: Any) -> Fit:
+        keeps_share = others.get("target_share") is not None
+        role = self._role(self.sample.identify(rows)[1], plain=plain, keeps_share=keeps_share)
+        if role == member_role(self.sample):  # It is fitted once, on the weights that are trained on.
+            return self._real.fit(rows)
+        return super()._fit(rows, plain=plain, **others)
