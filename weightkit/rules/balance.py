@@ -32,10 +32,11 @@ class Clip(Constraint):
 
     def project(self, log_weights: Floats, round: Round) -> Floats:
         cap = 1 / math.sqrt(round.sample.size("target")) if self.cap is None else self.cap
-        is_far_below = log_weights.max() < math.log(
-            cap * round.sample.mass.min()
-        )  # Spares most rounds an exp.
-        if is_far_below or (to_weights(log_weights) <= cap * round.sample.mass).all():
+        # The weights' mean is at least their geometric mean. That bound spares most rounds an exponential.
+        log_largest = log_weights.max() - log_weights.mean() - math.log(len(log_weights))
+        if log_largest < math.log(cap) + math.log(round.sample.mass.min()):
+            return log_weights
+        if (to_weights(log_weights) <= cap * round.sample.mass).all():
             return log_weights
         normalised = normalise(log_weights)
         log_caps = math.log(cap) + np.log(round.sample.mass)
