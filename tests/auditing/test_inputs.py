@@ -90,8 +90,6 @@ def test_one_group_for_all_rows_is_as_good_as_none(plain):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"y": NAMES[Y], "checked": ["Yes ", *[None] * 199]}, "'Yes ' is spelt 'yes' among the first"),
-        ({"checked": ["1", *[None] * 199]}, "'1' is spelt 1 among the first"),
         ({"y": NAMES[Y]}, "is not spelt as the first labels are"),
         ({"y": NAMES[Y], "checked": first(np.array(["N", "Y"])[TRUTH], 40)}, "is not spelt as the first"),
         ({"checked": TRUTH[:40]}, "a missing value where a row was not checked"),
@@ -99,7 +97,7 @@ def test_one_group_for_all_rows_is_as_good_as_none(plain):
         ({"y": pd.Series(Y).mask(X.index == 50)}, "missing for 1 unchecked row, first for row 50"),
         ({"sample_domain": -Y}, "not both"),
         ({"task": "ranking"}, "task must be"),
-        ({"y": X["a"], "checked": ["n/a", *[None] * 199]}, "checked is 'n/a' in row 0"),
+        ({"y": X["a"], "checked": ["big", *[None] * 199]}, "checked holds 'big' in row 0"),
         ({"X": X[:5], "y": Y[:5], "checked": None}, "at least 10 first labels"),
     ],
 )
@@ -109,7 +107,7 @@ def test_bad_input_is_refused_with_its_cause(arguments, message):
 
 
 def test_a_likely_slip_in_a_check_is_pointed_out():
-    with pytest.warns(wk.TransferWarning, match="'yess' counts as a class of its own. Is it 'yes'"):
+    with pytest.warns(wk.TransferWarning, match="'yess' in row 0.* of its own. Did you mean 'yes'"):
         audit(y=NAMES[Y], checked=["yess", *NAMES[TRUTH[1:40]], *[None] * 160])
 
 

@@ -124,8 +124,7 @@ def test_no_output_replaces_a_file_that_is_needed(outputs):
 @pytest.mark.parametrize(
     ("cells", "flags", "cause"),
     [
-        ({"gold": {5: "Yes"}}, [], "row 5, column 'gold' holds 'Yes', which the first labels spell 'yes'"),
-        ({"gold": ["x"] * 20 + [""] * 60}, [], "row 2, column 'gold' holds 'x', and no value of the column"),
+        ({"gold": ["x"] * 20 + [""] * 60}, [], "row 2, column 'gold' holds 'x', which is a mark"),
         ({"classes": ("0", "1"), "gold": {7: "yes"}}, [], "row 7, column 'gold' holds 'yes', which is not a"),
         (
             {"item": np.arange(80) // 2, "size": 1, "noise": 2, "who": "bo", "gold": {2: "yes", 3: "no"}},
@@ -133,7 +132,7 @@ def test_no_output_replaces_a_file_that_is_needed(outputs):
             "Two checks disagree about one item: rows 2 and 3",
         ),
         ({"classes": ("0", "1"), "gold": {7: "TRUE"}}, [], "must be written as the first labels are"),
-        ({"gold": dict.fromkeys(range(22, 82), "-")}, [], "was not checked, pass --na gold=-"),
+        ({"gold": dict.fromkeys(range(22, 82), "open")}, [], "was not checked, pass --na gold=open"),
         ({}, ["--annotator", "gold"], "--annotator and --checked both name 'gold'"),
         ({}, ["--annotator", "who", "--group", "WHO"], "--group and --annotator both name 'who'"),
         ({}, ["--checked", "cheap"], "--checked and --label both name 'cheap'"),
@@ -158,9 +157,9 @@ def test_a_fit_needs_checked_and_unchecked_rows(cell, cause):
     assert cause in run("fit", "t.csv", *ROLES, "--out", "m.skops", code=1)
 
 
-def test_ticks_in_place_of_labels_are_noted():
+def test_ticks_in_place_of_labels_are_refused():
     save(("0", "1"), gold=["1"] * 20 + [""] * 60)
-    assert "as a tick would be" in str(read_table("t.csv", label="cheap", checked="gold"))
+    assert "as a tick would be" in run("audit", "t.csv", *ROLES, "--out", "o.csv", code=1)
     save(("0", "1"))
     assert "tick" not in str(read_table("t.csv", label="cheap", checked="gold"))
 

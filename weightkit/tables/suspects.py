@@ -17,7 +17,7 @@ from weightkit.tables.notation import split_unit
 from weightkit.tables.spreadsheets import may_be_serials
 
 ENOUGH_ROWS = 20
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key))$|[a-z]I[dD]$")
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key))$|[a-z]I[dD]$")
 _DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|day|time|timestamp|at|on|dob|born)($|[\W_]))|[a-z]Date$")
 _IN_THOUSANDS = re.compile(r"-?(0|[1-9]\d{0,2}(\.\d{3})?)")
 PADDED = re.compile(r"0\d+")
@@ -124,7 +124,7 @@ def second_spelling(names: pd.Series) -> str | None:
 
 
 def _is_row_number(values: pd.Series) -> bool:
-    if _ID_NAME.search(str(values.name)):
+    if ID_NAME.search(str(values.name)):
         return True
     return bool((np.diff(np.sort(values.to_numpy())) == 1).sum() > 0.9 * len(values))
 

@@ -11,7 +11,8 @@ import pandas as pd
 from weightkit.core import DataError, Labels, Task
 from weightkit.core.side import read_side
 from weightkit.tables.cells import Column
-from weightkit.tables.checks import CHECKED, UNCHECKED, check_items, read_checks
+from weightkit.tables.checked_files import cells_as_meant, check_items, read_checks, usable_features
+from weightkit.tables.checks import CHECKED, UNCHECKED
 from weightkit.tables.files import Layout, stored_categories
 from weightkit.tables.inference import MAX_NAMES, Inference, count_words
 from weightkit.tables.joining import read_cells
@@ -156,6 +157,7 @@ def read_table(
     given = {name: Column(name, "category") for name in stored}
     given |= _given_columns(written, roles, notation, role_of, source_schema, messages)
     cells = pd.DataFrame({name: notation.blank_missing(each) for name, each in written.items()}, dtype=object)
+    cells = cells_as_meant(cells, name_of, roles, messages)
     cells = _complete_rows(cells, written, name_of, roles, messages)
 
     columns: dict[str, Column] = {}
@@ -183,7 +185,8 @@ def read_table(
     label = str(by_role["label"].name)
     side_values = {wanted: values[name] for wanted, name in side.items()}
     if roles.targets_checks:
-        y, first, domains, task = read_checks(by_role, cells, roles, default_task, messages)
+        picked = side_values.get("picked")
+        y, first, domains, task = read_checks(by_role, cells, roles, default_task, messages, picked)
         target, side_values["first_label"] = CHECKED, first
     else:
         y, task = read_label(by_role["label"], cells[label], roles, default_task, messages.notes)
@@ -205,6 +208,7 @@ def read_table(
         for name in sorted(columns, key=fold)
         if name not in role_of and (values[name].notna().any() or columns[name].name in needed)
     ]
+    features = usable_features({name: values[name] for name in features}, roles, messages.notes)
     if not features:
         raise DataError("No column is left to learn from. Check --drop, --sep and the file.")
     if y.dtype != object and roles.above is None:
