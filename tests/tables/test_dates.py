@@ -3,6 +3,7 @@
 import datetime
 import time
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -80,3 +81,17 @@ def test_the_last_date_may_follow_times_with_a_zone(zone):
     with pytest.warns(UserWarning, match="a date far outside"):
         days = encoder.transform(pd.DataFrame({"end": ["9999-12-31 23:59:59", "2024-03-01"]}))[:, 0]
     assert days.tolist() == [pytest.approx(2932896.5, abs=0.5), encoder.transform(fitted)[0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("first", "last"), [(1950, 1982), (1935, 2005), (1995, 2005), (2024, 2024), (1945, 1960)]
+)
+def test_years_of_two_digits_lie_close_together(first, last):
+    years = np.linspace(first, last, 60).round().astype(int).tolist()
+    frame = FRAME.assign(born=[f"13/03/{year % 100:02}" for year in years])
+    table = read(frame)
+    assert table.X["born"].dt.year.tolist() == table.schema.transform(frame)["born"].dt.year.tolist() == years
+    assert f"{first} to {last}" in table.notes[0]
+    assert_array_equal(
+        TableEncoder().fit_transform(frame[["born"]]), TableEncoder().fit_transform(table.X[["born"]])
+    )

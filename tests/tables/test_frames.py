@@ -92,7 +92,7 @@ def test_a_frames_marks_are_found_where_only_one_reading_fits(form, marks):
         (pd.Categorical(written("${}")), "category", "amounts that seldom repeat"),
         (TIMES.dt.strftime("%Y-%m-%d %H:%M EST"), "text", "too many different values"),
         (["soon", *TIMES[1:].astype(str)], "date", "not a date"),
-        (BIRTHS.dt.strftime("%d-%b-%y"), "date", "years of two digits"),
+        ([f"1-Mar-{year}" for year in range(30, 60)], "date", "years of two digits.*2030 to 2059"),
     ],
 )
 def test_a_doubtful_reading_gets_one_warning(cells, held, message):
@@ -233,7 +233,7 @@ def test_pandas_output_changes_no_result(model, X):
 
 
 @both_ways
-@pytest.mark.parametrize("debit", ["({:.2f})", "$({:,.2f})", "({:.2f}) kr", "{:.2f}-", "–{:.2f}"])
+@pytest.mark.parametrize("debit", ["({:.2f})", "$({:,.2f})", "({:.2f}) kr", "{:.2f}-", "{:.3f}-", "–{:.2f}"])
 def test_a_debit_is_negative(later_values, debit):
     cells = np.where(FLAGS, written(debit), written("{:.2f}"))
     assert_array_equal(later_values(cells, cells).ravel(), np.where(FLAGS, -AMOUNTS, AMOUNTS))

@@ -1,5 +1,6 @@
 """A table reads alike before and after it has passed through a spreadsheet."""
 
+import datetime
 import re
 import zipfile
 
@@ -201,3 +202,16 @@ def test_files_that_each_write_a_code_in_their_own_way_share_it():
     assert table.X["code"].tolist() == ["007", "012"] * 60
     table = read(source=write(rows.assign(code=["007", "7"] * 30)), target_file=target)
     assert table.X["code"].tolist() == ["007", "7"] * 30 + ["7", "12"] * 30
+
+
+def test_times_and_dates_that_were_fitted_as_names_match_stored_ones():
+    frame = FRAME.assign(shift=["9:30", "17:00"] * 30, term=["2024-01-08", "2024-04-15"] * 30)
+    table = read(frame, categorical="term")
+    stored = frame.assign(
+        shift=[datetime.time(9, 30), datetime.time(17)] * 30, term=pd.to_datetime(frame["term"])
+    )
+    pd.testing.assert_frame_equal(table.schema.read(workbook(data=stored)), table.X)
+
+
+def test_full_width_digits_are_a_number():
+    assert read(with_cell(2, "income", "－１２．５")).X["income"][0] == -12.5

@@ -12,7 +12,9 @@ from weightkit.core import Floats
 from weightkit.tables.columns import as_cells, as_text
 
 SEVERAL_ZONES = "several"
+LAST_LIKELY_YEAR = 2040
 
+_LAST_SHORT_YEAR = 2068  # As in POSIX.
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     name[:length]: str(number) for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 9)
@@ -66,10 +68,21 @@ def year_last_formats(cells: Iterable[Any], day_first: bool) -> tuple[str, ...]:
     return tuple(sorted({found["sep"].join(fields) for found in map(_YEAR_LAST.fullmatch, texts) if found}))
 
 
-def has_short_year(cell: Any) -> bool:
-    """Return whether a date's year has two digits."""
-    found = _shape(cell) if isinstance(cell, str) and not _ISO.fullmatch(cell) else None
-    return found is not None and len(found["year"]) == 2
+def span_of_short_years(cells: Iterable[Any]) -> tuple[int, ...]:
+    """Return the first and the last year that the years of two digits among some dates stand for, if any.
+
+    They are taken to lie as close together as they can, so 50 to 82 is one run, and so is 95 to 05.
+    """
+    shapes = (_shape(cell) for cell in cells if isinstance(cell, str) and not _ISO.fullmatch(cell))
+    years = sorted({int(found["year"]) for found in shapes if found and len(found["year"]) == 2})
+    if not years:
+        return ()
+    gaps = np.diff(years, prepend=years[-1] - 100)
+    first = 2000 + years[gaps.argmax()]
+    last = first + 100 - int(gaps.max())
+    if first > LAST_LIKELY_YEAR or last > _LAST_SHORT_YEAR:
+        return first - 100, last - 100
+    return first, last
 
 
 def as_days(dates: pd.Series) -> Floats:
@@ -132,7 +145,7 @@ def _first_year(bounds: tuple[float, ...]) -> int:
     """Return the start of the century around some days. The years 1 and 9999 only stand for "none"."""
     years = [year for day in bounds if 1000 < (year := 1970 + day / 365.25) < 3000]
     if not years:
-        return 1969
+        return _LAST_SHORT_YEAR - 99
     return round(sum(years) / len(years)) - 50
 
 

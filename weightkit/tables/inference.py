@@ -21,10 +21,11 @@ from weightkit.tables.cells import (
 )
 from weightkit.tables.columns import Percentage, as_text
 from weightkit.tables.dates import (
+    LAST_LIKELY_YEAR,
     common_zone,
-    has_short_year,
     looks_like_date,
     parse_dates,
+    span_of_short_years,
     year_last_formats,
 )
 from weightkit.tables.drift import summarise
@@ -40,7 +41,6 @@ MAX_NAMES = 1000
 # Digits in any grouping, perhaps with a currency, a comparison or a short unit; but not 1st or 2nd.
 _MEANT_AS_NUMBER = re.compile(r"\W*\d[\d.,' ]*(?:[eE][-+]?\d+)?(?!st|nd|rd|th)[^\W\d]{0,3}\W*")
 _CONVERT_DATES = "Convert it with pandas.to_datetime, giving the format."
-_LAST_LIKELY_YEAR = 2040
 _CODE = re.compile(r"\d+([eE]\d+)?")
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Chinese characters.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -137,8 +137,13 @@ class Inference:
             self.messages.notes.append(f"{problem} Until then each date counts as a category.")
             return Column(name, "category")
         is_day_first = lead > 0 if lead else self.notation.day_first is not False
+        years = span_of_short_years(distinct)
         column = Column(
-            name, "date", date_formats=orders[0 if is_day_first else 1], zone=common_zone(distinct)
+            name,
+            "date",
+            date_formats=orders[0 if is_day_first else 1],
+            bounds=tuple((year - 1970) * 365.25 for year in years),  # They settle the century.
+            zone=common_zone(distinct),
         )
         dates = read_column(distinct, column, self.notation, Messages())
         if dates.hasnans and is_file and not self.strict_dates:
@@ -148,10 +153,10 @@ class Inference:
             )
             return Column(name, "category")
         # A frame's warning is kept for the case that is likely to be wrong.
-        if (is_file or dates.max().year > _LAST_LIKELY_YEAR) and any(map(has_short_year, distinct)):
+        if years and (is_file or years[-1] > LAST_LIKELY_YEAR):
             self.messages.notes.append(
                 f"Column {name!r} has years of two digits. They are taken to come last, and to lie from "
-                "1969 to 2068. If they do not, write them in full."
+                f"{years[0]} to {years[-1]}. If they do not, write them in full."
             )
         return column
 

@@ -1,5 +1,6 @@
 """Reading a later table's column as the fitted one was read, though another program may have written it."""
 
+import re
 from collections import Counter
 from itertools import compress
 from typing import Any
@@ -21,6 +22,8 @@ from weightkit.tables.dates import with_stored_dates, year_last_formats
 from weightkit.tables.messages import Messages, is_from_file
 from weightkit.tables.names import fold, unpadded
 from weightkit.tables.notation import MISSING, Notation, is_among
+
+_CLOCK = re.compile(r"0?(\d\d?:\d\d)(?::00)?")
 
 
 def read_later(given: pd.Series, column: Column, notation: Notation, messages: Messages) -> pd.Series:
@@ -95,8 +98,10 @@ def _fitted_names(distinct: list[Any], column: Column, notation: Notation) -> li
 
 
 def _spellings(name: str, decimal: str) -> list[str]:
-    """Return a category folded, and then also without the zeros of a number or the midnight of a date."""
+    """Return a category folded, and then also without the zeros that pad a number, a date or a time."""
     folded = fold(name) or name
+    if clock := _CLOCK.fullmatch(folded):
+        return [folded, clock[1]]
     return [folded, unpadded(folded.removesuffix(" 00:00:00"), decimal)]
 
 

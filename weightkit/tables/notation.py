@@ -32,8 +32,8 @@ _AMOUNT = re.compile(
     rf" ?(?(before)|(?P<after>{_CURRENCY}|%))"
 )
 # Accounts write a debit as (5), $(5) or 5.00-. Without the decimals, 2- may be a grade.
-_DEBIT = re.compile(r"([^\d(]*)\((.+)\)(\D*)|(.*\d[.,]\d\d)-")
-_PLAIN_SIGNS = str.maketrans("−–％’", "--%'")
+_DEBIT = re.compile(r"([^\d(]*)\((.+)\)(\D*)|(.*\d[.,]\d+)-")
+_PLAIN_SIGNS = str.maketrans("−–－％’．，０１２３４５６７８９", "---%'.,0123456789")
 
 
 @attrs.frozen
