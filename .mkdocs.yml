@@ -59,5 +59,6 @@ nav:
       - limits.md
       - glossary.md
       - datasets.md
+      - changelog.md
       - compatibility.md
       - contributing.md
