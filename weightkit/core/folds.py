@@ -1,7 +1,7 @@
 """Holding target rows out, so that no training row gives a test row away.
 
 A *unit* is a set of rows that are not independent of each other: a group, a row with its exact copies, or
-else one row. No unit is on both sides of a split.
+else one row. No unit is on both sides of a split. Only the `scored_rows` are ever tested on.
 """
 
 import heapq
@@ -17,6 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask
 from weightkit.core.errors import DataError
 from weightkit.core.sample import Sample
+from weightkit.core.side import Side
 
 Split: TypeAlias = tuple[Indices, Indices]
 """The row numbers of a training set and of a test set."""
@@ -31,10 +32,10 @@ def target_folds(sample: Sample, n_folds: int, seed: int, cv: Any = None) -> lis
     """
     if cv is not None:
         return custom_folds(sample, cv)
-    target = sample.indices("target")
+    require_random_checks(sample)
     if sample.time is not None:
-        return forward_folds(sample, target, n_folds)
-    n_folds = min(n_folds, count_units(sample))
+        return forward_folds(sample, scored_rows(sample), n_folds)
+    n_folds = min(n_folds, count_scored_units(sample))
     if n_folds < 2:
         return []
     return dealt_folds(sample, n_folds, np.random.default_rng(seed), stratify=True)
@@ -77,9 +78,7 @@ def fold_of_every_row(sample: Sample, rows: Indices, n_folds: int, seed: int) ->
     """
     units = sample.copies
     if sample.groups is not None:
-        groups = sample.groups + units.max() + 1
-        links = coo_matrix((np.ones(sample.n_rows), (units, groups)), shape=(groups.max() + 1,) * 2)
-        units = connected_components(links, directed=False)[1][units]
+        units = _joined(units, sample.groups)
     _, first_rows, units = np.unique(units, return_index=True, return_inverse=True)
     sizes = np.bincount(units[rows], minlength=len(first_rows))
     labels = np.zeros(len(first_rows), dtype=np.intp)  # The labels of other rows must not shape the folds.
@@ -155,7 +154,9 @@ def split_in_time(sample: Sample, target: Indices, start: float, end: float = np
     needs_training_rows = np.isin(sample.units[early], spanning).all()
     training_units = spanning[::2] if needs_training_rows else spanning[1::2]
     test = test[~np.isin(sample.units[test], training_units)]
-    train, test = split_off(sample, test, np.union1d(np.flatnonzero(~sample.domains.is_target), early))
+    is_usable = ~sample.domains.is_target | (sample.time < start)
+    is_usable[scored_rows(sample)] = False
+    train, test = split_off(sample, test, np.union1d(np.flatnonzero(is_usable), early))
     return (train, test) if len(test) and sample.domains.is_target[train].any() else None
 
 
@@ -167,19 +168,20 @@ def custom_folds(sample: Sample, cv: Any) -> list[Split]:
     """
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise DataError(f"cv must be a splitter or a list of (train, test) row numbers; got {cv!r:.60}.")
-    is_target = sample.domains.is_target
+    require_random_checks(sample)
+    is_target, is_scored = sample.domains.is_target, sample.rows(scored_rows(sample))
     holds_rows = not hasattr(cv, "split") or hasattr(cv, "test_fold") or hasattr(cv, "sample_domain")
     if holds_rows or all(is_target[test].all() for _, test in _splits_of_all_rows(sample, cv)):
         splits = list(_splits_of_all_rows(sample, cv))
     else:
-        rows = sample.indices("target")
+        rows = scored_rows(sample)
         if sample.time is not None:
             rows = rows[np.argsort(sample.time[rows], kind="stable")]
         splits = [
-            (np.union1d(np.flatnonzero(~is_target), rows[train]), rows[test])
+            (np.union1d(np.flatnonzero(~is_scored), rows[train]), rows[test])
             for train, test in _split(cv, sample.features(rows), sample, rows)
         ]
-    folds = [split_off(sample, np.sort(test[is_target[test]]), np.sort(train)) for train, test in splits]
+    folds = [split_off(sample, np.sort(test[is_scored[test]]), np.sort(train)) for train, test in splits]
     folds = [(train, test) for train, test in folds if len(test) and is_target[train].any()]
     if not folds:
         raise DataError(
@@ -206,6 +208,22 @@ def related_rows(sample: Sample, rows: Indices) -> Mask:
     return related
 
 
+def keep_items_whole(groups: Indices | None, side: Side) -> Indices | None:
+    """Return groups that hold all the rows of each item, if there is the side column ``item``."""
+    if "item" not in side:
+        return groups
+    codes, names = pd.factorize(side["item"])
+    items = np.where(codes < 0, len(names) - 1 + np.cumsum(codes < 0), codes)
+    return items if groups is None else _joined(groups, items)
+
+
+def _joined(codes: Indices, others: Indices) -> Indices:
+    """Return codes under which rows that share either of their two codes are together."""
+    others = others + codes.max() + 1
+    links = coo_matrix((np.ones(len(codes)), (codes, others)), shape=(others.max() + 1,) * 2)
+    return np.asarray(connected_components(links, directed=False)[1][codes], dtype=np.intp)
+
+
 def count_units(sample: Sample) -> int:
     """Return the number of independent units among the target rows."""
     return len(np.unique(sample.units[sample.domains.is_target]))
@@ -229,6 +247,44 @@ def read_picked(picked: Any) -> Labels:
     return np.array([*reasons, None], dtype=object)[codes]
 
 
+def scored_rows(sample: Sample) -> Indices:
+    """Return the target rows that can score a model: all, unless the side column ``picked`` tells them apart.
+
+    Rows that were checked for their doubt are harder than the rows to predict, so they are only trained on.
+    If any row is marked as random, the same goes for the rows that have no mark.
+    """
+    target = sample.indices("target")
+    if "picked" not in sample.side:
+        return target
+    reasons = read_picked(sample.side["picked"])[target]
+    if (reasons == "random").any():
+        return np.asarray(target[reasons == "random"])
+    return np.asarray(target[reasons != "doubt"])
+
+
+def count_scored_units(sample: Sample) -> int:
+    """Return the number of independent units among the `scored_rows`."""
+    return len(np.unique(sample.units[scored_rows(sample)]))
+
+
+def why_too_few_checks(sample: Sample, least: int = 2) -> str:
+    """Return the cause and the cure if ``picked`` leaves under `least` units to score on; else ``""``."""
+    n_checked, n_random = len(sample.indices("target")), len(scored_rows(sample))
+    if n_random == n_checked or count_scored_units(sample) >= least:
+        return ""
+    return (
+        f"Only rows that were checked at random can score a model, and 'picked' says that of {n_random} of "
+        f"the {n_checked} checked rows. It takes at least {least} independent ones, and a few dozen to say "
+        "much. Check some random rows, and mark them 'random'."
+    )
+
+
+def require_random_checks(sample: Sample) -> None:
+    """Refuse to hold rows out if too few were checked at random."""
+    if cause := why_too_few_checks(sample):
+        raise DataError(cause)
+
+
 def takes_groups(cv: Any) -> bool:
     """Tell whether a splitter should be given `groups`. Those of scikit-learn's that ignore them warn."""
     if not type(cv).__module__.startswith("sklearn."):
@@ -237,8 +293,8 @@ def takes_groups(cv: Any) -> bool:
 
 
 def _target_units(sample: Sample) -> tuple[Indices, Indices]:
-    """Return the target rows, and their units numbered from 0 in order of appearance."""
-    target = sample.indices("target")
+    """Return the scored target rows, and their units numbered from 0 in order of appearance."""
+    target = scored_rows(sample)
     return target, pd.factorize(sample.units[target])[0]
 
 

@@ -63,6 +63,7 @@ def evaluate(estimator: Learner, table: Table, seed: int) -> Evaluation:
         table.sample_domain,
         table.groups,
         time=table.time,
+        side=table.side,
         task=table.task,
         target_domain=table.target,
     )

@@ -14,6 +14,7 @@ from sklearn.utils.validation import column_or_1d
 from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, count_rows
 from weightkit.core.domains import read_domains
 from weightkit.core.errors import DataError
+from weightkit.core.folds import keep_items_whole
 from weightkit.core.sample import Sample, Task, read_mass
 from weightkit.core.side import read_side
 from weightkit.utils.limits import MAX_CLASSES, MAX_SOURCES
@@ -83,7 +84,9 @@ def read_sample(
     if not present[domains.is_target].any():
         raise DataError("No target rows: every one has a sample_weight of zero. Give some a positive weight.")
     groups, time = read_groups(groups, n_rows), read_time(time, domains.is_target & present)
-    sample = Sample(X, labels, domains, mass, None, groups, time, side=read_side(side, n_rows))
+    side = read_side(side, n_rows)
+    groups = keep_items_whole(groups, side)
+    sample = Sample(X, labels, domains, mass, None, groups, time, side=side)
     if not present.all():
         sample = attrs.evolve(sample.take(present), present=present)
     if task == "classification":

@@ -57,9 +57,16 @@ def test_counts_are_never_predicted_below_zero():
     assert linear(Data(X, counts - 1e-3, domain), n_folds=2).predict(3 * X).min() < -0.1
 
 
-def test_weights_that_sum_to_one_get_a_warning():
-    with pytest.warns(wk.TransferWarning, match="scale it to a mean near 1"):
-        linear(make(n_classes=0), sample_weight=np.full(105, 1 / 105), n_folds=2)
+def test_weights_that_sum_to_one_are_as_good_as_none():
+    data = make(n_classes=0)
+    weighted = linear(data, sample_weight=np.full(105, 1 / 105), n_folds=2)
+    np.testing.assert_allclose(weighted.predict(data.X), linear(data, n_folds=2).predict(data.X), atol=1e-6)
+
+
+def test_a_target_of_next_to_no_weight_gets_a_warning():
+    data = make(n_classes=0)
+    with pytest.warns(wk.TransferWarning, match="scale their sample_weight to a mean near 1"):
+        linear(data, sample_weight=np.where(data.domain < 0, 0.01, 1), n_folds=2)
 
 
 @pytest.mark.parametrize("kind", [wk.AutoTransferClassifier, wk.estimators.ResidualTransferClassifier])

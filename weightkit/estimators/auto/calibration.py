@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtri, softmax
 
 from weightkit.core import Floats, Mask, Sample, number, to_log
-from weightkit.core.folds import count_units
+from weightkit.core.folds import count_scored_units, scored_rows
 from weightkit.utils.metrics import as_outputs
 
 
@@ -30,11 +30,13 @@ class Sharpening:
         """Return the sharpening of a classifier that was trained on `sample` with these weights."""
         truth = as_outputs(sample)
         trained = np.log((weights @ truth).clip(min=1e-12))
-        if not sample.domains.source_names:
+        is_scored = sample.rows(scored_rows(sample))
+        if not sample.domains.source_names or not is_scored.any():
             return cls(trained, trained, sharpnesses)
-        is_target = sample.domains.is_target
-        source, target = (_frequencies(truth, sample, rows) for rows in (~is_target, is_target))
-        chi_square = count_units(sample) * ((target - source) ** 2 / source).sum()
+        source, target = (
+            _frequencies(truth, sample, rows) for rows in (~sample.domains.is_target, is_scored)
+        )
+        chi_square = count_scored_units(sample) * ((target - source) ** 2 / source).sum()
         kept = min(1.0, chdtri(len(source) - 1, 0.01) / max(chi_square, 1.0))
         return cls(trained, kept * trained + (1 - kept) * np.log(target), sharpnesses)
 

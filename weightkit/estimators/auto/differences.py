@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from weightkit.core import Floats, Mask, Sample
-from weightkit.core.folds import count_units
+from weightkit.core.folds import count_scored_units, scored_rows
 from weightkit.estimators.residual.estimators import is_table
 from weightkit.tables.columns import split_columns
 from weightkit.tables.frames import infer_column
@@ -21,12 +21,11 @@ _LEAST_EFFECT = 0.2  # In deviations of the column.
 
 def describe_differences(sample: Sample, seed: int) -> tuple[str, ...]:
     """Describe the label and the columns that differ most, of those that do at 5% after Bonferroni."""
-    if not sample.domains.source_names:
+    target = scored_rows(sample)
+    if not sample.domains.source_names or not len(target):
         return ()
     rng = np.random.default_rng(seed)
-    rows = np.concatenate(
-        [rng.permutation(sample.indices(side))[:_MAX_ROWS] for side in ("source", "target")]
-    )
+    rows = np.concatenate([rng.permutation(side)[:_MAX_ROWS] for side in (sample.indices("source"), target)])
     is_target, mass = sample.domains.is_target[rows], sample.mass[rows]
     label = pd.Series(sample.y[rows], dtype=None if sample.classes is None else "category")
     columns = {"The label": label}
@@ -36,7 +35,7 @@ def describe_differences(sample: Sample, seed: int) -> tuple[str, ...]:
             columns[repr(column.name) if isinstance(column.name, str) else f"Column {column.name}"] = column
     found = {name: list(_comparisons(column, is_target, mass)) for name, column in columns.items()}
     n_source = len(np.unique(sample.units[rows[~is_target]]))
-    error = np.sqrt(1 / min(count_units(sample), _MAX_ROWS) + 1 / n_source)
+    error = np.sqrt(1 / min(count_scored_units(sample), _MAX_ROWS) + 1 / n_source)
     threshold = max(_LEAST_EFFECT, error * stats.norm.isf(0.025 / max(sum(map(len, found.values())), 1)))
     largest = {name: max(each) for name, each in found.items() if each and max(each)[0] > threshold}
     ranked = sorted(largest, key=lambda name: (columns[name] is not label, -largest[name][0]))

@@ -24,7 +24,7 @@ from weightkit.core import (
     SchemeError,
     check_number,
 )
-from weightkit.core.folds import Split, held_out_folds, held_out_rows, target_folds
+from weightkit.core.folds import Split, held_out_folds, held_out_rows, target_folds, why_too_few_checks
 from weightkit.core.seeds import derive_seed, run_seed
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.assessment import Assessment
@@ -82,6 +82,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
     def fit_sample(self, sample: Sample) -> list[str]:
         """Score the candidates on held-out target rows, and average them."""
         self._check_parameters()
+        sample = _with_weights_in_rows(sample)
         seed = run_seed(self.random_state)
         candidates = CandidateSet(
             sample,
@@ -192,7 +193,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
         folds = []
         if candidates.has_doubted_checks:
             folds = _folds_of_all_rows(sample, seed) if sample.classes is None else []
-        elif not is_lone or sample.classes is None:
+        elif (not is_lone or sample.classes is None) and not why_too_few_checks(sample):
             folds = target_folds(sample, self.n_folds, derive_seed(seed, "folds"), self.cv)
         validation = CrossValidation(candidates, folds, n_jobs=self.n_jobs, verbose=self.verbose)
         if is_lone and validation.fits and validation.failures:
@@ -229,6 +230,15 @@ class _Automatic(LearnerMixin, TransferEstimator):
             state.update(estimator_candidates_={}, _importances=None, _errors=None)
 
 
+def _with_weights_in_rows(sample: Sample) -> Sample:
+    """Scale up weights that are small in every domain, such as shares that sum to 1. They count no rows."""
+    domain_codes = sample.domains.codes + 1
+    heaviest = (np.bincount(domain_codes, sample.mass) / np.bincount(domain_codes)).max()
+    if heaviest >= _LEAST_MEAN_WEIGHT:
+        return sample
+    return attrs.evolve(sample, mass=sample.mass / heaviest)
+
+
 def _held_out_errors(assessment: Assessment | None, floor: float) -> HeldOutErrors:
     if assessment is None:
         return HeldOutErrors(np.zeros(0), np.zeros(0))
@@ -262,10 +272,10 @@ def _warnings(failures: Mapping[str, Exception], sample: Sample, outputs: Floats
         by_cause.setdefault(str(error), []).append(repr(name))
     for cause, names in by_cause.items():
         yield f"Left out {', '.join(names)}, which could not be fitted: {cause}"
-    if min(sample.mass.mean(), sample.mass[sample.domains.is_target].mean()) < _LEAST_MEAN_WEIGHT:
+    if sample.mass[sample.domains.is_target].mean() < _LEAST_MEAN_WEIGHT:
         yield (
-            "A row of weight 1 counts as one row, and these weights are so small that little is learnt "
-            "from them. If you passed sample_weight, scale it to a mean near 1."
+            "The target rows weigh far less than the source's, so little is learnt from them. If that is not "
+            "meant, scale their sample_weight to a mean near 1."
         )
     labels = sample.y[sample.domains.is_target]
     spread = 0.5 if sample.classes is not None else np.ptp(labels)
@@ -287,6 +297,8 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
     With the side column ``first_label``, and optionally ``annotator``, models of the corrected labels join
     the default candidates, and stay whatever the verdict. If the target rows were checked because they were
     doubted, those models are the only ones, at their priors, with no verdict and no calibration.
+    The side column ``picked``, as in `audit`, says which were: then the random checks alone score the
+    candidates, and the others are only trained on.
 
     Parameters
     ----------

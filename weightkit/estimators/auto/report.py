@@ -52,11 +52,13 @@ class TransferReport(VersionedState):
         How the target rows differ from the source's beyond chance: the label, then the columns that differ
         most.
     n_independent : int
-        How many independent groups the target rows form; None in a report that version 0.1 stored.
+        How many independent groups the scored target rows form; None in a report that version 0.1 stored.
     n_overlapping : int
         How many source rows copy a target row or share its group.
     obstacle : str
         Why no verdict could be reached, if something other than noise stood in the way.
+    n_unscored : int
+        How many target rows were only trained on, because they were not checked at random.
     """
 
     verdict: Answer
@@ -71,6 +73,7 @@ class TransferReport(VersionedState):
     n_independent: int | None = None
     n_overlapping: int = 0
     obstacle: str = ""
+    n_unscored: int = 0
 
     def __repr__(self) -> str:
         return self._findings().as_text()
@@ -99,16 +102,17 @@ class TransferReport(VersionedState):
             return ["Cannot tell whether a source helps: there was none."]
         if self.obstacle:
             return [_NO_VERDICT, self.obstacle]
-        are_grouped = self.n_independent not in (None, self.n_target)
+        n_scored = self.n_target - self.n_unscored
+        are_grouped = self.n_independent not in (None, n_scored)
         groups = f" in {self.n_independent} independent groups" if are_grouped else ""
         if math.isnan(self.loss_ratio.estimate):
             return [
                 _NO_VERDICT,
                 f"That takes {MIN_UNITS} or more independent target rows (there are "
-                f"{self.n_target}{groups}), and imperfect fits both with the source and without it.",
+                f"{n_scored}{groups}), and imperfect fits both with the source and without it.",
             ]
         ratios = (
-            f"On {self.n_target} target rows{groups} held out in turn, the squared loss with the source "
+            f"On {n_scored} target rows{groups} held out in turn, the squared loss with the source "
             f"weighted at its best is {self.loss_ratio} that of target-only"
         )
         if not math.isnan(self.pooled_ratio.estimate):
@@ -127,6 +131,10 @@ class TransferReport(VersionedState):
             )
         if self.verdict == "hurts" and not any(self.source_weights.values()):
             sentences.append("The model therefore does without the source.")
+        if self.n_unscored:
+            sentences.append(
+                f"The {self.n_unscored} rows that were not checked at random were only trained on."
+            )
         if self.n_overlapping:
             sentences.append(
                 f"{self.n_overlapping} source rows copy a target row or share its group, and were held out "

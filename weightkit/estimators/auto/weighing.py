@@ -6,10 +6,11 @@ import attrs
 import numpy as np
 
 from weightkit.core import Floats
-from weightkit.core.folds import count_overlap, count_units
+from weightkit.core.folds import count_overlap, count_scored_units, scored_rows, why_too_few_checks
 from weightkit.estimators.auto.assessment import Assessment
 from weightkit.estimators.auto.candidates import CandidateSet
 from weightkit.estimators.auto.cross_validation import CrossValidation
+from weightkit.estimators.auto.defaults import MIN_UNITS
 from weightkit.estimators.auto.differences import describe_differences
 from weightkit.estimators.auto.report import SOURCE_MODEL, TransferReport
 from weightkit.estimators.auto.verdict import (
@@ -23,7 +24,7 @@ from weightkit.estimators.auto.verdict import (
 _DOUBTED_CHECKS = (
     "The checked rows were far more doubtful than the rest, so they are no random sample and cannot score a "
     "model. This one learns from every row's label as corrected by the model of wrong labels, which allows "
-    "for that. For a verdict, fit with only the rows that were checked at random as the target."
+    "for that. For a verdict, say in the side column 'picked' which rows were checked at random."
 )
 
 
@@ -70,6 +71,9 @@ class Weighing:
     def _blank_report(self) -> TransferReport:
         """Return a report of the rows alone, with no weights and no verdict yet."""
         sample = self._candidates.sample
+        obstacle = why_too_few_checks(sample, MIN_UNITS)
+        if not obstacle and self._candidates.has_doubted_checks:
+            obstacle = _DOUBTED_CHECKS
         return TransferReport(
             verdict="cannot tell",
             loss_ratio=LossRatio(),
@@ -79,9 +83,10 @@ class Weighing:
             target_weight=1.0,
             n_target=len(sample.indices("target")),
             differences=describe_differences(sample, self._seed),
-            n_independent=count_units(sample),
+            n_independent=count_scored_units(sample),
+            n_unscored=len(sample.indices("target")) - len(scored_rows(sample)),
             n_overlapping=count_overlap(sample),
-            obstacle=_DOUBTED_CHECKS if self._candidates.has_doubted_checks else "",
+            obstacle=obstacle,
         )
 
     def _with_weights(self, report: TransferReport) -> TransferReport:
@@ -106,7 +111,7 @@ class Weighing:
     def _with_verdict(self, report: TransferReport, assessment: Assessment) -> TransferReport:
         candidates, validation = self._candidates, self._validation
         fits, names = validation.passed.values(), candidates.sample.domains.source_names
-        if obstacle := missing_side(fits, validation.failures):
+        if obstacle := report.obstacle or missing_side(fits, validation.failures):
             return attrs.evolve(report, obstacle=obstacle)
         shares = np.array([report.source_weights[name] for name in names])
         pooled = validation.pooled if names else validation.passed.get(SOURCE_MODEL)

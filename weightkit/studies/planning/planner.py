@@ -139,7 +139,7 @@ def plan_task(
         target=str(sample.domains.target_name),
         sources=tuple(map(str, sample.domains.source_names)),
         n_target=len(data.target),
-        n_source=sample.n_rows - len(data.target),
+        n_source=len(sample.indices("source")),
         n_blocks=data.n_blocks,
         dependence=data.dependence(),
         methods=tuple(each.method for each in specs),
@@ -161,7 +161,7 @@ def _given_splits(cv: Any, dataset: Dataset, sample: Sample) -> list[Split]:
 def _sizes(n_labelled: float | Iterable[float] | None, data: TaskData) -> tuple[int, ...]:
     """Return the numbers of target rows to label, ascending; with the user's own splits, their mean."""
     if data.given:
-        return (round(np.mean([np.isin(data.target, train).sum() for train, _ in data.given])),)
+        return (max(round(np.mean([np.isin(data.target, train).sum() for train, _ in data.given])), 1),)
     if n_labelled is None:
         return (min(_DEFAULT_LABELS, len(data.target) // 2),)
     is_many = isinstance(n_labelled, Iterable) and not isinstance(n_labelled, str)

@@ -88,6 +88,8 @@ class Dependence:
         The source rows that are copies of target rows, or in a group with some.
     n_leaking : int
         The test rows, over all of the user's own splits, that have such a relative among the training rows.
+    n_unscored : int
+        The target rows that are only trained on, not being checked at random. `n_target` omits them.
     """
 
     split: Literal["random", "time", "given"] = "random"
@@ -95,6 +97,7 @@ class Dependence:
     n_units: int | None = None
     n_overlapping: int = 0
     n_leaking: int = 0
+    n_unscored: int = 0
 
 
 @attrs.frozen

@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import DataError, Features, Indices, Labels, Learner, Sample, Task, take_rows
-from weightkit.core.folds import Split, count_overlap, related_rows, split_off
+from weightkit.core.folds import (
+    Split,
+    count_overlap,
+    related_rows,
+    require_random_checks,
+    scored_rows,
+    split_off,
+)
 from weightkit.core.seeds import derive_seed
 from weightkit.datasets import Dataset
 from weightkit.engine.adapter import clone_learner, seed_learner
@@ -51,10 +58,10 @@ class TaskData:
     seed: int
     given: tuple[Split, ...] = ()
 
-    @property
+    @cached_property
     def target(self) -> Indices:
-        """The row numbers of the target."""
-        return self.sample.indices("target")
+        """The target rows that are labelled or tested on. Any other was picked for its doubt."""
+        return scored_rows(self.sample)
 
     @cached_property
     def units(self) -> Indices:
@@ -76,6 +83,7 @@ class TaskData:
         sample = self.sample
         drawn: Literal["random", "time"] = "random" if sample.time is None else "time"
         return Dependence(
+            n_unscored=len(sample.indices("target")) - len(self.target),
             split="given" if self.given else drawn,
             has_groups=sample.groups is not None,
             n_units=self.n_units if self.n_units < len(self.target) else None,
@@ -126,7 +134,10 @@ class TaskData:
             labelled, tested = self._deal(n_labelled, repeat)
         else:
             labelled, tested = self._slide(n_labelled, repeat, n_repeats)
-        usable = np.union1d(self.sample.indices("source"), self.target[labelled])
+        unscored = np.setdiff1d(self.sample.indices("target"), self.target)
+        if self.sample.time is not None:
+            unscored = unscored[self.sample.time[unscored] < self.sample.time[self.target[tested]].min()]
+        usable = np.sort(np.concatenate([self.sample.indices("source"), unscored, self.target[labelled]]))
         return split_off(self.sample, self.target[np.sort(tested)], usable)
 
     @cached_property
@@ -191,6 +202,7 @@ def read_dataset(dataset: Dataset, task: Task, target_domain: Hashable) -> tuple
         raise DataError("A study needs source rows, and there are none. Mark them in sample_domain.")
     if sample.domains.is_target.sum() < 2:
         raise DataError("A study needs two target rows at least: one to train on and one to test on.")
+    require_random_checks(sample)
     given = {
         name: one_per_row(name, values, sample.n_rows)
         for name, values in metadata.items()
@@ -211,6 +223,9 @@ def exact_splits(sample: Sample, splits: Iterable[Any]) -> list[Split]:
         for train, test in found
     ):
         raise DataError("cv must give splits that each train on some target rows, and test on others alone.")
+    is_scored = sample.rows(scored_rows(sample))
+    if not all(is_scored[test].all() for _, test in found):
+        raise DataError("cv tests on rows that 'picked' does not mark as random. Test on those alone.")
     return found
 
 

@@ -69,6 +69,11 @@ def _about_constant_score(analysis: Analysis) -> str | None:
 def _about_rows(plan: TaskPlan) -> dict[str, str]:
     rows, found = plan.dependence, {}
     relation = "share a group with, or are copies of," if rows.has_groups else "are exact copies of"
+    if rows.n_unscored:
+        found["picked"] = (
+            f"Only the {plan.n_target:,} random checks are scored. The other {rows.n_unscored:,} checked "
+            "rows are trained on besides the labelled ones, by target-only too."
+        )
     if rows.n_leaking:
         found["leak"] = (
             f"Your own splits were used as given, and {rows.n_leaking:,} of their test rows {relation} "
