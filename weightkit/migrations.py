@@ -38,6 +38,7 @@ MOVED: dict[str, dict[str, str]] = {
     "weightkit.studies.intervals": {"Estimate": "weightkit.studies.statistics.intervals:Estimate"},
     "weightkit.studies.records": dict.fromkeys(["Design", "Method", "Outcome"], _PICKLED_RECORD),
     "weightkit.studies.shifts.plan": {"Plan": "weightkit.studies.shifts.methods:BenchSetup"},
+    "weightkit.tables.training": {"Table": "weightkit.tables.table:Table"},
 }
 """For each module that a release stored things under: where those that left it are, as ``module:name``."""
 

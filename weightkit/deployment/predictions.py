@@ -12,6 +12,7 @@ from weightkit.deployment.model import TableModel, intervals
 from weightkit.estimators.base import TransferClassifier
 from weightkit.estimators.protocol import final_step
 from weightkit.tables.alerts import warning_once
+from weightkit.tables.sheets import RENAMED
 from weightkit.utils.files import escape_formula, write_atomically
 
 _SIGNED_NUMBER = re.compile(r"[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
@@ -42,16 +43,27 @@ def write_predictions(
     return sum(sizes), notes
 
 
-def as_csv(kept: pd.DataFrame, results: pd.DataFrame, notes: list[str], *, has_header: bool = True) -> str:
-    """Return the kept columns beside the results, with text that stays text. Note any that is renamed."""
+def as_csv(
+    kept: pd.DataFrame,
+    results: pd.DataFrame,
+    notes: list[str],
+    *,
+    has_header: bool = True,
+    n_leading: int = 0,
+) -> str:
+    """Return the kept columns beside the results, with text that stays text. Note any that is renamed.
+
+    The first `n_leading` results come before the kept columns, and the others after them.
+    """
     names = list(kept.columns)
     for position, name in enumerate(kept.columns):
         if name in results:
             while names[position] in [*results, *kept]:
-                names[position] += " (input)"
+                names[position] += RENAMED
             if has_header:
                 notes.append(f"The output has its own {name!r}, so the kept column is {names[position]!r}.")
-    rows = pd.concat([kept.set_axis(names, axis="columns"), results], axis="columns").rename(columns=_as_text)
+    parts = [results.iloc[:, :n_leading], kept.set_axis(names, axis="columns"), results.iloc[:, n_leading:]]
+    rows = pd.concat(parts, axis="columns").rename(columns=_as_text)
     texts = rows.columns[[dtype.kind == "O" for dtype in rows.dtypes]]
     for name in texts:
         rows[name] = [_as_text(str(cell)) for cell in rows[name].tolist()]

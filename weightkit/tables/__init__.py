@@ -3,6 +3,7 @@
 from weightkit.tables.cells import Column
 from weightkit.tables.encoding import TableEncoder
 from weightkit.tables.schema import Schema
-from weightkit.tables.training import Table, read_table
+from weightkit.tables.table import Table
+from weightkit.tables.training import read_table
 
 __all__ = ["Column", "Schema", "Table", "TableEncoder", "read_table"]

@@ -40,17 +40,27 @@ def read_cells(
                 file.lend_names(lent)
             [grid] = file.grids(unwanted[file.name])
             frames[file.name] = _name_columns(file.name, file.header, grid, messages)
-            kept.append(_kept_cells(file, all_rows[file.name], roles.keep))
+            kept.append(_kept_cells(file, all_rows[file.name], _names_to_keep(files, roles)))
     if not kept or any(frame.empty for frame in frames.values()):
         messages.raise_faults()
     kept = [each.set_axis(kept[0].columns, axis="columns") for each in kept]
     return _join(frames, roles.drop, messages), pd.concat(kept), lent
 
 
+def _names_to_keep(files: list[TableFile], roles: Roles) -> Sequence[str]:
+    """Return the columns of --keep, or for a sheet of checks all that the files share."""
+    if not (roles.keeps_all or roles.checks):
+        return roles.keep
+    first, *others = (file.header for file in files if file.header)
+    lookups = list(map(Names, others))
+    return [name for name in first if name and all(each.match(name) for each in lookups)]
+
+
 def _kept_cells(file: TableFile, rows: list[Row], keep: Sequence[str]) -> pd.DataFrame:
     """Return the untouched cells of some columns, in every row from the first filled one to the last."""
     names = list(dict.fromkeys(find_columns(keep, filter(None, file.header), "--keep")))
-    positions, first, last = list(map(file.header.index, names)), file.top[0][0], file.top[-1][0]
+    position_of = {name: position for position, name in enumerate(file.header)}
+    positions, first, last = [position_of[name] for name in names], file.top[0][0], file.top[-1][0]
     cells_of = {
         number: [cells[position] if position < len(cells) else "" for position in positions]
         for number, cells in (rows if keep else [])

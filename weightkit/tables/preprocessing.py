@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 
 from weightkit.core import Learner
 from weightkit.tables.encoding import TableEncoder
-from weightkit.tables.training import Table
+from weightkit.tables.table import Table
 
 _MOST_DENSE_CELLS = 4_000_000
 

@@ -1,7 +1,7 @@
 """What the user's files and columns stand for: the label, the domains and the target."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import attrs
@@ -23,7 +23,10 @@ def _as_paths(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) 
 
 @attrs.frozen
 class Roles:
-    """What the files and columns stand for. Each field but `needs_target` is the flag of the same name."""
+    """What the files and columns stand for. A field is the flag of the same name, but for the last three.
+
+    `more_labels` are the further uses of --label. With `keeps_all`, every column's untouched cells are kept.
+    """
 
     label: str
     tables: tuple[Path, ...] = attrs.field(default=(), converter=_as_paths)
@@ -33,7 +36,10 @@ class Roles:
     target_file: Path | None = attrs.field(default=None, converter=attrs.converters.optional(Path))
     each_target: bool = False
     checked: str | None = None
+    checks: tuple[Path, ...] = attrs.field(default=(), converter=_as_paths)
     annotator: str | None = None
+    item: str | None = None
+    confidence: str | None = None
     group: str | None = None
     time: str | None = None
     side: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
@@ -45,12 +51,14 @@ class Roles:
     numeric: tuple[str, ...] = attrs.field(default=(), converter=as_strings)
     skip_incomplete: bool = False
     needs_target: bool = True
+    more_labels: Sequence[str] = ()
+    keeps_all: bool = False
 
     @property
     def targets_checks(self) -> bool:
         """Whether the target is the checked rows, which for an audit may be none."""
         names_domains = self.domain or self.target or self.source or self.target_file
-        return self.checked is not None or not (self.needs_target or names_domains)
+        return self.checked is not None or bool(self.checks) or not (self.needs_target or names_domains)
 
     def is_categorical(self, name: str) -> bool:
         """Return whether --categorical names the column."""
@@ -64,18 +72,25 @@ class Roles:
             raise DataError(
                 "--each-target makes every domain the target, so leave out --target and --target-file."
             )
+        if self.more_labels and (self.needs_target or not self.targets_checks or self.annotator is not None):
+            raise DataError(
+                "Several labels are a column for each annotator, which only an audit takes, and with neither "
+                "--annotator nor domains. Pass the true labels as --checked or --checks."
+            )
         is_one_table = len(files) == len(self.tables) == 1
         is_target_alone = is_one_table and not needs_source and self.target is None
         if self.targets_checks:
             if self.domain or self.target or self.source or self.target_file or self.each_target:
                 raise DataError(
-                    "--checked makes the checked rows the target, so leave out --domain, --target, --source, "
-                    "--target-file and --each-target."
+                    f"{'--checks' if self.checks else '--checked'} makes the checked rows the target, so "
+                    "leave out --domain, --target, --source, --target-file and --each-target."
                 )
             if not files:
                 raise DataError("Give the TABLE that holds the labels.")
         elif self.annotator is not None and self.needs_target:
-            raise DataError("--annotator goes with --checked. Add that, or pass the column to --drop.")
+            raise DataError(
+                "--annotator goes with --checked or --checks. Add one, or pass the column to --drop."
+            )
         elif self.target_file is None and not (self.each_target and len(files) > 1):
             if not (is_target_alone or (is_one_table and self.domain is not None)):
                 raise DataError(

@@ -16,7 +16,7 @@ from weightkit.tables.dates import as_days, parse_dates, year_last_formats
 from weightkit.tables.messages import Messages
 from weightkit.tables.notation import Notation, unit_of
 
-_SERIAL_OF_1970 = 25569
+SERIAL_OF_1970 = 25569
 _LAST_SERIAL = 2958465  # 9999-12-31, which stands for "no end".
 _LOWEST_SERIAL = 2200  # A lower number is more likely a year, or a count.
 _LIKELY_SERIALS = (10_000, 73_000)  # From 1927 to 2099.
@@ -97,7 +97,7 @@ def percentages_as_fractions(cells: pd.Series, notation: Notation, usual: Usual)
 def serials_as_dates(cells: pd.Series, notation: Notation, usual: Usual) -> np.ndarray[Any, Any]:
     """In a column of dates, return the date of each serial number that is near the usual ones, or NaT."""
     serials = notation.numbers(cells).to_numpy()
-    days = serials - _SERIAL_OF_1970
+    days = serials - SERIAL_OF_1970
     is_date = usual.is_near(days) & (serials > _LOWEST_SERIAL) & (serials < _LIKELY_SERIALS[1])
     is_date |= np.floor(serials) == _LAST_SERIAL
     seconds = np.where(is_date, days * 86400, np.nan).round()
@@ -108,7 +108,7 @@ def dates_as_serials(cells: pd.Series, notation: Notation, usual: Usual) -> Floa
     """In a column of serial numbers, return that of each date near the usual ones, or else NaN."""
     if not may_be_serials(usual.low, usual.high):
         return np.full(len(cells), np.nan)
-    bounds = (usual.low - _SERIAL_OF_1970, usual.high - _SERIAL_OF_1970)
+    bounds = (usual.low - SERIAL_OF_1970, usual.high - SERIAL_OF_1970)
     orders = [True, False] if notation.day_first is None else [notation.day_first]
     readings = [as_days(parse_dates(cells, year_last_formats(cells, order), bounds)) for order in orders]
     best, other = readings[0], readings[-1]
@@ -116,7 +116,7 @@ def dates_as_serials(cells: pd.Series, notation: Notation, usual: Usual) -> Floa
         best = other
     elif np.isnan(other).sum() == np.isnan(best).sum():  # Nothing tells which number is the day.
         best = np.where(best == other, best, np.nan)
-    serials = best + _SERIAL_OF_1970
+    serials = best + SERIAL_OF_1970
     return np.where(usual.is_near(serials) | (serials == _LAST_SERIAL), serials, np.nan)
 
 
