@@ -92,6 +92,9 @@ def test_the_columns_of_release_0_3_read_what_they_read():
     for later in (as_text, as_workbook):
         assert from_text.read(later())["rate"].tolist() == POINTS.tolist()
     assert from_text.read(write("rate\n0.5\n0.25\n"))["rate"].tolist() == [0.5, 0.25]
+    growth = np.linspace(-0.8, 3, 60)
+    as_fractions = read(FRAME.assign(rate=growth)).schema  # As it read a workbook's percentages.
+    assert_allclose(as_fractions.read(as_workbook(stored=growth))["rate"], growth)
     from_workbook = Schema((Column("rate", "category", categories=("0.1", "0.25")),))
     assert from_workbook.read(as_workbook(FRAME[:2], [0.1, 0.25]))["rate"].tolist() == ["0.1", "0.25"]
 

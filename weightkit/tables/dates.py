@@ -29,7 +29,6 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|
 # These could be numbers or codes, so only a column that is known to hold dates reads them.
 _SHORT_ISO = re.compile(r"(?:19|20)\d\d(?:-\d\d|(?:0\d|1[0-2])\d\d)")
 _OFFSET = re.compile(r":\d\d[\d.]*(?: ?[AP]M)? ?(?:Z|UTC|GMT|([-+]\d\d):?(\d\d)?)$", re.IGNORECASE)
-_CLOCK = re.compile(r"(?P<hour>\d+)(?P<rest>[:.\d]+) ?(?P<half>[AP]M)? ?(?P<zone>.*)")
 _EPOCH = datetime.datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=datetime.UTC)
 _MICROSECOND = datetime.timedelta(microseconds=1)
@@ -153,8 +152,9 @@ def _microseconds(cell: Any, formats: set[str], first_year: int) -> int:
     """Return a cell's time since 1970, taking one with no zone to be in UTC."""
     if isinstance(cell, pd.Timestamp):
         return int(cell.as_unit("us").asm8.view(np.int64))
+    text = cell if isinstance(cell, str) else as_text(cell)
     try:
-        time = datetime.datetime.fromisoformat(_as_iso(as_text(cell), formats, first_year))
+        time = datetime.datetime.fromisoformat(_as_iso(text, formats, first_year))
     except ValueError:
         return _NO_TIME
     return (time - (_UTC_EPOCH if time.tzinfo else _EPOCH)) // _MICROSECOND
@@ -181,11 +181,20 @@ def _as_iso(text: str, formats: set[str], first_year: int) -> str:
     if len(found["year"]) == 2:
         year = first_year + (year - first_year) % 100
     date = f"{year:04}-{month:0>2}-{day:0>2}"
-    if not (clock := _CLOCK.fullmatch((found["time"] or "").upper())):
+    if not found["time"]:
         return date
-    hour = int(clock["hour"])
-    if clock["half"] == "PM" and hour < 12:
+    hour, rest = found["time"].split(":", 1)
+    if rest.replace(":", "").isdigit():  # The usual time, with no zone, needs none of the work below.
+        return f"{date}T{hour:0>2}:{rest}"
+    return f"{date}T{_iso_time(int(hour), rest.upper())}"
+
+
+def _iso_time(hour: int, rest: str) -> str:
+    """Return a time on the 24-hour clock, given what follows its hour, such as ``05 PM GMT``."""
+    if "PM" in rest and hour < 12:
         hour += 12
-    elif clock["half"] == "AM" and hour >= 12:
-        hour = 0 if hour == 12 else 99  # There is no 13 AM.
-    return f"{date}T{hour:02}{clock['rest']}{re.sub('UTC|GMT', 'Z', clock['zone'])}"
+    elif "AM" in rest and hour == 12:
+        hour = 0
+    elif "AM" in rest and hour > 12:
+        raise ValueError(f"There is no {hour} AM.")
+    return f"{hour:02}:" + re.sub("[AP]M| ", "", rest).replace("UTC", "Z").replace("GMT", "Z")

@@ -145,7 +145,9 @@ class Inference:
             bounds=tuple((year - 1970) * 365.25 for year in years),  # They settle the century.
             zone=common_zone(distinct),
         )
-        dates = read_column(distinct, column, self.notation, Messages())
+        dates = day_first if is_day_first else month_first
+        if dates.hasnans:  # Some may be serial numbers.
+            dates = read_column(distinct, column, self.notation, Messages())
         if dates.hasnans and is_file and not self.strict_dates:
             self.messages.notes.append(
                 f"{where(distinct, dates.isna())} holds {distinct[dates.isna()].iloc[0]!r:.60} among dates, "

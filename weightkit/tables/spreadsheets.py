@@ -87,7 +87,8 @@ def percentages_as_fractions(cells: pd.Series, notation: Notation, usual: Usual)
     in_workbook = np.array(list(map(stored, cells)), dtype=np.float64)
     shown = notation.numbers(cells, "%").to_numpy()
     fractions = np.where(np.isnan(in_workbook), (shown / 100).round(14), in_workbook)
-    if usual.smallest < 1 and usual.deviation < 0.5:
+    # Shares vary by less than 50 points. Rates of growth may vary by more, but then some are small.
+    if (usual.smallest < 1 and usual.deviation < 0.5) or (usual.smallest < 0.1 and usual.deviation < 2):
         return np.where(is_percentage(cells), fractions, np.nan)
     # Among larger numbers 12% may mean 12. But a stored number that is as large as they are is one of them.
     is_large = np.abs(in_workbook) >= max(1, usual.smallest / 2)
