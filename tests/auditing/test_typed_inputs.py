@@ -84,6 +84,8 @@ def test_minus_one_is_a_label_where_the_first_labels_have_it(reading):
         (Y, IS_CHECKED.astype(int), "looks like a mask"),
         (Y == 1, IS_CHECKED, "looks like a mask"),
         (AMOUNTS, IS_CHECKED.astype(int), "looks like a mask"),
+        (AMOUNTS, first(np.ones(N), 60), "looks like a mask"),
+        (np.arange(N) % 6, first(1 * (TRUTH == Y), 60), "looks like a mask"),
         (Y, np.where(IS_CHECKED, TRUTH, 0), "or a filler"),
         (Y + 1, np.where(IS_CHECKED, TRUTH + 1, 0), "or a filler"),
         (2 * Y - 1, np.where(IS_CHECKED, 2 * TRUTH - 1, -1), "or a filler"),
@@ -252,6 +254,7 @@ def test_groups_that_look_like_items_name_the_column_that_differs():
         [note] = read(checked=None, X=answers, groups=items, annotator=annotator).notes
         assert "but for 'seconds'" in note
         assert "item=" in note
+    assert not read(X=answers, groups=items).notes  # The checks differ within a group.
     assert not read(checked=None, X=answers, item=items).notes
     assert not read(checked=None, X=X.assign(age=items // 2), groups=items).notes
 
@@ -282,6 +285,10 @@ def test_minus_one_in_a_matrix_of_answers_is_no_answer():
     assert "-1 is read as a class" in read(matrix, None).notes[0]
 
 
+def test_a_tuple_may_name_a_group():
+    assert len(set(read(groups=pd.Series(zip(X["town"], Y, strict=True))).groups)) == 6
+
+
 def test_a_row_with_no_item_is_an_item_of_its_own():
     items = read(checked=None, item=["a", "a", None, "", *map(str, range(N - 4))]).side["item"]
     assert items[0] == items[1]
@@ -297,6 +304,10 @@ def test_a_row_with_no_item_is_an_item_of_its_own():
         ({"y": np.column_stack([Y, Y]), "annotator": Y}, "leave out annotator"),
         ({"y": np.column_stack([Y, 1 - Y]), "checked": first(["ok"] * N, 9)}, "no one label to confirm"),
         ({"y": pd.Series([["login", "billing"]] + [["login"]] * (N - 1))}, "several values in row 0"),
+        (
+            {"y": WORDS.mask(IS_CHECKED, Y.astype(str)), "checked": None, "sample_domain": -1 * IS_CHECKED},
+            "Spell",
+        ),
         ({"y": [None] * N}, "y holds no label"),
         ({"y": Y, "checked": IS_CHECKED}, "looks like a mask"),
     ],

@@ -14,8 +14,10 @@ def by_row(name: str, values: Any, index: pd.Index, *, may_be_partial: bool = Fa
     A series is matched as `in_order` does it, and anything else by position.
     """
     values = in_order(name, values, index, may_be_partial=may_be_partial)
-    # By way of a list, since NumPy would make floats of the integers beside a gap.
-    if hasattr(values, "tolist"):
+    # By way of objects, since NumPy would make floats of the integers beside a gap.
+    if isinstance(values, pd.Series):
+        values = values.astype(object).to_numpy()
+    elif hasattr(values, "tolist"):
         values = values.tolist()
     elif hasattr(values, "to_list"):
         values = values.to_list()
@@ -27,7 +29,8 @@ def by_row(name: str, values: Any, index: pd.Index, *, may_be_partial: bool = Fa
         raise DataError(f"{name} has shape {array.shape} and X has {len(index)} rows. {cure}.")
     cells = array.ravel()
     for row, cell in enumerate(cells):
-        if isinstance(cell, list | set | dict | np.ndarray):
+        # A tuple may name a group, but is no label.
+        if isinstance(cell, list | set | dict | np.ndarray) or (isinstance(cell, tuple) and name == "y"):
             raise DataError(f"{name} holds several values in row {row}: {cell!r:.60}. Give each row one.")
     is_blank = np.array([isinstance(cell, str) and not cell.strip() for cell in cells], dtype=bool)
     return pd.Series(np.where(is_blank | pd.isna(cells), np.nan, cells), dtype=object, name=name)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from weightkit.core import Features, Indices
 from weightkit.reporting.wording import listed
-from weightkit.tables.columns import split_columns
+from weightkit.tables.columns import distinct_cells, split_columns
 from weightkit.tables.non_features import describe_left_out, non_features
 
 _MOST_COLUMNS_OF_AN_ANSWER = 3
@@ -40,15 +40,17 @@ def without_non_features(X: Features, labels: Sequence[pd.Series], notes: list[s
     return frame.iloc[:, kept]
 
 
-def note_on_items(X: Features, groups: Indices, annotator: Any) -> str | None:
+def note_on_items(X: Features, groups: Indices, annotator: Any, checks: pd.Series) -> str | None:
     """Return a note if the groups look like several answers for one item, but for a few columns."""
     sizes = np.bincount(groups)[groups]
     frame = _as_frame(X)
     if frame is None or np.mean(sizes > 1) < 0.5:
         return None
+    if (checks.groupby(groups).nunique() > 1).any():  # One thing has one true label.
+        return None
     same, differing = [], []
     for name, column in frame.items():
-        codes = pd.Series(pd.factorize(column.to_numpy())[0])
+        codes = pd.Series(distinct_cells(column)[0])
         share_differing = np.mean((codes.groupby(groups).transform("nunique") > 1)[sizes > 1])
         if share_differing > 0.1:
             differing.append(repr(name))
@@ -61,7 +63,7 @@ def note_on_items(X: Features, groups: Indices, annotator: Any) -> str | None:
         are_items = len(same) > len(differing) and np.median(sizes) <= _MOST_ANSWERS
     else:
         answers_again = pd.DataFrame({"group": groups, "annotator": annotator}).duplicated()
-        are_items = bool(same) and answers_again.mean() < 0.1
+        are_items = len(same) >= len(differing) and answers_again.mean() < 0.1
     if not differing or not are_items:
         return None
     return (

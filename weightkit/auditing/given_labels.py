@@ -131,7 +131,8 @@ def _as_numbers(labels: pd.Series, unit: str | None) -> pd.Series:
         amount = f"amount in {unit}" if unit else "number"
         raise DataError(
             f"{first_cell(labels, is_unread)}, and a regression needs a finite {amount}. "
-            "Correct it, or for classes pass task='classification'."
+            "Correct it, or pass decimal= and thousands= to pandas.read_csv. "
+            "For classes, pass task='classification'."
         )
     return numbers
 

@@ -15,7 +15,7 @@ from weightkit.core.arrays import take_rows
 from weightkit.core.domains import TARGET, Domains, read_domains
 from weightkit.core.folds import read_picked
 from weightkit.labels.evidence import disagreeing_checks, items_of
-from weightkit.reporting.wording import counted
+from weightkit.reporting.wording import counted, listed
 from weightkit.tables.checks import commonest_answer
 from weightkit.tables.columns import as_cells, split_columns
 from weightkit.tables.messages import Messages
@@ -107,6 +107,8 @@ def read_audit(
     first = pd.Series(answers.to_numpy()[rows, columns], dtype=object)
     truth = truth[rows].astype(object).reset_index(drop=True)
     _require_labels(first, truth)
+    if task == "classification" and sample_domain is not None:
+        _require_shared_class(first, truth)
     side = {"first_label": first.to_numpy()}
     if task == "classification" and (strays := stray_labels(first, truth, has_marks=not has_categories)):
         messages.notes.append(describe_strays(first, strays))
@@ -115,7 +117,8 @@ def read_audit(
         X = take_rows(X, rows)
         side["row"] = rows
         side["item"] = np.unique(rows, return_inverse=True)[1]
-        side["annotator"] = np.where(first.notna(), answers.columns.to_numpy(object)[columns], None)
+        side["annotator"] = answers.columns.to_numpy(object)[columns]
+        side["annotator"][first.isna()] = None
     if annotator is not None:
         side["annotator"] = by_row("annotator", annotator, index).to_numpy()
     if item is not None:
@@ -123,10 +126,11 @@ def read_audit(
     if confidence is not None:
         side["confidence"] = _confidence(confidence, index, answers)[rows, columns]
     if picked is not None:
-        side["picked"] = np.where(truth.notna(), picked[rows], None)
+        side["picked"] = picked[rows]
+        side["picked"][truth.isna()] = None
     if groups is not None:
         groups = _codes("groups", groups, index, rows)
-        if "item" not in side and (note := note_on_items(X, groups, side.get("annotator"))):
+        if "item" not in side and (note := note_on_items(X, groups, side.get("annotator"), truth)):
             messages.notes.append(note)
     return _as_sample(X, first, truth, groups, side, task, messages.notes)
 
@@ -253,3 +257,11 @@ def _require_labels(first: pd.Series, truth: pd.Series) -> None:
         )
     if first.count() < _MIN_LABELS:
         raise DataError(f"An audit takes at least {_MIN_LABELS} first labels; got {first.count()}.")
+
+
+def _require_shared_class(first: pd.Series, trusted: pd.Series) -> None:
+    if trusted.nunique() > 1 and not trusted.dropna().isin(first).any():
+        raise DataError(
+            f"The trusted rows' labels, such as {trusted.dropna().iloc[0]!r:.40}, are not spelt as the "
+            f"others are: {listed(map(repr, first.dropna().unique()), most=6)}. Spell them alike."
+        )

@@ -59,12 +59,15 @@ def check_the_checks(
     Both are of one type by now. `picked` says for each row why it was checked, as in the audit.
     """
     has_first = first.notna()
-    if _has_filler(first[has_first], checks[has_first], task, messages) or task == "regression":
+    if _has_filler(first[has_first], checks[has_first], task, messages):
+        return
+    is_paired = has_first & checks.notna()
+    if _are_verdicts(first[is_paired], checks[is_paired], messages) or task == "regression":
         return
     if _check_new_classes(first, checks, messages):
         return
     # Rows that were picked for their doubt may well all be wrong, and so are those whose label is a one-off.
-    is_telling = checks.notna() & has_first & (first.duplicated(keep=False) | first.isin(checks))
+    is_telling = is_paired & (first.duplicated(keep=False) | first.isin(checks))
     if picked is not None:
         is_telling &= np.asarray(picked, dtype=object) != "doubt"
     if is_telling.any() and not _has_only_corrections(first[is_telling], checks[is_telling], messages):
@@ -179,6 +182,16 @@ def _is_unrelated(is_checked_so: pd.Series, is_labelled_so: pd.Series) -> bool:
     # Among true labels of which most were filled in, the real ones still agree.
     is_inflated = 1 - checked < (1 - labelled) / 3
     return bool(kappa < (0.4 if is_inflated else 0.1))
+
+
+def _are_verdicts(first: pd.Series, checks: pd.Series, messages: Messages) -> bool:
+    """Refuse checks that are all 0 or 1, as for wrong and right, where most first labels are larger."""
+    if len(checks) < _ENOUGH_CHECKS or not checks.isin([0, 1]).all():
+        return False
+    if (pd.to_numeric(first, errors="coerce") >= 2).mean() <= 0.5:
+        return False
+    messages.fault(f"{_column(checks)} holds only 0 or 1, so it looks like a mask. {HOW_TO_CHECK}")
+    return True
 
 
 def _check_new_classes(first: pd.Series, checks: pd.Series, messages: Messages) -> bool:

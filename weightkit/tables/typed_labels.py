@@ -93,7 +93,8 @@ def stray_labels(first: pd.Series, checks: pd.Series, *, has_marks: bool = False
         return (count == 1 and is_scattered) or (not have_digits and _resembles(name, typical))
 
     confirmed = set(checks.dropna())
-    return [name for name, count in counts.items() if name not in confirmed and is_stray(name, count)]
+    named = zip(counts.index, counts, strict=True)
+    return [name for name, count in named if name not in confirmed and is_stray(name, count)]
 
 
 def describe_strays(first: pd.Series, strays: list[str]) -> str:
