@@ -12,7 +12,7 @@ import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weightkit.core.arrays import Floats, Mask
+from weightkit.core.arrays import Floats, Mask, read_only
 from weightkit.core.errors import WeightError
 from weightkit.core.rule import RowRule, is_idle, scaled_logs
 
@@ -33,6 +33,9 @@ class LevelState(NamedTuple):
     def left_out(self) -> Mask:
         """The rows that the level gives no weight."""
         return self.applied <= _FLOOR
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> LevelState:
+        return LevelState(copy.deepcopy(self.memory, memo), self.applied)  # Nothing writes to the level.
 
     def withdrawn(self) -> LevelState:
         """Return the state of a level that keeps its memory, but has nothing to say in this round."""
@@ -128,7 +131,7 @@ def restated(level: Level, round: Round, state: LevelState | None) -> LevelState
             f"{round.blame(level)} returned a mask, where a logarithm is due. To keep those rows and "
             "leave out the others, return weightkit.core.to_log(mask)."
         )
-    return LevelState(memory, _floored(scaled_logs(level, logs, round)))
+    return LevelState(memory, read_only(_floored(scaled_logs(level, logs, round))))
 
 
 def _floored(log_level: Floats) -> Floats:
