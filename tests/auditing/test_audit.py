@@ -42,15 +42,14 @@ def test_it_finds_and_corrects_wrong_labels(task):
 @both_tasks
 def test_the_error_stays_right_when_the_most_doubted_rows_are_checked(task):
     X, y, truth = problem(task, 1200, rate=0.15)
-    checked = first(truth, 50)
-    for _ in range(2):
-        rows = wk.audit(X, y, checked=checked, random_state=0).rows
-        doubted = rows["doubt"][~rows["checked"]].nlargest(75).index
-        checked[doubted] = truth[doubted]
-    error, actual = wk.audit(X, y, checked=checked, random_state=0).error, error_of(y, truth)
-    assert error_of(y[checked.notna()], truth[checked.notna()]) > 2 * actual
+    checked, picked = first(truth, 0), pd.Series(None, X.index, dtype=object)
+    for n in (50, 90, 90):
+        sheet = wk.audit(X, y, checked=checked, picked=picked, random_state=0).next_checks(n)
+        checked[sheet.index], picked[sheet.index] = truth[sheet.index], sheet["picked"]
+    assert picked.value_counts().to_dict() == {"random": 110, "doubt": 120}
+    error, actual = wk.audit(X, y, checked=checked, picked=picked, random_state=0).error, error_of(y, truth)
     assert error.value == pytest.approx(actual, rel=0.2)
-    assert 0.99 * error.low < actual < 1.01 * error.high
+    assert error.low < actual < error.high
 
 
 @both_tasks
@@ -73,9 +72,9 @@ def test_it_works_with_next_to_no_checks(task, n_checked):
     X, y, truth = problem(task)
     found = wk.audit(X, y, checked=first(truth, n_checked), random_state=0)
     assert average_precision_score(y != truth, found.rows["doubt"]) > 0.75
-    most_left = 0.7 if (task, n_checked) == ("classification", 0) else 1.0
-    assert error_of(found.rows["suggested"], truth) <= most_left * error_of(y, truth)
-    assert found.error.low < error_of(y, truth) < found.error.high
+    np.testing.assert_array_equal(found.rows["suggested"][n_checked:], y[n_checked:])
+    assert np.isnan([*found.error, *found.error_left, *found.estimate()["value"]]).all()
+    assert "Check 50 random rows" in found.caveats[0]
 
 
 @both_tasks
@@ -106,7 +105,8 @@ def test_answers_for_one_item_vote_and_a_check_settles_them(task):
     X = people(150).iloc[items]
     truth = true_labels(people(150), task, noise=5.0)[items]
     y = corrupt(truth, 0.2)
-    assert wk.audit(X, y, groups=items, random_state=0).error.value > 0.5 * error_of(y, truth)
+    voted = wk.audit(X, y, groups=items, random_state=0).rows["suggested"]
+    assert error_of(voted, truth) < 0.5 * error_of(y, truth)
     rows = wk.audit(X, y, checked=first(truth, 40), groups=items, random_state=0).rows
     settled = items < 40
     np.testing.assert_array_equal(rows["suggested"][settled], truth[settled])
@@ -127,7 +127,7 @@ def test_a_wild_number_is_the_most_doubted_and_spoils_nothing(rate):
     rows = wk.audit(X, y, checked=first(truth, 60), random_state=0).rows
     assert rows["doubt"].idxmax() == 100
     assert rows["weight"][100] < 1e-6
-    assert rows["suggested"][100] == pytest.approx(truth[100] if rate else 1e6, abs=1.5)
+    assert rows["suggested"][100] == 1e6  # No check can vouch for so large a change.
     others = X.index != 100
     assert error_of(rows["suggested"][others], truth[others]) <= 0.5 * error_of(y[others], truth[others])
 
@@ -170,6 +170,6 @@ def test_of_ten_annotators_only_a_worse_one_is_accused(seed, worst_rate, accused
     X, who = rng.normal(size=(500, 2)), rng.integers(10, size=500)
     truth = (X[:, 0] > 0).astype(int)
     y = np.where(rng.random(500) < np.where(who == 0, worst_rate, 0.15), 1 - truth, truth)
-    checked = np.where(np.arange(500) < 50, truth, np.nan)
+    checked = np.where(np.arange(500) < 200, truth, np.nan)
     annotators = wk.audit(X, y, checked=checked, annotator=who, random_state=0).annotators
     assert annotators.index[annotators["stands_out"]].tolist() == accused

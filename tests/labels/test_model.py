@@ -1,4 +1,4 @@
-"""The label model's evidence holds no true label, and its regressions know their own uncertainty."""
+"""The label model's evidence holds no true label, and its regressions hold checks out."""
 
 import attrs
 import numpy as np
@@ -43,16 +43,12 @@ def test_a_mean_of_few_rows_is_shrunk_most():
 
 
 @pytest.mark.parametrize("n_features", [3, 60])
-def test_left_out_scores_and_draws_match_their_definitions(n_features):
+@pytest.mark.parametrize("unit_size", [1, 4])
+def test_left_out_scores_are_those_of_a_fit_without_the_unit(n_features, unit_size):
     rng = np.random.default_rng(0)
-    features, y = rng.normal(size=(40, n_features)), rng.integers(0, 2, 40).astype(float)
+    features, y = rng.normal(size=(40, n_features)), rng.normal(size=40)
     priors = [[Prior(np.zeros(n_features), np.array([0.1]), 1.0)]]
     linear = Problem(features, np.zeros(n_features, dtype=int), y, np.ones(40), logistic=False)
-    [whole], [rest] = (fit_posteriors([linear.take(np.arange(start, 40))], priors, 0) for start in (0, 1))
-    assert whole.left_out_scores()[0] == pytest.approx(features[0] @ rest.mean)
-
-    logistic = attrs.evolve(linear, logistic=True)
-    [fit] = fit_posteriors([logistic], priors, 0)
-    weights = logistic.newton_targets(features @ fit.mean)[1]
-    covariance = np.linalg.inv(features.T * weights @ features + 10 * np.eye(n_features))
-    np.testing.assert_allclose(np.cov(fit.draw(20_000, rng).T), covariance, atol=0.004)
+    [whole], [rest] = (fit_posteriors([linear.take(np.arange(n, 40))], priors, 0) for n in (0, unit_size))
+    left_out = whole.left_out_scores(np.arange(40) // unit_size)
+    np.testing.assert_allclose(left_out[:unit_size], features[:unit_size] @ rest.mean, atol=1e-6)

@@ -1,28 +1,28 @@
 """The audit itself."""
 
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
+from weightkit.auditing.caveats import caveats
 from weightkit.auditing.conditions import Conditions
+from weightkit.auditing.estimator import Truths
 from weightkit.auditing.inputs import input_warnings, read_audit
 from weightkit.auditing.result import Audit
+from weightkit.auditing.rows import UserRows
 from weightkit.auditing.summaries import Summaries
-from weightkit.auditing.unpaired import MIN_TRUSTED, unpaired_posterior
-from weightkit.core import Floats, Indices, Labels, RandomState, Sample, Task, TransferWarning, run_seed
+from weightkit.core import RandomState, Sample, Task, TransferWarning, run_seed
 from weightkit.estimators.first_labels import gather_evidence
 from weightkit.estimators.residual.source_ensemble import why_no_trees
-from weightkit.labels import Evidence, LabelPosterior, first_labels, label_posterior
-from weightkit.labels.posterior import training_rows
-from weightkit.reporting.wording import counted, listed
+from weightkit.labels import label_posterior
+from weightkit.labels.checks import picked_of
+from weightkit.labels.evidence import first_rows
 from weightkit.utils.metrics import as_outputs
 from weightkit.utils.validation import sliceable
-
-_WEIGHT_OF_TRUSTED = (2.0, 10.0)
-_FEW_CHECKS = 20
 
 
 def audit(
@@ -30,7 +30,10 @@ def audit(
     y: Any,
     *,
     checked: Any = None,
+    picked: Any = None,
     annotator: Any = None,
+    item: Any = None,
+    confidence: Any = None,
     groups: Any = None,
     sample_domain: Any = None,
     target_domain: Hashable = None,
@@ -39,26 +42,35 @@ def audit(
 ) -> Audit:
     """Find the wrong ones among cheap labels, with the help of the few that were checked.
 
-    Out-of-fold models of the cheap labels say which look out of place. The checked rows say how far that,
-    the annotator, other answers and the features foretell the truth. They may be picked at random or by an
-    earlier audit's doubt, but not by whether they turned out wrong: pass the confirmed ones too.
+    A model ranks the labels and proposes others, and the checks judge. Every estimate comes from the random
+    checks, and a label changes only as far as held-out checks or its item's other answers bear out. With no
+    checks there is a ranking and no estimate.
 
     Parameters
     ----------
     X : data frame, array, sparse matrix or list of texts, with n_rows rows
-    y : array-like of shape (n_rows,)
-        The first labels. Only a checked row may lack one. Here and below, rows count by position.
+    y : array-like of shape (n_rows,) or (n_rows, n_annotators)
+        The first labels. Only a checked row may lack one. A frame has a column for each annotator, blank
+        where there is no answer. Here and below, a series is matched with X by its index.
     checked : array-like of shape (n_rows,), optional
-        The true label where it is known, and a missing value elsewhere.
+        The true label where it is known, even if the first was right, and a missing value elsewhere.
+    picked : array-like of shape (n_rows,), optional
+        Why each row was checked, as in `Audit.next_checks`: "random" or "doubt", and missing elsewhere.
+        Checks that it says nothing about count as random, unless they are unlike a random sample.
     annotator : array-like of shape (n_rows,), optional
         Who or what gave each first label.
+    item : array-like of shape (n_rows,), optional
+        Rows of one item are answers for one thing, whatever their other columns hold. An annotator has one
+        vote an item, and a check of one answer settles them all.
+    confidence : array-like of shape (n_rows,), optional
+        The labeller's own confidence in each label, on any scale. It is evidence, and no feature.
     groups : array-like of shape (n_rows,), optional
-        Rows of one group are held out together. Those that also have equal features are several answers
-        for one item, and a check of one settles them all.
+        Rows of one group are held out together, and if the checks gather in groups, those count and not rows.
+        Without `item`, rows of one group that have equal features are one item.
     sample_domain, target_domain : optional
         In place of `checked`: the target rows are trusted, and have no first label.
     task : {"classification", "regression"}, optional
-        By default text, booleans and up to 20 different integers are classes.
+        By default it is guessed from the labels.
     random_state : int or generator, optional
 
     Returns
@@ -75,90 +87,63 @@ def audit(
     >>> int((y != truth).sum()) > 3 * int((found.rows["suggested"] != truth).sum())
     True
     """
-    sample = read_audit(
+    given = read_audit(
         X,
         y,
         checked=checked,
+        picked=picked,
         annotator=annotator,
+        item=item,
+        confidence=confidence,
         groups=groups,
         sample_domain=sample_domain,
         target_domain=target_domain,
         task=task,
     )
-    troubles = [
-        *input_warnings(sample),
-        *filter(None, [why_no_trees()]),
-    ]
+    troubles = [*input_warnings(given), *filter(None, [why_no_trees()])]
     for message in troubles:
         warnings.warn(message, TransferWarning, stacklevel=2)
-    seed, known = run_seed(random_state), sample.indices("target")
+
+    sample, seed = _without_strays(given), run_seed(random_state)
     evidence = gather_evidence(sample, seed, progress=None)
-    posterior = label_posterior(evidence, known, as_outputs(sample)[known], seed)
-    conditions = Conditions.of(sample.X)
-    if len(known) >= MIN_TRUSTED and not evidence.has_first[known].any():
-        posterior, is_contradicted = unpaired_posterior(sample, evidence, conditions, posterior, seed)
-        summaries = Summaries(sample, evidence, posterior)
-        segments = summaries.segments(conditions, lambda rows, rest: is_contradicted[rows].mean() > 0.9)
-    else:
-        summaries = Summaries(sample, evidence, posterior)
-        segments = summaries.segments(conditions, summaries.checks_bear_out)
+    conditions, known = Conditions.of(sample.X), sample.indices("target")
+    posterior = label_posterior(
+        evidence,
+        known,
+        as_outputs(sample)[known],
+        seed,
+        picked=picked_of(sample),
+        regions=conditions.take(first_rows(evidence.items)).regions,
+    )
+    summaries = Summaries(sample, evidence, posterior)
+    error = summaries.error()
+    rows = UserRows.of(X, given, sample.classes, evidence, posterior)
     return Audit(
-        rows=_rows(sample, posterior, X.index if isinstance(X, pd.DataFrame | pd.Series) else None),
-        error=summaries.error(),
-        segments=segments,
+        rows=rows.frame(),
+        error=error,
+        error_left=summaries.error_left(),
+        segments=summaries.segments(conditions),
         annotators=summaries.annotators(),
-        confusions=summaries.confusions(),
+        confusions=summaries.confusions(error),
         task=sample.task,
-        caveats=(*_caveats(sample, evidence), *troubles),
+        caveats=(*caveats(sample, evidence, posterior.held_out), *troubles),
         X=sliceable(X),
-        side=sample.side,
-        items=evidence.items,
-        training=_training_rows(sample, posterior, favours_trusted=sample_domain is not None),
+        side=rows.side(),
+        items=rows.items(),
+        training=rows.training(favours_trusted=sample_domain is not None),
+        truths=Truths.of(evidence, posterior, sample.classes),
+        queue=rows.queue(seed),
+        row_of_answers=rows.row_of_answers,
     )
 
 
-def _rows(sample: Sample, posterior: LabelPosterior, index: pd.Index | None) -> pd.DataFrame:
-    """Return `Audit.rows`. A trusted row's only label is its label."""
-    labels, has_first = first_labels(sample)
-    is_checked = sample.domains.is_target
-    columns = {
-        "label": np.where(has_first, labels, sample.y),
-        "suggested": posterior.suggested if sample.classes is None else sample.classes[posterior.suggested],
-        "doubt": posterior.doubt,
-        "weight": np.where(is_checked, 1.0, posterior.trust),
-        "checked": is_checked,
-    }
-    return pd.DataFrame(columns, index=index)
-
-
-def _training_rows(
-    sample: Sample, posterior: LabelPosterior, *, favours_trusted: bool
-) -> tuple[Indices, Labels, Floats]:
-    """Return the row numbers, labels and weights of the training set."""
-    rows, labels, weights = training_rows(posterior)
-    if favours_trusted:
-        is_trusted = sample.domains.is_target
-        favour = np.clip(np.sqrt((~is_trusted).sum() / is_trusted.sum()), *_WEIGHT_OF_TRUSTED)
-        weights = np.where(is_trusted[rows], favour, weights)
-    return rows, labels if sample.classes is None else sample.classes[labels], weights
-
-
-def _caveats(sample: Sample, evidence: Evidence) -> Iterator[str]:
-    is_checked = sample.domains.is_target
-    n_pairs = int((is_checked & evidence.has_first).sum())
-    if not n_pairs and is_checked.sum() >= MIN_TRUSTED:
-        yield (
-            "The trusted rows have no first label, so a model of them stands in for the truth. Only errors "
-            "that show against that model are counted. Checking rows that have a first label says more."
-        )
-    elif not n_pairs:
-        yield (
-            "No first label was checked, so an error that the whole source shares cannot be seen: only "
-            "labels that disagree with the others are doubted. Check 50 random rows, and audit again."
-        )
-    elif n_pairs < _FEW_CHECKS and not is_checked.all():
-        yield f"With {counted(n_pairs, 'checked row')} the estimates are rough. Check some more."
-    if sample.classes is not None:
-        unseen = sample.classes[~evidence.first[evidence.has_first].any(axis=0)].tolist()
-        if unseen:
-            yield f"No first label is {listed(map(repr, unseen), 'or', most=5)}; only checked rows are."
+def _without_strays(sample: Sample) -> Sample:
+    """Return the sample in which a stray label, such as an error message, is no label and no class."""
+    if "is_stray" not in sample.side:
+        return sample
+    first = np.where(sample.side["is_stray"], None, sample.side["first_label"])
+    is_kept = sample.domains.is_target | ~sample.side["is_stray"]
+    assert sample.classes is not None
+    classes = sample.classes[pd.Index(sample.classes).isin([*pd.unique(first), *sample.y[is_kept]])]
+    y = np.where(is_kept, sample.y, classes[0])
+    return attrs.evolve(sample, y=y, classes=classes, side={**sample.side, "first_label": first})

@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.tree import DecisionTreeRegressor
 
 from weightkit.core import Features, Floats, Indices, Mask
+from weightkit.labels.trusted import MIN_TRUSTED
 from weightkit.tables.columns import distinct_cells, sentences, split_columns
 from weightkit.tables.frames import infer_column
 
@@ -19,6 +20,7 @@ _MAX_TERMS = 200  # Words of a text, or columns of a sparse matrix.
 _MAX_TREE_ROWS = 20_000
 _MIN_ROWS = 20
 _MIN_SHARE = 0.02
+_LEAST_GAIN = 0.015  # Two regions must differ by a quarter: in their share wrong, or of the mean misfit.
 
 
 @attrs.frozen(eq=False)
@@ -82,6 +84,23 @@ class Conditions:
         names = [str(each.name) if hasattr(X, "columns") else f"x{each.name}" for each in columns]
         return cls([question for pair in zip(names, columns, strict=True) for question in _questions(*pair)])
 
+    def take(self, rows: Indices) -> "Conditions":
+        """Return the questions as asked of the given rows, which are in ascending order."""
+        if not self.questions or len(rows) == len(self.questions[0].codes):
+            return self
+        return Conditions([attrs.evolve(each, codes=each.codes[rows]) for each in self.questions])
+
+    def regions(self, misfit: Floats, is_judged: Mask, is_trusted: Mask) -> list[Mask]:
+        """Return up to four regions of like misfit, each with enough trusted rows to judge the others."""
+
+        def is_enough(rows: Mask) -> bool:
+            return bool((rows & is_trusted).sum() >= MIN_TRUSTED)
+
+        branches = self.branches(
+            misfit, np.flatnonzero(is_judged), depth=2, least_gain=_LEAST_GAIN, is_enough=is_enough
+        )
+        return [branch.rows for branch in branches if branch.is_leaf]
+
     def branches(
         self,
         values: Floats,
@@ -89,7 +108,6 @@ class Conditions:
         *,
         depth: int,
         least_gain: float,
-        weights: Floats | None = None,
         is_enough: Callable[[Mask], Any] = np.any,
     ) -> Iterator[Branch]:
         """Yield the nodes of a tree that is fitted to the `values` of `rows`, the root first.
@@ -107,7 +125,7 @@ class Conditions:
             random_state=0,
         )
         codes = np.column_stack([question.codes[rows] for question in self.questions])
-        tree.fit(codes, values[rows], None if weights is None else weights[rows])
+        tree.fit(codes, values[rows])
         nodes = tree.tree_
 
         def descend(node: int, bounds: dict[int, tuple[float, float]], inside: Mask) -> Iterator[Branch]:

@@ -1,29 +1,31 @@
-"""How wrong the labels are: in all, by segment, by annotator and by class."""
+"""How wrong the labels are by segment, by annotator and by class. The model suspects; evidence accuses."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact, mannwhitneyu, norm
+from scipy.special import ndtr
 
 from weightkit.auditing.conditions import Conditions
-from weightkit.core import Floats, Mask, Sample
+from weightkit.auditing.estimator import Losses
+from weightkit.core import Floats, Indices, Mask, Sample
 from weightkit.labels import Evidence, LabelPosterior
+from weightkit.labels.comparisons import chance_of_checks, chance_of_excess, excess_disagreement
+from weightkit.labels.evidence import squared_errors
+from weightkit.labels.vouching import standard_score
 
-_LIMITS = (0.05, 0.95)
-_ROWS_OF_PRIOR = 20  # An annotator's error starts as that of so many average rows.
 _TIMES_THE_REST = 1.5
-_MATERIAL = 0.05  # A share of the labels, or of their deviation.
-_CHANCE = 0.004  # Small, since the tree has picked the segment with an eye on the same checks.
-_CHANCE_OF_ACCUSING = 0.01  # Any one of equally good annotators. Small, since error rates are skewed.
-_MIN_CHECKS = 5
+_LEAST_EXCESS = 0.05  # Of a share of wrong labels.
+_CHANCE_OF_SEGMENT = 0.004  # Small, since the tree has picked the segment with an eye on the same checks.
+_CHANCE_OF_ACCUSING = 0.01  # Any one of equally good annotators.
+_CHANCE_OF_CONFIRMING = 0.025  # One annotator, who was suspected without the checks.
 _MAX_SEGMENTS = 4
+_ERROR_COLUMNS = ["rows", "checked", "error", "low", "high"]
 
 
 class Error(NamedTuple):
-    """The share of first labels that are wrong, or their RMSE, with the limits of its 90% interval."""
+    """The share of labels that are wrong, or their RMSE, with the limits of its 90% interval."""
 
     value: float
     low: float
@@ -37,102 +39,160 @@ class Summaries:
     sample: Sample
     evidence: Evidence
     posterior: LabelPosterior
+    losses: Losses = attrs.field(init=False)
+    suggested: Floats = attrs.field(init=False)
 
-    def error(self, rows: Any = True) -> Error:
-        """Return the error of the rows in a mask; by default, of all."""
-        return self._error(self._mean_losses(rows))
+    @losses.default
+    def _losses_of_first_labels(self) -> Losses:
+        return Losses.of(self.evidence.first, self.evidence, self.posterior)
 
-    def segments(self, conditions: Conditions, is_borne_out: Callable[[Mask, Mask], bool]) -> pd.DataFrame:
-        """Return disjoint segments whose error is well above the rest's, if `is_borne_out(rows, rest)`."""
-        rest = self.evidence.has_first
+    @suggested.default
+    def _suggested_without_own_check(self) -> Floats:
+        suggested = self.posterior.held_out.suggested
+        if self.evidence.is_number:
+            return suggested
+        return np.eye(self.evidence.first.shape[1])[suggested]
+
+    def error(self) -> Error:
+        """Return the error of the first labels."""
+        return Error(*self.losses.error(np.flatnonzero(self.evidence.has_first)))
+
+    def error_left(self) -> Error:
+        """Return the error of the suggested labels, from those that the checked rows would have got."""
+        losses = Losses.of(self.suggested, self.evidence, self.posterior)
+        return Error(*losses.error(np.flatnonzero(self.evidence.has_first), are_known_corrected=True))
+
+    def segments(self, conditions: Conditions) -> pd.DataFrame:
+        """Return disjoint segments that the checks, or the trusted rows, show to be worse than the rest."""
+        rest = has_first = self.evidence.has_first
         doubt = self.posterior.doubt / (self.posterior.doubt[rest].std() or 1)
         branches = conditions.branches(doubt, np.flatnonzero(rest), depth=3, least_gain=0.01)
         inner = {branch.description: branch.rows & rest for branch in branches if branch.description}
 
         def separation(name: str) -> float:
-            rows, has_first = inner[name], self.evidence.has_first
-            return float(
-                (doubt[rows].mean() - doubt[has_first & ~rows].mean())
-                * np.sqrt(rows.sum() * (has_first & ~rows).sum())
-            )
+            rows, others = inner[name], has_first & ~inner[name]
+            return float((doubt[rows].mean() - doubt[others].mean()) * np.sqrt(rows.sum() * others.sum()))
 
         found: list[tuple[Any, ...]] = []
-        overall = self.error().value
         for name in sorted(inner, key=separation, reverse=True):
-            rows = inner[name]
-            others = rest & ~rows
+            rows, others = inner[name], rest & ~inner[name]
             is_new = rest[rows].all() and others.any() and len(found) < _MAX_SEGMENTS
-            is_new = is_new and self.error(rows).value > overall
-            if (
-                is_new
-                and self._stands_out(self.error(rows), self.error(others))
-                and is_borne_out(rows, others)
-            ):
-                found.append((name, *self._counts(rows), *self.error(rows)))
+            if is_new and separation(name) > 0 and self._is_segment_worse(rows, others):
+                found.append((name, *self._describe(np.flatnonzero(rows))))
                 rest = others
-        frame = pd.DataFrame(found, columns=["segment", "rows", "checked", "error", "low", "high"])
+        frame = pd.DataFrame(found, columns=["segment", *_ERROR_COLUMNS])
         return frame.sort_values("error", ascending=False, kind="stable", ignore_index=True)
 
-    def checks_bear_out(self, rows: Mask, rest: Mask) -> bool:
-        """Tell whether the checks found more error in `rows` than in `rest`, beyond chance."""
-        inside, outside = (
-            self.posterior.doubt[each & self.sample.domains.is_target] for each in (rows, rest)
-        )
-        if min(len(inside), len(outside)) < _MIN_CHECKS:
-            return False
-        if self.sample.classes is None:
-            return bool(mannwhitneyu(inside, outside, alternative="greater").pvalue < _CHANCE)
-        counts = [[np.sum(each > 0), np.sum(each == 0)] for each in (inside, outside)]
-        return bool(fisher_exact(counts, alternative="greater").pvalue < _CHANCE)
-
     def annotators(self) -> pd.DataFrame:
-        """Return each annotator's error, drawn towards everybody's so that a few rows accuse nobody."""
-        has_first = self.evidence.has_first
-        given = self.sample.side["annotator"][has_first] if "annotator" in self.sample.side else np.array([])
+        """Return each annotator's error, and whether checks or other answers show it to be worse."""
+        labelled = np.flatnonzero(self.evidence.has_first)
+        given = self.sample.side["annotator"][labelled] if "annotator" in self.sample.side else np.array([])
         codes, names = pd.factorize(given, use_na_sentinel=False)
-        overall = self._mean_losses(True)
-        spread = self.posterior.losses[has_first].std(dtype=np.float64)
-        luck = spread * norm.isf(_CHANCE_OF_ACCUSING / max(len(names), 1))
-        found = []
-        for rows in pd.Series(codes).groupby(codes).indices.values():
-            own = np.flatnonzero(has_first)[rows]
-            total = self.posterior.losses[own].sum(axis=0)
-            error = self._error((total + _ROWS_OF_PRIOR * overall) / (len(own) + _ROWS_OF_PRIOR))
-            rest = self._error(np.maximum(overall * len(codes) - total, 0) / max(len(codes) - len(own), 1))
-            excess = total.mean() / len(own) - overall.mean()
-            is_beyond_luck = excess > luck * np.sqrt(1 / len(own) - 1 / len(codes))
-            is_worse = (
-                _ROWS_OF_PRIOR <= len(own) < len(codes) and is_beyond_luck and self._stands_out(error, rest)
-            )
-            found.append((len(own), self.sample.domains.is_target[own].sum(), *error, is_worse))
-        columns = ["rows", "checked", "error", "low", "high", "stands_out"]
-        frame = pd.DataFrame(found, columns=columns, index=pd.Index(names.tolist(), name="annotator"))
-        return frame.sort_values("error", ascending=False, kind="stable")
+        rows_of = [labelled[each] for each in pd.Series(codes).groupby(codes).indices.values()]
+        index = pd.Index(names.tolist(), name="annotator")
+        frame = pd.DataFrame(list(map(self._describe, rows_of)), index, _ERROR_COLUMNS)
+        level = _CHANCE_OF_ACCUSING / max(len(names), 1)
+        is_caught = np.array([self._is_annotator_worse(rows, level) for rows in rows_of], dtype=bool)
+        frame["stands_out"] = is_caught | self._are_outvoted(rows_of, level)
+        return frame.sort_values(["stands_out", "error"], ascending=False, kind="stable")
 
-    def confusions(self) -> pd.DataFrame:
-        """Return the expected number of rows with each first label and true label; nothing for numbers."""
+    def confusions(self, error: Error) -> pd.DataFrame:
+        """Return the number of rows with each first label and true label; nothing for numbers.
+
+        The model shares out the estimated errors of the unchecked rows. With no estimate, suggestions count.
+        """
         if self.sample.classes is None:
             return pd.DataFrame()
+        first, held_out = self.evidence.first, self.posterior.held_out
+        known, unchecked = (
+            self.evidence.has_first & each for each in (held_out.is_known, ~held_out.is_known)
+        )
+        counts = first[known].T @ self.posterior.outputs[known]
+        if np.isnan(error.value):
+            counts += first[unchecked].T @ self.suggested[unchecked]
+        else:
+            n_wrong = max(error.value * self.evidence.has_first.sum() - (counts.sum() - counts.trace()), 0)
+            wrong = (first[unchecked].T @ held_out.outputs[unchecked]) * (1 - np.eye(len(counts)))
+            wrong *= n_wrong / (wrong.sum() or 1)
+            sizes = first[unchecked].sum(axis=0)
+            wrong /= np.maximum(wrong.sum(axis=1) / np.maximum(sizes, 1), 1)[:, np.newaxis]
+            counts += wrong + np.diag(sizes - wrong.sum(axis=1))
+        classes = self.sample.classes
+        return pd.DataFrame(counts, pd.Index(classes, name="label"), pd.Index(classes, name="true label"))
+
+    def _describe(self, rows: Indices) -> tuple[Any, ...]:
+        return len(rows), int(self.posterior.held_out.is_known[rows].sum()), *self.losses.error(rows)
+
+    def _is_segment_worse(self, rows: Mask, rest: Mask) -> bool:
+        is_contradicted = self.posterior.held_out.is_contradicted
+        if not is_contradicted.any():
+            return self._chance_of_checks(rows, rest) < _CHANCE_OF_SEGMENT
+        expected = self.losses.expected
+        is_material = self._is_material(expected[rows].mean(), expected[rest].mean())
+        return bool(is_contradicted[rows].mean() > 0.9 and is_contradicted[rest].mean() < 0.9 and is_material)
+
+    def _is_annotator_worse(self, rows: Indices, level: float) -> bool:
+        """Tell whether the checks show it. Less will do if the labels also fit their model clearly worse."""
+        if not self.losses.checks.weights[rows].any():
+            return False
         has_first = self.evidence.has_first
-        return pd.DataFrame(
-            self.evidence.first[has_first].T @ self.posterior.outputs[has_first],
-            index=pd.Index(self.sample.classes, name="label"),
-            columns=pd.Index(self.sample.classes, name="true label"),
-        )
+        is_own = np.zeros(len(has_first), dtype=bool)
+        is_own[rows] = True
+        chance = self._chance_of_checks(is_own, has_first & ~is_own)
+        if not level <= chance < _CHANCE_OF_CONFIRMING:
+            return chance < level
+        misfits = np.sqrt(squared_errors(self.evidence.first, self.evidence.outputs))
+        return chance_of_excess(misfits[has_first], is_own[has_first], self._units(is_own)[has_first]) < level
 
-    def _mean_losses(self, rows: Any) -> Floats:
-        return np.asarray(
-            self.posterior.losses[self.evidence.has_first & rows].mean(axis=0, dtype=np.float64)
-        )
+    def _are_outvoted(self, rows_of: list[Indices], level: float) -> Mask:
+        """Tell for each annotator whether the other answers for the same items show theirs to be worse."""
+        evidence, is_outvoted = self.evidence, np.zeros(len(rows_of), dtype=bool)
+        is_shared = np.bincount(evidence.items, evidence.has_first)[evidence.items] > 1
+        rows_of = [rows[is_shared[rows]] for rows in rows_of]
+        sizes = np.array(list(map(len, rows_of)))
+        if not sizes.any():
+            return is_outvoted
 
-    def _error(self, mean_losses: Floats) -> Error:
-        errors = np.sqrt(mean_losses) if self.sample.classes is None else mean_losses
-        return Error(*np.quantile(errors, [0.5, *_LIMITS]).tolist())
+        # The suspects differ from the suggestions far more than the better annotators, who are the peers.
+        dissent = squared_errors(evidence.first, self.suggested)
+        rates = np.array([dissent[rows].sum() for rows in rows_of]) / np.maximum(sizes, 1)
+        usual = np.quantile(np.repeat(rates, sizes), 0.3)
+        suspects = [code for code, rate in enumerate(rates) if self._is_material(rate, usual)]
+        peers = evidence.votes.copy()
+        for code in suspects:
+            peers[rows_of[code]] = 0.0
+        excess = excess_disagreement(evidence.first, evidence.items, peers)
+        for code in suspects:
+            rows = rows_of[code]
+            units = self._units(np.isin(np.arange(len(excess)), rows))[rows]
+            is_constant = not evidence.votes[rows].any()
+            is_outvoted[code] = is_constant or ndtr(-standard_score(excess[rows], units)) < level
+        return is_outvoted
 
-    def _counts(self, rows: Mask) -> tuple[int, int]:
-        return int(rows.sum()), int((rows & self.sample.domains.is_target).sum())
+    def _chance_of_checks(self, rows: Mask, rest: Mask) -> float:
+        """Return the p-value of the random checks' finding more error in `rows`; 1 if it is not much more."""
+        is_random, found = self.losses.checks.weights > 0, self.losses.found
+        inside, outside = rows & is_random, rest & is_random
+        if not (
+            inside.any() and outside.any() and self._is_material(found[inside].mean(), found[outside].mean())
+        ):
+            return 1.0
+        both = inside | outside
+        return chance_of_checks(found[both], inside[both], self._units(rows)[both])
 
-    def _stands_out(self, error: Error, rest: Error) -> bool:
-        unit = self.evidence.first.std() if self.sample.classes is None else 1.0
-        is_large = error.value > max(_TIMES_THE_REST * rest.value, rest.value + _MATERIAL * unit)
-        return bool(is_large and error.low > rest.value)
+    def _units(self, rows: Mask) -> Indices:
+        """Return what is independent in comparing `rows` with the rest: groups, if `rows` fill theirs."""
+        groups = self.evidence.groups
+        if groups.min() < 0:
+            return self.evidence.items
+        n_own, n_all = np.bincount(groups, rows), np.bincount(groups)
+        own_among_fellows = (n_own @ (n_own - 1)) / max(n_own @ (n_all - 1), 1)
+        if own_among_fellows > rows.mean() + (1 - rows.mean()) / 4:
+            return groups
+        return self.evidence.items
+
+    def _is_material(self, loss: float, other: float) -> bool:
+        """Tell whether a mean loss is enough above another to be worth naming."""
+        if self.evidence.is_number:
+            return bool(loss > _TIMES_THE_REST**2 * other)
+        return bool(loss > max(_TIMES_THE_REST * other, other + _LEAST_EXCESS))

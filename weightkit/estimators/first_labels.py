@@ -18,7 +18,14 @@ from weightkit.core.folds import Split, held_out_folds, held_out_rows, out_of_fo
 from weightkit.estimators.auto.words import WordFeatures, text_columns
 from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model, why_no_trees
 from weightkit.labels import Evidence, first_labels
-from weightkit.labels.evidence import few_columns, tamed
+from weightkit.labels.evidence import (
+    annotators_of,
+    count_votes,
+    few_columns,
+    first_rows,
+    items_of,
+    wild_numbers,
+)
 from weightkit.tables import TableEncoder
 from weightkit.tables.alerts import warning_once
 from weightkit.utils.metrics import as_outputs, column_variances, model_outputs
@@ -37,13 +44,17 @@ def gather_evidence(sample: Sample, seed: int, *, progress: bool | None = False)
     Linear models and boosted trees are fitted out of fold, and stacked. `progress` is as for `progress_bar`.
     """
     labels, has_first = first_labels(sample)
-    if sample.classes is None:
-        labels = tamed(labels, has_first)
     encoded = _encode(sample.X)
     dense = few_columns(encoded, seed)
+    items = items_of(sample)
+    votes = count_votes(labels, has_first, annotators_of(sample, has_first), items)
+    is_taught = votes > 0
+    if sample.classes is None:
+        is_taught &= ~wild_numbers(labels, has_first, dense)
     # Copies and folds depend on y and on the domains, so the true labels are kept out of both.
     domains = read_domains(None, n_rows=sample.n_rows)
-    cheap = Sample(sample.X, labels, domains, sample.mass, sample.classes, sample.groups)
+    mass = sample.mass * np.where(is_taught, votes, 1.0)
+    cheap = Sample(sample.X, labels, domains, mass, sample.classes, _held_together(sample, items))
     folds = _folds(cheap, seed)
     variance = float(column_variances(encoded).sum()) or 1.0
     models = [(linear_model(sample.task, penalty * variance), encoded) for penalty in _PENALTIES]
@@ -55,9 +66,9 @@ def gather_evidence(sample: Sample, seed: int, *, progress: bool | None = False)
     with progress_bar(progress, 0, len(models) * len(folds), delay=_SECONDS_BEFORE_PROGRESS) as advance:
         for model, X in models:
             rows = attrs.evolve(cheap, X=X)
-            outputs.append(out_of_fold(rows, folds, partial(_fit, model, rows, has_first, advance)))
+            outputs.append(out_of_fold(rows, folds, partial(_fit, model, rows, is_taught, advance)))
     in_order = np.array(outputs)[:, np.argsort(held_out_rows(folds))]
-    weights = _stacking_weights(in_order[:, has_first], as_outputs(cheap)[has_first])
+    weights = _stacking_weights(in_order[:, is_taught], as_outputs(cheap)[is_taught])
     return Evidence.of(sample, np.tensordot(weights, in_order, 1), dense, seed)
 
 
@@ -65,6 +76,15 @@ def _encode(X: Features) -> Features:
     with warning_once(drift=False):
         encoder = TableEncoder().fit(X)
         return WordFeatures().fit(X).transform(X) if text_columns(encoder) else encoder.encode(X)
+
+
+def _held_together(sample: Sample, items: Indices) -> Indices | None:
+    """Return the groups for the folds. The answers for one item never part."""
+    if sample.groups is not None and sample.groups.max() > 0:
+        return sample.groups[first_rows(items)][items]
+    if items.max() + 1 < sample.n_rows:
+        return items
+    return None
 
 
 def _folds(sample: Sample, seed: int) -> list[Split]:
@@ -75,9 +95,9 @@ def _folds(sample: Sample, seed: int) -> list[Split]:
 
 
 def _fit(
-    model: Learner, sample: Sample, has_first: Mask, advance: Callable[[], None], train: Indices
+    model: Learner, sample: Sample, is_taught: Mask, advance: Callable[[], None], train: Indices
 ) -> Callable[[Features], Floats]:
-    rows = train[has_first[train]] if has_first[train].any() else np.flatnonzero(has_first)
+    rows = train[is_taught[train]] if is_taught[train].any() else np.flatnonzero(is_taught)
     if len(np.unique(sample.y[rows])) < 2:
         model = DummyRegressor() if sample.classes is None else DummyClassifier()
     with warnings.catch_warnings():

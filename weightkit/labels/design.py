@@ -9,27 +9,37 @@ from sklearn.utils import gen_batches
 
 from weightkit.core import Floats, Indices
 from weightkit.labels.evidence import Evidence
-from weightkit.utils.bayesian_linear import Problem
+from weightkit.utils.bayesian_linear import Prior, Problem, fit_posteriors
 from weightkit.utils.smooth_features import N_WAVES, SmoothFeatures
 
 _MAX_LEVELS = 300
-_ROWS_PER_BATCH = 2500
+_ROWS_PER_BATCH = 1000
 
 
 @attrs.frozen(eq=False)
 class Design:
-    """Blocks of features: each term alone, each effect's levels, the columns of x, and waves in x."""
+    """Blocks of features: each term alone, each effect's levels, the columns of x, and waves in x.
+
+    A fit learns from the `checked` rows, and those that share a code in `units` are held out together.
+    """
 
     X: Floats
     smooth: SmoothFeatures
     checked: Indices
+    units: Indices
+    seed: int
     terms: Sequence[Floats] = ()
     effects: Sequence[tuple[Indices, Indices]] = ()
 
     @classmethod
-    def of(cls, evidence: Evidence, checked: Indices, seed: int) -> Self:
+    def of(cls, evidence: Evidence, checked: Indices, units: Indices, seed: int) -> Self:
         """Return the design of x alone, for a fit on the `checked` rows."""
-        return cls(evidence.features, SmoothFeatures.fit(evidence.features, None, seed), checked)
+        smooth = SmoothFeatures.fit(evidence.features, None, seed)
+        return cls(evidence.features, smooth, checked, np.unique(units, return_inverse=True)[1], seed)
+
+    def with_terms(self, terms: Sequence[Floats]) -> Self:
+        """Return the design with these terms in place of its own."""
+        return attrs.evolve(self, terms=terms)
 
     def with_blocks(self, terms: Sequence[Floats], effects: Sequence[Indices]) -> Self:
         """Return the design with these terms, and an effect of each code that has checked rows."""
@@ -50,6 +60,13 @@ class Design:
         weights = np.ones(len(y)) if weights is None else weights
         return Problem(self._features(self.checked), self.blocks, y, weights, logistic)
 
+    def held_out_fit(self, problem: Problem, priors: Sequence[Prior]) -> Floats:
+        """Return every row's score. That of a checked row is from a fit without its unit."""
+        [fit] = fit_posteriors([problem], [priors], self.seed)
+        scores = self.scores(fit.mean[np.newaxis])[:, 0]
+        scores[self.checked] = fit.left_out_scores(self.units)
+        return scores
+
     def scores(self, coefs: Floats) -> Floats:
         """Return every row's score under each row of `coefs`, shape (n_rows, n_coefs)."""
         rows = np.arange(len(self.X))
@@ -57,8 +74,6 @@ class Design:
         return np.concatenate([self._features(rows[batch]) @ coefs.T for batch in batches])
 
     def _features(self, rows: Indices) -> Floats:
-        if not len(rows):
-            return np.zeros((0, len(self.blocks)))
         terms = [term[rows] for term in self.terms]
         effects = [codes[rows, np.newaxis] == levels for codes, levels in self.effects]
         return np.column_stack([*terms, *effects, self.smooth.transform(self.X[rows], single_precision=True)])

@@ -15,6 +15,10 @@ from weightkit.core.outputs import one_hot
 
 MAX_COLUMNS = 100
 _SHARE_OF_ANSWERS = 0.25
+_CHANCE_OF_CONSTANT = 1e-3
+_WILD_GAP = 20.0
+_MOST_WILD = 0.05
+_SET_APART = 5.0  # In standard errors.
 
 
 @attrs.frozen(eq=False)
@@ -33,7 +37,11 @@ class Evidence:
     annotators, groups : ndarray of shape (n_rows,)
         Codes from 0; -1 where there is none.
     items : ndarray of shape (n_rows,)
-        Codes from 0. Several answers for one item share theirs.
+        Codes from 0, in order of appearance. Several answers for one item share theirs.
+    votes : ndarray of shape (n_rows,)
+        From 0 to 1: how much of a vote each answer has. See `count_votes`.
+    confidence : ndarray of shape (n_rows,)
+        The labeller's own, as ranks of mean 0 and variance 1; 0 where there is none.
     """
 
     first: Floats
@@ -43,10 +51,12 @@ class Evidence:
     annotators: Indices
     groups: Indices
     items: Indices
+    votes: Floats
+    confidence: Floats
 
     @classmethod
     def of(cls, sample: Sample, outputs: Floats, features: Features | None, seed: int) -> Self:
-        """Read the side columns ``first_label`` and, if there is one, ``annotator``.
+        """Read the side columns ``first_label`` and, if there, ``annotator``, ``item`` and ``confidence``.
 
         `features` are finite numbers on comparable scales, dense or sparse, or None if there are none.
         """
@@ -56,27 +66,31 @@ class Evidence:
         else:
             likeliest = sample.classes[outputs.argmax(axis=1)]
             first = one_hot(np.where(has_first, labels, likeliest), sample.classes)
-        nobody = np.full(sample.n_rows, -1)
-        annotators = pd.factorize(sample.side["annotator"])[0] if "annotator" in sample.side else nobody
+        annotators, items = annotators_of(sample, has_first), items_of(sample)
+        groups = np.full(sample.n_rows, -1)
+        if sample.groups is not None:
+            groups = sample.groups[first_rows(items)][items]
         return cls(
             first=first,
             has_first=has_first,
             outputs=outputs,
             features=np.zeros((sample.n_rows, 1)) if features is None else few_columns(features, seed),
-            annotators=np.where(has_first, annotators, -1),
-            groups=nobody if sample.groups is None else sample.groups,
-            items=items_of(sample),
+            annotators=annotators,
+            groups=groups,
+            items=items,
+            votes=count_votes(labels, has_first, annotators, items),
+            confidence=_confidence(sample),
         )
+
+    @property
+    def is_number(self) -> bool:
+        """Whether the labels are numbers, and not classes."""
+        return self.first.ndim == 1
 
     def take(self, rows: Indices) -> "Evidence":
         """Return the evidence of the given rows."""
-        return Evidence(*(values[rows] for values in attrs.astuple(self, recurse=False)))
-
-    def item_sums(self, values: Floats) -> Floats:
-        """Return for each row the sum of `values` over the answers for its item."""
-        sums = np.zeros((self.items.max() + 1, *values.shape[1:]))
-        np.add.at(sums, self.items[self.has_first], values[self.has_first])
-        return sums[self.items]
+        taken = Evidence(*(values[rows] for values in attrs.astuple(self, recurse=False)))
+        return attrs.evolve(taken, items=pd.factorize(taken.items)[0])
 
 
 def first_labels(sample: Sample) -> tuple[Labels, Mask]:
@@ -102,8 +116,61 @@ def first_labels(sample: Sample) -> tuple[Labels, Mask]:
 
 
 def items_of(sample: Sample) -> Indices:
-    """Return a code for each row's item. Rows of one group with equal features are answers for one item."""
-    return np.arange(sample.n_rows) if sample.groups is None else find_items(sample.X, sample.groups)
+    """Return a code for each row's item, in order of appearance.
+
+    Without the side column ``item``, rows of one group with equal features are answers for one item.
+    """
+    if "item" in sample.side:
+        codes = pd.factorize(sample.side["item"])[0]
+        return np.asarray(pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0])
+    if sample.groups is None:
+        return np.arange(sample.n_rows)
+    return find_items(sample.X, sample.groups)
+
+
+def annotators_of(sample: Sample, has_first: Mask) -> Indices:
+    """Return a code for who gave each first label; -1 where that is not known."""
+    if "annotator" not in sample.side:
+        return np.full(sample.n_rows, -1)
+    return np.where(has_first, pd.factorize(sample.side["annotator"])[0], -1)
+
+
+def count_votes(labels: Labels, has_first: Mask, annotators: Indices, items: Indices) -> Floats:
+    """Return how much of a vote each answer has.
+
+    An annotator's answers for one item share one vote. A constant annotator has none, unless nobody else
+    answered for the item.
+    """
+    is_named = annotators >= 0
+    ballots = pd.factorize(items * (annotators.max() + 2) + annotators + 1)[0]
+    votes = has_first / np.where(is_named, np.bincount(ballots)[ballots], 1)
+    is_constant = _is_constant(pd.factorize(labels)[0], votes, annotators)
+    has_other_voter = np.bincount(items, votes * ~is_constant)[items] > 0
+    return np.where(is_constant & has_other_voter, 0.0, votes)
+
+
+def _is_constant(answers: Indices, votes: Floats, annotators: Indices) -> Mask:
+    """Return the rows of those who always give one answer, too often for how common others find it."""
+    n_different = pd.Series(answers).groupby(annotators).transform("nunique").to_numpy()
+    n_own = np.bincount(annotators + 1, votes)[annotators + 1]
+    n_alike = np.bincount(answers, votes)[answers]
+    share_among_others = np.clip((n_alike - n_own + 1) / (votes.sum() - n_own + 1), 0, 1)
+    is_beyond_chance = share_among_others**n_own < _CHANCE_OF_CONSTANT
+    return np.asarray((annotators >= 0) & (n_different == 1) & is_beyond_chance)
+
+
+def _confidence(sample: Sample) -> Floats:
+    if "confidence" not in sample.side:
+        return np.zeros(sample.n_rows)
+    given = pd.Series(sample.side["confidence"])
+    numbers = pd.to_numeric(given, errors="coerce")
+    if (is_text := numbers.isna() & given.notna()).any():
+        raise DataError(
+            f"confidence is {given[is_text].iloc[0]!r:.40} in row {is_text.argmax()}. Give numbers, higher "
+            "where the labeller was surer, and a missing value where there is none."
+        )
+    ranks = numbers.astype(np.float64).rank()
+    return np.asarray(((ranks - ranks.mean()) / ranks.std()).fillna(0.0))
 
 
 def disagreeing_checks(items: Indices, checked: Indices, y: Labels, row_names: Sequence[object]) -> list[str]:
@@ -118,11 +185,13 @@ def disagreeing_checks(items: Indices, checked: Indices, y: Labels, row_names: S
     earlier = checked[items[checked] == items[later]][0]
     one, other = y[[earlier, later]].tolist()
     cause = (
-        f"Two checks disagree about one item: rows {row_names[earlier]} and {row_names[later]} are of one "
-        f"group and have equal features, but are checked as {one!r} and {other!r}."
+        f"Two checks disagree about one item: rows {row_names[earlier]} and {row_names[later]} are "
+        f"answers for the same thing, but are checked as {one!r} and {other!r}."
     )
     if np.mean(np.bincount(items)[items] > 1) > _SHARE_OF_ANSWERS:
-        raise DataError(f"{cause} Correct one, or give the rows different groups if they are two things.")
+        raise DataError(
+            f"{cause} Correct one, or give the rows different items or groups if they are two things."
+        )
     return [f"{cause} Each keeps its own check."]
 
 
@@ -134,14 +203,49 @@ def few_columns(X: Features, seed: int) -> Floats:
     return np.asarray(directions * lengths)
 
 
-def tamed(numbers: Floats, has_first: Mask) -> Floats:
-    """Return the numbers with the wild ones clipped. One slip such as 99999 would spoil every fit."""
-    low, high = np.quantile(
-        numbers[has_first] if has_first.any() else numbers, [0.02, 0.98], method="nearest"
-    )
-    reach = 3 * (high - low) or np.inf
-    is_wild = (numbers < low - reach) | (numbers > high + reach)
-    return np.where(is_wild, numbers.clip(low, high), numbers)
+def wild_numbers(numbers: Floats, has_first: Mask, features: Floats) -> Mask:
+    """Return the mask of slips such as 99999, which would spoil every fit.
+
+    They are a few numbers, beyond a gap many times as wide as all the others, that no feature sets apart.
+    The tail of a skewed label has no such gap, and a dear category has its feature.
+    """
+    is_wild = np.zeros(len(numbers), dtype=bool)
+    if not has_first.any():
+        return is_wild
+    distances = np.abs(numbers - np.median(numbers[has_first])) * has_first
+    largest = np.sort(distances)[::-1][: 2 + int(_MOST_WILD * len(numbers))]
+    is_gap = (largest[:-1] > _WILD_GAP * largest[1:]) & (largest[1:] > 0)
+    if not is_gap.any():
+        return is_wild
+    is_wild = distances >= largest[:-1][is_gap].min()
+    differences = np.abs(features[is_wild].mean(axis=0) - features.mean(axis=0))
+    standard_errors = features.std(axis=0) / np.sqrt(is_wild.sum())
+    is_set_apart = is_wild.sum() > 1 and (differences > _SET_APART * standard_errors + 1e-9).any()
+    return np.asarray(is_wild & (not is_set_apart))
+
+
+def first_rows(codes: Indices) -> Indices:
+    """Return the position at which each code first appears, in the order of the codes."""
+    return np.unique(codes, return_index=True)[1]
+
+
+def sums_by(codes: Indices, values: Floats, n_codes: int | None = None) -> Floats:
+    """Return the sum of the `values`, along their first axis, for each code."""
+    n_rows = len(codes)
+    shape = (codes.max() + 1 if n_codes is None else n_codes, n_rows)
+    return np.asarray(sparse.csr_array((np.ones(n_rows), (codes, np.arange(n_rows))), shape) @ values)
+
+
+def means_by(codes: Indices, values: Floats) -> Floats:
+    """Return the mean of the `values`, along their first axis, for each code. Every code must occur."""
+    return np.asarray((sums_by(codes, values).T / np.bincount(codes)).T)
+
+
+def squared_errors(labels: Floats, truth: Floats) -> Floats:
+    """Return each number's squared error, or for one-hot labels the probability that they are wrong."""
+    if labels.ndim == 1:
+        return (labels - truth) ** 2
+    return np.asarray(np.maximum(1 - (labels * truth).sum(axis=1), 0))
 
 
 def shrunken_means(values: Floats, codes: Indices) -> Floats:

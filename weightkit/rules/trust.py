@@ -9,6 +9,7 @@ from weightkit.core import Floats, Indices, Level, Round, RowName, Sample, one_o
 from weightkit.core.rule import scaled_logs
 from weightkit.core.sample import ROW_NAMES
 from weightkit.labels import Evidence, first_labels, label_posterior
+from weightkit.labels.checks import picked_of
 from weightkit.tables import TableEncoder
 from weightkit.utils.metrics import as_outputs
 
@@ -25,9 +26,10 @@ class LabelTrust(Level):
     over the usual distance of a label from its model. A target row's trust is 1.
 
     The evidence is the learner's out-of-fold outputs on the source, the other answers for a row's item, and
-    two optional side columns. ``annotator`` says who gave each label. ``first_label`` is what a target row's
-    label was before it was checked, and those pairs show how the labels go wrong. Without it the rule sees
-    only the labels that disagree with the rest of the source, and not an error that they all share.
+    the optional side columns ``annotator``, ``item``, ``confidence`` and ``picked``, as in `audit`. The side
+    column ``first_label`` is what a target row's label was before it was checked. A weight falls only as far
+    as those pairs bear out, each held out in turn. Without them it falls only if the source's labels fit a
+    model of the target clearly worse than the target's own. Other doubt lowers it by at most 1%.
 
     Its memory has each row's ``trust``, and the out-of-fold ``outputs``.
 
@@ -63,7 +65,7 @@ class LabelTrust(Level):
     def unlearn(self, rows: Indices, round: Round, state: Any) -> Floats | float:
         """Return the change to the log-weights that undoes what the checks of `rows` have taught."""
         sample, memory = round.sample, self.memory_in(state)
-        if memory is None or "outputs" not in memory or "first_label" not in sample.side:
+        if memory is None or "outputs" not in memory:
             return 0.0
         trust = _trust(sample, memory["outputs"], np.setdiff1d(sample.indices("target"), rows))
         return scaled_logs(self, np.log(trust / memory["trust"]), round)
@@ -86,6 +88,6 @@ def _trust(sample: Sample, outputs: Floats, checked: Indices) -> Floats:
     has_columns = (np.ndim(X[0]) == 1) if isinstance(X, list | tuple) else len(X.shape) == 2
     features = TableEncoder().fit(X).encode(X) if has_columns else None
     evidence = Evidence.of(with_first_labels(sample), outputs, features, _SEED)
-    checked = checked[evidence.has_first[checked]]
-    trust = label_posterior(evidence, checked, as_outputs(sample)[checked], _SEED).trust
+    truth, picked = as_outputs(sample)[checked], picked_of(sample)
+    trust = label_posterior(evidence, checked, truth, _SEED, picked=picked).trust
     return np.where(sample.domains.is_target, 1.0, np.maximum(trust, _LEAST_TRUST))

@@ -12,7 +12,7 @@ from weightkit.core import Floats, Indices
 _MAX_EVIDENCE_ROWS = 400  # The time to compute the evidence grows with the cube of the rows.
 _MAX_NEWTON_STEPS = 25
 _LEAST_GAIN = 0.02
-_MAX_LEVERAGE = 0.95
+_LEAST_FREEDOM = 1e-9  # Keeps a leverage of 1 from dividing by 0.
 
 
 @attrs.frozen(eq=False)
@@ -68,43 +68,33 @@ class Posterior:
         """The mean of the coefficients."""
         return self.probabilities @ self.modes
 
-    def left_out_scores(self) -> Floats:
-        """Return the score that each row would get, to first order, from a fit without it."""
-        _, whitened, gain = self._linearised(int(self.probabilities.argmax()))
-        leverages = np.minimum((whitened * gain.T).sum(axis=1), _MAX_LEVERAGE)
-        scores = self.problem.features @ self.mean
-        return np.asarray(
-            scores - leverages / (1 - leverages) * (self.problem.newton_targets(scores)[0] - scores)
-        )
+    def left_out_scores(self, units: Indices) -> Floats:
+        """Return the score that each row would get, to first order, from a fit without the rows of its unit.
 
-    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
-        """Return random coefficients, of shape (n_draws, n_features)."""
-        draws = []
-        for index, count in enumerate(rng.multinomial(n_draws, self.probabilities)):
-            if not count:
-                continue
-            deviations, whitened, gain = self._linearised(index)
-            # A draw from the prior, less what noisy labels would reveal of it (Matheron's rule).
-            errors = rng.normal(size=(count, len(deviations)))
-            errors -= (errors @ whitened.T + rng.normal(size=(count, len(whitened)))) @ gain.T
-            if not self.problem.logistic:
-                mode = self.modes[index]
-                penalty = np.sum(((mode - self.priors[index].mean) / deviations) ** 2)
-                squares = 2 * self.problem.loss(self.problem.features @ mode) + penalty
-                errors *= np.sqrt(squares / rng.chisquare(len(whitened) + 2, (count, 1)))
-            draws.append(self.modes[index] + deviations * errors)
-        return np.concatenate(draws)
-
-    def _linearised(self, index: int) -> tuple[Floats, Floats, Floats]:
-        """Return a prior's deviations, the features A under standard prior and noise, and (AᵀA + I)⁻¹Aᵀ."""
+        With H the unit's block of the hat matrix, its residuals r become ``(I − H)⁻¹ r``.
+        """
         problem = self.problem
-        deviations = np.sqrt(self.priors[index].variances[problem.blocks])
-        weights = problem.newton_targets(problem.features @ self.modes[index])[1]
-        whitened = np.sqrt(weights)[:, np.newaxis] * problem.features * deviations
-        is_wide = whitened.shape[0] < whitened.shape[1]
-        short = whitened if is_wide else whitened.T
-        solved = np.linalg.solve(short @ short.T + np.eye(len(short)), short)
-        return deviations, whitened, np.asarray(solved.T if is_wide else solved, dtype=np.float64)
+        scores = problem.features @ self.mean
+        labels, weights = problem.newton_targets(scores)
+        roots = np.sqrt(weights)
+        variances = self.priors[int(self.probabilities.argmax())].variances[problem.blocks]
+        whitened = roots[:, np.newaxis] * problem.features * np.sqrt(variances)
+        gain = _gain(whitened)
+        residuals = roots * (labels - scores)
+        left_out = residuals / np.maximum(1 - (whitened * gain).sum(axis=1), _LEAST_FREEDOM)
+        for unit in np.flatnonzero(np.bincount(units) > 1):
+            rows = np.flatnonzero(units == unit)
+            hat = whitened[rows] @ gain[rows].T
+            left_out[rows] = np.linalg.solve((1 + _LEAST_FREEDOM) * np.eye(len(rows)) - hat, residuals[rows])
+        return np.asarray(labels - left_out / roots)
+
+
+def _gain(features: Floats) -> Floats:
+    """Return ``A (AᵀA + I)⁻¹`` for the features A, by way of the smaller of their two Gram matrices."""
+    n_rows, n_features = features.shape
+    if n_rows < n_features:
+        return np.asarray(np.linalg.solve(features @ features.T + np.eye(n_rows), features))
+    return np.asarray(np.linalg.solve(features.T @ features + np.eye(n_features), features.T).T)
 
 
 def fit_posteriors(

@@ -14,8 +14,7 @@ import weightkit as wk
 from weightkit.estimators import first_labels
 from weightkit.estimators.auto import corrected_labels, cross_validation, defaults
 from weightkit.estimators.auto.corrected_labels import KIND
-from weightkit.labels import Evidence
-from weightkit.labels.choice import were_chosen_for_doubt
+from weightkit.labels import Evidence, label_posterior
 from weightkit.utils.validation import read_sample
 
 N_ROWS = 1000
@@ -148,9 +147,9 @@ def test_checking_the_most_doubted_rows_misleads_no_fit(regression, n_random):
     assert np.isnan(model.report_.loss_ratio.estimate)
     if regression:
         low, high = model.predict_interval(unseen.X).T
-        assert 0.8 < np.mean((low <= unseen.truth) & (unseen.truth <= high)) < 0.97
-        # With no random check, nothing shows the bias of the labels that were not doubted.
-        assert np.abs(model.predict(unseen.X) - unseen.expected).mean() < (0.25 if n_random else 0.45)
+        # Three standard errors of a share of 90% among these rows are 0.03.
+        assert 0.87 < np.mean((low <= unseen.truth) & (unseen.truth <= high)) < 0.97
+        assert np.abs(model.predict(unseen.X) - unseen.expected).mean() < 0.25
     else:
         assert np.abs(model.predict_proba(unseen.X)[:, 1] - unseen.expected).mean() < 0.08
 
@@ -166,4 +165,4 @@ def test_random_checks_are_not_taken_for_doubted_ones(regression):
     truth = data.truth if regression else np.eye(2)[data.truth]
     choices = [rng.permutation(400)[:n] for n in (1, 2, 5, 20, 50, 50, 200, 390, 400)]
     choices += [np.flatnonzero(np.isin(groups, rng.permutation(20)[:3])) for _ in range(6)]
-    assert not any(were_chosen_for_doubt(evidence, rows, truth[rows], 0) for rows in choices)
+    assert not any(label_posterior(evidence, rows, truth[rows], 0).held_out.biases for rows in choices)

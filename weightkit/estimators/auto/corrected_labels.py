@@ -15,7 +15,7 @@ from weightkit.estimators.protocol import fit_on_sample
 from weightkit.estimators.residual.estimators import is_table
 from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model, why_no_trees
 from weightkit.labels import LabelPosterior, label_posterior
-from weightkit.labels.choice import were_chosen_for_doubt
+from weightkit.labels.checks import picked_of
 from weightkit.labels.posterior import training_rows
 from weightkit.registry import Candidate
 from weightkit.rules.trust import with_first_labels
@@ -78,24 +78,28 @@ class LabelModel:
         self._seed = seed
         self._evidence = gather_evidence(with_first_labels(sample), seed)
         self.posterior = self.posterior_of(sample.indices("all"))
-        checked = sample.indices("target")
-        truth = as_outputs(sample)[checked]
-        self.has_doubted_checks = were_chosen_for_doubt(self._evidence, checked, truth, seed)
+        held_out, picked = self.posterior.held_out, picked_of(sample)
+        has_only_doubted = picked is not None and (picked == "doubt").any() and not held_out.weights.any()
+        is_said = picked is not None and (picked == "random").any()
+        self.has_doubted_checks = bool(has_only_doubted or ("doubt" in held_out.biases and not is_said))
 
     def posterior_of(self, rows: Indices) -> LabelPosterior:
         """Return the posterior of `rows`, given the checks among them alone."""
         checked = np.flatnonzero(self._sample.domains.is_target[rows])
         truth = as_outputs(self._sample)[rows[checked]]
-        return label_posterior(self._evidence.take(rows), checked, truth, self._seed)
+        picked = picked_of(self._sample)
+        if picked is not None:
+            picked = picked[rows]
+        return label_posterior(self._evidence.take(rows), checked, truth, self._seed, picked=picked)
 
     def draw_truth(self, rows: Indices) -> Floats:
-        """Return a plausible true number for each of `rows`."""
-        means = self.posterior.outputs[rows]
-        corrections = means - self._evidence.first[rows]
-        # Only the draws' squares are kept, and the mean square exceeds the squared mean by the variance.
-        variances = self.posterior.losses[rows].mean(axis=1) - corrections**2
+        """Return a plausible true number for each of `rows`: the corrected one, plus its likely error."""
+        posterior = self.posterior
+        is_corrected = (posterior.outputs != self._evidence.first) & ~posterior.held_out.is_known
+        # A corrected number is an average, and so varies less than the truth. A first label does not.
+        spread = (posterior.held_out.spread * is_corrected)[rows]
         noise = np.random.default_rng(self._seed).normal(size=len(rows))
-        return np.asarray(means + noise * np.sqrt(np.maximum(variances, 0)))
+        return np.asarray(posterior.outputs[rows] + noise * spread)
 
     def by_trust(self, relevance: Floats) -> Floats:
         """Return `relevance` with each source's total shared among its rows by the trust in their labels."""

@@ -1,0 +1,119 @@
+"""The checked items: which of them are a random sample, and for which others they can speak."""
+
+from typing import Literal, TypeAlias
+
+import attrs
+import numpy as np
+
+from weightkit.core import Floats, Indices, Labels, Mask, Sample
+from weightkit.core.folds import read_picked
+from weightkit.labels.evidence import Evidence, first_rows, means_by, squared_errors
+from weightkit.labels.sampling import (
+    Imbalance,
+    differs_in_rate,
+    imbalance_in_codes,
+    imbalance_in_scores,
+    is_clustered,
+)
+
+Bias: TypeAlias = Literal["doubt", "annotators", "labels", "features", "errors"]
+
+
+@attrs.frozen(eq=False)
+class Checks:
+    """How the checks were drawn. Each array has a value for every item.
+
+    Attributes
+    ----------
+    is_random : ndarray of bool
+        The checked items that stand for the table.
+    units : ndarray of int
+        Codes of what was drawn independently: the groups if the checks gather in groups, or else the items.
+    is_covered : ndarray of bool
+        False in the parts of the table that the checks have passed over.
+    biases : tuple of str
+        In what the checks that `picked` says nothing about differ from a random sample.
+    """
+
+    is_random: Mask
+    units: Indices
+    is_covered: Mask
+    biases: tuple[Bias, ...]
+
+
+def picked_of(sample: Sample) -> Labels | None:
+    """Return the side column ``picked``, if there is one: "random", "doubt" or None for each row."""
+    if "picked" not in sample.side:
+        return None
+    return read_picked(sample.side["picked"])
+
+
+def read_checks(items: Evidence, checked: Indices, truth: Floats, picked: Labels, doubts: Floats) -> Checks:
+    """Return how the `checked` items were drawn.
+
+    `picked` is "random", "doubt" or None for each. Those with None count as random, unless they are unlike
+    a random sample. `doubts` has columns by which someone might have picked them, from before any check.
+    """
+    n_items = len(items.first)
+    is_random, is_unstated, is_checked = np.zeros((3, n_items), dtype=bool)
+    is_random[checked[picked == "random"]] = True
+    is_unstated[checked[(picked != "random") & (picked != "doubt")]] = True
+    is_checked[checked] = True
+
+    units = np.arange(n_items)
+    is_drawn = is_random | is_unstated
+    if items.groups.max() > 0 and is_clustered(items.groups, is_drawn if is_drawn.any() else is_checked):
+        units = np.unique(items.groups, return_inverse=True)[1]
+
+    biases: tuple[Bias, ...] = ()
+    if is_unstated.any():
+        could_be_drawn = items.has_first & (is_unstated | ~is_checked)
+        found = _imbalances(items, doubts, units, is_unstated, could_be_drawn)
+        biases = tuple(name for name, each in found.items() if each.is_found)
+    if not biases and is_unstated.any() and is_random.any():
+        errors = squared_errors(items.first[checked], truth)[is_drawn[checked]]
+        if differs_in_rate(errors > np.median(errors), is_unstated[checked][is_drawn[checked]]):
+            biases = ("errors",)
+    if not biases:
+        is_random |= is_unstated
+
+    is_covered = np.ones(n_items, dtype=bool)
+    if not is_random.any() and is_checked.any():
+        for each in _imbalances(items, doubts, units, is_checked, items.has_first).values():
+            is_covered &= ~each.is_uncovered
+    return Checks(is_random, units, is_covered, biases)
+
+
+def _imbalances(
+    items: Evidence, doubts: Floats, units: Indices, is_sampled: Mask, could_be_drawn: Mask
+) -> dict[Bias, Imbalance]:
+    """Compare the sampled units with all that could have been drawn, in each respect."""
+    rows = np.flatnonzero(could_be_drawn)
+    codes = np.unique(units[rows], return_inverse=True)[1]
+    has_check = np.bincount(codes, is_sampled[rows]) > 0
+
+    def in_scores(scores: Floats) -> Imbalance:
+        return imbalance_in_scores(means_by(codes, scores[rows]), has_check)
+
+    def in_codes(values: Indices) -> Imbalance:
+        return imbalance_in_codes(values[rows][first_rows(codes)], has_check)
+
+    by_unit: dict[Bias, Imbalance] = {"annotators": in_codes(items.annotators), "doubt": in_scores(doubts)}
+    if items.is_number:
+        by_unit["labels"] = in_scores(np.column_stack([items.first, items.outputs]))
+    else:
+        by_unit["labels"] = in_codes(items.first.argmax(axis=1))
+    by_unit["features"] = in_scores(items.features)
+
+    found = {}
+    for name, each in by_unit.items():
+        is_uncovered = np.zeros(len(units), dtype=bool)
+        is_uncovered[rows] = each.is_uncovered[codes]
+        found[name] = Imbalance(each.is_found, is_uncovered)
+
+    # The groups may be ordinary, and yet their most doubted items have been picked.
+    touched = rows[has_check[codes]]
+    within = imbalance_in_scores(doubts[touched], is_sampled[touched])
+    if within.is_found:
+        found["doubt"] = attrs.evolve(found["doubt"], is_found=True)
+    return found

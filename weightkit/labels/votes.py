@@ -1,0 +1,139 @@
+"""From several answers for an item to one label.
+
+Classes are pooled by MACE (Hovy, Berg-Kirkpatrick, Vaswani and Hovy 2013), which is Dawid and Skene's (1979)
+model with fewer parameters. An annotator knows the true class with some probability, their competence, and
+otherwise guesses by a habit of their own. So an answer that someone gives to everything counts for little.
+"""
+
+import attrs
+import numpy as np
+from scipy.special import softmax
+
+from weightkit.core import Floats, Indices, Mask
+from weightkit.labels.evidence import Evidence, first_rows, means_by, shrunken_means, sums_by
+
+_N_STEPS = 25
+_ANSWERS_OF_PRIOR = 8  # An annotator starts as if with so many average answers.
+_LEAST_PROBABILITY = 0.02
+_OUTLIER = 3.0  # In typical differences between two answers.
+
+
+@attrs.frozen(eq=False)
+class Items:
+    """The evidence with one row for each item.
+
+    Attributes
+    ----------
+    evidence : Evidence
+        Its first labels are the items' consensus. An item of several answers has no annotator.
+    has_several : ndarray of shape (n_items,)
+        Whether the item has more than one answer.
+    pooled : ndarray, shaped as the first labels
+        For such an item, each class's log-likelihood, or the mean answer less its annotators' biases.
+    """
+
+    evidence: Evidence
+    has_several: Mask
+    pooled: Floats
+
+
+def pool_answers(evidence: Evidence, checked: Indices, truth: Floats) -> Items:
+    """Return the items. The `truth` of the `checked` items shows how competent their annotators are."""
+    items = evidence.items
+    n_answers = np.bincount(items, evidence.has_first)
+    has_several = n_answers > 1
+    if len(n_answers) == len(items):
+        return Items(evidence, has_several, evidence.first)
+
+    # An item's row is that of its first answer, if it has one.
+    order = np.argsort(~evidence.has_first, kind="stable")
+    merged = evidence.take(order[first_rows(items[order])])
+    labels, pooled = merged.first.copy(), merged.first.copy()
+    outputs = means_by(items, evidence.outputs)
+    if has_several.any():
+        answers = evidence.take(np.flatnonzero(has_several[items] & (evidence.votes > 0)))
+        of_answers = items[has_several[items] & (evidence.votes > 0)][first_rows(answers.items)]
+        if evidence.is_number:
+            labels[of_answers], pooled[of_answers] = _pool_numbers(answers)
+        else:
+            known = np.zeros_like(labels)
+            known[checked] = truth
+            pooled[of_answers] = _log_likelihoods(answers, known[of_answers])
+            labels[of_answers] = _best_answers(answers, pooled[of_answers], outputs[of_answers])
+    merged = attrs.evolve(
+        merged,
+        first=labels,
+        outputs=outputs,
+        features=means_by(items, evidence.features),
+        annotators=np.where(has_several, -1, merged.annotators),
+        confidence=np.where(has_several, 0.0, merged.confidence),
+    )
+    return Items(merged, has_several, pooled)
+
+
+def _log_likelihoods(answers: Evidence, known: Floats) -> Floats:
+    """Return the log-likelihood of each item's answers under each class, fitted by expectation-maximisation.
+
+    `known` is one-hot for a checked item, and 0 for the others.
+    """
+    given, votes, who = answers.first, answers.votes, answers.annotators + 1
+    classes, is_known = given.argmax(axis=1), known.any(axis=1)
+    n_given = np.bincount(who, votes)
+    competence = np.full(len(n_given), 0.5)
+    usual_habit = np.full(given.shape[1], 1 / given.shape[1])
+    habits = np.tile(usual_habit, (len(n_given), 1))
+    shares = usual_habit
+    for _ in range(_N_STEPS):
+        knowing = competence[who]
+        guessing = (1 - knowing) * habits[who, classes]
+        weights = votes * np.log1p(knowing / guessing * np.exp(answers.confidence / 2))
+        log_likelihoods = sums_by(answers.items, weights[:, np.newaxis] * given)
+        beliefs = softmax(log_likelihoods + np.log(shares), axis=1)
+        beliefs[is_known] = known[is_known]
+
+        knew = votes * beliefs[answers.items, classes] * knowing / (knowing + guessing)
+        usual = (knew.sum() + 1) / (votes.sum() + 2)
+        competence = (np.bincount(who, knew) + _ANSWERS_OF_PRIOR * usual) / (n_given + _ANSWERS_OF_PRIOR)
+        habits = sums_by(who, (votes - knew)[:, np.newaxis] * given) + _ANSWERS_OF_PRIOR * usual_habit
+        habits /= habits.sum(axis=1, keepdims=True)
+        shares = (beliefs.sum(axis=0) + 1) / (beliefs.sum() + len(shares))
+    return log_likelihoods
+
+
+def _best_answers(answers: Evidence, log_likelihoods: Floats, outputs: Floats) -> Floats:
+    """Return the likeliest of each item's answers, one-hot. The model's `outputs` settle a close vote."""
+    scores = log_likelihoods + np.log(outputs + _LEAST_PROBABILITY)
+    scores[sums_by(answers.items, answers.first) == 0] = -np.inf
+    return np.eye(scores.shape[1])[scores.argmax(axis=1)]
+
+
+def _pool_numbers(answers: Evidence) -> tuple[Floats, Floats]:
+    """Return each item's mean answer, and the same without its annotators' biases.
+
+    Answers far from the item's median are left out, and precise annotators weigh more.
+    """
+    given, items = answers.first, answers.items
+    offsets = given - _medians(given, answers.votes, items)[items]
+    order = np.argsort(items, kind="stable")
+    differences = np.abs(np.diff(given[order]))[np.diff(items[order]) == 0]
+    typical = np.median(differences) if len(differences) else 0.0
+    is_near = np.abs(offsets) <= _OUTLIER * typical
+    is_near |= np.bincount(items, is_near)[items] == 0
+
+    biases = shrunken_means(offsets, answers.annotators)
+    squares = (offsets - biases) ** 2
+    # The median is drawn towards each answer, which flatters; the mean square is added to offset that.
+    variances = 1.5 + shrunken_means(squares / (squares.mean() or 1.0), answers.annotators).clip(min=-1)
+    weights = answers.votes * is_near / variances
+    weights /= np.bincount(items, weights)[items]
+    means = np.bincount(items, weights * offsets) + (given - offsets)[first_rows(items)]
+    return means, means - np.bincount(items, weights * biases)
+
+
+def _medians(values: Floats, weights: Floats, items: Indices) -> Floats:
+    """Return each item's weighted median."""
+    order = np.lexsort((values, items))
+    totals = np.bincount(items, weights)
+    halves, passed = totals.cumsum() - totals / 2, weights[order].cumsum()
+    lower, upper = (values[order][np.searchsorted(passed, halves + nudge)] for nudge in (-1e-6, 1e-6))
+    return np.asarray((lower + upper) / 2)

@@ -1,0 +1,142 @@
+"""How far held-out checks bear out the model's proposals, and which values a label can take."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from weightkit.core import Floats, Indices, Mask
+from weightkit.labels.checks import Checks
+from weightkit.labels.evidence import Evidence
+from weightkit.labels.posterior import Proposal
+
+_HELP, _HARM = 0.5, 1.2  # In standard errors.
+_LEAST_MARGIN = 0.1  # By which a suggested class must be likelier than the label.
+_MOST_DECIMALS = 4
+_MOST_LEVELS = 20
+_ROWS_PER_LEVEL = 5
+
+
+@attrs.frozen(eq=False)
+class Verdict:
+    """What is left of a proposal. An item for which nothing is borne out keeps its label, for certain.
+
+    Attributes
+    ----------
+    outputs, spread : ndarray
+        As in the proposal.
+    suggested : ndarray of shape (n_items,)
+        A number, or a class's position.
+    is_contradicted : ndarray of shape (n_items,)
+        Whether the change rests on trusted rows, and not on checks.
+    """
+
+    outputs: Floats
+    spread: Floats
+    suggested: NDArray[Any]
+    is_contradicted: Mask
+
+
+def judge_classes(
+    items: Evidence, proposal: Proposal, checks: Checks, checked: Indices, truth: Floats
+) -> Verdict:
+    """Score the proposed classes by the checks that they get right, and the probabilities by Brier score."""
+    n_items, labels = len(items.first), items.first.argmax(axis=1)
+    changes = proposal.outputs - items.first
+    changes[~checks.is_covered] = 0.0
+    outputs = items.first + step_borne_out(truth - items.first[checked], changes[checked]) * changes
+
+    likeliest = proposal.outputs.argmax(axis=1)
+    margins = proposal.outputs.max(axis=1) - proposal.outputs[np.arange(n_items), labels]
+    gains = (truth.argmax(axis=1) == likeliest[checked]) - 1.0 * (truth.argmax(axis=1) == labels[checked])
+    is_tried = margins[checked] > 0
+    least = least_borne_out(margins[checked][is_tried], gains[is_tried], checks.units[checked][is_tried])
+    is_changed = checks.is_covered & (margins > max(least, _LEAST_MARGIN))
+
+    # An item with no label has only the model to go by.
+    outputs[~items.has_first] = proposal.outputs[~items.has_first]
+    suggested = np.where(is_changed | ~items.has_first, likeliest, labels)
+    return Verdict(outputs, np.zeros(n_items), suggested, np.zeros(n_items, dtype=bool))
+
+
+def judge_numbers(
+    items: Evidence, proposal: Proposal, checks: Checks, checked: Indices, truth: Floats
+) -> Verdict:
+    """Score the proposed numbers by their squared error on the checks, in the proposal's units."""
+    changes = (proposal.outputs - items.first) / proposal.units
+    needed = (truth - items.first[checked]) / proposal.units[checked]
+    # Checks that were picked for their doubt would flatter the changes to all the other labels.
+    judges = checks.is_random[checked] | ~checks.is_random.any()
+    needed, tried, units = needed[judges], changes[checked][judges], checks.units[checked][judges]
+    least = least_borne_out(np.abs(tried), needed**2 - (needed - tried) ** 2, units)
+    is_changed = checks.is_covered & (np.abs(changes) > least)
+    outputs = np.where(is_changed, proposal.outputs, items.first)
+    spread = proposal.spread * checks.is_covered
+    return Verdict(outputs, spread, outputs.copy(), np.zeros(len(outputs), dtype=bool))
+
+
+def least_borne_out(strengths: Floats, gains: Floats, units: Indices) -> float:
+    """Return the strength above which proposals are to be taken; infinity if none is.
+
+    Each check's proposal was made without it. It has a `strength`, and a `gain` over leaving the label alone.
+    The weakest proposals are dropped if they did harm. The others are taken if together they gained.
+    """
+    order = np.argsort(strengths, kind="stable")
+    strengths, gains, units = strengths[order], gains[order], units[order]
+    n_dropped = int(np.append(0, gains.cumsum()).argmin())
+    if standard_score(gains[:n_dropped], units[:n_dropped]) > -_HARM:
+        n_dropped = 0
+    if standard_score(gains[n_dropped:], units[n_dropped:]) <= _HELP:
+        return np.inf
+    if not n_dropped:
+        return 0.0
+    first_gain = n_dropped + np.argmax(gains[n_dropped:] > 0)
+    return float(strengths[n_dropped - 1] + strengths[first_gain]) / 2
+
+
+def step_borne_out(needed: Floats, proposed: Floats) -> float:
+    """Return the largest part of the `proposed` changes, up to all, that loses nothing on the checks.
+
+    In squared error that is twice the least-squares step.
+    """
+    size = np.sum(proposed**2)
+    if not size:
+        return 0.0
+    return float(np.clip(2 * np.sum(needed * proposed) / size, 0, 1))
+
+
+def standard_score(values: Floats, units: Indices) -> float:
+    """Return the sum of the values over its standard error, were their mean 0 and the units independent."""
+    totals = np.bincount(units, values)
+    if not totals.any():
+        return 0.0
+    return float(totals.sum() / np.linalg.norm(totals))
+
+
+def nearest_possible(numbers: Floats, first: Floats, truth: Floats) -> Floats:
+    """Return the nearest values that the label can take, going by the `first` labels and the checks' `truth`.
+
+    A label of a few levels, such as a rating, keeps to those. Any other keeps its sign and its decimals,
+    and its range at each end that the checks have not overstepped.
+    """
+    seen = np.concatenate([first, truth])
+    levels = np.unique(seen)
+    if len(levels) <= min(_MOST_LEVELS, len(seen) / _ROWS_PER_LEVEL):
+        return np.asarray(levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, numbers)])
+    numbers = numbers.clip(_lower_limit(first, truth), -_lower_limit(-first, -truth))
+    for decimals in range(_MOST_DECIMALS + 1):
+        if np.allclose(levels.round(decimals), levels, rtol=1e-12, atol=0):
+            return np.where(np.isin(numbers, levels), numbers, numbers.round(decimals) + 0.0)  # Never -0.
+    return numbers
+
+
+def _lower_limit(first: Floats, truth: Floats) -> float:
+    least = truth.min(initial=np.inf)
+    if least >= first.min():
+        return float(first.min())
+    if np.sum(truth == least) > 1:  # Values pile up at a limit.
+        return float(least)
+    if least >= 0:
+        return float(least / 4)
+    return -np.inf
