@@ -18,6 +18,7 @@ import weightkit as wk
 from tests.tables.helpers import CLEAN, FRAME, read
 from weightkit.core import FormatError
 from weightkit.deployment import TableModel, load_model, save_model, storage, trusted
+from weightkit.deployment.storage import load_archive
 from weightkit.tables import TableEncoder
 
 
@@ -138,3 +139,16 @@ def test_a_failed_write_leaves_the_earlier_file_whole(model, monkeypatch):
     with pytest.raises(FormatError, match="cannot store"):
         save_model(model, "m.skops")
     assert Path("m.skops").read_bytes() == before
+
+
+def test_a_stored_generator_cannot_name_a_function_to_call(monkeypatch):
+    calls = []
+    monkeypatch.setattr(np.random, "recorder", lambda *arguments: calls.append(arguments), raising=False)
+    altered = io.BytesIO()
+    stored = io.BytesIO(skops.io.dumps(np.random.default_rng(0)))
+    with zipfile.ZipFile(stored) as archive, zipfile.ZipFile(altered, "w") as copy:
+        for name in archive.namelist():
+            copy.writestr(name, archive.read(name).replace(b"PCG64", b"recorder"))
+    with pytest.raises(FormatError):
+        load_archive(altered.getvalue(), "m.skops", ())
+    assert calls == []

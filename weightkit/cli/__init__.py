@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from weightkit import __version__
-from weightkit.cli import bench, demo, deployment, plugins, reproduce, studies
+from weightkit.cli import audit, bench, demo, deployment, plugins, reproduce, studies
 from weightkit.cli.flags import Command
 from weightkit.cli.printing import echo
 
@@ -70,7 +70,7 @@ def _main(
 
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "From a table to predictions": [deployment.audit, deployment.fit, deployment.predict, plugins.show],
+    "From a table to predictions": [audit.audit, deployment.fit, deployment.predict, plugins.show],
     "Studies": [demo.demo, studies.compare, studies.ablate, bench.bench],
     "Plugins": [plugins.plugins, plugins.check, plugins.new_plugin],
 }

@@ -91,6 +91,8 @@ def _read(flags: OptionalTableFlags, default_task: "Task | None") -> tuple[Any, 
         raise DataError("bench cuts a table at random, so it takes no --time. Use --drop, or compare --time.")
     if flags.side:
         raise DataError("bench rewrites the rows, so it takes no --side. Use --drop, or ablate --side.")
+    if flags.item:
+        raise DataError("bench takes no --item. To keep an item's rows together, pass its column as --group.")
     table = flags.read(default_task=default_task, source_schema=Schema(()), strict_dates=False)
     rows = (table.sample_domain == table.target) | (table.target is None)
     if not rows.all():

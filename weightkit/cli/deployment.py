@@ -1,4 +1,4 @@
-"""``weightkit audit``, ``fit`` and ``predict``: from a table to a model file, and on to predictions."""
+"""``weightkit fit`` and ``predict``: from a table to a model file, and on to predictions."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +9,7 @@ import typer
 from weightkit.cli.flags import (
     FileFlags,
     Jobs,
+    Keep,
     LearnerName,
     Rounds,
     Seed,
@@ -26,41 +27,6 @@ if TYPE_CHECKING:
     from weightkit.deployment.evaluation import Evaluation
 
 _MOST_IMPORTANCES = 10
-
-Keep = Annotated[list[str] | None, option("COL", "Copy a column of TABLE into the output.")]
-
-
-@grouped
-def audit(
-    flags: TableFlags,
-    out: Annotated[Path, option("CSV", "The file to write: each row's suggested label, doubt and weight.")],
-    keep: Keep = None,
-    report: Annotated[Path | None, option("HTML", "Also write a report.")] = None,
-    seed: Seed = 0,
-) -> None:
-    """Find the wrong ones among a table's labels, with the help of any that were checked."""
-    from attrs import evolve
-
-    from weightkit.deployment.audits import audit_table, write_audit
-    from weightkit.utils.files import all_or_nothing
-
-    check_outputs({"--out": out, "--report": report}, flags.files())
-    check_csv_name("--out", out)
-    table = flags.read(needs_target=False, keep=[*(keep or ()), flags.label])
-    if flags.time or flags.side:
-        echo(
-            "Note: an audit leaves out the columns of --time and --side, and makes no other use of them.", ""
-        )
-    with printing_warnings() as warnings:
-        found = audit_table(table, keep or (), seed, has_domains=bool(flags.domain or flags.target_file))
-    echo(str(evolve(found, caveats=[each for each in found.caveats if each not in warnings])), "")
-    with all_or_nothing():
-        notes = write_audit(found, table, out, keep or (), is_cut=flags.above is not None)
-        if report:
-            found.report(report)
-    echo(*(f"Note: {note}" for note in notes), f"Wrote {len(table.kept):,} rows to {out}.")
-    if report:
-        echo(f"Report: {report}")
 
 
 @grouped
@@ -117,6 +83,12 @@ def fit(
         if report:
             write_atomically(report, html_report(model, table, scores, warnings))
     echo(f"Model: {out}")
+    if flags.checked or flags.checks:
+        echo(
+            f"Note: the model predicts from the features alone, and does not read the cheap labels in "
+            f"{table.label!r}. To correct tomorrow's cheap labels, add their rows at the end of this table, "
+            "and run `weightkit audit` on it with the same checks and --out."
+        )
     if needed := sorted({*types_needing_consent(out), *(stored.trusted if stored else ())}):
         echo(f"Note: to open it, pass {' '.join(f'--trust {name}' for name in needed)}")
     if report:

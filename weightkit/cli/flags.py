@@ -22,7 +22,7 @@ from weightkit.utils.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
 if TYPE_CHECKING:
     from weightkit.tables import Table
 
-_ROLES = "Label and domains"
+ROLES = "Label and domains"
 _COLUMNS = "Choosing columns"
 _CELLS = "Reading the cells"
 _FILE = "Reading the file"
@@ -93,6 +93,7 @@ Rounds = Annotated[
     int | None,
     option("N", "The rounds of boosting. Default: 20; 200 for a gradient scheme.", min=1, max=MAX_ROUNDS),
 ]
+Keep = Annotated[list[str] | None, option("COL", "Copy a column of TABLE into the output.")]
 Trust = Annotated[
     list[str] | None, option("TYPE", "Accept a type in the model file that weightkit does not know.")
 ]
@@ -141,21 +142,30 @@ class _RoleFlags:
     tables: Annotated[list[Path] | None, typer.Argument(metavar="TABLE", help="CSV, .xlsx or .parquet.")] = (
         None
     )
-    label: Annotated[str, option("COL", "The column to predict, or to audit.", _ROLES)]
-    domain: Annotated[str | None, option("COL", "The column that says where a row is from.", _ROLES)] = None
-    target: Annotated[str | None, option("NAME", "The domain to do well on.", _ROLES)] = None
+    label: Annotated[str, option("COL", "The column to predict.", ROLES)]
+    domain: Annotated[str | None, option("COL", "The column that says where a row is from.", ROLES)] = None
+    target: Annotated[str | None, option("NAME", "The domain to do well on.", ROLES)] = None
     checked: Annotated[
-        str | None, option("COL", "In place of --domain: the true label, where a row was checked.", _ROLES)
+        str | None, option("COL", "In place of --domain: the true label, where a row was checked.", ROLES)
     ] = None
-    annotator: Annotated[str | None, option("COL", "Who or what gave each first label.", _ROLES)] = None
-    source: Annotated[list[Path] | None, option("FILE...", "One file for each source.", _ROLES)] = None
-    target_file: Annotated[Path | None, option("FILE", "The target's own file.", _ROLES)] = None
+    checks: Annotated[
+        list[Path] | None, option("FILE", "A filled-in sheet of `audit --to-check`. May be repeated.", ROLES)
+    ] = None
+    annotator: Annotated[str | None, option("COL", "Who or what gave each first label.", ROLES)] = None
+    item: Annotated[
+        str | None, option("COL", "Rows with one value here are answers for one thing.", ROLES)
+    ] = None
+    confidence: Annotated[
+        str | None, option("COL", "The labeller's own confidence in each label.", ROLES)
+    ] = None
+    source: Annotated[list[Path] | None, option("FILE...", "One file for each source.", ROLES)] = None
+    target_file: Annotated[Path | None, option("FILE", "The target's own file.", ROLES)] = None
     task: Annotated[
-        TaskName | None, option("TASK", "classification or regression. Default: told from the label.", _ROLES)
+        TaskName | None, option("TASK", "classification or regression. Default: told from the label.", ROLES)
     ] = None
-    above: Annotated[float | None, option("X", "Predict whether the label is above X.", _ROLES)] = None
+    above: Annotated[float | None, option("X", "Predict whether the label is above X.", ROLES)] = None
     skip_incomplete: Annotated[
-        bool, switch("--skip-incomplete", "Leave out rows with no label, domain, group or time.", _ROLES)
+        bool, switch("--skip-incomplete", "Leave out rows with no label, domain, group or time.", ROLES)
     ] = False
     group: Annotated[
         str | None, option("COL", "Rows with one value here are held out together.", _COLUMNS)
@@ -187,4 +197,5 @@ class TableFlags(FileFlags, _RoleFlags):
 
     def files(self) -> list[Path]:
         """Return the files that are read."""
-        return [*(self.tables or []), *(self.source or []), *filter(None, [self.target_file])]
+        listed = [*(self.tables or []), *(self.source or []), *(self.checks or [])]
+        return [*listed, *filter(None, [self.target_file])]

@@ -155,9 +155,13 @@ def _sizes(labelled: str, table: "Table") -> list[float]:
     """Return the counts of --labelled; with no one target, a fraction stays a fraction of each."""
     from weightkit.core import DataError
     from weightkit.model_selection import count_labelled
+    from weightkit.tables.checks import CHECKED
 
     counts = Counter(table.sample_domain)
     target = table.target or min(counts, key=counts.__getitem__)
+    if table.target == CHECKED and table.side is not None and "picked" in table.side:
+        is_random = (table.side["picked"] == "random") & (table.sample_domain == target)
+        counts[target] = int(is_random.sum()) or counts[target]  # The splits deal out only these.
     try:
         sizes = [(size, count_labelled(size, counts[target])) for size in map(float, labelled.split(","))]
     except ValueError as error:

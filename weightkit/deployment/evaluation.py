@@ -10,7 +10,7 @@ import pandas as pd
 
 from weightkit.core import DataError, Floats, Learner, TransferWarning
 from weightkit.core.arrays import Features, Indices
-from weightkit.core.folds import held_out_rows, out_of_fold, target_folds
+from weightkit.core.folds import held_out_rows, out_of_fold, scored_rows, target_folds
 from weightkit.deployment.model import fit_rows
 from weightkit.tables import Table
 from weightkit.tables.checks import CHECKED
@@ -41,7 +41,7 @@ class Evaluation:
     scores: pd.DataFrame
     n_rows: int
     n_folds: int
-    is_on_checks: bool = False
+    may_be_doubted: bool = False
 
     @property
     def method(self) -> str:
@@ -50,12 +50,12 @@ class Evaluation:
         return (
             f"On {self.n_rows} target rows held out in {self.n_folds} folds, with the whole fit repeated "
             "for each. The 90% interval resamples the rows. The constant is the target's mean, or its "
-            f"class shares.{caveat if self.is_on_checks else ''}"
+            f"class shares.{caveat if self.may_be_doubted else ''}"
         )
 
 
 def evaluate(estimator: Learner, table: Table, seed: int) -> Evaluation:
-    """Cross-validate over the target's rows, honouring groups, time and exact copies."""
+    """Cross-validate over the target's rows, honouring groups, time, exact copies and `picked`."""
     sample, _ = read_sample(
         table.X,
         table.y,
@@ -77,8 +77,8 @@ def evaluate(estimator: Learner, table: Table, seed: int) -> Evaluation:
     # The fit on all the rows has given the warnings.
     with warnings.catch_warnings(action="ignore", category=TransferWarning):
         outputs = out_of_fold(sample, folds, fit)
-    rows, all_truth, is_target = held_out_rows(folds), as_outputs(sample), sample.domains.is_target
-    means = [all_truth[train[is_target[train]]].mean(axis=0) for train, _ in folds]
+    rows, all_truth, is_scored = held_out_rows(folds), as_outputs(sample), sample.rows(scored_rows(sample))
+    means = [all_truth[train[is_scored[train]]].mean(axis=0) for train, _ in folds]
     constants = np.repeat(means, [len(test) for _, test in folds], axis=0)
     truth, ones = all_truth[rows], np.ones(len(rows))
     units = pd.factorize(sample.units[rows])[0]
@@ -91,4 +91,5 @@ def evaluate(estimator: Learner, table: Table, seed: int) -> Evaluation:
         interval = np.quantile(resampled, [0.05, 0.95])
         scores[name] = [metric(truth, outputs, ones), *interval, metric(truth, constants, ones)]
     frame = pd.DataFrame.from_dict(scores, orient="index", columns=["model", "low", "high", "constant"])
-    return Evaluation(frame, len(rows), len(folds), is_on_checks=table.target == CHECKED)
+    may_be_doubted = table.target == CHECKED and "picked" not in sample.side
+    return Evaluation(frame, len(rows), len(folds), may_be_doubted)

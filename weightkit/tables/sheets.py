@@ -14,7 +14,7 @@ from weightkit.core import DataError, FormatError, WeightkitError
 from weightkit.tables.columns import as_cell, as_text
 from weightkit.tables.files import Layout, Row, read_rows
 from weightkit.tables.messages import Messages
-from weightkit.tables.names import Names
+from weightkit.tables.names import Names, fold
 from weightkit.tables.notation import NOTATIONS, Notation
 from weightkit.tables.resaved import as_number, is_resaved, lost_letters, plain_text
 
@@ -185,7 +185,7 @@ def _split_header(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]:
 
 
 def _reasons(path: Path, picked: pd.Series) -> pd.Series:
-    reasons = picked.map(as_text).astype(object).map(str.lower)
+    reasons = picked.map(as_text).astype(object).map(fold)
     is_strange = ~reasons.isin(REASONS)
     if is_strange.any():
         raise DataError(

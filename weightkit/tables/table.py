@@ -12,7 +12,7 @@ from weightkit.tables.checks import CHECKED, UNCHECKED
 from weightkit.tables.inference import count_words
 from weightkit.tables.messages import count_of_rows
 from weightkit.tables.schema import Schema
-from weightkit.tables.sheets import Original
+from weightkit.tables.sheets import PICKED, REASONS, Original
 
 _MOST_COLUMNS_SHOWN = 60
 
@@ -115,6 +115,9 @@ def describe_column(values: pd.Series, column: Column, role: str | None) -> str:
     known = values.dropna()
     if role == "checked":
         return f"the checked label, in {count_of_rows(len(known))}"
+    if role == "side column" and column.name == PICKED and known.isin(REASONS).all():
+        n_random = (known == "random").sum()
+        return f"why a row was checked: {n_random:,} at random, and {len(known) - n_random:,} for doubt"
     if known.empty:
         return f"the {role}: empty" if role else "empty, so left out"
     if column.type == "category":
