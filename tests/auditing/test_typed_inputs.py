@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import weightkit as wk
 from tests.auditing.helpers import corrupt, first, people, true_labels
 from weightkit.auditing.inputs import read_audit
 from weightkit.core import DataError
@@ -315,3 +316,34 @@ def test_a_row_with_no_item_is_an_item_of_its_own():
 def test_bad_arguments_are_refused_by_name(arguments, cause):
     with pytest.raises(DataError, match=cause):
         read(**arguments)
+
+
+def audited(y=WORDS, checked=CHECKS, X=X):
+    return wk.audit(X, y, checked=checked, random_state=0)
+
+
+def test_an_audit_of_a_table_as_it_was_typed_is_that_of_the_clean_one():
+    clean = audited()
+    typed = CHECKS.mask(CHECKS == WORDS, "ok").fillna("?")
+    table = X.assign(row=np.argsort(np.argsort(Y))).join(clean.rows)
+    with pytest.warns(wk.TransferWarning):
+        found = audited(WORDS.mask(X.index % 4 == 0, WORDS.str.title() + "."), typed, table)
+    pd.testing.assert_frame_equal(found.rows, clean.rows)
+    assert found.error == clean.error
+    assert "Left out of the features" in str(found)
+
+
+def test_an_audit_never_suggests_a_label_that_is_no_class():
+    with pytest.warns(wk.TransferWarning, match="taken for no class"):
+        found = audited(with_cells(WORDS, STRAYS))
+    assert set(found.rows["suggested"]) == set(found.training_set()[1]) == set(NAMES)
+    assert found.rows["label"][list(STRAYS)].tolist() == list(STRAYS.values())
+
+
+def test_an_audit_keeps_a_row_that_nobody_answered():
+    frame = pd.DataFrame({"ann": WORDS, "bo": TRUE_WORDS, "cy": TRUE_WORDS})
+    frame.loc[100] = None
+    with pytest.warns(wk.TransferWarning, match="no answer and no check"):
+        rows = audited(frame).rows
+    assert rows.index.equals(X.index)
+    assert rows["label"].fillna("none").tolist() == with_cells(TRUE_WORDS, {100: "none"}).tolist()
