@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 
 from weightkit import learners, schemes
 from weightkit.core import DataError, Learner, Sample, SchemeError, Task
-from weightkit.core.folds import count_units, read_picked, why_too_few_checks
+from weightkit.core.folds import count_units, why_too_few_checks
 from weightkit.engine.adapter import clone_learner, seed_learner
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.corrected_labels import LabelModel, corrected_candidates, has_pairs
@@ -124,11 +124,8 @@ class CandidateSet:
         """Whether the target rows were checked for their doubt, and so cannot score a model."""
         if self.label_model is None:
             return False
-        if why_too_few_checks(self.sample, defaults.MIN_UNITS):
-            return True
-        # What the user says of the checks goes before what the label model suspects.
-        has_random_checks = "random" in read_picked(self.sample.side.get("picked", []))
-        return not has_random_checks and self.label_model.has_doubted_checks
+        are_too_few_random = bool(why_too_few_checks(self.sample, defaults.MIN_UNITS))
+        return are_too_few_random or self.label_model.has_doubted_checks
 
     def as_attributes(self) -> tuple[dict[str, Scheme], dict[str, Candidate]]:
         """Return the bare schemes, and every candidate that a bare scheme would not bring back."""
