@@ -263,8 +263,9 @@ class _Scaler:
         low, median, high = quantile(values, [0.25, 0.5, 0.75], axis=0).reshape(3, -1)
         # A column that is mostly one value has no interquartile range, or one of rounding errors alone.
         noise = 1e-14 * np.abs(median)
-        spread = np.where(high - low > noise, high - low, np.nanmean(np.abs(values - median), axis=0))
-        spread = np.where(spread > noise, spread, np.inf)
+        distances = np.abs(values - median)
+        spread = np.where(high - low > noise, high - low, np.nanmean(distances, axis=0))
+        spread = np.where(np.nanmax(distances, axis=0) > noise, spread, np.inf)
         with np.errstate(over="ignore", invalid="ignore"):
             scaled_values = np.nan_to_num((values - median) / spread).clip(-1e6, 1e6)
         lowest, highest = scaled_values.min(axis=0), scaled_values.max(axis=0)
