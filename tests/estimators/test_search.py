@@ -2,13 +2,16 @@
 
 import pickle
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import RegressorMixin, clone, is_classifier
-from sklearn.linear_model import Ridge
-from sklearn.metrics import f1_score, mean_squared_error
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
+from sklearn.linear_model import LogisticRegression, QuantileRegressor, Ridge, RidgeClassifier
+from sklearn.metrics import f1_score, mean_pinball_loss, mean_squared_error
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -52,7 +55,7 @@ def test_it_is_a_transfer_estimator(search):
     check_dataframe_column_names_consistency("TargetSearchCV", search)
 
 
-@pytest.mark.parametrize("scoring", [None, "neg_log_loss", "roc_auc"])
+@pytest.mark.parametrize("scoring", ["accuracy", "neg_log_loss", "roc_auc"])
 def test_it_agrees_with_scikit_learns_search_on_the_same_folds(scoring):
     model = wk.BoostingClassifier("gapboost", n_estimators=2)
     grid, cv = {"scheme__gap__rho": [-3.0, -0.1], **STRENGTHS}, TargetKFold(DOMAIN, 3)
@@ -70,6 +73,65 @@ def test_it_agrees_with_scikit_learns_search_on_the_same_folds(scoring):
     )
     assert ours.score(X, CLASSES) == pytest.approx(theirs.score(X, CLASSES))
     np.testing.assert_allclose(pickle.loads(pickle.dumps(ours)).predict_proba(X), theirs.predict_proba(X))
+
+
+def held_out_score(model, y, grid=None):
+    """Return a search's default score on the last ten rows, and the model that it scored."""
+    search = TargetSearchCV(model, grid or {}, cv=[(ROWS[:80], ROWS[80:])]).fit(X, y)
+    return search.best_score_, clone(search.best_estimator_).fit(X[:80], y[:80])
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize(
+    ("model", "grid", "quantile"),
+    [
+        (
+            wk.GradientTransferRegressor("gradient_pooled", n_estimators=5),
+            {"loss": ["quantile"], "quantile": [0.2]},
+            0.2,
+        ),
+        (make_pipeline(StandardScaler(), QuantileRegressor(quantile=0.8, alpha=0.1)), {}, 0.8),
+        (wk.BoostingRegressor("pooled", QuantileRegressor(quantile=0.8, alpha=0.1)), {}, 0.8),
+        (GradientBoostingRegressor(loss="quantile", alpha=0.7, n_estimators=5), {}, 0.7),
+        (HistGradientBoostingRegressor(loss="quantile", quantile=0.3, max_iter=5), {}, 0.3),
+        (lightgbm.LGBMRegressor(objective="quantile", n_estimators=5, n_jobs=1, verbose=-1), {}, 0.9),
+        (QuantileRegressor(quantile=0.8), {"quantile": [0.6, 0.7]}, 0.8),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_quantile_model_is_scored_by_its_pinball_loss(model, grid, quantile):
+    found, fitted = held_out_score(model, Y, grid)
+    assert -found == pytest.approx(mean_pinball_loss(Y[80:], fitted.predict(X[80:]), alpha=quantile))
+
+
+@pytest.mark.parametrize(("loss", "power"), [("absolute_error", 1), ("squared_error", 2)])
+def test_a_median_or_a_mean_is_scored_by_its_own_error(loss, power):
+    found, fitted = held_out_score(
+        wk.GradientTransferRegressor("gradient_pooled", loss=loss, n_estimators=5), Y
+    )
+    assert -found == pytest.approx(np.mean(np.abs(Y[80:] - fitted.predict(X[80:])) ** power))
+
+
+@pytest.mark.parametrize(("y", "halved"), [(CLASSES, True), (np.digitize(Y, [-0.5, 0.5]), False)])
+def test_a_classifier_is_scored_by_the_brier_score_if_it_has_probabilities(y, halved):
+    found, fitted = held_out_score(LogisticRegression(), y)
+    errors = fitted.predict_proba(X[80:]) - (y[80:, np.newaxis] == fitted.classes_)
+    assert -found == pytest.approx((errors**2).sum(axis=1).mean() / (1 + halved))
+    found, fitted = held_out_score(RidgeClassifier(), y)
+    assert found == pytest.approx(fitted.score(X[80:], y[80:]))
+
+
+def test_the_default_score_counts_every_held_out_row_alike():
+    folds = [(ROWS[:50], ROWS[50:52]), (ROWS[:50], ROWS[52:])]
+    search = TargetSearchCV(DummyRegressor(), {}, cv=folds).fit(X, Y)
+    assert -search.best_score_ == pytest.approx(np.mean((Y[50:] - Y[:50].mean()) ** 2))
+
+
+def test_labels_that_are_mostly_near_zero_do_not_make_the_constant_win():
+    x = np.r_[np.linspace(0, 0.01, 37), 5, 6, 7]
+    y = x + np.random.default_rng(0).normal(size=40) * np.where(x > 1, 0.1, 1e-4) - 0.005 * np.sign(x - 0.005)
+    search = TargetSearchCV(Ridge(fit_intercept=False), {"alpha": [1e9, 1e-3]})
+    assert search.fit(x[:, np.newaxis], y).best_params_ == {"alpha": 1e-3}
 
 
 class Remembers(RegressorMixin, TransferEstimator):

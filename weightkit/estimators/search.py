@@ -36,6 +36,7 @@ from weightkit.core.outputs import safe_input
 from weightkit.core.seeds import RandomState, derive_seed, run_seed
 from weightkit.engine.adapter import clone_learner, learner_tags, seed_learner
 from weightkit.estimators.base import TransferEstimator
+from weightkit.estimators.default_scoring import default_scoring
 from weightkit.estimators.protocol import (
     final_features,
     final_step,
@@ -49,7 +50,6 @@ from weightkit.utils.limits import MAX_JOBS, MAX_SPLITS
 from weightkit.utils.scorers import CachedModel, Scorer, Scoring, read_scorer
 from weightkit.utils.validation import one_per_row, read_labels, read_sample, sliceable
 
-_FEWEST_ROWS_FOR_R2 = 5
 _OF_THE_BEST = ("row_relevance_", "domain_shares_", "scheme_", "history_", "rule_states_")
 
 
@@ -75,7 +75,9 @@ class TargetSearchCV(TransferEstimator):
         such as ``GroupKFold`` splits the target rows.
     scoring : str or callable, optional
         One scikit-learn scorer. If the test rows have unequal weights, it must take `sample_weight`. The
-        default is accuracy or R², but the negated mean squared error if a fold has under five rows.
+        default is a negated mean loss over all held-out rows: the pinball loss or absolute error of a model
+        that predicts a quantile or a median, and otherwise the squared error or the Brier score. A classifier
+        with no probabilities gets accuracy.
     target_domain : hashable, optional
         The target's value in `sample_domain`. The default is the estimator's.
     n_jobs : int, optional
@@ -152,12 +154,15 @@ class TargetSearchCV(TransferEstimator):
             sample_domain = read_domains(sample_domain, target).signed()
 
         folds = self._folds(sample, seed)
-        scorer = self._scorer(sample, folds)
+        scorer = self._scorer(sample)
         domains = None if sample_domain is None else sample_domain[present]
         trial = _Trial(
             self.estimator, sample, domains, scorer, partial(_prepared, seed=seed, target_domain=target)
         )
-        results = _without_unscored_folds(self._search(trial, folds), len(folds))
+        fold_weights = np.ones(len(folds))
+        if self.scoring is None:  # Each held-out row then counts alike, whatever the size of its fold.
+            fold_weights = np.array([sample.mass[test].sum() for _, test in folds])
+        results = _without_unscored_folds(self._search(trial, folds), fold_weights)
         best_index = int(results["rank_test_score"].argmin())
         best = clone_learner(self.estimator).set_params(**clone(results["params"][best_index], safe=False))
         # The arguments as they came, so that the model reports on every row and under the user's names.
@@ -249,12 +254,10 @@ class TargetSearchCV(TransferEstimator):
             "1 sample. Label more, or fit the estimator without a search."
         )
 
-    def _scorer(self, sample: Sample, folds: list[Split]) -> Scorer:
+    def _scorer(self, sample: Sample) -> Scorer:
         scoring = self.scoring
-        # R² divides by the spread of a fold's labels, which is next to nothing if they are few.
-        is_small = min(len(test) for _, test in folds) < _FEWEST_ROWS_FOR_R2
-        if scoring is None and sample.task == "regression" and is_small:
-            scoring = "neg_mean_squared_error"
+        if scoring is None:
+            scoring = default_scoring(self.estimator, self.param_grid, sample.task)
         return read_scorer(scoring, sample.classes, sample.y[sample.indices("target")])
 
     def _search(self, trial: "_Trial", folds: list[Split]) -> dict[str, Any]:
@@ -332,10 +335,12 @@ def _score(scorer: Scorer, model: Learner, X: Features, y: Labels, weights: Floa
     return float(scorer.on_rows(CachedModel(model, safe_input(model, X)), y)(slice(None)))
 
 
-def _without_unscored_folds(results: dict[str, Any], n_folds: int) -> dict[str, Any]:
+def _without_unscored_folds(results: dict[str, Any], fold_weights: Floats) -> dict[str, Any]:
     """Return the results, averaged and ranked on the folds where some candidate has a score."""
+    n_folds = len(fold_weights)
     scores = np.column_stack([results[f"split{fold}_test_score"] for fold in range(n_folds)])
-    scores = scores[:, ~np.isnan(scores).all(axis=0)]
+    is_scored = ~np.isnan(scores).all(axis=0)
+    scores = scores[:, is_scored]
     cure = "Lower cv, label more rows of the rare classes, or choose a scorer such as 'neg_log_loss'."
     if not scores.size or np.isnan(scores).any(axis=1).all():
         raise DataError(f"No candidate has a score on the {n_folds} folds of the target. {cure}")
@@ -344,7 +349,7 @@ def _without_unscored_folds(results: dict[str, Any], n_folds: int) -> dict[str, 
             f"No candidate has a score on {n_unscored} of the {n_folds} folds, which are left out. {cure}"
         )
         warnings.warn(message, TransferWarning, stacklevel=3)
-    means = scores.mean(axis=1)
+    means = np.average(scores, axis=1, weights=fold_weights[is_scored])
     return results | {
         "mean_test_score": means,
         "std_test_score": scores.std(axis=1),
