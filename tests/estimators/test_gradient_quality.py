@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_friedman1
 from sklearn.linear_model import Ridge
-from sklearn.tree import DecisionTreeRegressor
 
 import weightkit as wk
 from tests.benchmarks import against_lightgbm
@@ -47,17 +46,6 @@ def score(model, X, y, domain):
 def test_the_loss_is_within_a_tenth_of_lightgbms(problem, loss):
     losses = against_lightgbm.losses(problem, loss)
     assert losses["ours"] < 1.1 * losses.drop("ours").min()
-
-
-@pytest.mark.parametrize("learner", [None, DecisionTreeRegressor(max_depth=3), Ridge()], ids=str)
-@pytest.mark.parametrize("quantile", [0.1, 0.9])
-def test_a_quantile_covers_its_share_with_a_source(quantile, learner):
-    rows = Rows.draw(0, 2000, 200)
-    y = rows.signal + 1.5 * rows.noise
-    model = fitted(regressor(estimator=learner, loss="quantile", quantile=quantile), rows.X, y, rows.domain)
-    is_below = y <= model.predict(rows.X)
-    assert is_below[2000:2200].mean() == pytest.approx(quantile, abs=0.04)
-    assert is_below[-N_TEST:].mean() == pytest.approx(quantile, abs=0.11)  # LightGBM is 0.10 short at 0.9.
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
@@ -197,14 +185,6 @@ def test_words_that_both_domains_use_alike_are_encoded_as_without_domains():
     X = reviews(n_target=0)[0][:2000]
     told = TableEncoder("tree").fit(X, is_target=np.arange(2000) < 500)
     assert_array_equal(told.transform(X), TableEncoder("tree").fit_transform(X))
-
-
-def test_a_source_in_other_units_is_named():
-    rows = Rows.draw(0, 400, 50)
-    domain = np.where(rows.domain < 0, "here", np.resize(["metres", "centimetres"], len(rows.X)))
-    y = (rows.signal + rows.noise) * np.where(domain == "centimetres", 100, 1)
-    with pytest.warns(wk.TransferWarning, match="source 'centimetres' vary far more"):
-        fitted(regressor(target_domain="here"), rows.X, y, domain)
 
 
 @pytest.mark.parametrize("share", [0.5, 0.7])

@@ -22,8 +22,9 @@ from weightkit.core import (
     read_mass,
     run_seed,
 )
+from weightkit.learners.tree_categories import categorical_columns
 from weightkit.learners.tree_growing import TreeGrower, load_lightgbm
-from weightkit.learners.tree_rows import BinnedRows, categorical_columns
+from weightkit.learners.tree_rows import BinnedRows
 from weightkit.migrations import VersionedState
 
 _ACCEPTED: dict[str, Any] = {
@@ -59,7 +60,8 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
         Try one random threshold per column, which gives smoother sums.
     categorical_features : list of int, of str or of bool, optional
         The columns that hold category codes, as positions, names or a mask. The gradient estimators add
-        those of a frame's columns that hold strings or categories.
+        those of a frame's columns that hold strings or categories. A category of under ten rows is split
+        on once the small categories of some column are seen to matter.
     n_jobs : int, optional
         LightGBM's threads; one by default.
     random_state : int or generator, optional

@@ -1,4 +1,4 @@
-"""The training rows of trees: their categorical columns, their bins, and what stands in for a blank."""
+"""The training rows of trees: their bins, and what stands in for a blank."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -7,33 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from weightkit.core import DataError, Features, Floats, Indices, Mask, SchemeError, take_rows
+from weightkit.core import Features, Floats, Indices, Mask, take_rows
 from weightkit.core.arrays import has_blanks
+from weightkit.learners.tree_categories import column_of, large_codes, renumbered
 from weightkit.learners.tree_growing import Binned, load_lightgbm
+from weightkit.utils.sampling import at_most
 
 _ROWS_FOR_EDGES = 20_000, 100_000  # A third of the source, within these limits, since sorting it is slow.
+_MOST_ROWS_FOR_EDGES = 200_000
 _ROWS_FOR_MEDIANS = 1000
-
-
-def categorical_columns(chosen: Any, fitted: Any) -> Indices:
-    """Return the positions that a mask, positions or names pick among the columns that `fitted` has seen."""
-    picks = np.atleast_1d([] if chosen is None else chosen).tolist()
-    n_columns = fitted.n_features_in_
-    if picks and all(isinstance(pick, bool) for pick in picks):
-        if len(picks) != n_columns:
-            raise SchemeError(
-                f"As a mask, categorical_features needs a value for each of the {n_columns} columns; "
-                f"got {len(picks)}."
-            )
-        return np.flatnonzero(picks)
-    positions: dict[Any, int] = {index: index % n_columns for index in range(-n_columns, n_columns)}
-    positions |= {name: index for index, name in enumerate(getattr(fitted, "feature_names_in_", []))}
-    if unknown := [pick for pick in picks if pick not in positions]:
-        raise SchemeError(
-            f"categorical_features holds {unknown[0]!r}, which is none of X's {n_columns} columns. "
-            "Give positions, a mask, or the names of a frame's columns."
-        )
-    return np.unique([positions[pick] for pick in picks]).astype(np.intp)
 
 
 class BinnedRows:
@@ -42,16 +24,11 @@ class BinnedRows:
     def __init__(
         self, X: Features, is_target: Mask, settings: Mapping[str, Any], categorical: Indices
     ) -> None:
-        self._X = X
+        self._codes = large_codes(X, categorical)
+        self._X = renumbered(X, self._codes)
         self._is_target = is_target
         self._settings = settings
         self._categorical = categorical
-        codes = sparse.csr_array(X[:, categorical]).data
-        if len(wrong := codes[(codes % 1 > 0) | (codes < -1) | (codes >= 2**31 - 1)]):
-            raise DataError(
-                f"A column among categorical_features holds {wrong[0]:g}, which is no code. Number its "
-                "categories from 0, with NaN or -1 for a blank, or give it the dtype 'category' in a frame."
-            )
 
     def of(self, rows: Indices) -> Binned:
         """Return these rows, binned. Half of the rows or fewer get bin edges of their own."""
@@ -69,18 +46,51 @@ class BinnedRows:
 
     def _binned(self, X: Features, is_target: Mask) -> Binned:
         target, source = np.flatnonzero(is_target), np.flatnonzero(~is_target)
-        shown, edges = X, None
-        if 0 < len(target) < len(source):  # LightGBM cuts bins by counting rows, whatever their weights.
-            source = _at_most(int(np.clip(len(source) // 3, *_ROWS_FOR_EDGES)), source)
-            repeated = np.resize(_at_most(len(source), target), len(source))
-            shown = X[np.r_[source, repeated]]
-            edges = self._dataset(shown)
-        typical = self._typical(X, _at_most(_ROWS_FOR_MEDIANS, target if len(target) else source))
+        shown = self._shown_to_bins(X, target, source)
+        typical = self._typical(X, at_most(_ROWS_FOR_MEDIANS, target if len(target) else source))
         typical[has_blanks(shown)] = np.nan  # Only the bins of these columns have a place for blanks.
-        return Binned(self._dataset(X, edges), X, None, typical)
+        settings = dict(self._settings)
+        if len(self._categorical):
+            # LightGBM drops the rarest categories unless it has a bin for each, and sees a blank as well.
+            n_bins = np.full(X.shape[1], settings["max_bin"])
+            for column in self._categorical:
+                n_bins[column] = max(n_bins[column], len(np.unique(column_of(shown, column))) + 1)
+            settings["max_bin_by_feature"] = n_bins.tolist()
+            shown = _with_blank_row(shown, np.flatnonzero(n_bins > settings["max_bin"]))
+        settings["bin_construct_sample_cnt"] = shown.shape[0]
+        edges = None
+        if shown is not X:
+            edges = self._dataset(shown, settings)
+        return Binned(self._dataset(X, settings, edges), X, None, typical, self._categorical, self._codes)
 
-    def _dataset(self, X: Features, edges: Any = None) -> Any:
-        options = {"params": dict(self._settings), "categorical_feature": self._categorical.tolist()}
+    def _shown_to_bins(self, X: Features, target: Indices, source: Indices) -> Features:
+        """Return the rows from which LightGBM is to cut its bins. It counts rows, whatever their weights."""
+        if 0 < len(target) < len(source):
+            source = at_most(int(np.clip(len(source) // 3, *_ROWS_FOR_EDGES)), source)
+            rows = np.r_[source, np.resize(at_most(len(source), target), len(source))]
+            shown = self._with_rare_values(X, rows)
+        elif X.shape[0] > _MOST_ROWS_FOR_EDGES:
+            shown = self._with_rare_values(X, at_most(_MOST_ROWS_FOR_EDGES, np.arange(X.shape[0])))
+        else:
+            shown = X
+        return _with_constants_at_zero(shown)
+
+    def _with_rare_values(self, X: Features, rows: Indices) -> Features:
+        """Return the drawn `rows`, and one more for each category and each column's blank that they miss."""
+        shown = X[rows]
+        missed = [
+            np.isnan(column_of(X, column)).argmax()
+            for column in np.flatnonzero(has_blanks(X) & ~has_blanks(shown))
+        ]
+        for column in self._categorical:
+            codes, first_rows = np.unique(column_of(X, column), return_index=True)
+            missed.extend(first_rows[(codes >= 0) & ~np.isin(codes, column_of(shown, column))])
+        if missed:
+            return X[np.r_[rows, missed]]
+        return shown
+
+    def _dataset(self, X: Features, settings: Mapping[str, Any], edges: Any = None) -> Any:
+        options = {"params": dict(settings), "categorical_feature": self._categorical.tolist()}
         return load_lightgbm().Dataset(X, np.zeros(X.shape[0]), reference=edges, **options).construct()
 
     def _typical(self, X: Features, rows: Indices) -> Floats:
@@ -91,11 +101,30 @@ class BinnedRows:
         typical = np.zeros(X.shape[1])
         typical[filled] = np.sort(values, axis=0)[len(rows) // 2]
         for column in self._categorical:
-            if 2 * (shown[:, column] != typical[column]).sum() > len(rows):
+            if 2 * (column_of(shown, column) != typical[column]).sum() > len(rows):
                 typical[column] = np.nan
         return typical
 
 
-def _at_most(n_rows: int, rows: Indices) -> Indices:
-    """Draw from `rows` at random, since they often follow a pattern, but with a fixed seed."""
-    return rows if len(rows) <= n_rows else np.random.default_rng(0).choice(rows, n_rows, replace=False)
+def _with_blank_row(X: Features, columns: Indices) -> Features:
+    """Return X with one more row, which is its first but for a blank in these columns."""
+    if not len(columns):
+        return X
+    row = sparse.csr_matrix(X[:1]).toarray()
+    row[0, columns] = np.nan
+    if sparse.issparse(X):
+        return sparse.vstack([X, sparse.csr_matrix(row)], format="csr")
+    return np.vstack([X, row])
+
+
+def _with_constants_at_zero(X: Features) -> Features:
+    """Return X with 0 in each constant column. LightGBM would count any other in its draws of columns."""
+    lowest, highest = X.min(axis=0), X.max(axis=0)
+    if sparse.issparse(X):
+        lowest, highest = lowest.toarray().ravel(), highest.toarray().ravel()
+    is_constant = (lowest == highest) & (highest != 0)
+    if not is_constant.any():
+        return X
+    if sparse.issparse(X):
+        return X.multiply(~is_constant).tocsr()
+    return X * ~is_constant

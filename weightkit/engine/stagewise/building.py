@@ -1,6 +1,6 @@
 """Building a stagewise sum. Each fit that a rule sees predicts the labels, and not one step's gradients."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NoReturn
 
 import attrs
@@ -18,10 +18,13 @@ from weightkit.engine.stagewise.model import Sum
 from weightkit.engine.stagewise.objectives import LogLoss, Objective, SquaredError
 from weightkit.engine.stagewise.offsets import domain_offsets
 from weightkit.engine.stagewise.regressors import RegressorGrower
+from weightkit.engine.stagewise.scales import source_scales
 from weightkit.scheme import Scheme, describe
 
 _AUXILIARY_ROUNDS = 35
 _AUXILIARY_RATE = 0.18
+_PROBE_ROUNDS = 12
+_PROBE_RATE = 0.5
 _STEPS_PER_OFFSET = 3
 _FEW_ROWS = 1000
 
@@ -32,8 +35,8 @@ class Stagewise:
 
     Attributes
     ----------
-    init : fitted model or None
-        The sum starts from its outputs, or else from the best constant.
+    init : callable or None
+        Returns a fitted model, given the sample. The sum starts from its outputs, or else from a constant.
     small_learner : regressor or None
         Replaces the sum's learner in an auxiliary model of few rows, where a smoother one does better.
     binned : bool
@@ -43,7 +46,7 @@ class Stagewise:
     objective: Objective
     inputs: Inputs
     learning_rate: float
-    init: Learner = None
+    init: Callable[[Sample], Learner] | None = None
     small_learner: Learner = None
     binned: bool = False
 
@@ -55,6 +58,7 @@ class SumBuilder:
     """Fits and collects a stagewise sum: the member is the running sum, and any other fit a short sum.
 
     Such an auxiliary sum depends on its rows alone, so it is kept for as long as each round asks for it.
+    In `sample`, which the rules see, every source's labels are on the target's scale.
     """
 
     repeats = False
@@ -72,9 +76,13 @@ class SumBuilder:
         self._seed = derive_seed(seed, "sum")
         features = settings.inputs(sample.X, sample.domains, binned=settings.binned)
         self._encoded = attrs.evolve(sample, X=features, y=np.zeros(sample.n_rows), classes=None)
+        self._prepared: dict[int, Any] = {}
+        self._scales = source_scales(sample, self._probe)
+        if (self._scales != 1).any():
+            self.sample = attrs.evolve(sample, y=sample.y * np.append(self._scales, 1)[sample.domains.codes])
+        self._init = None if settings.init is None else settings.init(self.sample)
         self._member_role = member_role(sample)
         self._watched = watched_rows(sample)
-        self._prepared: dict[int, Any] = {}
         self._sum: GrowingSum | None = None
         self._of_source: GrowingSum | None = None
         self._last_weights = np.zeros(0)
@@ -112,7 +120,7 @@ class SumBuilder:
 
     def finish(self) -> Sum:
         assert self._sum is not None
-        return self._sum.finished(self._n_kept)
+        return attrs.evolve(self._sum.finished(self._n_kept), source_scales=tuple(self._scales.tolist()))
 
     def _unsuited_trainer(self) -> SchemeError:
         return SchemeError(
@@ -133,7 +141,7 @@ class SumBuilder:
                 rows,
                 weights,
                 rate=settings.learning_rate,
-                init=settings.init,
+                init=self._init,
             )
             self._sum.add_offsets(self._offsets(self._sum), weights)
         elif not np.array_equal(weights, self._last_weights):
@@ -151,7 +159,7 @@ class SumBuilder:
         Labels also differ where the features do, so it is measured against a model of the source.
         """
         offsets, rows = new_sum.residual_offsets(), new_sum.rows
-        if not offsets.any() or self._settings.init is not None:
+        if not offsets.any() or self._init is not None:
             return offsets
         source = self._of_source = self._auxiliary(rows[~self.sample.domains.is_target[rows]])
         residuals = self.sample.y[rows] - source.freeze().output("predict", rows)
@@ -180,6 +188,16 @@ class SumBuilder:
                 growing.add_offsets(growing.residual_offsets(), mass)
             growing.step(mass)
         return growing
+
+    def _probe(self, train: Indices, test: Indices) -> Floats:
+        """Return the predictions for `test` of a very short sum on `train`, which are rows of one domain."""
+        learner = self.learner if self._settings.small_learner is None else self._settings.small_learner
+        mass = self.sample.mass[train]
+        growing = self._begin(learner, SquaredError(), train, mass, rate=_PROBE_RATE)
+        for _ in range(_PROBE_ROUNDS):
+            growing.step(mass)
+        model = growing.model
+        return np.asarray(model.start + model.added(self._encoded.features(test), 0, model.n_steps))[:, 0]
 
     def _begin(
         self,

@@ -24,6 +24,8 @@ class Sum:
         For each round, the constant that refitted the intercept; 0 unless the weights had moved.
     rate : float
         The learning rate, times the unit in which the steps were fitted.
+    source_scales : tuple of float
+        What each source's labels were multiplied by. Empty if stored by release 0.3 or earlier.
     """
 
     objective: Objective
@@ -33,6 +35,7 @@ class Sum:
     shifts: Sequence[Floats] | Floats
     n_steps: int
     rate: float
+    source_scales: tuple[float, ...] = ()
 
     @property
     def classes_(self) -> Labels | None:

@@ -1,6 +1,7 @@
 """Running a scheme as a stagewise sum, from a raw table."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Self
 
 import attrs
@@ -28,18 +29,17 @@ from weightkit.core.seeds import derive_seed
 from weightkit.engine import Run, boost
 from weightkit.engine.adapter import learner_tags
 from weightkit.engine.fitter import Fitter
-from weightkit.engine.stagewise import Inputs, Objective, Stagewise
+from weightkit.engine.stagewise import Inputs, Objective, PinballLoss, Stagewise
 from weightkit.estimators.booster import Booster
 from weightkit.estimators.fit_warnings import misfit_warnings
+from weightkit.estimators.gradient.coverage import calibrated
 from weightkit.estimators.grid import SchemeMixin
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
-from weightkit.learners.tree_rows import categorical_columns
+from weightkit.learners.tree_categories import categorical_columns
 from weightkit.scheme import Scheme
 from weightkit.tables import TableEncoder
 from weightkit.utils.validation import numeric
 
-_ROWS_FOR_SPREAD = 10
-_LARGEST_SPREAD = 20
 _EARLY_STOPPING_FOLDS = 5
 _MOST_MASS = 1e30
 _RANDOMISED = {"max_leaves": 8, "max_features": 1.0, "extra_trees": True}
@@ -127,13 +127,28 @@ class GradientBooster(SchemeMixin, Booster):
         return getattr(self.init, "classes_", None)
 
     def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
+        run = self._sum_up(scheme, sample, seed, **options)
+        objective = run.ensemble.objective
+        # Overfitting draws a quantile towards the median, and so leaves the median where it is.
+        if not isinstance(objective, PinballLoss) or objective.quantile == 0.5:
+            return run
+
+        def refit(rows: Sample) -> Any:
+            return self._sum_up(scheme, rows, seed, stop_after=run.ensemble.n_steps).ensemble
+
+        model = calibrated(run.ensemble, objective.quantile, sample, refit, derive_seed(seed, "coverage"))
+        return attrs.evolve(run, ensemble=model)
+
+    def _sum_up(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
         learner = self._learner()
         encoder = _fitted_encoder(learner, sample)
         small_learner = None
+        binned = False
         if isinstance(learner, learners.Tree):
             chosen = np.isin(
                 encoder.feature_origins_, categorical_columns(learner.categorical_features, encoder)
             )
+            binned = not chosen.any()  # Single precision would merge large codes.
             categorical = np.flatnonzero(chosen | encoder.is_categorical_).tolist()
             learner = clone(learner).set_params(categorical_features=categorical)
             small_learner = clone(learner).set_params(**_SMALL_TREE[sample.task])
@@ -141,9 +156,9 @@ class GradientBooster(SchemeMixin, Booster):
             objective=self._objective(sample),
             inputs=Inputs.of(encoder, sample.domains),
             learning_rate=self.learning_rate,
-            init=self._starting_model(sample, seed),
+            init=partial(self._starting_model, seed=seed),
             small_learner=small_learner,
-            binned=isinstance(learner, learners.Tree),
+            binned=binned,
         )
         return boost(
             scheme, learner, sample, n_rounds=self.n_estimators, seed=seed, builder=builder, **options
@@ -174,7 +189,7 @@ class GradientBooster(SchemeMixin, Booster):
 
     def _held_out_losses(self, scheme: Scheme, train: Sample, test: Sample, seed: int) -> Floats:
         stopping = _EarlyStopping(scheme.stop, test, self.n_iter_no_change)
-        self._boost(attrs.evolve(scheme, stop=stopping), train, seed)
+        self._sum_up(attrs.evolve(scheme, stop=stopping), train, seed)
         return np.array(stopping.losses)
 
     def _keep_ensemble(self, ensemble: Any) -> None:
@@ -187,7 +202,6 @@ class GradientBooster(SchemeMixin, Booster):
                 "No tree found a split, so the model is a constant. Lower estimator__min_leaf_weight or add "
                 "rows; if you passed sample_weight, scale it to a mean near 1."
             )
-        yield from _unit_warnings(sample)
         yield from misfit_warnings(run, sample)
 
 
@@ -244,20 +258,3 @@ def _fitted_encoder(learner: Learner, sample: Sample) -> Any:
     else:
         encoder = TableEncoder("linear" if numeric(sample.X) is None else "tree")
     return encoder.fit(sample.X, is_target=sample.domains.is_target)
-
-
-def _unit_warnings(sample: Sample) -> Iterable[str]:
-    """Name the sources whose labels vary so much more than the target's that their errors drown it."""
-    if not sample.domains.source_names:  # Asking for the sources would count as needing one.
-        return
-    target = sample.y[sample.indices("target")]
-    if sample.classes is not None or len(target) < _ROWS_FOR_SPREAD or target.std() <= sample.resolution:
-        return
-    # The source's quartiles ignore its outliers, while the target's deviation counts them: both err low.
-    ratios = [np.ptp(np.quantile(sample.y[rows], [0.25, 0.75])) / target.std() for rows in sample.sources]
-    names = zip(sample.domains.source_names, ratios, strict=True)
-    if wide := [repr(name) for name, ratio in names if ratio > _LARGEST_SPREAD]:
-        yield (
-            f"The labels of source {', '.join(wide)} vary far more than the target's, and may drown them. "
-            "If they are in other units, convert them; otherwise leave that source out."
-        )

@@ -1,8 +1,11 @@
 """The public gradient boosting estimators."""
 
 from collections.abc import Hashable
+from itertools import zip_longest
 from numbers import Real
 from typing import Any, Literal
+
+from sklearn.utils.validation import check_is_fitted
 
 from weightkit import learners
 from weightkit.core import Learner, RandomState, Sample, SchemeError, check_number
@@ -120,7 +123,13 @@ class GradientTransferRegressor(GradientBooster, RegressorBooster):
     loss : {"squared_error", "absolute_error", "quantile"}
         The model predicts the mean, the median, or the `quantile`.
     quantile : float between 0 and 1, exclusive
-        Used with ``loss="quantile"``.
+        Used with ``loss="quantile"``. Any but the median is calibrated on held-out rows, which takes up to
+        five more fits.
+
+    Attributes
+    ----------
+    source_scales_ : dict from source to float
+        What each source's labels were multiplied by: 1, unless they were shown to be on another scale.
 
     Examples
     --------
@@ -164,6 +173,13 @@ class GradientTransferRegressor(GradientBooster, RegressorBooster):
         self.n_iter_no_change = n_iter_no_change
         self.cv = cv
         self.verbose = verbose
+
+    @property
+    def source_scales_(self) -> dict[Hashable, float]:
+        """What each source's labels were multiplied by, under your own names for the sources."""
+        check_is_fitted(self)
+        names = self._history.domain_names[1:]
+        return dict(zip_longest(names, self._ensemble.source_scales, fillvalue=1.0))
 
     def _objective(self, sample: Sample) -> Objective:
         if self.loss not in _LOSSES:
