@@ -18,6 +18,8 @@ SOUND = {
     "a factor for rows that stay in": [KeepEasy(on="source"), rules.TargetPreference()],
     "a fixed level and a clip": [Recency(), rules.TargetPreference(), rules.Clip(0.04)],
     "a clip that never cut": [RecentLoss(), rules.TargetPreference(), rules.Clip(0.9)],
+    "held shares": [rules.ErrorUpweight(), RecentLoss(), rules.HoldShares()],
+    "held shares, then a target's weight": [RecentLoss(), rules.HoldShares(), rules.TargetUpweight()],
     "a target's weight": [rules.TargetUpweight(), rules.Clip(0.05)],
 }
 FAULTY = {

@@ -198,6 +198,8 @@ class HalfwayConstraint(wk.rules.Constraint):
 def test_a_scheme_in_which_a_rule_keeps_a_past_level_is_caught_and_the_cure_works():
     with pytest.raises(AssertionError, match=r"breaks the law 'no_past'.*Subclass Constraint"):
         check_scheme(wk.Scheme([SelfPaced(), Halfway()]))
+    with pytest.raises(AssertionError, match="breaks the law 'no_past'"):
+        check_scheme(wk.Scheme(trainer=wk.Boosted(wk.Scheme([SelfPaced(), Halfway()]), 2)))
     check_scheme(wk.Scheme([SelfPaced(), HalfwayConstraint()]))
 
 

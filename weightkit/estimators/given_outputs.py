@@ -23,7 +23,7 @@ def column_order(classes: Any, sample: Sample) -> Labels | None:
             f"y holds {min(missing)!r}, which is not in classes={given!r:.80}. List every class, in the "
             "order of your model's columns."
         )
-    return np.take(sample.classes, np.searchsorted(sample.classes, given))
+    return np.asarray(sample.classes[np.searchsorted(sample.classes, given)])
 
 
 def read_outputs(outputs: Any, sample: Sample, columns: Labels | None) -> Floats:

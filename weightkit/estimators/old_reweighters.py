@@ -3,12 +3,13 @@
 import attrs
 import numpy as np
 
-from weightkit.core import Constraint, Level
+from weightkit.core import Constraint, Level, with_share
 from weightkit.core.fit import FitProvider
 from weightkit.core.round import OpeningRound
 from weightkit.engine import History, Step, apply_rules
 from weightkit.engine.loop import starting_weights
 from weightkit.engine.tracks import Past, Weights
+from weightkit.rules import HoldShares
 from weightkit.scheme import Scheme
 
 
@@ -17,30 +18,35 @@ def with_levels_apart(
 ) -> Step:
     """Return the stored step, with the carried weights that the next round needs."""
     levels = {name: rule for name, rule in scheme.rules.items() if isinstance(rule, Level)}
-    in_force = {name: step.states[name] for name in levels if step.states[name] is not None}
+    # `TargetUpweight` has no stored state: it was a factor, which acted after the first round.
+    pending = {name: rule for name, rule in levels.items() if rule.fixed and step.states[name] is None}
+    opening_round = OpeningRound(scheme, fitter, step.log_weights, index=0, n_rounds=n_rounds, seed=seed)
+    opening = apply_rules(pending, opening_round, step.states)
+    if not history.entries:
+        return attrs.evolve(opening, moved=step.moved | opening.moved)
+
+    in_force = {name: opening.states[name] for name in levels if opening.states[name] is not None}
     fixed = [state.applied for name, state in in_force.items() if levels[name].fixed]
     changing = [state for name, state in in_force.items() if not levels[name].fixed]
-
-    if not history.entries:
-        # `TargetUpweight` was then still to act, after the first round.
-        pending = {name: rule for name, rule in levels.items() if rule.fixed and name not in in_force}
-        round = OpeningRound(scheme, fitter, step.log_weights, index=0, n_rounds=n_rounds, seed=seed)
-        opening = apply_rules(pending, round, step.states)
-        return attrs.evolve(opening, moved=step.moved | opening.moved)
     if not changing:
         return step  # A fixed level stays among the carried weights, so the run goes on exactly as it would.
 
-    carried = step.log_weights - sum(state.applied for state in changing)
     have_moved = {name for entry in history.entries for name, share in entry.moved.items() if share}
     others = [rule for name, rule in scheme.rules.items() if name in have_moved and name not in levels]
     constraints = [rule for rule in others if isinstance(rule, Constraint)]
     if constraints and len(constraints) == len(others):
         # Taking a level out of weights that a constraint has bent would overshoot. Nothing else is in them.
-        start = Weights.of(starting_weights(scheme, fitter.sample, seed) + sum(fixed))
-        carried = np.where(np.isneginf(carried), -np.inf, start.logs)
-    elif constraints:
+        start = np.where(
+            np.isneginf(step.log_weights), -np.inf, starting_weights(scheme, fitter.sample, seed)
+        )
+        return attrs.evolve(step, past=Past.of(Weights.of(start), np.sum(fixed, axis=0) if fixed else None))
+
+    carried = step.log_weights - sum(state.applied for state in changing)
+    left_out = np.any([state.left_out for state in changing], axis=0)
+    if constraints and not left_out.all():
         # The factors' terms must stay. Only a floor overshoots by much, so its rows are cut to the median.
-        left_out = np.any([state.left_out for state in changing], axis=0)
-        if not left_out.all():
-            carried = np.where(left_out, np.minimum(carried, np.median(carried[~left_out])), carried)
+        carried = np.where(left_out, np.minimum(carried, np.median(carried[~left_out])), carried)
+    if any(isinstance(rule, HoldShares) for rule in constraints):
+        is_target = fitter.sample.domains.is_target
+        carried = with_share(carried, is_target, min(step.weights[is_target].sum(), 1.0))
     return attrs.evolve(step, past=Past.of(Weights.of(carried)))

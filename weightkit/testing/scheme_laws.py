@@ -8,7 +8,7 @@ import numpy as np
 
 from weightkit import parts
 from weightkit.core import Factor, Floats, Level, Round, Sample
-from weightkit.engine import Run, boost
+from weightkit.engine import Boosted, Run, boost
 from weightkit.registry.component import kind_of_class
 from weightkit.scheme import Scheme
 from weightkit.testing.cases import N_ROUNDS, Case, as_sum, empty_scheme, unseen_rows
@@ -47,8 +47,13 @@ class SchemeChecker(ComponentChecker):
             require(same, "the fitted model predicts differently once it is unpickled.")
 
     def no_past(self) -> None:
+        nested = [each.scheme for each in components_in(self.subject) if isinstance(each, Boosted)]
+        for scheme in (self.subject, *nested):
+            self._require_no_past(scheme)
+
+    def _require_no_past(self, subject: Scheme) -> None:
         """Run the scheme without its factors on the same members twice, with levels that differ at first."""
-        rules = {name: rule for name, rule in self.subject.rules.items() if not isinstance(rule, Factor)}
+        rules = {name: rule for name, rule in subject.rules.items() if not isinstance(rule, Factor)}
         levels = [name for name, rule in rules.items() if isinstance(rule, Level) and not rule.fixed]
         if not levels:
             return
@@ -57,7 +62,7 @@ class SchemeChecker(ComponentChecker):
             scheme = attrs.evolve(
                 empty_scheme(case.task),
                 rules=rules,
-                initial=self.subject.initial,
+                initial=subject.initial,
                 trainer=FitsOnce(),
                 error=Fixed(0.25),
                 vote=Fixed(1.0),
