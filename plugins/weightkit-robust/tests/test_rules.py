@@ -169,3 +169,21 @@ def test_skip_first_suits_what_its_combiner_suits():
 def test_a_bad_setting_is_refused_by_name(component, setting, value):
     with pytest.raises(SchemeError, match="cannot fill the" if setting == "of" else rf"\b{setting}\b"):
         attrs.evolve(component, **{setting: value})
+
+
+def with_a_rare_class(source, target):
+    """Six source rows and a target row of class 0, then two source rows of class 1."""
+    probabilities = {"source": binary(source), "target": binary(target)}
+    return fake_round(y=[0] * 7 + [1] * 2, sample_domain=[0] * 6 + [-1, 0, 0], probabilities=probabilities)
+
+
+def test_a_rare_class_gets_the_mean_gap_of_the_other_rows():
+    round = with_a_rare_class(source=[0.7, *[0] * 6, 0.9, 0.8], target=[0] * 9)
+    assert_allclose(SoftGapPenalty(-1.0).log_factor(round), [-0.7, *[0] * 6, -0.1, -0.1])
+
+
+def test_a_rare_label_is_misleading_only_if_it_loses_even_so():
+    # The classes have 9 and 3 rows, so a probability of 0.3 counts as 0.9.
+    y, domain = [0] * 9 + [1] * 3, [-1, *[0] * 10, -1]
+    round = fake_round(y=y, sample_domain=domain, probabilities={"target": binary([0] * 9 + [0.3, 0.2, 0.9])})
+    assert_allclose(weights_after(DropMisleading(1.0), round), shares([1] * 10 + [0, 1]))

@@ -3,8 +3,9 @@
 import attrs
 import numpy as np
 
-from weightkit.core import CLASSIFICATION, Floats, Round, number, to_log
+from weightkit.core import CLASSIFICATION, Fit, Floats, Round, number, to_log
 from weightkit_noise.base import SourceLevel
+from weightkit_noise.rare_classes import rarity
 
 
 @attrs.frozen
@@ -50,7 +51,8 @@ class DataOOB(SourceLevel):
     The memory is that share. The paper ranks rows by it, from hundreds of trees; here it is the multiplier,
     from a few fits of the scheme's learner, so half a right and half a wrong answer are added to each row's
     count. A bag holds the distinct rows of a bootstrap draw, with groups and copies kept whole. In a
-    regression an answer counts as ``exp(−squared residual / its mean)`` of a right one.
+    regression an answer counts as ``exp(−squared residual / its mean)`` of a right one. A rare class is
+    seldom the likeliest, so its label also counts if it leads once multiplied by the rarity of `SmallLoss`.
 
     Parameters
     ----------
@@ -74,10 +76,18 @@ class DataOOB(SourceLevel):
         for _ in range(self.n_bags):
             in_bag = np.isin(sample.units, random.choice(units, len(units)))
             fit = round.fit(in_bag)
-            score = np.exp(-fit.log_loss) if sample.classes is None else fit.predictions == sample.y
-            right += ~in_bag * score
+            right += ~in_bag * _score(fit)
             asked += ~in_bag
         return np.asarray(right / asked)
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
         return to_log(memory)
+
+
+def _score(fit: Fit) -> Floats:
+    """Return how right each of the fit's answers is, from 0 to 1."""
+    sample = fit.sample
+    if sample.classes is None:
+        return np.exp(-fit.log_loss)
+    leads = fit.label_probabilities * rarity(sample) > fit.probabilities.max(axis=1)
+    return np.asarray(leads | (fit.predictions == sample.y), dtype=np.float64)

@@ -5,6 +5,7 @@ import numpy as np
 
 from weightkit.core import CLASSIFICATION, Floats, Mask, Round, RowName, number, one_of, to_log
 from weightkit_noise.base import SourceLevel
+from weightkit_noise.rare_classes import plausible_share, rarity
 
 
 @attrs.frozen
@@ -20,9 +21,8 @@ class SelfPaced(SourceLevel):
     first_share : float between 0 and 1
         The share of the rows that are in at the start.
     by_class : bool
-        Give each class its own threshold. With one for all, as in the paper, a rare class is left out first.
-        But if most rows with a rare label are wrong, only False finds them: with a class of 10% and a quarter
-        of the labels flipped, True does little better than chance.
+        Allow for the classes as `SmallLoss` does. If one of them is rare, every row that the model gets right
+        is also in. False is the paper's rule, which leaves a rare class out until the last rounds.
 
     References
     ----------
@@ -35,7 +35,13 @@ class SelfPaced(SourceLevel):
 
     def log_level(self, round: Round, memory: None) -> Floats:
         share = 1 - (1 - self.first_share) * (1 - round.progress)
-        return to_log(_has_small_loss(round, share, among=self.on, by_class=self.by_class))
+        is_in = _has_small_loss(round, share, among=self.on, by_class=self.by_class)
+        sample = round.sample
+        if self.by_class and (rarity(sample)[sample.rows(self.on)] > 1).any():
+            # Its neighbours in the common classes would come in last, too late for the model to part them
+            # from it, and would pull the whole rare class down.
+            is_in |= round.ensemble.predictions == sample.y
+        return to_log(is_in)
 
 
 @attrs.frozen
@@ -52,9 +58,10 @@ class SmallLoss(SourceLevel):
     ramp : float above 0
         The fraction of the rounds over which the share rises from 0.
     by_class : bool
-        Leave out that share of each class. Ranking all rows together, as the paper does, can empty a rare
-        class, but suits noise that falls mostly under one label. With a class of 10% and a quarter of the
-        labels flipped, most rows with the rare label are wrong, and True does little better than chance.
+        Allow for the classes, which is our addition. The loss is that of ``p · rarity``, where the rarity
+        makes a class half as common as the commonest, unless the target shows its labels to be mostly wrong.
+        And each class keeps at least half of its part of the rows, with the same proviso. False ranks the
+        plain losses, as the paper does, and can empty a rare or a hard class.
 
     References
     ----------
@@ -116,7 +123,9 @@ class GeneralizedCrossEntropy(SourceLevel):
     """Weigh a row by ``p^q``, where p is the model's probability of its label.
 
     The log loss then has the gradient of the paper's loss, ``(1 − p^q) / q``. The paper's truncated form is
-    left out. Regression is our addition: ``exp(−q · squared residual / its mean)``.
+    left out. Regression is our addition: ``exp(−q · squared residual / its mean)``. So is the allowance for a
+    rare class, whose low p would lower its weight and so its p again: p is multiplied, up to 1, by the rarity
+    of `SmallLoss`.
 
     Parameters
     ----------
@@ -132,18 +141,32 @@ class GeneralizedCrossEntropy(SourceLevel):
     q: float = attrs.field(default=0.7, validator=number(0, 1))
 
     def log_level(self, round: Round, memory: None) -> Floats:
-        return -self.q * round.ensemble.log_loss
+        return -self.q * np.maximum(_adjusted_loss(round), 0)
+
+
+def _adjusted_loss(round: Round) -> Floats:
+    """Return ``−ln(p · rarity)``."""
+    return round.ensemble.log_loss - np.log(rarity(round.sample))
 
 
 def _has_small_loss(round: Round, share: float, *, among: RowName, by_class: bool) -> Mask:
-    """Return which rows are in the `share` with the smallest loss. Ties at the cut are in."""
+    """Return which rows are in the `share` with the smallest loss."""
     sample, loss = round.sample, round.ensemble.log_loss
-    strata = [sample.rows(among)]
+    if by_class:
+        loss = _adjusted_loss(round)
+    # A hard vote gives one loss to all the rows that it gets wrong. The latest member breaks that tie.
+    loss = loss + 1e-6 * round.member.log_loss
+    is_small, judged = np.ones(sample.n_rows, dtype=bool), sample.indices(among)
+    is_small[judged] = _is_smallest(loss[judged], sample.mass[judged], share)
     if by_class and sample.classes is not None:
-        strata = [sample.rows(among) & (sample.y == label) for label in sample.classes]
-    is_small = np.ones(sample.n_rows, dtype=bool)
-    for rows in map(np.flatnonzero, strata):
-        if len(rows) and share < 1:
-            cut = np.quantile(loss[rows], share, weights=sample.mass[rows], method="inverted_cdf")
-            is_small[rows] = loss[rows] <= cut + 1e-9
+        least_share = plausible_share(sample) * share / 2
+        for label in np.unique(sample.y[judged]):
+            rows = judged[sample.y[judged] == label]
+            is_small[rows] |= _is_smallest(loss[rows], sample.mass[rows], least_share[rows[0]])
     return is_small
+
+
+def _is_smallest(loss: Floats, mass: Floats, share: float) -> Mask:
+    """Return which losses are in the smallest `share`. Ties at the cut are in."""
+    cut = np.quantile(loss, share, weights=mass, method="inverted_cdf")
+    return np.asarray(loss <= cut + 1e-9)

@@ -8,6 +8,7 @@ from sklearn.metrics import pairwise_distances_chunked
 
 from weightkit.core import CLASSIFICATION, Floats, Indices, Mask, Round, number, to_log
 from weightkit_noise.base import SourceLevel, scaled_features
+from weightkit_noise.rare_classes import least_multiplier, rarity
 
 
 @attrs.frozen
@@ -18,7 +19,8 @@ class TargetAlignment(SourceLevel):
     target's. A tree's parameters are its leaves, so ``g · G`` is the row's residual times the sum of the
     target's residuals in its leaf. A member without leaves, as in a `Reweighter`, is taken to be linear in
     `X`: for a network, pass its embedding as `X`. The paper uses one mini-batch's product. One tree's is
-    mostly noise, so the memory adds it up over the rounds.
+    mostly noise, so the memory adds it up over the rounds. A class with few rows in the target keeps a least
+    multiplier, as in `KNNShapley`.
 
     Parameters
     ----------
@@ -50,7 +52,8 @@ class TargetAlignment(SourceLevel):
         mean = np.average(positive[rows], weights=round.sample.mass[rows])
         if round.progress <= self.warm_up or mean == 0:
             return np.zeros(len(memory))
-        return to_log(positive / mean)
+        least = least_multiplier(round.sample, round.sample.indices("target"))
+        return to_log(np.maximum(positive / mean, least))
 
 
 @attrs.frozen
@@ -62,8 +65,11 @@ class KNNShapley(SourceLevel):
     s over the target rows. Distances are Euclidean, on the columns of ``TableEncoder("linear")``. Rows at one
     distance are valued together, so that their order does not matter.
 
-    The paper ends at the values. Here a row below 0 gets 0, and the multiplier rises to 1 with the value. A
-    class that the target lacks cannot be judged, so its rows keep 1.
+    The paper ends at the values. Here a row below 0 gets 0, and the multiplier rises to 1 with the value.
+
+    A rare class's rows would all be below 0, since most of the target rows near them are of other classes. So
+    what a row is worth to a target row of its own class is multiplied by the rarity of `SmallLoss`. And a
+    class with under ten rows in the target keeps a least multiplier, which is 1 if it has none.
 
     Parameters
     ----------
@@ -90,23 +96,29 @@ class KNNShapley(SourceLevel):
 
     def remember(self, round: Round, memory: None) -> Floats:
         sample, X = round.sample, scaled_features(self, round.sample)
-        source, target = sample.indices("source"), sample.indices("target")
-        if len(target) > self.max_target_rows:
-            target = round.random("target rows").choice(target, self.max_target_rows, replace=False)
-        values = np.zeros(sample.n_rows)
+        source, target = sample.indices("source"), self._judges(round)
+        values, rarities = np.zeros(sample.n_rows), rarity(sample)
         if len(source):
             chunks = pairwise_distances_chunked(X[target], X[source], working_memory=16)
             for row, distances in zip(target, (each for chunk in chunks for each in chunk), strict=True):
                 matches = sample.y[source] == sample.y[row]
-                values[source] += sample.mass[row] * self._values(distances, matches, sample.mass[source])
+                weight = sample.mass[row] * np.where(matches, rarities[row], 1)
+                values[source] += weight * self._values(distances, matches, sample.mass[source])
         return (values / float(sample.mass[target].sum())).round(14)  # So that a value of 0 has no sign.
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
         sample = round.sample
         full = self.ramp * (sample.mass @ np.abs(memory)) / sample.size("source")
         multiplier = (memory / full).clip(0, 1) if full else memory >= 0
-        is_judged = sample.rows("source") & np.isin(sample.y, sample.y[sample.rows("target")])
-        return to_log(np.where(is_judged, multiplier, 1))
+        multiplier = np.maximum(multiplier, least_multiplier(sample, self._judges(round)))
+        return to_log(np.where(sample.rows("source"), multiplier, 1))
+
+    def _judges(self, round: Round) -> Indices:
+        """Return the target rows that value the source. Within a round, they are the same at each call."""
+        target = round.sample.indices("target")
+        if len(target) <= self.max_target_rows:
+            return target
+        return round.random("target rows").choice(target, self.max_target_rows, replace=False)
 
     def _values(self, distances: Floats, matches: Mask, mass: Floats) -> Floats:
         """Return each source row's value to one target row. A ring holds the rows at one distance."""

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from weightkit.core import CLASSIFICATION, Factor, Floats, Principle, Round, Task, number
+from weightkit_robust.rare_classes import rarity
 
 
 @attrs.frozen
@@ -16,6 +17,10 @@ class SoftGapPenalty(Factor):
     The term is ``rho · ½·Σ_c |p_S(c) − p_T(c)|``. For learners that are always certain it equals
     `weightkit.rules.GapPenalty`; for others, a row near both boundaries is no longer punished in full
     for falling on different sides of them.
+
+    The target's learner has seen too little of a rare class to agree on it, so round by round the class would
+    lose its weight. The rows of a class that is at most 40% as common as the commonest therefore get
+    the mean distance of the other rows.
 
     Parameters
     ----------
@@ -39,4 +44,6 @@ class SoftGapPenalty(Factor):
     def log_factor(self, round: Round) -> Floats:
         difference = round.fit("source").probabilities - round.fit("target").probabilities
         distance: Floats = np.abs(difference).sum(axis=1) / 2
+        is_rare = rarity(round.sample) > 1
+        distance[is_rare] = round.mean(distance[~is_rare], ~is_rare)
         return self.rho * distance

@@ -93,7 +93,7 @@ class JustTrainTwice(Level):
     Parameters
     ----------
     upweight : float, at least 1, optional
-        By default, what gives the raised rows half the weight of their class.
+        By default, what gives the raised rows half of all the weight.
         More than that, or `ErrorUpweight` as well, rewards a model for reversing the first fit.
     after : float between 0 and 1
         The fraction of the rounds that make the first fit. A long fit learns every row, and finds none.
@@ -124,7 +124,7 @@ class JustTrainTwice(Level):
         sample = round.sample
         if memory is None:
             return np.zeros(sample.n_rows)
-        is_label = sample.y[:, np.newaxis] == sample.classes
-        raised, others = ((sample.mass * rows) @ is_label for rows in (memory, ~memory))
-        to_half = is_label @ (others / raised.clip(1)).clip(1)
+        # One multiplier for all classes, as in the paper. A rare class is raised whole, and with a smaller
+        # multiplier than its neighbours in a common class it would be lost among them.
+        to_half = max(1.0, sample.size(~memory) / sample.size(memory))
         return np.where(memory, np.log(self.upweight or to_half), 0.0)

@@ -21,6 +21,7 @@ from weightkit.core import (
     to_log,
 )
 from weightkit.parts import WeightedMean
+from weightkit_robust.rare_classes import rarity
 
 
 @attrs.frozen
@@ -29,7 +30,9 @@ class DropMisleading:
 
     After Jiang and Zhai (2007). The wrong rows go in order of the probability that the learner gives their
     label, lowest first. Rows tied at the cut, and a heavy row that straddles it, lose the same part of
-    their weight. A class that the target lacks cannot be judged, so its rows stay.
+    their weight. A class that the target lacks cannot be judged, so its rows stay. The learner seldom
+    predicts a class that is at most 40% as common as the commonest, so the probability of such a label
+    is first multiplied by the ratio of their sizes. That is our addition.
 
     The first member is fitted before any rule acts: `SkipFirst` keeps it out of the prediction.
 
@@ -66,10 +69,11 @@ class DropMisleading:
         judged = (
             sample.rows("source") & (log_weights > -np.inf) & np.isin(sample.y, sample.y[target_fit.rows])
         )
-        wrong = np.flatnonzero(judged & (target_fit.predictions != sample.y))
-        of_label = target_fit.probabilities[wrong][sample.y[wrong, np.newaxis] == sample.classes]
+        of_label = target_fit.label_probabilities * rarity(sample)
+        is_excused = of_label > target_fit.probabilities.max(axis=1)
+        wrong = np.flatnonzero(judged & (target_fit.predictions != sample.y) & ~is_excused)
         # Rounded, so that equal rows stay tied wherever they stand in the sample.
-        tie = np.unique(of_label.round(12), return_inverse=True)[1]
+        tie = np.unique(of_label[wrong].round(12), return_inverse=True)[1]
         mass = np.bincount(tie, sample.mass[wrong])
         budget = min(self.fraction * mass.sum(), math.inf if self.k is None else self.k)
         kept = ((mass.cumsum() - budget) / mass).round(9).clip(0, 1)
