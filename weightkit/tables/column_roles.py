@@ -134,7 +134,8 @@ def complete_rows(
         # An audit loses nothing by that, since there is no label to doubt.
         may_skip = roles.skip_incomplete or (role == "label" and not roles.needs_target)
         if may_skip and not missing.all():
-            messages.notes.append(f"Left out {count} for having no {name!r}; the first is {first}.{hint}")
+            lacking = "answer" if role == "label" and roles.more_labels else repr(name)
+            messages.notes.append(f"Left out {count} for having no {lacking}; the first is {first}.{hint}")
             cells = cells[~missing]
         else:
             cure = "Fill it in, or pass --skip-incomplete to leave such rows out."
