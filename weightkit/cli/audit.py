@@ -64,7 +64,7 @@ def audit(
     groups = audits.groups_of(table, table.original, by) if by else None
     if to_check:
         sheets.refuse_used_sheet(table.original, to_check)
-    if flags.time or set(flags.side or ()) - {"picked"}:
+    if flags.time or set(flags.side or ()) - set(audits.USED_SIDE_COLUMNS):
         echo(
             "Note: an audit leaves out the columns of --time and --side, and makes no other use of them.", ""
         )

@@ -85,7 +85,7 @@ def fit(
     echo(f"Model: {out}")
     if flags.checked or flags.checks:
         echo(
-            f"Note: the model predicts from the features alone, and does not read the cheap labels in "
+            "Note: the model predicts from the features alone, and does not read the cheap labels in "
             f"{table.label!r}. To correct tomorrow's cheap labels, add their rows at the end of this table, "
             "and run `weightkit audit` on it with the same checks and --out."
         )

@@ -18,6 +18,8 @@ from weightkit.tables.names import find_column, find_columns
 from weightkit.tables.sheets import PICKED, Original, row_names
 from weightkit.utils.files import write_atomically
 
+USED_SIDE_COLUMNS = (*SIDE_ROLES, PICKED)
+
 
 def audit_table(table: Table, keep: Sequence[str], seed: int, *, has_domains: bool) -> Audit:
     """Return the audit. Its page shows the kept columns too, and numbers the rows as the file does."""
@@ -25,7 +27,7 @@ def audit_table(table: Table, keep: Sequence[str], seed: int, *, has_domains: bo
     side = pd.DataFrame(index=X.index) if table.side is None else table.side.set_axis(X.index)
     best = pd.Series(table.y, X.index)
     y: pd.Series | pd.DataFrame
-    roles: dict[str, Any] = {name: side[name] for name in (*SIDE_ROLES, PICKED) if name in side}
+    roles: dict[str, Any] = {name: side[name] for name in USED_SIDE_COLUMNS if name in side}
     if has_domains:
         y = best
         roles |= {"sample_domain": table.sample_domain, "target_domain": table.target}
