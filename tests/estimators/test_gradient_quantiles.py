@@ -77,3 +77,10 @@ def test_a_target_with_nothing_to_hold_out_still_gets_a_model(n_source):
     groups = np.minimum(np.arange(n_source + 60), n_source)
     model = fitted(rows, rows.signal, 0.9, groups=groups)
     assert (rows.signal[:-N_TEST] <= model.predict(rows.X[:-N_TEST])).mean() > 0.75
+
+
+@pytest.mark.filterwarnings("error::weightkit.TransferWarning")
+def test_a_far_quantile_is_not_called_a_misfit():
+    rows = Rows.draw(0, 1000, 400)
+    model = fitted(rows, rows.noise, 0.995, Ridge())
+    assert model.history_["ensemble_error"].iloc[-1] > 2 * rows.noise[1000:1400].std()

@@ -46,6 +46,13 @@ def test_other_settings_convert_it_too(settings):
     assert score(gradient(**settings), converted(Y, 100)) > score(gradient(**settings), Y) - 0.03
 
 
+def test_a_useless_source_in_cents_does_not_drown_a_correction():
+    model = wk.estimators.ResidualTransferRegressor(random_state=0)
+    with pytest.warns(wk.TransferWarning, match="nothing to transfer"):
+        alone = score_alone(model, Y)
+    assert score(model, np.where(IS_SOURCE, 100 * np.roll(Y, 1), Y)) > alone - 0.03
+
+
 def test_skewed_amounts_in_cents_help():
     amounts = np.exp(0.3 * Y)
     assert score(gradient(), converted(amounts, 100)) > score_alone(gradient(), amounts)

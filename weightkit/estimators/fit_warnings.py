@@ -15,7 +15,10 @@ _IF_MISLED = {
         "The source may mislead: try the scheme 'gapboost_agreement', which can drop a bad source, "
         "'target_only', or AutoTransferClassifier."
     ),
-    "regression": "The source may mislead: try the scheme 'target_only', or AutoTransferRegressor.",
+    "regression": (
+        "The source may mislead, or its labels may be on another scale: try the scheme 'target_only', or "
+        "AutoTransferRegressor."
+    ),
 }
 
 

@@ -1,6 +1,6 @@
 """The categorical columns of trees: which they are, their codes, and whether small categories matter."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -75,33 +75,40 @@ def renumbered(X: Features, codes_by_column: dict[int, Floats]) -> Features:
     return X
 
 
-def small_categories(X: Features, rows: Indices | None, categorical: Indices) -> list[Any]:
-    """Return, for each column that has small categories, a sparse matrix that sums `rows` by them."""
+class SmallCategories(NamedTuple):
+    """The rows that lie in one column's small categories, and the code of each."""
+
+    rows: Indices
+    codes: Indices
+
+
+def small_categories(X: Features, rows: Indices | None, categorical: Indices) -> list[SmallCategories]:
+    """Return those of each column that has any, among these `rows` of X (None for all)."""
     found = []
     for column in categorical.tolist():
-        codes = column_of(X, column)
+        values = column_of(X, column)
         if rows is not None:
-            codes = codes[rows]
-        known = np.flatnonzero(codes >= 0)
-        categories = codes[known].astype(np.intp)
-        is_small = np.bincount(categories)[categories] < _FEW_ROWS
+            values = values[rows]
+        known = np.flatnonzero(values >= 0)
+        codes = values[known].astype(np.intp)
+        is_small = np.bincount(codes)[codes] < _FEW_ROWS
         if is_small.any():
-            cells = categories[is_small], known[is_small]
-            shape = categories.max() + 1, len(codes)
-            found.append(sparse.csr_array((np.ones(is_small.sum()), cells), shape))
+            found.append(SmallCategories(known[is_small], codes[is_small]))
     return found
 
 
-def categories_matter(by_category: Any, gradients: Floats) -> bool:
+def categories_matter(small: SmallCategories, gradients: Floats) -> bool:
     """Return whether the gradients of rows that share a category agree, beyond chance and enough to count.
 
     This is the score test of a random effect: the sum of ``g_i·g_j`` over such pairs, against its deviation.
     """
-    squares = gradients**2
-    sums_of_squares = by_category @ squares
-    agreements = ((by_category @ gradients) ** 2 - sums_of_squares).sum(axis=1)
-    variance = 2 * (sums_of_squares**2 - by_category @ squares**2).sum()
+    n_others = np.maximum(np.bincount(small.codes) - 1, 1)
+    agreement = variance = explained = 0.0
+    for values in gradients[small.rows].T:
+        sums, squares, fourth_powers = (np.bincount(small.codes, values**power) for power in (1, 2, 4))
+        agreement += (sums**2 - squares).sum()
+        explained += ((sums**2 - squares) / n_others).sum()
+        variance += 2 * (squares**2 - fourth_powers).sum()
     # The outputs of several classes are not independent, so each is counted as a copy of the others.
     deviation = np.sqrt(max(variance, 0.0) * gradients.shape[1])
-    explained = agreements @ (1 / np.maximum(by_category.sum(axis=1) - 1, 1))
-    return bool(agreements.sum() > _STANDARD_ERRORS * deviation and explained > _LEAST_SHARE * squares.sum())
+    return bool(agreement > _STANDARD_ERRORS * deviation and explained > _LEAST_SHARE * (gradients**2).sum())

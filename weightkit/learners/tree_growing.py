@@ -172,7 +172,7 @@ class TreeGrower(Forest):
 
     def _admit_small_categories(self, gradients: Floats) -> None:
         """Let all later trees split on small categories, once those of some column are seen to matter."""
-        if any(categories_matter(by_category, gradients) for by_category in self._small_categories):
+        if any(categories_matter(small, gradients) for small in self._small_categories):
             self.booster.reset_parameter(_FOR_SMALL_CATEGORIES)
             self._small_categories = []
 

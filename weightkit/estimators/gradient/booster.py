@@ -128,15 +128,15 @@ class GradientBooster(SchemeMixin, Booster):
 
     def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
         run = self._sum_up(scheme, sample, seed, **options)
-        objective = run.ensemble.objective
-        # Overfitting draws a quantile towards the median, and so leaves the median where it is.
-        if not isinstance(objective, PinballLoss) or objective.quantile == 0.5:
+        if not _is_tail(run.ensemble.objective):
             return run
 
         def refit(rows: Sample) -> Any:
             return self._sum_up(scheme, rows, seed, stop_after=run.ensemble.n_steps).ensemble
 
-        model = calibrated(run.ensemble, objective.quantile, sample, refit, derive_seed(seed, "coverage"))
+        model = calibrated(
+            run.ensemble, run.ensemble.objective.quantile, sample, refit, derive_seed(seed, "coverage")
+        )
         return attrs.evolve(run, ensemble=model)
 
     def _sum_up(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
@@ -202,7 +202,8 @@ class GradientBooster(SchemeMixin, Booster):
                 "No tree found a split, so the model is a constant. Lower estimator__min_leaf_weight or add "
                 "rows; if you passed sample_weight, scale it to a mean near 1."
             )
-        yield from misfit_warnings(run, sample)
+        # A high or low quantile is meant to lie far from most labels.
+        yield from misfit_warnings(run, sample, check_error=not _is_tail(run.ensemble.objective))
 
 
 class _EarlyStopping:
@@ -235,6 +236,11 @@ class _EarlyStopping:
         if self._patience is not None and len(self.losses) - np.argmin(self.losses) > self._patience:
             return Halt("the held-out loss stopped falling")
         return self._stop.check(round, settled)
+
+
+def _is_tail(objective: Objective) -> bool:
+    """Return whether the loss is that of a quantile other than the median."""
+    return isinstance(objective, PinballLoss) and objective.quantile != 0.5
 
 
 def _is_fitted(model: Learner) -> bool:

@@ -16,6 +16,8 @@ _SLOPE_DEVIATION = 0.25
 _LINEAR_VARIANCES = (0.02, 0.3, 3.0, 30.0)
 _SMOOTH_VARIANCES = (0.02, 0.3, 3.0, 30.0)
 _LEAST_PROBABILITY = 0.002
+_ROWS_FOR_SPREAD = 5
+_WIDEST_SOURCE = 3.0
 
 
 @attrs.frozen(eq=False)
@@ -36,6 +38,8 @@ class Correction:
     source_share : float
         The source model's part in the variation of the scores on the target rows; 0 if its slope is not
         positive.
+    source_scale, source_shift : float
+        Bring a regression's source outputs near the labels, if they lie on a far larger scale.
     """
 
     features: SmoothFeatures
@@ -45,6 +49,8 @@ class Correction:
     unit: float
     is_classifier: bool
     source_share: float
+    source_scale: float = 1.0
+    source_shift: float = 0.0
 
     @classmethod
     def fit(
@@ -52,6 +58,10 @@ class Correction:
     ) -> Self:
         """Fit to `truth`, given the `outputs` of any number of source models along the first axis."""
         is_classifier, has_source = truth.ndim == 2, len(outputs) > 0
+        scale, shift = 1.0, 0.0
+        if has_source and not is_classifier:
+            scale, shift = _towards_labels(outputs, truth, mass)
+        outputs = scale * outputs + shift
         features = SmoothFeatures.fit(X, importances, seed)
         smooth = features.transform(X)
         labels = _scored_columns(truth).T
@@ -78,10 +88,13 @@ class Correction:
             levels.append(level)
         coef = posterior_means(problems, priors, seed)
         share = _source_share(problems, coef) if has_source else 0.0
-        return cls(features, coef, np.array(centres), np.array(levels), unit, is_classifier, share)
+        return cls(
+            features, coef, np.array(centres), np.array(levels), unit, is_classifier, share, scale, shift
+        )
 
     def __call__(self, X: Floats, outputs: Floats) -> Floats:
         """Return the corrected probabilities or numbers."""
+        outputs = self.source_scale * outputs + self.source_shift
         n_source_terms = 2 + len(outputs)
         smooth = self.features.transform(X, single_precision=self.is_classifier)
         scores = smooth @ self.coef[:, n_source_terms:].T
@@ -92,6 +105,21 @@ class Correction:
             return np.asarray(self.unit * scores[:, 0])
         odds = expit(np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores) + 1e-300
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def _towards_labels(outputs: Floats, truth: Floats, mass: Floats) -> tuple[float, float]:
+    """Return the factor and shift that give far wider outputs the labels' spread and mean; else 1 and 0.
+
+    The priors of the slope and the intercept presume that both are on one scale.
+    """
+    sides = np.array([outputs.mean(axis=0), truth])
+    means = np.average(sides, axis=1, weights=mass)
+    centred = sides - means[:, np.newaxis]
+    source_spread, spread = np.average(np.abs(centred), axis=1, weights=mass)
+    if len(truth) < _ROWS_FOR_SPREAD or not 0 < _WIDEST_SOURCE * spread < source_spread:
+        return 1.0, 0.0
+    scale = np.copysign(spread / source_spread, mass @ (centred[0] / source_spread * centred[1]))
+    return float(scale), float(means[1] - scale * means[0])
 
 
 def _scored_columns(outputs: Floats) -> Floats:
