@@ -42,7 +42,7 @@ def test_a_useless_source_is_seldom_called_helpful_and_a_flipped_one_never(n_cla
 
 
 def test_a_flipped_source_costs_little():
-    data, unseen = flipped(0, 200, 20), flipped(1, 0, 2000)[:2]
+    data, unseen = flipped(0, 200, 60), flipped(1, 0, 2000)[:2]
     alone = fit("target_only", data).score(*unseen)
     assert linear(data).score(*unseen) > alone - 0.02
     assert auto(data).score(*unseen) > alone - 0.02

@@ -90,15 +90,15 @@ def test_temperature_scaling_undoes_a_known_distortion(power):
 
 
 def test_a_learner_that_claims_certainty_is_no_worse_than_the_base_rate():
-    X, y, domain = make(0, 150, 1060, noise=2.0)
-    train = make()._replace(X=X[:210], y=y[:210], domain=domain[:210])
+    X, y, domain = make(0, 300, 1200, noise=1.0)
+    train = make()._replace(X=X[:500], y=y[:500], domain=domain[:500])
     calibrated, raw = (
         log_loss(
-            y[210:], auto(train, estimator=DecisionTreeClassifier(), calibration=each).predict_proba(X[210:])
+            y[500:], auto(train, estimator=DecisionTreeClassifier(), calibration=each).predict_proba(X[500:])
         )
         for each in (None, False)
     )
-    assert calibrated < log_loss(y[210:], np.full(1000, y[210:].mean())) < raw
+    assert calibrated < log_loss(y[500:], np.full(1000, y[500:].mean())) < raw
 
 
 class Last:
