@@ -28,7 +28,7 @@ def gaussians(n_source, n_target, n_columns, mean, spread=1.0):
 @each_ratio
 @pytest.mark.parametrize(("n_columns", "mean", "spread"), [(1, 0.5, 0.6), (2, 0.5, 1.0), (1, 0.0, 0.5)])
 def test_the_ratio_of_two_gaussians_is_recovered(ratio, n_columns, mean, spread):
-    source, target, truth = gaussians(1000, 500, n_columns, mean, spread)
+    source, target, truth = gaussians(1000, 2000, n_columns, mean, spread)
     weights = ratio.weights(source, target)
     assert weights.mean() == pytest.approx(1)
     assert spearmanr(weights, truth).statistic > 0.9

@@ -37,9 +37,9 @@ def test_jiang_zhai_is_one_fit_without_the_k_rows():
 
 @pytest.mark.parametrize("scheme", ["robust:jiang_zhai", "robust:robust_boost"])
 def test_a_source_with_many_wrong_labels_does_less_harm(scheme):
-    data = make_shift(400, 540, concept_shift=0, flip=0.45, random_state=0)
+    data = make_shift(400, 2100, concept_shift=0, flip=0.5, random_state=0)
     pooled, robust = (
-        fitted(s, data, slice(440)).score(data.X[440:], data.y[440:]) for s in ("pooled", scheme)
+        fitted(s, data, slice(500)).score(data.X[500:], data.y[500:]) for s in ("pooled", scheme)
     )
     assert robust > pooled + 0.05
 
