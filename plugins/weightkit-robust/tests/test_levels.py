@@ -52,7 +52,13 @@ def test_just_train_twice_raises_the_mistakes_of_the_first_fit_and_no_later_ones
     assert_allclose(level_after(rule, *rounds), [1, 5, 1])
 
 
-def test_by_default_the_raised_rows_get_half_of_the_weight():
+def test_by_default_the_raised_rows_get_half_of_their_class():
+    of_one = np.array([0.9, 0.8, 0.7, 0.1, 0.1, 0.2, 0.9])
+    round = fake_round(y=[1] * 4 + [0] * 3, probabilities={"all": np.column_stack([1 - of_one, of_one])})
+    assert_allclose(level_after(JustTrainTwice(), round), [1, 1, 1, 3, 1, 1, 2])
+
+
+def test_beside_a_rare_class_the_raised_rows_get_half_of_all_the_weight():
     round = giving_the_labels([0.9, 0.8, 0.7, 0.1, 0.9])
     assert_allclose(level_after(JustTrainTwice(), round), [1, 1, 1, 4, 1])
     all_right = giving_the_labels([0.9, 0.8, 0.7, 0.6, 0.9])

@@ -5,7 +5,7 @@ import numpy as np
 
 from weightkit.core import CLASSIFICATION, Floats, Mask, Round, RowName, number, one_of, to_log
 from weightkit_noise.base import SourceLevel
-from weightkit_noise.rare_classes import plausible_share, rarity
+from weightkit_noise.rare_classes import plausible_share, rarity, relative_size
 
 
 @attrs.frozen
@@ -21,8 +21,9 @@ class SelfPaced(SourceLevel):
     first_share : float between 0 and 1
         The share of the rows that are in at the start.
     by_class : bool
-        Allow for the classes as `SmallLoss` does. If one of them is rare, every row that the model gets right
-        is also in. False is the paper's rule, which leaves a rare class out until the last rounds.
+        Allow for the classes as `SmallLoss` does, but a class keeps up to all of its part, the commoner it
+        is. Beside a rare class, every row that the model gets right is also in. False is the paper's rule,
+        which leaves a rare class out until the last rounds.
 
     References
     ----------
@@ -35,8 +36,9 @@ class SelfPaced(SourceLevel):
 
     def log_level(self, round: Round, memory: None) -> Floats:
         share = 1 - (1 - self.first_share) * (1 - round.progress)
-        is_in = _has_small_loss(round, share, among=self.on, by_class=self.by_class)
         sample = round.sample
+        assured = np.maximum(0.5, relative_size(sample))
+        is_in = _has_small_loss(round, share, among=self.on, by_class=self.by_class, assured=assured)
         if self.by_class and (rarity(sample)[sample.rows(self.on)] > 1).any():
             # Its neighbours in the common classes would come in last, too late for the model to part them
             # from it, and would pull the whole rare class down.
@@ -75,7 +77,9 @@ class SmallLoss(SourceLevel):
 
     def log_level(self, round: Round, memory: None) -> Floats:
         left_out = self.noise_rate * min(1, round.progress / self.ramp)
-        return to_log(_has_small_loss(round, 1 - left_out, among=self.on, by_class=self.by_class))
+        return to_log(
+            _has_small_loss(round, 1 - left_out, among=self.on, by_class=self.by_class, assured=0.5)
+        )
 
 
 @attrs.frozen
@@ -149,8 +153,10 @@ def _adjusted_loss(round: Round) -> Floats:
     return round.ensemble.log_loss - np.log(rarity(round.sample))
 
 
-def _has_small_loss(round: Round, share: float, *, among: RowName, by_class: bool) -> Mask:
-    """Return which rows are in the `share` with the smallest loss."""
+def _has_small_loss(
+    round: Round, share: float, *, among: RowName, by_class: bool, assured: Floats | float
+) -> Mask:
+    """Return the `share` of the rows with the smallest loss, and `assured` times it of each class."""
     sample, loss = round.sample, round.ensemble.log_loss
     if by_class:
         loss = _adjusted_loss(round)
@@ -159,10 +165,12 @@ def _has_small_loss(round: Round, share: float, *, among: RowName, by_class: boo
     is_small, judged = np.ones(sample.n_rows, dtype=bool), sample.indices(among)
     is_small[judged] = _is_smallest(loss[judged], sample.mass[judged], share)
     if by_class and sample.classes is not None:
-        least_share = plausible_share(sample) * share / 2
-        for label in np.unique(sample.y[judged]):
-            rows = judged[sample.y[judged] == label]
-            is_small[rows] |= _is_smallest(loss[rows], sample.mass[rows], least_share[rows[0]])
+        least_share = assured * share * plausible_share(sample)
+        for code in range(len(sample.classes)):
+            rows = judged[sample.class_codes[judged] == code]
+            mass = sample.mass[rows]
+            if mass @ is_small[rows] < mass @ least_share[rows]:
+                is_small[rows] = _is_smallest(loss[rows], mass, least_share[rows[0]])
     return is_small
 
 

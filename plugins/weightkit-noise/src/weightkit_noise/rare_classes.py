@@ -24,6 +24,14 @@ def rarity(sample: Sample) -> Floats:
     return np.maximum(1, _plausible_shares(in_source, in_target) * ratio / 2)[sample.class_codes]
 
 
+def relative_size(sample: Sample) -> Floats:
+    """Return a class's size over the commonest's."""
+    if sample.classes is None:
+        return np.ones(sample.n_rows)
+    sizes = np.bincount(sample.class_codes, sample.mass)
+    return np.asarray(sizes / sizes.max())[sample.class_codes]
+
+
 def plausible_share(sample: Sample) -> Floats:
     """Return the largest share of a class's source labels that can be right, by its count in the target.
 

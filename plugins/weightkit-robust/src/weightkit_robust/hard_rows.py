@@ -6,6 +6,7 @@ import pandas as pd
 from scipy.special import log_softmax
 
 from weightkit.core import CLASSIFICATION, Floats, Level, Mask, Round, number
+from weightkit_robust.rare_classes import rarity
 
 
 @attrs.frozen
@@ -93,7 +94,8 @@ class JustTrainTwice(Level):
     Parameters
     ----------
     upweight : float, at least 1, optional
-        By default, what gives the raised rows half of all the weight.
+        By default, what gives the raised rows half the weight of their class. If a class is rare or mostly
+        raised, all share one multiplier, as in the paper, which gives them half of all the weight.
         More than that, or `ErrorUpweight` as well, rewards a model for reversing the first fit.
     after : float between 0 and 1
         The fraction of the rounds that make the first fit. A long fit learns every row, and finds none.
@@ -124,7 +126,10 @@ class JustTrainTwice(Level):
         sample = round.sample
         if memory is None:
             return np.zeros(sample.n_rows)
-        # One multiplier for all classes, as in the paper. A rare class is raised whole, and with a smaller
-        # multiplier than its neighbours in a common class it would be lost among them.
-        to_half = max(1.0, sample.size(~memory) / sample.size(memory))
+        is_label = sample.y[:, np.newaxis] == sample.classes
+        raised, others = ((sample.mass * rows) @ is_label for rows in (memory, ~memory))
+        if (raised > others).any() or (rarity(sample) > 1).any():
+            # Such a class would get a far smaller multiplier than its neighbours, and be lost among them.
+            raised, others = np.full_like(raised, raised.sum()), np.full_like(others, others.sum())
+        to_half = is_label @ (others / raised.clip(1)).clip(1)
         return np.where(memory, np.log(self.upweight or to_half), 0.0)
