@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import weightkit as wk
-from tests.benchmarks.against_lightgbm import N_TEST, Rows
+from tests.benchmarks.against_lightgbm import N_TEST, REGRESSIONS, Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The scheme needs source rows")
 
@@ -51,6 +51,13 @@ def test_a_useless_source_in_cents_does_not_drown_a_correction():
     with pytest.warns(wk.TransferWarning, match="nothing to transfer"):
         alone = score_alone(model, Y)
     assert score(model, np.where(IS_SOURCE, 100 * np.roll(Y, 1), Y)) > alone - 0.03
+
+
+@pytest.mark.parametrize("problem", ["outside the range", "in a sliver"])
+def test_a_source_in_cents_that_does_not_reach_the_target_does_no_harm(problem):
+    X, y, domain = REGRESSIONS[problem](Rows.draw(100, 2000, 100))
+    model = gradient().fit(X[:-N_TEST], converted(y, 100)[:-N_TEST], sample_domain=domain[:-N_TEST])
+    assert model.score(X[-N_TEST:], y[-N_TEST:]) > 0.9
 
 
 def test_skewed_amounts_in_cents_help():

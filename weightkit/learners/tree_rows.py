@@ -80,7 +80,7 @@ class BinnedRows:
         shown = X[rows]
         missed = [
             np.isnan(column_of(X, column)).argmax()
-            for column in np.flatnonzero(has_blanks(X) & ~has_blanks(shown))
+            for column in np.flatnonzero(has_blanks(X) & ~has_blanks(shown)).tolist()
         ]
         for column in self._categorical:
             codes, first_rows = np.unique(column_of(X, column), return_index=True)

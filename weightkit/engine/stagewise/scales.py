@@ -24,6 +24,7 @@ _MOST_ROWS = 1000
 _STANDARD_ERRORS = 3.0
 _LEAST_RATIO = 1.25  # The trees make up for a smaller one at little cost.
 _DROWNING_RATIO = 2.5
+_HOPELESS_RATIO = 5.0
 _NOISY_RATIO = 1.5  # A source that is unrelated to the target drowns it sooner.
 _LEAST_PRODUCT = 0.5  # Of the two slopes, which is 1 for a true factor and flawless models.
 _UNRELATED_SPREAD = 0.1  # What is left of such a source's spread, as a share of the target's.
@@ -76,11 +77,17 @@ def _scale(
         return 1.0
     predictions, on_source = np.split(probe(source, np.r_[target, source]), [len(target)])
     forwards = _slope(sample, target, predictions)
-    if not forwards.differs_from(1):
-        return 1.0
     # A source whose features range more widely differs no longer on the rows that are like the target's.
-    spread = _spread(sample, source[_nearest(on_source, predictions)])
-    if spread and not is_reversed and _side(_spread(sample, target) / spread, _LEAST_RATIO) != side:
+    local_spread = _spread(sample, source[_nearest(on_source, predictions)])
+    local_ratio = ratio
+    if local_spread and forwards.error < math.inf:
+        local_ratio = _spread(sample, target) / local_spread
+    if not forwards.differs_from(1):
+        # The slope may say nothing, as when the target lies outside the source's range.
+        if not forwards.differs_from(0) and _side(max(ratio, local_ratio), _HOPELESS_RATIO, n_rows) < 0:
+            return ratio
+        return 1.0
+    if not is_reversed and _side(local_ratio, _LEAST_RATIO) != side:
         return 1.0
 
     is_rescaled = is_rescaled and _side(forwards.value, _LEAST_RATIO) == side
@@ -90,7 +97,8 @@ def _scale(
     if is_of_use or not drowns_target:
         return 1.0
     # No factor makes this source right, but its errors must not outweigh the target's own.
-    if _is_partly_right(sample, target, predictions):
+    noise = np.median(np.abs(sample.y[source] - on_source))
+    if noise < _DROWNING_RATIO * _spread(sample, target) and _is_partly_right(sample, target, predictions):
         return 1.0
     if is_related:
         return math.copysign(min(abs(forwards.value), ratio), backwards.value)

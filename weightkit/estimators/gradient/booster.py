@@ -127,21 +127,22 @@ class GradientBooster(SchemeMixin, Booster):
         return getattr(self.init, "classes_", None)
 
     def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
-        run = self._sum_up(scheme, sample, seed, **options)
+        encoder = _fitted_encoder(self._learner(), sample)
+        run = self._sum_up(scheme, sample, encoder, seed, **options)
         if not _is_tail(run.ensemble.objective):
             return run
 
         def refit(rows: Sample) -> Any:
-            return self._sum_up(scheme, rows, seed, stop_after=run.ensemble.n_steps).ensemble
+            return self._sum_up(scheme, rows, encoder, seed, stop_after=run.ensemble.n_steps).ensemble
 
         model = calibrated(
             run.ensemble, run.ensemble.objective.quantile, sample, refit, derive_seed(seed, "coverage")
         )
         return attrs.evolve(run, ensemble=model)
 
-    def _sum_up(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
+    def _sum_up(self, scheme: Scheme, sample: Sample, encoder: Any, seed: int, **options: Any) -> Run:
+        """Run the engine once, and leave a quantile uncalibrated."""
         learner = self._learner()
-        encoder = _fitted_encoder(learner, sample)
         small_learner = None
         binned = False
         if isinstance(learner, learners.Tree):
@@ -189,7 +190,9 @@ class GradientBooster(SchemeMixin, Booster):
 
     def _held_out_losses(self, scheme: Scheme, train: Sample, test: Sample, seed: int) -> Floats:
         stopping = _EarlyStopping(scheme.stop, test, self.n_iter_no_change)
-        self._sum_up(attrs.evolve(scheme, stop=stopping), train, seed)
+        self._sum_up(
+            attrs.evolve(scheme, stop=stopping), train, _fitted_encoder(self._learner(), train), seed
+        )
         return np.array(stopping.losses)
 
     def _keep_ensemble(self, ensemble: Any) -> None:
