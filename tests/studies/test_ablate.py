@@ -215,7 +215,7 @@ def test_a_rule_named_like_a_baseline_does_not_displace_it():
         (booster(), {"n_labelled": []}, "n_labelled is empty"),
         (booster(), {"n_labelled": "many"}, "n_labelled must be"),
         (booster(), {"repeats": 0}, "repeats must be"),
-        (booster(), {"repeats": 10_000, "n_labelled": [5, 10, 15]}, "200,000 fits"),
+        (booster(), {"repeats": 10_000, "n_labelled": range(5, 15)}, "200,000 fits"),
         (booster(), {"scoring": "acuracy"}, "Did you mean 'accuracy'"),
         (booster(), {"scoring": ["accuracy", "f1"]}, "one scorer"),
         (booster(), {"preprocess": StandardScaler}, "must be a transformer"),
