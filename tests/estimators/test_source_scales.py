@@ -56,7 +56,9 @@ def test_a_useless_source_in_cents_does_not_drown_a_correction():
 @pytest.mark.parametrize("problem", ["outside the range", "in a sliver"])
 def test_a_source_in_cents_that_does_not_reach_the_target_does_no_harm(problem):
     X, y, domain = REGRESSIONS[problem](Rows.draw(100, 2000, 100))
-    model = gradient().fit(X[:-N_TEST], converted(y, 100)[:-N_TEST], sample_domain=domain[:-N_TEST])
+    model = gradient().fit(
+        X[:-N_TEST], converted(y, 100, rows=domain == 0)[:-N_TEST], sample_domain=domain[:-N_TEST]
+    )
     assert model.score(X[-N_TEST:], y[-N_TEST:]) > 0.9
 
 
