@@ -114,10 +114,9 @@ def as_serials(sheet):
     ("change", "options"),
     [
         (pd.DataFrame.copy, {"encoding": "utf-8-sig", "lineterminator": "\r\n"}),
-        (pd.DataFrame.copy, {"encoding": "utf-16", "sep": "\t"}),
-        (pd.DataFrame.copy, {"encoding": "mac_roman", "errors": "replace"}),
-        (in_america, {"encoding": "cp1252", "errors": "replace"}),
-        (in_germany, {"sep": ";", "decimal": ",", "encoding": "cp1252", "errors": "replace"}),
+        (pd.DataFrame.copy, {"sep": "\t"}),
+        (in_america, {}),
+        (in_germany, {"sep": ";", "decimal": ","}),
         (as_serials, {}),
         (lambda sheet: sheet.sort_values("size").iloc[:, ::-1], {}),
         (lambda sheet: sheet.drop(index=[3, 5], columns=["label", "remark"]).assign(comment="hm"), {}),
@@ -126,6 +125,13 @@ def as_serials(sheet):
 def test_a_resaved_sheet_gives_the_same_checks(change, options):
     change(filled_sheet()).to_csv("sheet.csv", index=False, **options)
     assert read_back() == (EXPECTED, {31: "random", 4: "random", 17: "random", 22: "doubt"})
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_sheet_in_another_encoding_is_refused_with_the_cure(encoding):
+    filled_sheet().to_csv("sheet.csv", index=False, encoding=encoding, errors="replace")
+    with pytest.raises(WeightkitError, match="save it as 'CSV UTF-8'"):
+        read_back()
 
 
 def test_a_workbook_gives_the_same_checks():

@@ -10,7 +10,7 @@ from weightkit.core import DataError
 from weightkit.tables.cells import Column
 from weightkit.tables.inference import MAX_NAMES
 from weightkit.tables.messages import Messages, where
-from weightkit.tables.names import find_column, find_columns, match, split_commas
+from weightkit.tables.names import Names, find_column, find_columns, match, split_commas
 from weightkit.tables.notation import Notation
 from weightkit.tables.roles import Roles, refuse_empty_side
 from weightkit.tables.schema import Schema
@@ -105,8 +105,9 @@ def given_columns(
     for name in notation.na_columns:
         with messages.collecting():
             find_column(name, written.columns, "--na")
+    features = Names(name for name in written.columns if name not in role_of)
     for column in source_schema.columns if source_schema else ():
-        if found := match(column.name, (name for name in written.columns if name not in role_of)):
+        if found := features.match(column.name):
             given[found] = column
         else:
             messages.fault(

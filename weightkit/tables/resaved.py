@@ -117,15 +117,3 @@ def _days(cell: Any) -> list[float]:
     ]
     days = as_days(pd.concat(dates))
     return list(set(days[~np.isnan(days)].tolist()))
-
-
-def lost_letters(saved: Any, original: Any) -> bool:
-    """Return whether `saved` is the text with question marks for the letters that its encoding lacks."""
-    before, after = plain_text(original), plain_text(saved)
-    if before.isascii() or "?" not in after:
-        return False
-    # An emoji may become two marks, and a letter may only lose its accent.
-    pattern = "".join(
-        re.escape(each) if each.isascii() else "." * (1 + (ord(each) > 0xFFFF)) for each in before
-    )
-    return bool(re.fullmatch(pattern, after) or re.fullmatch(pattern.replace("..", "."), after))

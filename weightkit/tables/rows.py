@@ -43,7 +43,8 @@ class TableFile:
         """
         first = _names_in(self.top[0])
         folded = [fold(name) for name in first if name]
-        present = [name for name in wanted if fold(name) in folded]
+        in_first_row = set(folded)
+        present = [name for name in wanted if fold(name) in in_first_row]
         if self.layout.names:
             is_header = folded == [fold(name) for name in self.layout.column_names if name]
         elif self.layout.no_header or fitted_names:

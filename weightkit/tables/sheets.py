@@ -1,6 +1,5 @@
 """Reading a sheet of rows to check, as a spreadsheet saved it, and matching its rows with the table's."""
 
-import codecs
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -10,21 +9,19 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from weightkit.core import DataError, FormatError, WeightkitError
+from weightkit.core import DataError, FormatError
 from weightkit.tables.columns import as_cell, as_text
 from weightkit.tables.files import Layout, Row, read_rows
 from weightkit.tables.messages import Messages
 from weightkit.tables.names import Names, fold
 from weightkit.tables.notation import NOTATIONS, Notation
-from weightkit.tables.resaved import as_number, is_resaved, lost_letters, plain_text
+from weightkit.tables.resaved import as_number, is_resaved, plain_text
 
 ROW, PICKED, TRUE_LABEL = "row", "picked", "true_label"
 REASONS = ("random", "doubt", "")
 RENAMED = " (input)"
 """What is added to the name of a table's column, where a file that we write has its own of that name."""
 
-# A spreadsheet saves CSV in its country's code page. The right one gives the table's own cells back.
-_ENCODINGS = ("utf-8", "cp1252", "cp1250", "cp1251", "mac_roman", "cp932", "gbk", "cp949")
 _MOST_ROWS_ABOVE_HEADER = 20
 _AS_WRITTEN = "Give the table as it was when the sheet was written, or undo the change to the sheet."
 
@@ -52,23 +49,22 @@ class Original:
     labels: Sequence[str]
     checked: str | None
     notation: Notation
-    encoding: str
 
     def read_sheet(self, path: Path) -> Sheet:
         """Return a sheet, or refuse it if it no longer matches this table."""
-        errors: list[WeightkitError] = []
-        for encoding in _likely_encodings(path, self.encoding):
-            try:
-                messages = Messages()
-                rows = list(read_rows(path, Layout(encoding=encoding), messages))
-                messages.raise_faults()
-                return self._match(path, rows)
-            except WeightkitError as error:
-                if not isinstance(error.__cause__, UnicodeError):
-                    errors.append(error)
-                if errors and encoding.startswith("utf"):  # Text in a code page is not valid as that.
-                    break
-        raise errors[0]
+        messages = Messages()
+        try:
+            rows = list(read_rows(path, Layout(), messages))
+        except FormatError as error:
+            if not isinstance(error.__cause__, UnicodeError):
+                raise
+            # --encoding is the table's. A sheet is written as UTF-8, which alone holds every letter.
+            raise FormatError(
+                f"{path} is no longer UTF-8 text. In the spreadsheet, save it as 'CSV UTF-8' or as an .xlsx "
+                "workbook."
+            ) from error
+        messages.raise_faults()
+        return self._match(path, rows)
 
     def _match(self, path: Path, rows: list[Row]) -> Sheet:
         header, rows = _split_header(path, rows)
@@ -147,9 +143,6 @@ class Original:
     def _agree(self, name: str, saved: Any, original: Any) -> bool:
         if name == self.checked and saved == "":  # The table may have gained checks since.
             return True
-        # Where the letters of the labels are lost, so are those of the checks.
-        if name not in self.labels and lost_letters(saved, original):
-            return True
         return is_resaved(saved, original, self.notation)
 
 
@@ -158,18 +151,6 @@ def row_names(places: pd.Index) -> list[int] | list[str]:
     if len(places.unique("file")) == 1:
         return [row for _, row in places]
     return [f"{row} of {file}" for file, row in places]
-
-
-def _likely_encodings(path: Path, of_table: str) -> list[str]:
-    try:
-        with path.open("rb") as file:
-            start = file.read(2)
-    except OSError as error:
-        raise FormatError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return ["utf-16"]
-    own = [] if codecs.lookup(of_table).name.startswith("utf") else [of_table]
-    return list(dict.fromkeys([_ENCODINGS[0], *own, *_ENCODINGS[1:]]))
 
 
 def _split_header(path: Path, rows: list[Row]) -> tuple[list[str], list[Row]]:

@@ -70,7 +70,7 @@ def read_table(
     # Find the columns of the roles, and the rows that can be used.
     written, untouched, lent_names = read_cells(files, layout, roles, messages)
     found = ColumnRoles.find(written, roles, messages)
-    original = Original(untouched, found.labels, found.name_of.get("checked"), notation, layout.encoding)
+    original = Original(untouched, found.labels, found.name_of.get("checked"), notation)
     if roles.checks:
         messages.raise_faults()
         written = with_sheets(written, roles.checks, original, found, messages)
@@ -88,13 +88,14 @@ def read_table(
     # Read each column as its type. The checks come last, and are read as the first labels were.
     columns: dict[str, Column] = {}
     values = {}
+    fitted = {column.name: column for column in source_schema.columns} if source_schema else {}
     for name in sorted(cells.columns, key=lambda name: role_of.get(name) == "checked"):
         role = role_of.get(name)
         if role == "checked" and (like := columns.get(name_of.get("label", ""))):
             given[name] = Column(name, like.type)
         is_strict = strict_dates or role == "time" or name in found.side.values()
         inference = Inference(notation, messages, is_strict, is_label=role == "label")
-        is_fitted = source_schema is not None and given.get(name) in source_schema.columns
+        is_fitted = name in given and given[name] is fitted.get(given[name].name)
         columns[name], values[name] = inference.read(cells[name], given.get(name), is_fitted=is_fitted)
         check_column(values[name], columns[name], role, roles, messages)
         if role == "checked" and values[name].count() < (cells[name] != "").sum():
