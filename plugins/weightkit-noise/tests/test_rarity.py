@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from weightkit_noise import GeneralizedCrossEntropy, SelfPaced
+from weightkit_noise import GeneralizedCrossEntropy, SelfPaced, TargetAlignment
 from weightkit_noise.rare_classes import least_multiplier, rarity
 
 from weightkit.testing import fake_round, level_after
@@ -46,3 +46,9 @@ def test_beside_a_rare_class_self_paced_lets_in_every_row_that_the_model_gets_ri
     of_one = np.array([0.01, 0.02, 0.03, 0.04, 0.2, 0.4, 0.7, 0.9])
     round = fake_round(y=[0] * 7 + [1], probabilities={"all": np.column_stack([1 - of_one, of_one])})
     assert_allclose(level_after(SelfPaced(on="all"), round), [1, 1, 1, 1, 1, 1, 0, 1])
+
+
+def test_alignment_spares_a_class_that_the_target_lacks():
+    round = with_sizes([90, 10], [20, 0])
+    level = TargetAlignment(warm_up=0).log_level(round, np.array([1.0, -1.0, 1.0]))
+    assert_allclose(np.exp(level[:2]), [1 / 0.9, 1])

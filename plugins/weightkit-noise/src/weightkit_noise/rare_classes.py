@@ -21,7 +21,8 @@ def rarity(sample: Sample) -> Floats:
     in_source, in_target = _class_sizes(sample)
     sizes = in_source + in_target
     ratio = np.divide(sizes.max(), sizes, out=np.ones(len(sizes)), where=sizes > 0)
-    return np.maximum(1, _plausible_shares(in_source, in_target) * ratio / 2)[sample.class_codes]
+    rarities: Floats = np.maximum(1, _plausible_shares(in_source, in_target) * ratio / 2)
+    return rarities[sample.class_codes]
 
 
 def relative_size(sample: Sample) -> Floats:

@@ -45,5 +45,6 @@ class SoftGapPenalty(Factor):
         difference = round.fit("source").probabilities - round.fit("target").probabilities
         distance: Floats = np.abs(difference).sum(axis=1) / 2
         is_rare = rarity(round.sample) > 1
-        distance[is_rare] = round.mean(distance[~is_rare], ~is_rare)
+        if is_rare.any():
+            distance[is_rare] = round.mean(distance[~is_rare], ~is_rare)
         return self.rho * distance
