@@ -44,7 +44,7 @@ def test_ranking_needs_target_rows_that_the_learner_can_fit():
 
 @pytest.mark.parametrize(("scheme", "n_classes"), [("pooled", 2), ("tradaboost", 2), ("tradaboost_r2", 0)])
 def test_mislabelled_rows_are_the_least_trusted(scheme, n_classes):
-    data = make(0, 200, 30, n_classes=n_classes, noise=0.1, turn=0)
+    data = make(0, 200, 100, n_classes=n_classes, noise=0.1, turn=0)
     data.y[:10] = 1 - data.y[:10] if n_classes else data.y[:10] + 8
     rows = trusted_rows(fit(scheme, data), data.X, data.y, sample_domain=data.domain)
     assert sorted(rows.index) == list(range(200))
