@@ -9,7 +9,7 @@ from sklearn.metrics import mean_pinball_loss
 from sklearn.tree import DecisionTreeRegressor
 
 import weightkit as wk
-from tests.benchmarks.against_lightgbm import N_TEST, Rows
+from tests.benchmarks.against_lightgbm import N_TEST, REGRESSIONS, Rows
 from weightkit.estimators.gradient import booster
 
 NOISE = 1.5
@@ -84,3 +84,11 @@ def test_a_far_quantile_is_not_called_a_misfit():
     rows = Rows.draw(0, 1000, 400)
     model = fitted(rows, rows.noise, 0.995, Ridge())
     assert model.history_["ensemble_error"].iloc[-1] > 2 * rows.noise[1000:1400].std()
+
+
+def test_tied_labels_keep_a_far_quantile():
+    X, y, domain = REGRESSIONS["ties"](Rows.draw(102, 2000, 200))
+    model = wk.GradientTransferRegressor(loss="quantile", quantile=0.99, n_estimators=50, learning_rate=0.2)
+    model.set_params(random_state=0).fit(X[:-N_TEST], y[:-N_TEST], sample_domain=domain[:-N_TEST])
+    is_above = y[-N_TEST:] > model.predict(X[-N_TEST:]) + 0.01  # A tie is no miss.
+    assert is_above.mean() < 0.02

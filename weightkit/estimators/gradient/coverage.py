@@ -15,6 +15,7 @@ from weightkit.utils.sampling import at_most
 _N_FOLDS = 5
 _ENOUGH_ROWS = 3000  # Their share below a quantile has a standard error of under one point.
 _ROWS_FOR_LEVELS = 500
+_SLIGHT = 0.02  # Of the mean absolute residual.
 _CUTS = (0.1, 0.5, 0.9)
 # How many target rows the whole source may be worth, and the prior probability of each.
 _SOURCE_WORTHS = {1e5: 0.6, 100.0: 0.1, 10.0: 0.15, 1.0: 0.15}
@@ -47,6 +48,15 @@ def calibrated(model: Sum, quantile: float, sample: Sample, fit: Callable[[Sampl
     weights = _weights_as_target_rows(by_stage[-1], quantile, sample, rows)
     level = _conformal_level(quantile, weights)
     moves = np.array([quantiles(stage, weights, level) for stage in by_stage])
+    # The other models may differ from this one by whole steps, as with tied labels. Its own rows bound the
+    # move, since new rows can only lie further out.
+    stages = model.staged(sample.features(rows))
+    least = np.array([quantiles(sample.y[rows] - stage, weights, level) for stage in stages])
+    outward = np.sign(quantile - 0.5)
+    distances = np.maximum(outward * moves, outward * least)
+    # A slight move inward would gain nothing, and put every tied label on the wrong side.
+    distances[(distances < 0) & (distances > -_SLIGHT * np.abs(by_stage[-1]).mean())] = 0
+    moves = outward * distances
     return attrs.evolve(model, shifts=model.shifts + np.diff(moves, axis=0, prepend=0))
 
 
