@@ -46,7 +46,7 @@ def test_small_loss_leaves_out_a_share_that_rises_to_the_noise_rate(index, kept)
     assert_allclose(level_after(SmallLoss(0.5, ramp=0.5), round), [*kept, 1])
 
 
-@pytest.mark.parametrize(("by_class", "kept"), [(True, [1, 1, 1, 0]), (False, [1, 1, 0, 0])])
+@pytest.mark.parametrize(("by_class", "kept"), [(True, [1, 0, 1, 0]), (False, [1, 1, 0, 0])])
 def test_small_loss_by_class_keeps_a_hard_class(by_class, kept):
     round = with_label_probabilities([0.9, 0.8, 0.2, 0.1], y=[0, 0, 1, 1], index=19)
     assert_allclose(level_after(SmallLoss(0.5, by_class=by_class), round), [*kept, 1])

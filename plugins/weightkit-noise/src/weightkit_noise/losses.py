@@ -5,7 +5,7 @@ import numpy as np
 
 from weightkit.core import CLASSIFICATION, Floats, Mask, Round, RowName, number, one_of, to_log
 from weightkit_noise.base import SourceLevel
-from weightkit_noise.rare_classes import plausible_share, rarity, relative_size
+from weightkit_noise.rare_classes import are_even, plausible_share, rarity, relative_size
 
 
 @attrs.frozen
@@ -60,10 +60,11 @@ class SmallLoss(SourceLevel):
     ramp : float above 0
         The fraction of the rounds over which the share rises from 0.
     by_class : bool
-        Allow for the classes, which is our addition. The loss is that of ``p · rarity``, where the rarity
-        makes a class half as common as the commonest, unless the target shows its labels to be mostly wrong.
-        And each class keeps at least half of its part of the rows, with the same proviso. False ranks the
-        plain losses, as the paper does, and can empty a rare or a hard class.
+        Allow for the classes, which is our addition. If they are of like sizes, which the target bears out,
+        each loses that share. Otherwise all rows are ranked together by the loss of ``p · rarity``, where the
+        rarity makes a class half as common as the commonest, unless the target shows its labels to be mostly
+        wrong. Each class then keeps at least half of its part, with the same proviso. False ranks the plain
+        losses, as the paper does, and can empty a rare or a hard class.
 
     References
     ----------
@@ -156,21 +157,29 @@ def _adjusted_loss(round: Round) -> Floats:
 def _has_small_loss(
     round: Round, share: float, *, among: RowName, by_class: bool, assured: Floats | float
 ) -> Mask:
-    """Return the `share` of the rows with the smallest loss, and `assured` times it of each class."""
+    """Return the `share` of the rows of smallest loss, and at least `assured` times it of each class."""
     sample, loss = round.sample, round.ensemble.log_loss
     if by_class:
         loss = _adjusted_loss(round)
     # A hard vote gives one loss to all the rows that it gets wrong. The latest member breaks that tie.
     loss = loss + 1e-6 * round.member.log_loss
     is_small, judged = np.ones(sample.n_rows, dtype=bool), sample.indices(among)
-    is_small[judged] = _is_smallest(loss[judged], sample.mass[judged], share)
-    if by_class and sample.classes is not None:
+    if not by_class or sample.classes is None:
+        is_small[judged] = _is_smallest(loss[judged], sample.mass[judged], share)
+        return is_small
+
+    if are_even(sample):
+        is_small[judged] = False
+        least_share = np.full(sample.n_rows, share)
+    else:
+        # Most labels of a rare class may be wrong, which a cut within that class alone would not find.
+        is_small[judged] = _is_smallest(loss[judged], sample.mass[judged], share)
         least_share = assured * share * plausible_share(sample)
-        for code in range(len(sample.classes)):
-            rows = judged[sample.class_codes[judged] == code]
-            mass = sample.mass[rows]
-            if mass @ is_small[rows] < mass @ least_share[rows]:
-                is_small[rows] = _is_smallest(loss[rows], mass, least_share[rows[0]])
+    for code in range(len(sample.classes)):
+        rows = judged[sample.class_codes[judged] == code]
+        mass = sample.mass[rows]
+        if len(rows) and mass @ is_small[rows] <= mass @ least_share[rows]:
+            is_small[rows] |= _is_smallest(loss[rows], mass, least_share[rows[0]])
     return is_small
 
 

@@ -1,6 +1,6 @@
 """Telling a label that is unlikely because its class is rare from one that is unlikely because it is wrong.
 
-Each public function returns one number for each row, which is the same throughout a class.
+An array has one number for each row, which is the same throughout a class.
 """
 
 import numpy as np
@@ -8,6 +8,11 @@ import numpy as np
 from weightkit.core import Floats, Indices, Sample
 
 _ENOUGH_ROWS = 10
+
+
+def are_even(sample: Sample) -> bool:
+    """Return whether no class is rare, and the target bears out the source's share of each."""
+    return bool(relative_size(sample).min() >= 0.5 and plausible_share(sample).min() == 1)
 
 
 def rarity(sample: Sample) -> Floats:

@@ -34,7 +34,8 @@ class Focal(Level):
     gamma: float = attrs.field(default=2.0, validator=number(low=0))
 
     def remember(self, round: Round, memory: Floats | None) -> Floats:
-        p = round.ensemble.label_probabilities
+        # Not the ensemble's: a hard vote's shares start at 0 or 1, which leaves weight to the mistakes alone.
+        p = round.member.label_probabilities
         return p if memory is None else memory + (p - memory) / (1 + self.gamma)
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
