@@ -8,7 +8,7 @@ from tests.auditing.helpers import corrupt, people, true_labels
 from weightkit.core import DataError
 from weightkit.estimators.first_labels import gather_evidence
 from weightkit.labels import Evidence
-from weightkit.labels.evidence import shrunken_means
+from weightkit.labels.arrays import shrunken_means
 from weightkit.utils.bayesian_linear import Prior, Problem, fit_posteriors
 from weightkit.utils.validation import read_sample
 

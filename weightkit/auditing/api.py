@@ -19,8 +19,8 @@ from weightkit.core import RandomState, Sample, Task, TransferWarning, run_seed
 from weightkit.estimators.first_labels import gather_evidence
 from weightkit.estimators.residual.source_ensemble import why_no_trees
 from weightkit.labels import label_posterior
+from weightkit.labels.arrays import first_rows
 from weightkit.labels.checks import picked_of
-from weightkit.labels.evidence import first_rows
 from weightkit.utils.metrics import as_outputs
 from weightkit.utils.validation import sliceable
 

@@ -19,6 +19,7 @@ _MAX_CATEGORIES = 30
 _MAX_TERMS = 200  # Words of a text, or columns of a sparse matrix.
 _MAX_TREE_ROWS = 20_000
 _MIN_ROWS = 20
+_CUTS_OF_ORDER = 10  # Neighbouring cuts differ little, so they count as a few, each with two sides.
 _MIN_SHARE = 0.02
 _LEAST_GAIN = 0.015  # Two regions must differ by a quarter: in their share wrong, or of the mean misfit.
 
@@ -62,6 +63,7 @@ class Branch:
     """The rows that meet some conditions."""
 
     description: str
+    depth: int
     rows: Mask
     is_leaf: bool
 
@@ -83,6 +85,10 @@ class Conditions:
             columns = split_columns(X)
         names = [str(each.name) if hasattr(X, "columns") else f"x{each.name}" for each in columns]
         return cls([question for pair in zip(names, columns, strict=True) for question in _questions(*pair)])
+
+    def n_choices(self) -> int:
+        """Return roughly how many distinct conditions a tree could choose among at one split."""
+        return sum(_CUTS_OF_ORDER if each.kind == "order" else 2 for each in self.questions)
 
     def take(self, rows: Indices) -> "Conditions":
         """Return the questions as asked of the given rows, which are in ascending order."""
@@ -115,7 +121,7 @@ class Conditions:
         A split must lower the values' variance by `least_gain`, and leave on each side what `is_enough`.
         """
         if not self.questions:
-            yield Branch("", np.ones(len(values), dtype=bool), is_leaf=True)
+            yield Branch("", 0, np.ones(len(values), dtype=bool), is_leaf=True)
             return
         rows = np.random.default_rng(0).permutation(rows)[:_MAX_TREE_ROWS]
         tree = DecisionTreeRegressor(
@@ -126,14 +132,14 @@ class Conditions:
         )
         codes = np.column_stack([question.codes[rows] for question in self.questions])
         tree.fit(codes, values[rows])
-        nodes = tree.tree_
+        nodes, depths = tree.tree_, tree.tree_.compute_node_depths()
 
         def descend(node: int, bounds: dict[int, tuple[float, float]], inside: Mask) -> Iterator[Branch]:
             words = " and ".join(self.questions[index].describe(*limits) for index, limits in bounds.items())
             index, cut = nodes.feature[node], nodes.threshold[node]
             left = inside & (index >= 0 and self.questions[index].codes <= cut)
             is_split = is_enough(left) and is_enough(inside & ~left)
-            yield Branch(words, inside, is_leaf=not is_split)
+            yield Branch(words, int(depths[node]) - 1, inside, is_leaf=not is_split)
             if is_split:
                 above, at_most = bounds.get(index, (-np.inf, np.inf))
                 yield from descend(nodes.children_left[node], bounds | {index: (above, cut)}, left)

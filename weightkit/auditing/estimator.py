@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from weightkit.core import Floats, Indices, Mask
 from weightkit.labels import Evidence, LabelPosterior
+from weightkit.labels.arrays import first_rows, squared_errors
 from weightkit.labels.estimates import (
     MIN_UNITS,
     Interval,
@@ -15,18 +16,35 @@ from weightkit.labels.estimates import (
     ratio_estimate,
     upper_tail_mean,
 )
-from weightkit.labels.evidence import first_rows, squared_errors
+from weightkit.labels.posterior import HeldOut
 
+_NEIGHBOURS = 10  # On each side, in the order of doubt.
 _EVEN_PART = 0.1  # Of the expected loss is spread evenly, so that no check is expected to find nothing.
 
 
 @attrs.frozen(eq=False)
 class RandomChecks:
-    """Which rows are known, and which of those stand for the others. See `HeldOut`."""
+    """Which rows are known, and which of those stand for the unchecked ones. See `HeldOut`."""
 
     is_known: Mask
     weights: Floats
     units: Indices
+
+    @classmethod
+    def of(cls, held_out: HeldOut) -> Self:
+        """Weigh each random check by how many of the rows like it are still unchecked.
+
+        Once the most doubted rows have been picked and checked, a random check among them stands for nobody.
+        """
+        is_random, weights = held_out.weights > 0, held_out.weights.copy()
+        others = np.flatnonzero(~is_random)
+        others = others[np.argsort(held_out.doubt[others], kind="stable")]
+        n_unchecked = np.append(0, np.cumsum(~held_out.is_known[others]))
+        if n_unchecked[-1]:
+            places = np.searchsorted(held_out.doubt[others], held_out.doubt[is_random])
+            starts, ends = (np.clip(places + step, 0, len(others)) for step in (-_NEIGHBOURS, _NEIGHBOURS))
+            weights[is_random] *= (n_unchecked[ends] - n_unchecked[starts]) / (ends - starts)
+        return cls(held_out.is_known, weights, held_out.units)
 
     def split(self, rows: Indices) -> tuple[Indices, Indices, Indices, Indices | None]:
         """Return the known, unchecked and randomly checked `rows`, and the last's units, if enough."""
@@ -60,7 +78,7 @@ class Losses:
         """Return the losses of `labels`, which are numbers or one-hot, and blind to their own checks."""
         held_out = posterior.held_out
         return cls(
-            RandomChecks(held_out.is_known, held_out.weights, held_out.units),
+            RandomChecks.of(held_out),
             found=squared_errors(labels, posterior.outputs),
             expected=squared_errors(labels, held_out.outputs) + held_out.spread**2,
             misfits=squared_errors(labels, evidence.outputs) if evidence.is_number else None,
@@ -74,6 +92,8 @@ class Losses:
         totals = np.full(3, 0.0 if are_known_corrected else self.found[known].sum())
         if len(unchecked) and units is not None:
             totals += len(unchecked) * np.array(self._mean_of(unchecked, random, units))
+        if self.misfits is None:
+            totals = _to_whole_rows(totals)
         means = totals / len(rows)
         value, low, high = (means if self.misfits is None else np.sqrt(means)).tolist()
         return value, low, high
@@ -83,14 +103,10 @@ class Losses:
         worst = None
         if self.misfits is not None:
             worst = max(upper_tail_mean(self.misfits[unchecked], units.max() + 1), self.found[random].max())
-        return ratio_estimate(
-            self.found[random],
-            self.expected[random] + even,
-            self.checks.weights[random],
-            units,
-            self.expected[unchecked] + even,
-            worst,
-        )
+        expected, of_unchecked = self.expected[random] + even, self.expected[unchecked] + even
+        # A check of which more was expected than of any unchecked row must not outweigh those like them.
+        weights = self.checks.weights[random] * np.minimum(of_unchecked.max() / expected, 1)
+        return ratio_estimate(self.found[random], expected, weights, units, of_unchecked, worst)
 
 
 @attrs.frozen(eq=False)
@@ -122,11 +138,12 @@ class Truths:
         """Return them for every row."""
         held_out, n_rows = posterior.held_out, len(evidence.first)
         truth, values = posterior.outputs.reshape(n_rows, -1), held_out.outputs.reshape(n_rows, -1).copy()
-        is_random = held_out.weights > 0
+        checks = RandomChecks.of(held_out)
+        is_random = checks.weights > 0
         residuals = truth[is_random] - values[is_random]
         values[held_out.is_known] = truth[held_out.is_known]
         return cls(
-            RandomChecks(held_out.is_known, held_out.weights, held_out.units),
+            checks,
             evidence.items,
             values,
             residuals,
@@ -144,13 +161,17 @@ class Truths:
         totals = np.tile(self.values[known].sum(axis=0), (3, 1))
         if len(unchecked) and units is not None:
             totals += len(unchecked) * self._mean_of(unchecked, random, units)
+        if self.distances is None:
+            totals = _to_whole_rows(totals)
         return Interval(*totals / len(rows)), len(known)
 
     def _mean_of(self, unchecked: Indices, random: Indices, units: Indices) -> Floats:
         unseen = 1.0
         if self.distances is not None:
-            n_units = units.max() + 1
-            unseen = max(self.distances[unchecked].mean(), n_units * self.unexplained[unchecked].mean())
+            n_units, distances = units.max() + 1, self.distances[unchecked]
+            # A check that had met one of the farthest labels might have found all its excess to be error.
+            excess = upper_tail_mean(distances, n_units) - distances.mean()
+            unseen = max(excess, n_units * self.unexplained[unchecked].mean())
         residuals = self.residuals[np.searchsorted(np.flatnonzero(self.checks.weights), random)]
         weights = self.checks.weights[random]
         means = np.array(difference_estimate(residuals, weights, units, self.values[unchecked], unseen))
@@ -159,3 +180,9 @@ class Truths:
             means[0] /= means[0].sum()
             means[1] = np.minimum(means[0], means[1])
         return means
+
+
+def _to_whole_rows(counts: Floats) -> Floats:
+    """Return an estimated count with its two limits rounded outwards, which matters if few rows are left."""
+    value, low, high = counts
+    return np.array([value, np.floor(low + 1e-9), np.ceil(high - 1e-9)])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from weightkit.auditing.next_checks import Queue
 from weightkit.core import Floats, Indices, Labels, Sample, count_rows
 from weightkit.labels import Evidence, LabelPosterior, first_labels
-from weightkit.labels.evidence import first_rows
+from weightkit.labels.arrays import first_rows
 from weightkit.labels.posterior import training_rows
 from weightkit.utils.validation import sliceable
 
@@ -100,7 +100,7 @@ class UserRows:
         n_random = len(np.unique(self.evidence.items[held_out.weights > 0]))
         is_open, doubt = (
             self._spread(~held_out.is_known, False),
-            self._spread(self.posterior.remaining_doubt, 0),
+            self._spread(held_out.doubt, 0),
         )
         return Queue.of(self.items(), is_open, doubt, n_random, seed)
 

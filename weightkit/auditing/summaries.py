@@ -11,15 +11,15 @@ from weightkit.auditing.conditions import Conditions
 from weightkit.auditing.estimator import Losses
 from weightkit.core import Floats, Indices, Mask, Sample
 from weightkit.labels import Evidence, LabelPosterior
+from weightkit.labels.arrays import squared_errors
 from weightkit.labels.comparisons import chance_of_checks, chance_of_excess, excess_disagreement
-from weightkit.labels.evidence import squared_errors
 from weightkit.labels.vouching import standard_score
 
 _TIMES_THE_REST = 1.5
 _LEAST_EXCESS = 0.05  # Of a share of wrong labels.
-_CHANCE_OF_SEGMENT = 0.004  # Small, since the tree has picked the segment with an eye on the same checks.
-_CHANCE_OF_ACCUSING = 0.01  # Any one of equally good annotators.
-_CHANCE_OF_CONFIRMING = 0.025  # One annotator, who was suspected without the checks.
+_CHANCE_OF_ACCUSING = 0.01  # Any one of equally good annotators, or any segment of an even table.
+# The checks need only confirm what is suspected without them. Many segments are, so theirs is stricter.
+_CHANCE_OF_CONFIRMING = {"annotator": 0.025, "segment": 0.002}
 _MAX_SEGMENTS = 4
 _ERROR_COLUMNS = ["rows", "checked", "error", "low", "high"]
 
@@ -67,7 +67,8 @@ class Summaries:
         rest = has_first = self.evidence.has_first
         doubt = self.posterior.doubt / (self.posterior.doubt[rest].std() or 1)
         branches = conditions.branches(doubt, np.flatnonzero(rest), depth=3, least_gain=0.01)
-        inner = {branch.description: branch.rows & rest for branch in branches if branch.description}
+        by_name = {branch.description: branch for branch in branches if branch.description}
+        inner = {name: branch.rows & rest for name, branch in by_name.items()}
 
         def separation(name: str) -> float:
             rows, others = inner[name], has_first & ~inner[name]
@@ -77,7 +78,9 @@ class Summaries:
         for name in sorted(inner, key=separation, reverse=True):
             rows, others = inner[name], rest & ~inner[name]
             is_new = rest[rows].all() and others.any() and len(found) < _MAX_SEGMENTS
-            if is_new and separation(name) > 0 and self._is_segment_worse(rows, others):
+            # The tree has picked the segment with an eye on the same checks.
+            level = _CHANCE_OF_ACCUSING / conditions.n_choices() ** by_name[name].depth
+            if is_new and separation(name) > 0 and self._is_segment_worse(rows, others, level):
                 found.append((name, *self._describe(np.flatnonzero(rows))))
                 rest = others
         frame = pd.DataFrame(found, columns=["segment", *_ERROR_COLUMNS])
@@ -123,26 +126,20 @@ class Summaries:
     def _describe(self, rows: Indices) -> tuple[Any, ...]:
         return len(rows), int(self.posterior.held_out.is_known[rows].sum()), *self.losses.error(rows)
 
-    def _is_segment_worse(self, rows: Mask, rest: Mask) -> bool:
+    def _is_segment_worse(self, rows: Mask, rest: Mask, level: float) -> bool:
         is_contradicted = self.posterior.held_out.is_contradicted
         if not is_contradicted.any():
-            return self._chance_of_checks(rows, rest) < _CHANCE_OF_SEGMENT
+            return self._checks_show(rows, rest, level, _CHANCE_OF_CONFIRMING["segment"])
         expected = self.losses.expected
         is_material = self._is_material(expected[rows].mean(), expected[rest].mean())
         return bool(is_contradicted[rows].mean() > 0.9 and is_contradicted[rest].mean() < 0.9 and is_material)
 
     def _is_annotator_worse(self, rows: Indices, level: float) -> bool:
-        """Tell whether the checks show it. Less will do if the labels also fit their model clearly worse."""
-        if not self.losses.checks.weights[rows].any():
+        if not self.posterior.held_out.weights[rows].any():
             return False
-        has_first = self.evidence.has_first
-        is_own = np.zeros(len(has_first), dtype=bool)
-        is_own[rows] = True
-        chance = self._chance_of_checks(is_own, has_first & ~is_own)
-        if not level <= chance < _CHANCE_OF_CONFIRMING:
-            return chance < level
-        misfits = np.sqrt(squared_errors(self.evidence.first, self.evidence.outputs))
-        return chance_of_excess(misfits[has_first], is_own[has_first], self._units(is_own)[has_first]) < level
+        is_own = self._mask(rows)
+        rest = self.evidence.has_first & ~is_own
+        return self._checks_show(is_own, rest, level, _CHANCE_OF_CONFIRMING["annotator"])
 
     def _are_outvoted(self, rows_of: list[Indices], level: float) -> Mask:
         """Tell for each annotator whether the other answers for the same items show theirs to be worse."""
@@ -164,21 +161,34 @@ class Summaries:
         excess = excess_disagreement(evidence.first, evidence.items, peers)
         for code in suspects:
             rows = rows_of[code]
-            units = self._units(np.isin(np.arange(len(excess)), rows))[rows]
+            units = self._units(self._mask(rows))[rows]
             is_constant = not evidence.votes[rows].any()
             is_outvoted[code] = is_constant or ndtr(-standard_score(excess[rows], units)) < level
         return is_outvoted
 
-    def _chance_of_checks(self, rows: Mask, rest: Mask) -> float:
-        """Return the p-value of the random checks' finding more error in `rows`; 1 if it is not much more."""
-        is_random, found = self.losses.checks.weights > 0, self.losses.found
+    def _checks_show(self, rows: Mask, rest: Mask, level: float, level_of_confirming: float) -> bool:
+        """Tell whether the random checks found much more error in `rows` than in `rest`, beyond chance.
+
+        The second level applies if their unchecked labels also fit the out-of-fold model clearly worse.
+        """
+        is_random, found = self.posterior.held_out.weights > 0, self.losses.found
         inside, outside = rows & is_random, rest & is_random
-        if not (
-            inside.any() and outside.any() and self._is_material(found[inside].mean(), found[outside].mean())
-        ):
-            return 1.0
-        both = inside | outside
-        return chance_of_checks(found[both], inside[both], self._units(rows)[both])
+        if not inside.any() or not outside.any():
+            return False
+        if not self._is_material(found[inside].mean(), found[outside].mean()):
+            return False
+        units, checked = self._units(rows), inside | outside
+        chance = chance_of_checks(found[checked], rows[checked], units[checked])
+        if not level <= chance < level_of_confirming:
+            return chance < level
+        misfits = np.sqrt(squared_errors(self.evidence.first, self.evidence.outputs))
+        others = (rows | rest) & ~self.posterior.held_out.is_known
+        return bool(others.any()) and chance_of_excess(misfits[others], rows[others], units[others]) < level
+
+    def _mask(self, rows: Indices) -> Mask:
+        mask = np.zeros(self.sample.n_rows, dtype=bool)
+        mask[rows] = True
+        return mask
 
     def _units(self, rows: Mask) -> Indices:
         """Return what is independent in comparing `rows` with the rest: groups, if `rows` fill theirs."""

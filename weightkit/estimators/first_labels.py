@@ -18,14 +18,9 @@ from weightkit.core.folds import Split, held_out_folds, held_out_rows, out_of_fo
 from weightkit.estimators.auto.words import WordFeatures, text_columns
 from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model, why_no_trees
 from weightkit.labels import Evidence, first_labels
-from weightkit.labels.evidence import (
-    annotators_of,
-    count_votes,
-    few_columns,
-    first_rows,
-    items_of,
-    wild_numbers,
-)
+from weightkit.labels.arrays import first_rows
+from weightkit.labels.evidence import annotators_of, count_votes, few_columns, items_of
+from weightkit.labels.values import wild_numbers
 from weightkit.tables import TableEncoder
 from weightkit.tables.alerts import warning_once
 from weightkit.utils.metrics import as_outputs, column_variances, model_outputs

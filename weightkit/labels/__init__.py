@@ -1,7 +1,16 @@
 """The model of wrong labels: evidence in, each row's posterior of its true label out.
 
-`Evidence` holds what is known before any row is checked, and is the costly part. `label_posterior`
-conditions it on some checked rows, and is cheap, so folds of the checked rows can share one `Evidence`.
+The model ranks and proposes, and the checks judge. `Evidence` holds what is known before any row is checked,
+and is the costly part. `label_posterior` is cheap, so folds of the checked rows can share one `Evidence`.
+Read `model` first. Its steps are:
+
+- `votes` pools each item's answers.
+- `checks` finds out how the checks were drawn, with the tests of `sampling`.
+- `classes` and `numbers` propose true labels, by regressions on the checks (`design`).
+- `vouching` keeps what held-out checks bear out, or `trusted` what trusted rows do, within `values`.
+- `answers` writes that out for each row, as a `posterior`.
+
+`estimates` and `comparisons` are the statistics that an audit then draws from the checks.
 """
 
 from weightkit.labels.evidence import Evidence, first_labels

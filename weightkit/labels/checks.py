@@ -7,7 +7,8 @@ import numpy as np
 
 from weightkit.core import Floats, Indices, Labels, Mask, Sample
 from weightkit.core.folds import read_picked
-from weightkit.labels.evidence import Evidence, first_rows, means_by, squared_errors
+from weightkit.labels.arrays import first_rows, means_by, squared_errors
+from weightkit.labels.evidence import Evidence
 from weightkit.labels.sampling import (
     Imbalance,
     differs_in_rate,

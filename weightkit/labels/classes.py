@@ -11,8 +11,9 @@ from scipy.optimize import brentq
 from scipy.special import expit, log_expit, logit, softmax
 
 from weightkit.core import Floats
+from weightkit.labels.arrays import shrunken_means
 from weightkit.labels.design import Design
-from weightkit.labels.evidence import Evidence, shrunken_means
+from weightkit.labels.evidence import Evidence
 from weightkit.labels.posterior import Proposal
 from weightkit.labels.votes import Items
 from weightkit.utils.bayesian_linear import Prior, fit_posteriors
@@ -22,7 +23,7 @@ _FIRST_LABEL = 1.8
 _SKILL = 3.0
 _CONFIDENCE = 0.8
 _MODEL = 1.2
-_SEVERAL_ANSWERS = 0.6  # Of their log-likelihood: answers for one item tend to err alike.
+_SEVERAL_ANSWERS = 0.3  # Of their log-likelihood: answers for one item tend to err alike.
 
 _LEAST_PROBABILITY = 0.02
 _BALANCING = 0.75  # People and rules name a rare class only with reason, so its rarity counts less.
@@ -54,8 +55,10 @@ def propose_classes(items: Items, design: Design | None, truth: Floats) -> Propo
     rivals = (probabilities + 1e-12) * (1 - first)
     rivals /= rivals.sum(axis=1, keepdims=True)
     outputs = right[:, np.newaxis] * first + (1 - right[:, np.newaxis]) * rivals
-    # A vote has its own measure of doubt, and an item with no label has none to be right.
-    is_kept = ~evidence.has_first | (items.has_several & (design is None))
+    # An item with no label has none to be right, and until there are checks a vote measures its own doubt.
+    is_kept = ~evidence.has_first
+    if design is None:
+        is_kept |= items.has_several
     outputs[is_kept] = probabilities[is_kept]
     return Proposal.of_classes(outputs)
 

@@ -2,39 +2,46 @@
 
 import numpy as np
 from scipy.special import ndtr
-from scipy.stats import rankdata
+from scipy.stats import hypergeom, rankdata
 
 from weightkit.core import Floats, Indices, Mask
-from weightkit.labels.evidence import sums_by
+from weightkit.labels.arrays import sums_by
 from weightkit.labels.vouching import standard_score
 
-_N_PERMUTATIONS = 4000
-_MOST_PERMUTED = 200  # With more checks on each side, the normal approximation is as good.
+_N_PERMUTATIONS = 2000
+_MOST_PERMUTED = 50  # With more checks on each side, the normal approximation is as good.
 _TOO_LARGE = 0.1  # A p-value that is not worth refining.
 
 
 def chance_of_checks(losses: Floats, is_inside: Mask, units: Indices) -> float:
-    """Test whether the checks inside found more error than those outside, by their ranks.
+    """Test whether the checks inside found more error than those outside.
 
-    This is Wilcoxon's rank-sum test by permutation, which for losses of 0 or 1 is Fisher's exact test.
-    Where checks share a unit, the test by units must agree.
+    This is Fisher's exact test for losses of 0 or 1, and otherwise Wilcoxon's rank-sum test. Where checks
+    share a unit, the test by units must agree.
     """
-    n_inside = int(is_inside.sum())
-    if not 0 < n_inside < len(losses):
-        return 1.0
+    n_checks, n_inside = len(losses), int(is_inside.sum())
     ranks = rankdata(losses)
-    chance = 0.0
-    if np.bincount(units).max() > 1 or min(n_inside, len(losses) - n_inside) > _MOST_PERMUTED:
-        chance = chance_of_excess(ranks, is_inside, units)
-    if chance > _TOO_LARGE or min(n_inside, len(losses) - n_inside) > _MOST_PERMUTED:
-        return chance
-    if 2 * n_inside > len(losses):  # The smaller side is quicker to draw.
-        ranks, is_inside, n_inside = -ranks, ~is_inside, len(losses) - n_inside
-    rng, observed = np.random.default_rng(0), ranks[is_inside].sum()
-    if observed <= n_inside * ranks.mean():
+    if not 0 < n_inside < n_checks or ranks[is_inside].mean() <= ranks.mean():
         return 1.0
-    sums = np.array([rng.choice(ranks, n_inside, replace=False).sum() for _ in range(_N_PERMUTATIONS)])
-    return max(chance, float(np.mean(sums >= observed)))
+    if np.isin(losses, (0, 1)).all():
+        chance = float(hypergeom.sf(losses[is_inside].sum() - 1, n_checks, losses.sum(), n_inside))
+    else:
+        chance = _chance_of_ranks(ranks, is_inside)
+    if np.bincount(units).max() > 1:
+        chance = max(chance, chance_of_excess(ranks, is_inside, units))
+    return chance
+
+
+def _chance_of_ranks(ranks: Floats, is_inside: Mask) -> float:
+    """Return the p-value of the rank sum. Ties skew it where a side is small, so then it is also permuted."""
+    n_checks, n_inside = len(ranks), int(is_inside.sum())
+    excess, n_drawn = (ranks[is_inside] - ranks.mean()).sum(), min(n_inside, n_checks - n_inside)
+    chance = float(ndtr(-excess / np.sqrt(ranks.var(ddof=1) * n_inside * (1 - n_inside / n_checks))))
+    if chance > _TOO_LARGE or n_drawn > _MOST_PERMUTED:
+        return chance
+    centred, rng = (ranks - ranks.mean()) * (1 if n_drawn == n_inside else -1), np.random.default_rng(0)
+    sums = np.array([rng.choice(centred, n_drawn, replace=False).sum() for _ in range(_N_PERMUTATIONS)])
+    return max(chance, float(np.mean(sums >= excess - 1e-9)))
 
 
 def chance_of_excess(values: Floats, is_inside: Mask, units: Indices) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from weightkit.core import Floats, Indices
-from weightkit.labels.evidence import sums_by
+from weightkit.labels.arrays import sums_by
 
 MIN_UNITS = 2
 _TAIL = 0.05

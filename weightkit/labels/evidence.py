@@ -12,13 +12,11 @@ from sklearn.utils.extmath import randomized_svd
 from weightkit.core import DataError, Features, Floats, Indices, Labels, Mask, Sample
 from weightkit.core.copies import find_items
 from weightkit.core.outputs import one_hot
+from weightkit.labels.arrays import first_rows
 
 MAX_COLUMNS = 100
 _SHARE_OF_ANSWERS = 0.25
 _CHANCE_OF_CONSTANT = 1e-3
-_WILD_GAP = 20.0
-_MOST_WILD = 0.05
-_SET_APART = 5.0  # In standard errors.
 
 
 @attrs.frozen(eq=False)
@@ -201,68 +199,3 @@ def few_columns(X: Features, seed: int) -> Floats:
         return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
     directions, lengths, _ = randomized_svd(X.astype(np.float64), MAX_COLUMNS, n_iter=2, random_state=seed)
     return np.asarray(directions * lengths)
-
-
-def wild_numbers(numbers: Floats, has_first: Mask, features: Floats) -> Mask:
-    """Return the mask of slips such as 99999, which would spoil every fit.
-
-    They are a few numbers, beyond a gap many times as wide as all the others, that no feature sets apart.
-    The tail of a skewed label has no such gap, and a dear category has its feature.
-    """
-    is_wild = np.zeros(len(numbers), dtype=bool)
-    if not has_first.any():
-        return is_wild
-    distances = np.abs(numbers - np.median(numbers[has_first])) * has_first
-    largest = np.sort(distances)[::-1][: 2 + int(_MOST_WILD * len(numbers))]
-    is_gap = (largest[:-1] > _WILD_GAP * largest[1:]) & (largest[1:] > 0)
-    if not is_gap.any():
-        return is_wild
-    is_wild = distances >= largest[:-1][is_gap].min()
-    differences = np.abs(features[is_wild].mean(axis=0) - features.mean(axis=0))
-    standard_errors = features.std(axis=0) / np.sqrt(is_wild.sum())
-    is_set_apart = is_wild.sum() > 1 and (differences > _SET_APART * standard_errors + 1e-9).any()
-    return np.asarray(is_wild & (not is_set_apart))
-
-
-def first_rows(codes: Indices) -> Indices:
-    """Return the position at which each code first appears, in the order of the codes."""
-    return np.unique(codes, return_index=True)[1]
-
-
-def sums_by(codes: Indices, values: Floats, n_codes: int | None = None) -> Floats:
-    """Return the sum of the `values`, along their first axis, for each code."""
-    n_rows = len(codes)
-    shape = (codes.max() + 1 if n_codes is None else n_codes, n_rows)
-    return np.asarray(sparse.csr_array((np.ones(n_rows), (codes, np.arange(n_rows))), shape) @ values)
-
-
-def means_by(codes: Indices, values: Floats) -> Floats:
-    """Return the mean of the `values`, along their first axis, for each code. Every code must occur."""
-    return np.asarray((sums_by(codes, values).T / np.bincount(codes)).T)
-
-
-def squared_errors(labels: Floats, truth: Floats) -> Floats:
-    """Return each number's squared error, or for one-hot labels the probability that they are wrong."""
-    if labels.ndim == 1:
-        return (labels - truth) ** 2
-    return np.asarray(np.maximum(1 - (labels * truth).sum(axis=1), 0))
-
-
-def shrunken_means(values: Floats, codes: Indices) -> Floats:
-    """Return how far the mean of each row's code lies from the overall mean, less the part that is chance.
-
-    This is the empirical Bayes estimate of a random effect. A code of -1 gives 0.
-    """
-    is_coded = codes >= 0
-    if not is_coded.any():
-        return np.zeros(len(codes))
-    own = pd.factorize(codes[is_coded])[0]
-    centred = values[is_coded] - values[is_coded].mean()
-    counts = np.bincount(own)
-    means = np.bincount(own, centred) / counts
-    within = np.sum((centred - means[own]) ** 2) / max(len(own) - len(counts), 1) or centred.var()
-    between = max(counts @ means**2 - len(counts) * within, 0.0) / len(own)
-    effects = np.zeros(len(codes))
-    if between:
-        effects[is_coded] = (means * between / (between + within / counts))[own]
-    return effects

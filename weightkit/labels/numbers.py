@@ -11,18 +11,20 @@ from scipy.special import erf, expit
 from scipy.stats import median_abs_deviation
 
 from weightkit.core import Floats, Indices
+from weightkit.labels.arrays import shrunken_means
 from weightkit.labels.design import Design
-from weightkit.labels.evidence import Evidence, shrunken_means
+from weightkit.labels.evidence import Evidence
 from weightkit.labels.posterior import Proposal
 from weightkit.labels.votes import Items
 from weightkit.utils.bayesian_linear import Prior
 
 _OUTLIER = 4.0  # In robust deviations.
-_REACH = 2.5  # Times the largest value among the checks.
-_SLOPE_VARIANCE = 0.25
+_REACH = 4.0  # Times the largest value among the checks.
+_SLOPE_VARIANCE = 0.15
 _LEAST_SPREAD = 0.4  # Of the average spread.
 _LEAST_UNIT = 0.05  # Of the labels' mean size.
-_CLEARLY_LIKELIER = 4.0  # A log-likelihood ratio.
+_CLEARLY_LIKELIER = 0.25  # A log-likelihood ratio, for each check.
+_LEAST_CHECKS = 16  # Fewer must show as much in all as so many.
 
 
 def propose_numbers(items: Items, design: Design | None, truth: Floats) -> Proposal:
@@ -46,6 +48,7 @@ def propose_numbers(items: Items, design: Design | None, truth: Floats) -> Propo
     corrections[np.abs(corrections) > _REACH * shown] = 0.0
     spread = _spread(evidence, design, terms[0], corrections, needed - corrections[checked])
     is_like_checks = distance / units <= _REACH * (distance / units)[checked].max()
+    # By the rule of succession, n checks that met no such error leave it a chance of 1 / (n + 2).
     n_alike = np.where(is_like_checks, len(checked), 0)
     return Proposal(first + units * corrections, units * spread, distance / (n_alike + 2), units)
 
@@ -68,7 +71,7 @@ def usual_distance(evidence: Evidence) -> float:
 
 
 def _units(first: Floats, checked: Indices, truth: Floats) -> Floats:
-    """Return the labels' deviation; or each label's own size, if the checks' errors clearly grow with it."""
+    """Return the labels' deviation; or each label's own size, if the errors clearly grow with it."""
     constant = np.full(len(first), first.std() or np.abs(first).max() or 1.0)
     errors = np.abs(truth - first[checked])
     is_wrong = errors > 0
@@ -80,7 +83,9 @@ def _units(first: Floats, checked: Indices, truth: Floats) -> Floats:
         units = units[checked][is_wrong]
         return float(-np.log(units).sum() - len(units) * np.log(np.mean(errors[is_wrong] / units)))
 
-    if log_likelihood(sizes) > log_likelihood(constant) + _CLEARLY_LIKELIER:
+    if log_likelihood(sizes) > log_likelihood(constant) + _CLEARLY_LIKELIER * max(
+        is_wrong.sum(), _LEAST_CHECKS
+    ):
         return np.asarray(sizes)
     return constant
 
@@ -89,7 +94,8 @@ def _terms(items: Items) -> list[Floats]:
     """Return what may be part of the correction.
 
     These are the step to the model, for all labels, for outliers and for labels that are halfway there; the
-    biases of an item's annotators, of its only annotator and of its group; the label; and a constant.
+    part of the distance that is likely to be real; the biases of an item's annotators, of its only annotator
+    and of its group; the label; and a constant.
     """
     evidence = items.evidence
     residuals = evidence.first - evidence.outputs
@@ -113,17 +119,20 @@ def _terms(items: Items) -> list[Floats]:
 def _priors(design: Design, features: Floats, needed: Floats) -> list[Prior]:
     """List the priors: the labels are right, or all but the outliers are, or partly the model is."""
     effects = (0.02, 0.5) if any(len(levels) for _, levels in design.effects) else (0.02,)
+    scales = list(product(effects, (0.02, 0.5, 5.0), (0.02, 0.4, 4.0)))
     priors = []
     for slopes in ([0, 0, 0], [0, 0, 1], [0, 0.5, 0], [0, 1, 0]):
         mean = design.padded(slopes)
         misses = needed - features @ mean
         unexplained = misses.var() + misses.mean() ** 2 / len(misses)
-        for effect, linear, smooth in product(effects, (0.02, 0.5, 5.0), (0.02, 0.4, 4.0)):
+        for effect, linear, smooth in scales:
             # The variances are multiples of the noise's, which is what the other blocks leave unexplained.
             noise = unexplained / (1 + effect + linear + smooth) + 1e-6
             intercept = 0.1 + misses.mean() ** 2 / noise
             of_terms = [_SLOPE_VARIANCE / noise] * (len(design.terms) - 1)
             priors.append(Prior(mean, np.array([intercept, *of_terms, effect, effect, linear, smooth]), 1.0))
+        # Or all the rest is noise. Else the many terms would fit a few checks by chance.
+        priors.append(Prior(mean, np.full(len(design.terms) + 4, 1e-4), len(scales) / 2))
     return priors
 
 
@@ -143,6 +152,7 @@ def _spread(
         size - 1,
         level,
     ]
+    # A line is not followed far beyond the checks.
     hints = [hint.clip(2 * hint[checked].min() - 1, 2 * hint[checked].max() + 1) for hint in hints]
     design = design.with_blocks([np.ones(len(level)), *hints], [evidence.annotators])
     mean = design.padded([1.0, 0.5, 0.05, 0.3])

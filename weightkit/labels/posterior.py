@@ -55,6 +55,8 @@ class HeldOut:
         Codes of what was drawn independently.
     outputs, spread, unexplained, suggested : ndarray
         The model's view of the row and the label that would be suggested, had it not been checked.
+    doubt : ndarray
+        The model's doubt in that suggestion.
     is_contradicted : ndarray of bool
         Whether the row lies in a region where trusted rows contradict the labels.
     biases : tuple of str
@@ -68,6 +70,7 @@ class HeldOut:
     spread: Floats
     unexplained: Floats
     suggested: NDArray[Any]
+    doubt: Floats
     is_contradicted: Mask
     biases: tuple[Bias, ...]
 
@@ -84,8 +87,6 @@ class LabelPosterior:
         A number, or a class's position.
     doubt : ndarray of shape (n_rows,)
         The model's probability that the first label is wrong, or its expected absolute error.
-    remaining_doubt : ndarray of shape (n_rows,)
-        The same of the suggested label.
     trust : ndarray of shape (n_rows,)
         From 0 to 1: the weight for training on the first label.
     precision : ndarray of shape (n_rows,)
@@ -96,7 +97,6 @@ class LabelPosterior:
     outputs: Floats
     suggested: NDArray[Any]
     doubt: Floats
-    remaining_doubt: Floats
     trust: Floats
     precision: Floats
     held_out: HeldOut

@@ -5,7 +5,7 @@ than the held-out trusted rows beside them do. The trusted rows may have been ch
 their labels, so they speak only for the region and the classes that they cover, and never for class shares.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from typing import TypeAlias
 
@@ -22,7 +22,6 @@ from weightkit.utils.bayesian_linear import Prior
 MIN_TRUSTED = 10
 _MIN_OF_CLASS = 3
 _STANDARD_ERRORS = 2.7
-_LEAST_EXPLAINED = 0.1  # A share of the labels' variance.
 
 Regions: TypeAlias = Callable[[Floats, Mask, Mask], Iterable[Mask]]
 """Given each item's misfit, the judged items and the trusted ones, yields disjoint regions of like misfit."""
@@ -37,92 +36,111 @@ def whole_table(misfit: Floats, is_judged: Mask, is_trusted: Mask) -> list[Mask]
 class Contradiction:
     """Items whose labels the trusted rows contradict, and for each its likely truth and spread about that."""
 
-    is_contradicted: Mask
+    rows: Mask
     outputs: Floats
-    spread: Floats
+    spread: float
 
 
-def contradictions(items: Evidence, design: Design, truth: Floats, regions: Regions) -> Contradiction:
+def contradictions(items: Evidence, design: Design, truth: Floats, regions: Regions) -> list[Contradiction]:
     """Return what the `truth` of the design's checked items, which have no first label, says of the rest."""
     is_trusted = np.zeros(len(items.first), dtype=bool)
     is_trusted[design.checked] = True
     labels = items.first.copy()
     labels[design.checked] = truth
+    is_judged = _covered(items, is_trusted, truth)
+    if is_judged.sum() < MIN_TRUSTED:
+        return []
+    comparison = _Comparison(items, design, labels, is_judged, is_trusted, regions)
+    return list(comparison.of_numbers() if items.is_number else comparison.of_classes())
+
+
+def _covered(items: Evidence, is_trusted: Mask, truth: Floats) -> Mask:
+    """Return the labelled items that lie in the region and the classes of the trusted ones."""
     shift = imbalance_in_scores(np.column_stack([items.features, items.outputs]), is_trusted)
-    is_judged = items.has_first & ~shift.is_uncovered
-    found = Contradiction(np.zeros(len(labels), dtype=bool), items.first.copy(), np.zeros(len(labels)))
-    if items.is_number:
-        # Rows that were chosen for their labels look like a bias, unless the features show that they weren't.
-        misses = (labels - items.outputs)[items.has_first]
-        if shift.is_found or misses.var() > (1 - _LEAST_EXPLAINED) * labels[items.has_first].var():
-            is_judged &= (truth.min() <= labels) & (labels <= truth.max())
-        judge = _judge_numbers
-    else:
-        is_judged &= labels @ (truth.sum(axis=0) >= _MIN_OF_CLASS) > 0
-        judge = _judge_classes
-    if is_judged.sum() >= MIN_TRUSTED:
-        judge(items, design, labels, is_judged, is_trusted, regions, found)
-    return found
+    is_covered, first = items.has_first & ~shift.is_uncovered, items.first
+    if not is_covered.any():
+        return is_covered
+    if not items.is_number:
+        return np.asarray(is_covered & (truth.sum(axis=0) >= _MIN_OF_CLASS)[first.argmax(axis=1)])
+    if _may_be_chosen_by_label(items, is_trusted, truth):
+        return np.zeros(len(first), dtype=bool)
+    if shift.is_found:
+        is_covered &= (truth.min() <= first) & (first <= truth.max())
+    return is_covered
 
 
-def _judge_classes(
-    items: Evidence,
-    design: Design,
-    labels: Floats,
-    is_judged: Mask,
-    is_trusted: Mask,
-    regions: Regions,
-    found: Contradiction,
-) -> None:
-    """Write into `found` each region in which labels turn into other classes at a rate above 0.
+def _may_be_chosen_by_label(items: Evidence, is_trusted: Mask, truth: Floats) -> bool:
+    """Tell whether the trusted numbers differ from the others as they would if chosen by their labels.
 
-    The trusted rows are tried as they are, and reweighted to the others' class shares. Both must contradict.
+    Such a choice shifts the model's outputs and its residuals alike, each in proportion to its variance.
     """
-    truth, n_others = labels[design.checked], labels.shape[1] - 1
-    shares = labels[is_judged].mean(axis=0) / np.maximum(labels[is_trusted].mean(axis=0), 1e-12)
-    weightings = [np.ones(len(labels)), np.maximum(labels @ shares, 1e-3)]
-    stand_ins = [calibrated(items.outputs, design, truth, each[design.checked]) for each in weightings]
-    if_right = [(each**2).sum(axis=1) for each in stand_ins]
-    shortfalls = [best - (each * labels).sum(axis=1) for best, each in zip(if_right, stand_ins, strict=True)]
-    # A label's expected shortfall is its rate of being wrong, times this span.
-    span = if_right[0] - (1 - if_right[0]) / n_others
-    for region in regions(shortfalls[0] / max(span.mean(), 1e-3), is_judged, is_trusted):
-        rows, trusted = region & is_judged, region & is_trusted
-        tests = [
-            _excess(shortfall[rows], shortfall[trusted], weights[trusted])
-            for shortfall, weights in zip(shortfalls, weightings, strict=True)
+    outputs, residuals = items.outputs[items.has_first], (items.first - items.outputs)[items.has_first]
+    bias, error = _excess(truth - items.outputs[is_trusted], residuals)
+    shift, error_of_shift = _excess(items.outputs[is_trusted], outputs)
+    if abs(bias) <= _STANDARD_ERRORS * error and abs(shift) <= _STANDARD_ERRORS * error_of_shift:
+        return False
+    # Both sides are multiplied by the outputs' variance, which may be 0.
+    unexplained = bias * outputs.var() - shift * residuals.var()
+    its_error = np.hypot(error * outputs.var(), error_of_shift * residuals.var())
+    return bool(abs(unexplained) <= _STANDARD_ERRORS * its_error)
+
+
+@attrs.frozen(eq=False)
+class _Comparison:
+    """The judged and the trusted items, each with its only label."""
+
+    items: Evidence
+    design: Design
+    labels: Floats
+    is_judged: Mask
+    is_trusted: Mask
+    regions: Regions
+
+    def of_classes(self) -> Iterator[Contradiction]:
+        """Yield each region in which labels turn into other classes at a rate above 0.
+
+        The trusted items are tried as they are, and reweighted to the others' class shares. Both must agree.
+        """
+        labels, checked, n_others = self.labels, self.design.checked, self.labels.shape[1] - 1
+        ratios = labels[self.is_judged].mean(axis=0) / np.maximum(labels[checked].mean(axis=0), 1e-12)
+        weightings = [np.ones(len(labels)), np.maximum(labels @ ratios, 1e-3)]
+        stand_ins = [
+            calibrated(self.items.outputs, self.design, labels[checked], weights[checked])
+            for weights in weightings
         ]
-        if all(is_clear and excess > 0 for excess, is_clear in tests):
-            rate = np.clip(tests[0][0] / max(span[rows].mean(), 1e-3), 0.01, 0.99)
-            outputs = stand_ins[0][rows] * np.where(labels[rows], 1 - rate, rate / n_others)
-            found.outputs[rows] = outputs / outputs.sum(axis=1, keepdims=True)
-            found.is_contradicted[rows] = True
+        # How much less probability a label gets than a right one would. Its mean is the rate times the span.
+        shortfalls = [(each * (each - labels)).sum(axis=1) for each in stand_ins]
+        if_right = (stand_ins[0] ** 2).sum(axis=1)
+        span = np.maximum(if_right - (1 - if_right) / n_others, 1e-3)
+        for rows, trusted in self._split(shortfalls[0] / span.mean()):
+            tests = [
+                _excess(shortfall[rows], shortfall[trusted], weights[trusted])
+                for shortfall, weights in zip(shortfalls, weightings, strict=True)
+            ]
+            if all(excess > _STANDARD_ERRORS * error for excess, error in tests):
+                rate = np.clip(tests[0][0] / span[rows].mean(), 0.01, 0.99)
+                outputs = stand_ins[0][rows] * np.where(labels[rows], 1 - rate, rate / n_others)
+                yield Contradiction(rows, outputs / outputs.sum(axis=1, keepdims=True), 0.0)
 
+    def of_numbers(self) -> Iterator[Contradiction]:
+        """Yield each region whose labels have a bias, or a scatter beyond that of the truth."""
+        gaps = _number_stand_in(self.items, self.design, self.labels[self.design.checked]) - self.labels
+        for rows, trusted in self._split(np.abs(gaps) / (np.abs(gaps).mean() or 1)):
+            own, natural = gaps[rows], gaps[trusted]
+            bias, error = _excess(own, natural)
+            is_biased = abs(bias) > _STANDARD_ERRORS * error
+            scatter, error = _excess(np.abs(own - own.mean()), np.abs(natural - natural.mean()))
+            noise = 0.0  # The share of the gaps' variance that is the labels' error.
+            if scatter > _STANDARD_ERRORS * error:
+                noise = max(1 - natural.var() / own.var(), 0.0)
+            if is_biased or noise:
+                outputs = self.labels[rows] + bias * is_biased + noise * (own - own.mean())
+                yield Contradiction(rows, outputs, float(np.sqrt(noise * natural.var())))
 
-def _judge_numbers(
-    items: Evidence,
-    design: Design,
-    labels: Floats,
-    is_judged: Mask,
-    is_trusted: Mask,
-    regions: Regions,
-    found: Contradiction,
-) -> None:
-    """Write into `found` each region whose labels have a bias, or a scatter beyond that of the truth."""
-    gaps = _number_stand_in(items, design, labels[design.checked]) - labels
-    for region in regions(np.abs(gaps) / (np.abs(gaps).mean() or 1), is_judged, is_trusted):
-        rows, trusted = region & is_judged, region & is_trusted
-        own, natural, even = gaps[rows], gaps[trusted], np.ones(trusted.sum())
-        bias, is_biased = _excess(own, natural, even)
-        scatter, is_clear = _excess(np.abs(own - own.mean()), np.abs(natural - natural.mean()), even)
-        is_scattered = is_clear and scatter > 0
-        if is_biased:
-            found.outputs[rows] += bias
-        if is_scattered:
-            share = max(1 - natural.var() / own.var(), 0)
-            found.outputs[rows] += share * (own - own.mean())
-            found.spread[rows] = np.sqrt(share * natural.var())
-        found.is_contradicted[rows] = is_biased or is_scattered
+    def _split(self, misfit: Floats) -> Iterator[tuple[Mask, Mask]]:
+        """Yield the judged and the trusted items of each region."""
+        for region in self.regions(misfit, self.is_judged, self.is_trusted):
+            yield region & self.is_judged, region & self.is_trusted
 
 
 def _number_stand_in(items: Evidence, design: Design, truth: Floats) -> Floats:
@@ -139,10 +157,11 @@ def _number_stand_in(items: Evidence, design: Design, truth: Floats) -> Floats:
     )
 
 
-def _excess(values: Floats, trusted: Floats, weights: Floats) -> tuple[float, bool]:
-    """Return the mean of `values` less the weighted mean of `trusted`, and whether it is beyond chance."""
-    mean = np.average(trusted, weights=weights)
-    variance = max(values.var(), np.average((trusted - mean) ** 2, weights=weights))
+def _excess(values: Floats, others: Floats, weights: Floats | None = None) -> tuple[float, float]:
+    """Return the mean of `values` less the weighted mean of `others`, and a cautious standard error."""
+    if weights is None:
+        weights = np.ones(len(others))
+    mean = np.average(others, weights=weights)
+    variance = max(values.var(), np.average((others - mean) ** 2, weights=weights))
     error = np.sqrt(variance * (1 / len(values) + np.sum(weights**2) / weights.sum() ** 2))
-    excess = float(values.mean() - mean)
-    return excess, bool(abs(excess) > _STANDARD_ERRORS * error)
+    return float(values.mean() - mean), float(error)

@@ -10,10 +10,11 @@ import numpy as np
 from scipy.special import softmax
 
 from weightkit.core import Floats, Indices, Mask
-from weightkit.labels.evidence import Evidence, first_rows, means_by, shrunken_means, sums_by
+from weightkit.labels.arrays import first_rows, means_by, shrunken_means, sums_by
+from weightkit.labels.evidence import Evidence
 
 _N_STEPS = 25
-_ANSWERS_OF_PRIOR = 8  # An annotator starts as if with so many average answers.
+_ANSWERS_OF_PRIOR = 5  # An annotator starts as if with so many average answers.
 _LEAST_PROBABILITY = 0.02
 _OUTLIER = 3.0  # In typical differences between two answers.
 
@@ -51,15 +52,16 @@ def pool_answers(evidence: Evidence, checked: Indices, truth: Floats) -> Items:
     labels, pooled = merged.first.copy(), merged.first.copy()
     outputs = means_by(items, evidence.outputs)
     if has_several.any():
-        answers = evidence.take(np.flatnonzero(has_several[items] & (evidence.votes > 0)))
-        of_answers = items[has_several[items] & (evidence.votes > 0)][first_rows(answers.items)]
+        voting = np.flatnonzero(has_several[items] & (evidence.votes > 0))
+        answers = evidence.take(voting)
+        voted = items[voting][first_rows(answers.items)]
         if evidence.is_number:
-            labels[of_answers], pooled[of_answers] = _pool_numbers(answers)
+            labels[voted], pooled[voted] = _pool_numbers(answers)
         else:
             known = np.zeros_like(labels)
             known[checked] = truth
-            pooled[of_answers] = _log_likelihoods(answers, known[of_answers])
-            labels[of_answers] = _best_answers(answers, pooled[of_answers], outputs[of_answers])
+            pooled[voted] = _log_likelihoods(answers, known[voted])
+            labels[voted] = _best_answers(answers, pooled[voted], outputs[voted])
     merged = attrs.evolve(
         merged,
         first=labels,
@@ -86,6 +88,7 @@ def _log_likelihoods(answers: Evidence, known: Floats) -> Floats:
     for _ in range(_N_STEPS):
         knowing = competence[who]
         guessing = (1 - knowing) * habits[who, classes]
+        # An answer's weight is the log of its likelihood if it is the true class, over that if it is not.
         weights = votes * np.log1p(knowing / guessing * np.exp(answers.confidence / 2))
         log_likelihoods = sums_by(answers.items, weights[:, np.newaxis] * given)
         beliefs = softmax(log_likelihoods + np.log(shares), axis=1)
@@ -122,7 +125,7 @@ def _pool_numbers(answers: Evidence) -> tuple[Floats, Floats]:
 
     biases = shrunken_means(offsets, answers.annotators)
     squares = (offsets - biases) ** 2
-    # The median is drawn towards each answer, which flatters; the mean square is added to offset that.
+    # In units of the mean square. Each answer draws the median towards itself, so a half is added to all.
     variances = 1.5 + shrunken_means(squares / (squares.mean() or 1.0), answers.annotators).clip(min=-1)
     weights = answers.votes * is_near / variances
     weights /= np.bincount(items, weights)[items]

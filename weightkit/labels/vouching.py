@@ -1,4 +1,4 @@
-"""How far held-out checks bear out the model's proposals, and which values a label can take."""
+"""How far held-out checks bear out the model's proposals."""
 
 from typing import Any
 
@@ -11,11 +11,11 @@ from weightkit.labels.checks import Checks
 from weightkit.labels.evidence import Evidence
 from weightkit.labels.posterior import Proposal
 
-_HELP, _HARM = 0.5, 1.2  # In standard errors.
+# What proposals must gain to be taken, and what the weakest must lose to be dropped, in standard errors.
+_GAIN_OF_CLASSES, _GAIN_OF_NUMBERS, _HARM = 1.0, 0.5, 1.2
+_LEAST_LEAD = 0.15  # By which the out-of-fold model must favour a class, to count as a second witness.
+_FEW_CHECKS = 6.0  # They say little of the standard error too, so n checks must gain by this / n more.
 _LEAST_MARGIN = 0.1  # By which a suggested class must be likelier than the label.
-_MOST_DECIMALS = 4
-_MOST_LEVELS = 20
-_ROWS_PER_LEVEL = 5
 
 
 @attrs.frozen(eq=False)
@@ -50,8 +50,15 @@ def judge_classes(
     likeliest = proposal.outputs.argmax(axis=1)
     margins = proposal.outputs.max(axis=1) - proposal.outputs[np.arange(n_items), labels]
     gains = (truth.argmax(axis=1) == likeliest[checked]) - 1.0 * (truth.argmax(axis=1) == labels[checked])
+    units = checks.units[checked]
+    # Changes that the out-of-fold model favoured before any check need only be confirmed. The others were
+    # learnt from the checks that now judge them, and a pattern that is chance flatters itself.
+    is_proposed = margins > _LEAST_MARGIN
+    leads = items.outputs[np.arange(n_items), likeliest] - items.outputs[np.arange(n_items), labels]
+    learnt = np.sum(is_proposed & (leads < _LEAST_LEAD)) / max(is_proposed.sum(), 1)
+    bar = _GAIN_OF_CLASSES * learnt + _allowance(units)
     is_tried = margins[checked] > 0
-    least = least_borne_out(margins[checked][is_tried], gains[is_tried], checks.units[checked][is_tried])
+    least = least_borne_out(margins[checked][is_tried], gains[is_tried], units[is_tried], bar)
     is_changed = checks.is_covered & (margins > max(least, _LEAST_MARGIN))
 
     # An item with no label has only the model to go by.
@@ -66,28 +73,28 @@ def judge_numbers(
     """Score the proposed numbers by their squared error on the checks, in the proposal's units."""
     changes = (proposal.outputs - items.first) / proposal.units
     needed = (truth - items.first[checked]) / proposal.units[checked]
-    # Checks that were picked for their doubt would flatter the changes to all the other labels.
-    judges = checks.is_random[checked] | ~checks.is_random.any()
-    needed, tried, units = needed[judges], changes[checked][judges], checks.units[checked][judges]
-    least = least_borne_out(np.abs(tried), needed**2 - (needed - tried) ** 2, units)
+    tried, units = changes[checked], checks.units[checked]
+    gains = needed**2 - (needed - tried) ** 2
+    least = least_borne_out(np.abs(tried), gains, units, _GAIN_OF_NUMBERS + _allowance(units))
     is_changed = checks.is_covered & (np.abs(changes) > least)
     outputs = np.where(is_changed, proposal.outputs, items.first)
     spread = proposal.spread * checks.is_covered
     return Verdict(outputs, spread, outputs.copy(), np.zeros(len(outputs), dtype=bool))
 
 
-def least_borne_out(strengths: Floats, gains: Floats, units: Indices) -> float:
+def least_borne_out(strengths: Floats, gains: Floats, units: Indices, bar: float) -> float:
     """Return the strength above which proposals are to be taken; infinity if none is.
 
     Each check's proposal was made without it. It has a `strength`, and a `gain` over leaving the label alone.
-    The weakest proposals are dropped if they did harm. The others are taken if together they gained.
+    The weakest proposals are dropped if they did harm. The others are taken if together they gained, by
+    more than `bar` standard errors.
     """
     order = np.argsort(strengths, kind="stable")
     strengths, gains, units = strengths[order], gains[order], units[order]
     n_dropped = int(np.append(0, gains.cumsum()).argmin())
     if standard_score(gains[:n_dropped], units[:n_dropped]) > -_HARM:
         n_dropped = 0
-    if standard_score(gains[n_dropped:], units[n_dropped:]) <= _HELP:
+    if standard_score(gains[n_dropped:], units[n_dropped:]) <= bar:
         return np.inf
     if not n_dropped:
         return 0.0
@@ -114,29 +121,5 @@ def standard_score(values: Floats, units: Indices) -> float:
     return float(totals.sum() / np.linalg.norm(totals))
 
 
-def nearest_possible(numbers: Floats, first: Floats, truth: Floats) -> Floats:
-    """Return the nearest values that the label can take, going by the `first` labels and the checks' `truth`.
-
-    A label of a few levels, such as a rating, keeps to those. Any other keeps its sign and its decimals,
-    and its range at each end that the checks have not overstepped.
-    """
-    seen = np.concatenate([first, truth])
-    levels = np.unique(seen)
-    if len(levels) <= min(_MOST_LEVELS, len(seen) / _ROWS_PER_LEVEL):
-        return np.asarray(levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, numbers)])
-    numbers = numbers.clip(_lower_limit(first, truth), -_lower_limit(-first, -truth))
-    for decimals in range(_MOST_DECIMALS + 1):
-        if np.allclose(levels.round(decimals), levels, rtol=1e-12, atol=0):
-            return np.where(np.isin(numbers, levels), numbers, numbers.round(decimals) + 0.0)  # Never -0.
-    return numbers
-
-
-def _lower_limit(first: Floats, truth: Floats) -> float:
-    least = truth.min(initial=np.inf)
-    if least >= first.min():
-        return float(first.min())
-    if np.sum(truth == least) > 1:  # Values pile up at a limit.
-        return float(least)
-    if least >= 0:
-        return float(least / 4)
-    return -np.inf
+def _allowance(units: Indices) -> float:
+    return _FEW_CHECKS / max(len(np.unique(units)), 1)
