@@ -141,7 +141,8 @@ def _without_strays(sample: Sample) -> Sample:
     """Return the sample in which a stray label, such as an error message, is no label and no class."""
     if "is_stray" not in sample.side:
         return sample
-    first = np.where(sample.side["is_stray"], None, sample.side["first_label"])
+    first = sample.side["first_label"].astype(object)
+    first[sample.side["is_stray"]] = None
     is_kept = sample.domains.is_target | ~sample.side["is_stray"]
     assert sample.classes is not None
     classes = sample.classes[pd.Index(sample.classes).isin([*pd.unique(first), *sample.y[is_kept]])]

@@ -171,7 +171,8 @@ class Truths:
             n_units, distances = units.max() + 1, self.distances[unchecked]
             # A check that had met one of the farthest labels might have found all its excess to be error.
             excess = upper_tail_mean(distances, n_units) - distances.mean()
-            unseen = max(excess, n_units * self.unexplained[unchecked].mean())
+            # And each label unlike all the checks, half of whose distance is unexplained, may be all error.
+            unseen = max(excess, 2 * n_units * self.unexplained[unchecked].mean())
         residuals = self.residuals[np.searchsorted(np.flatnonzero(self.checks.weights), random)]
         weights = self.checks.weights[random]
         means = np.array(difference_estimate(residuals, weights, units, self.values[unchecked], unseen))

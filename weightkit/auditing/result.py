@@ -100,7 +100,7 @@ class Audit:
             groups = by_row("by", by, self.rows.index).infer_objects()
             codes, names = pd.factorize(groups, sort=True, use_na_sentinel=False)
             members = pd.Series(positions).groupby(codes[positions]).indices
-            parts = [members.get(code, positions[:0]) for code in range(len(names))]
+            parts = [np.asarray(members.get(code, []), dtype=np.intp) for code in range(len(names))]
             title = getattr(by, "name", None) or "group"
             index = pd.MultiIndex.from_product([names, index], names=[title, index.name])
         intervals, counts = zip(*map(truths.estimate, parts), strict=True)

@@ -11,6 +11,7 @@ from weightkit.auditing.next_checks import Queue
 from weightkit.core import Floats, Indices, Labels, Sample, count_rows
 from weightkit.labels import Evidence, LabelPosterior, first_labels
 from weightkit.labels.arrays import first_rows
+from weightkit.labels.estimates import MIN_UNITS
 from weightkit.labels.posterior import training_rows
 from weightkit.utils.validation import sliceable
 
@@ -46,7 +47,7 @@ class UserRows:
         cls, X: Any, sample: Sample, classes: Labels | None, evidence: Evidence, posterior: LabelPosterior
     ) -> Self:
         """Return the rows of the user's `X`."""
-        index = pd.RangeIndex(count_rows(sliceable(X)))
+        index: pd.Index = pd.RangeIndex(count_rows(sliceable(X)))
         if isinstance(X, pd.DataFrame | pd.Series):
             index = X.index
         rows = shown = np.arange(sample.n_rows)
@@ -97,7 +98,10 @@ class UserRows:
     def queue(self, seed: int) -> Queue:
         """Return the rows that could be checked next."""
         held_out = self.posterior.held_out
-        n_random = len(np.unique(self.evidence.items[held_out.weights > 0]))
+        is_random = held_out.weights > 0
+        n_random = len(np.unique(self.evidence.items[is_random]))
+        if len(np.unique(held_out.units[is_random])) < MIN_UNITS:
+            n_random = 0
         is_open, doubt = (
             self._spread(~held_out.is_known, False),
             self._spread(held_out.doubt, 0),
@@ -108,7 +112,7 @@ class UserRows:
         """Return numbers as they are, and classes for their positions."""
         if self.classes is None:
             return labels
-        return self.classes[labels]
+        return np.asarray(self.classes[labels])
 
     def _spread(self, values: NDArray[Any], filler: Any) -> NDArray[Any]:
         """Return the value of each row's shown answer, or the `filler` if it has none."""

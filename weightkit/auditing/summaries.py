@@ -51,7 +51,7 @@ class Summaries:
         suggested = self.posterior.held_out.suggested
         if self.evidence.is_number:
             return suggested
-        return np.eye(self.evidence.first.shape[1])[suggested]
+        return np.asarray(np.eye(self.evidence.first.shape[1])[suggested])
 
     def error(self) -> Error:
         """Return the error of the first labels."""
@@ -196,7 +196,7 @@ class Summaries:
         if groups.min() < 0:
             return self.evidence.items
         n_own, n_all = np.bincount(groups, rows), np.bincount(groups)
-        own_among_fellows = (n_own @ (n_own - 1)) / max(n_own @ (n_all - 1), 1)
+        own_among_fellows = np.sum(n_own * (n_own - 1)) / max(float(np.sum(n_own * (n_all - 1))), 1)
         if own_among_fellows > rows.mean() + (1 - rows.mean()) / 4:
             return groups
         return self.evidence.items

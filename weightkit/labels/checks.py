@@ -61,10 +61,8 @@ def read_checks(items: Evidence, checked: Indices, truth: Floats, picked: Labels
     is_unstated[checked[(picked != "random") & (picked != "doubt")]] = True
     is_checked[checked] = True
 
-    units = np.arange(n_items)
     is_drawn = is_random | is_unstated
-    if items.groups.max() > 0 and is_clustered(items.groups, is_drawn if is_drawn.any() else is_checked):
-        units = np.unique(items.groups, return_inverse=True)[1]
+    units = _units(items.groups, is_drawn if is_drawn.any() else is_checked)
 
     biases: tuple[Bias, ...] = ()
     if is_unstated.any():
@@ -77,12 +75,20 @@ def read_checks(items: Evidence, checked: Indices, truth: Floats, picked: Labels
             biases = ("errors",)
     if not biases:
         is_random |= is_unstated
+    elif is_random.any():
+        units = _units(items.groups, is_random)
 
     is_covered = np.ones(n_items, dtype=bool)
     if not is_random.any() and is_checked.any():
         for each in _imbalances(items, doubts, units, is_checked, items.has_first).values():
             is_covered &= ~each.is_uncovered
     return Checks(is_random, units, is_covered, biases)
+
+
+def _units(groups: Indices, is_sampled: Mask) -> Indices:
+    if groups.max() > 0 and is_clustered(groups, is_sampled):
+        return np.unique(groups, return_inverse=True)[1]
+    return np.arange(len(groups))
 
 
 def _imbalances(

@@ -41,8 +41,8 @@ def label_posterior(
     firsts = first_rows(evidence.items[checked])
     known, known_truth = evidence.items[checked[firsts]], truth[firsts]
     reasons = np.full(len(known), None) if picked is None else picked[checked[firsts]]
-    model = _Model.of(pool_answers(evidence, known, known_truth), seed)
-    items = model.items
+    pooled = pool_answers(evidence, known, known_truth)
+    model, items = _Model.of(pooled, seed), pooled.evidence
     is_paired = items.has_first[known]
     pairs, pair_truth = known[is_paired], known_truth[is_paired]
 
@@ -52,7 +52,7 @@ def label_posterior(
     if not model.is_wild[pairs].all():
         proposal = model.propose(*model.design(pairs, pair_truth, checks))
     judge = judge_numbers if evidence.is_number else judge_classes
-    verdict = judge(items, proposal, checks, pairs, pair_truth)
+    verdict = judge(pooled, proposal, checks, pairs, pair_truth)
     if not len(pairs) and len(known) >= MIN_TRUSTED:
         design, trusted_truth = model.design(known, known_truth, checks)
         found = contradictions(model.usable.evidence, design, trusted_truth, regions)

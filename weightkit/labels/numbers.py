@@ -46,7 +46,7 @@ def propose_numbers(items: Items, design: Design | None, truth: Floats) -> Propo
     # No check can vouch for a change far larger than any that it showed, or that was tried on it.
     shown = min(np.abs(needed).max(), np.abs(corrections[checked]).max())
     corrections[np.abs(corrections) > _REACH * shown] = 0.0
-    spread = _spread(evidence, design, terms[0], corrections, needed - corrections[checked])
+    spread = _spread(evidence, design, units, terms[0], corrections, needed - corrections[checked])
     is_like_checks = distance / units <= _REACH * (distance / units)[checked].max()
     # By the rule of succession, n checks that met no such error leave it a chance of 1 / (n + 2).
     n_alike = np.where(is_like_checks, len(checked), 0)
@@ -137,14 +137,15 @@ def _priors(design: Design, features: Floats, needed: Floats) -> list[Prior]:
 
 
 def _spread(
-    evidence: Evidence, design: Design, to_model: Floats, corrections: Floats, misses: Floats
+    evidence: Evidence, design: Design, units: Floats, to_model: Floats, corrections: Floats, misses: Floats
 ) -> Floats:
     """Return how far off each correction is likely to be, given the `misses` on the checked items."""
     checked = design.checked
     if not misses.any():
         return np.zeros(len(corrections))
     distance, size = _relative(to_model), _relative(corrections - corrections.mean())
-    level = (evidence.first - evidence.first.mean()) / (evidence.first.std() or 1.0)
+    level = evidence.first / units
+    level -= level.mean()
     hints = [
         shrunken_means(distance, evidence.annotators),
         distance - 1,

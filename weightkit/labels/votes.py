@@ -13,9 +13,11 @@ from weightkit.core import Floats, Indices, Mask
 from weightkit.labels.arrays import first_rows, means_by, shrunken_means, sums_by
 from weightkit.labels.evidence import Evidence
 
-_N_STEPS = 25
+_N_STEPS = 60
+_FIRST_COMPETENCE = 0.2
 _ANSWERS_OF_PRIOR = 5  # An annotator starts as if with so many average answers.
 _LEAST_PROBABILITY = 0.02
+_MAJORITY = 0.7  # Its head start in log-odds, so that no chance difference in competence overturns it.
 _OUTLIER = 3.0  # In typical differences between two answers.
 
 
@@ -81,10 +83,14 @@ def _log_likelihoods(answers: Evidence, known: Floats) -> Floats:
     given, votes, who = answers.first, answers.votes, answers.annotators + 1
     classes, is_known = given.argmax(axis=1), known.any(axis=1)
     n_given = np.bincount(who, votes)
-    competence = np.full(len(n_given), 0.5)
-    usual_habit = np.full(given.shape[1], 1 / given.shape[1])
-    habits = np.tile(usual_habit, (len(n_given), 1))
-    shares = usual_habit
+    shares = np.full(given.shape[1], 1 / given.shape[1])
+
+    def habits_from(guesses: Floats) -> Floats:
+        counts = sums_by(who, guesses[:, np.newaxis] * given) + _ANSWERS_OF_PRIOR / len(shares)
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+
+    # Everyone starts as a guesser. Else those who agree only by habit would be taken to know, and stay so.
+    competence, habits = np.full(len(n_given), _FIRST_COMPETENCE), habits_from(votes)
     for _ in range(_N_STEPS):
         knowing = competence[who]
         guessing = (1 - knowing) * habits[who, classes]
@@ -97,8 +103,7 @@ def _log_likelihoods(answers: Evidence, known: Floats) -> Floats:
         knew = votes * beliefs[answers.items, classes] * knowing / (knowing + guessing)
         usual = (knew.sum() + 1) / (votes.sum() + 2)
         competence = (np.bincount(who, knew) + _ANSWERS_OF_PRIOR * usual) / (n_given + _ANSWERS_OF_PRIOR)
-        habits = sums_by(who, (votes - knew)[:, np.newaxis] * given) + _ANSWERS_OF_PRIOR * usual_habit
-        habits /= habits.sum(axis=1, keepdims=True)
+        habits = habits_from(votes - knew)
         shares = (beliefs.sum(axis=0) + 1) / (beliefs.sum() + len(shares))
     return log_likelihoods
 
@@ -106,8 +111,10 @@ def _log_likelihoods(answers: Evidence, known: Floats) -> Floats:
 def _best_answers(answers: Evidence, log_likelihoods: Floats, outputs: Floats) -> Floats:
     """Return the likeliest of each item's answers, one-hot. The model's `outputs` settle a close vote."""
     scores = log_likelihoods + np.log(outputs + _LEAST_PROBABILITY)
-    scores[sums_by(answers.items, answers.first) == 0] = -np.inf
-    return np.eye(scores.shape[1])[scores.argmax(axis=1)]
+    counts = sums_by(answers.items, answers.votes[:, np.newaxis] * answers.first)
+    scores += _MAJORITY * np.isclose(counts, counts.max(axis=1, keepdims=True))
+    scores[counts == 0] = -np.inf
+    return np.asarray(np.eye(scores.shape[1])[scores.argmax(axis=1)])
 
 
 def _pool_numbers(answers: Evidence) -> tuple[Floats, Floats]:

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from weightkit.core import Floats, Indices, Mask
 from weightkit.labels.checks import Checks
-from weightkit.labels.evidence import Evidence
 from weightkit.labels.posterior import Proposal
+from weightkit.labels.votes import Items
 
 # What proposals must gain to be taken, and what the weakest must lose to be dropped, in standard errors.
 _GAIN_OF_CLASSES, _GAIN_OF_NUMBERS, _HARM = 1.0, 0.5, 1.2
-_LEAST_LEAD = 0.15  # By which the out-of-fold model must favour a class, to count as a second witness.
+# By how much the out-of-fold model must favour a class, to count as a second witness for it.
+_LEAD_OVER_LABEL, _LEAD_OVER_VOTE = 0.15, 0.5
 _FEW_CHECKS = 6.0  # They say little of the standard error too, so n checks must gain by this / n more.
 _LEAST_MARGIN = 0.1  # By which a suggested class must be likelier than the label.
 
@@ -39,9 +40,10 @@ class Verdict:
 
 
 def judge_classes(
-    items: Evidence, proposal: Proposal, checks: Checks, checked: Indices, truth: Floats
+    pooled: Items, proposal: Proposal, checks: Checks, checked: Indices, truth: Floats
 ) -> Verdict:
     """Score the proposed classes by the checks that they get right, and the probabilities by Brier score."""
+    items = pooled.evidence
     n_items, labels = len(items.first), items.first.argmax(axis=1)
     changes = proposal.outputs - items.first
     changes[~checks.is_covered] = 0.0
@@ -55,7 +57,8 @@ def judge_classes(
     # learnt from the checks that now judge them, and a pattern that is chance flatters itself.
     is_proposed = margins > _LEAST_MARGIN
     leads = items.outputs[np.arange(n_items), likeliest] - items.outputs[np.arange(n_items), labels]
-    learnt = np.sum(is_proposed & (leads < _LEAST_LEAD)) / max(is_proposed.sum(), 1)
+    is_witnessed = leads > np.where(pooled.has_several, _LEAD_OVER_VOTE, _LEAD_OVER_LABEL)
+    learnt = np.sum(is_proposed & ~is_witnessed) / max(is_proposed.sum(), 1)
     bar = _GAIN_OF_CLASSES * learnt + _allowance(units)
     is_tried = margins[checked] > 0
     least = least_borne_out(margins[checked][is_tried], gains[is_tried], units[is_tried], bar)
@@ -68,9 +71,10 @@ def judge_classes(
 
 
 def judge_numbers(
-    items: Evidence, proposal: Proposal, checks: Checks, checked: Indices, truth: Floats
+    pooled: Items, proposal: Proposal, checks: Checks, checked: Indices, truth: Floats
 ) -> Verdict:
     """Score the proposed numbers by their squared error on the checks, in the proposal's units."""
+    items = pooled.evidence
     changes = (proposal.outputs - items.first) / proposal.units
     needed = (truth - items.first[checked]) / proposal.units[checked]
     tried, units = changes[checked], checks.units[checked]
