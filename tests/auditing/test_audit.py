@@ -1,6 +1,7 @@
 """An audit finds wrong labels, sizes the error, and says when there is nothing to find."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -130,6 +131,40 @@ def test_a_wild_number_is_the_most_doubted_and_spoils_nothing(rate):
     assert rows["suggested"][100] == 1e6  # No check can vouch for so large a change.
     others = X.index != 100
     assert error_of(rows["suggested"][others], truth[others]) <= 0.5 * error_of(y[others], truth[others])
+
+
+def test_a_check_that_finds_a_wild_number_wrong_corrects_the_others_and_spoils_no_estimate():
+    X, y, truth = problem("regression", rate=0.0)
+    y[[10, 100, 200]] = -999
+    found = wk.audit(X, y, checked=first(truth, 60), random_state=0)
+    np.testing.assert_allclose(found.rows["suggested"][[100, 200]], truth[[100, 200]], atol=1.5)
+    assert found.error.value == pytest.approx(error_of(y, truth), rel=0.1)
+    assert found.estimate().loc["mean", "value"] == pytest.approx(truth.mean(), abs=0.05)
+
+
+def test_a_stray_label_is_wrong_and_no_class():
+    X, y, truth = problem("classification", rate=0.0)
+    y, truth = (np.array(["no", "yes"], dtype=object)[each] for each in (y, truth))
+    y[100:130] = [f"timeout after {n} ms" for n in range(30)]
+    with pytest.warns(wk.TransferWarning, match="timeout"):
+        found = wk.audit(X, y, checked=first(truth, 60), random_state=0)
+    assert found.error.value == pytest.approx(0.05)
+    assert found.rows["label"].tolist() == y.tolist()
+    assert found.rows.loc[100:129, ["doubt", "weight"]].drop_duplicates().to_numpy().tolist() == [[1, 0]]
+    assert {*found.rows["suggested"], *found.training_set()[1], *found.estimate().index} == {"no", "yes"}
+
+
+def test_memory_grows_by_under_three_kilobytes_a_row():
+    rng, n_rows = np.random.default_rng(0), 12_000
+    X = rng.normal(size=(n_rows, 10))
+    y, checked = X[:, 0] + rng.normal(size=n_rows), first(X[:, 0], 50)
+    tracemalloc.start()
+    try:
+        wk.audit(X, y, checked=checked, random_state=0)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 3000 * n_rows
 
 
 def test_the_confusions_show_which_way_labels_go_wrong():

@@ -116,15 +116,14 @@ def audit(
         regions=conditions.take(first_rows(evidence.items)).regions,
     )
     summaries = Summaries(sample, evidence, posterior)
-    error = summaries.error()
     rows = UserRows.of(X, given, sample.classes, evidence, posterior)
     return Audit(
         rows=rows.frame(),
-        error=error,
+        error=summaries.error(),
         error_left=summaries.error_left(),
         segments=summaries.segments(conditions),
         annotators=summaries.annotators(),
-        confusions=summaries.confusions(error),
+        confusions=summaries.confusions(),
         task=sample.task,
         caveats=(*caveats(sample, evidence, posterior.held_out), *troubles),
         X=sliceable(X),

@@ -186,4 +186,4 @@ class Truths:
 def _to_whole_rows(counts: Floats) -> Floats:
     """Return an estimated count with its two limits rounded outwards, which matters if few rows are left."""
     value, low, high = counts
-    return np.array([value, np.floor(low + 1e-9), np.ceil(high - 1e-9)])
+    return np.array([value, np.floor(low + 1e-9), np.abs(np.ceil(high - 1e-9))])

@@ -193,4 +193,5 @@ class Wording:
         table = pd.DataFrame({heading: texts, "checked": estimates["checked"].astype(str).tolist()})
         if index.nlevels > 1 and heading == "share":
             table.insert(0, "class", list(map(str, index.get_level_values(1))))
-        return table.set_axis(pd.Index(list(map(str, index.get_level_values(0))), name=index.names[0]))
+        names = ["missing" if pd.isna(name) else str(name) for name in index.get_level_values(0)]
+        return table.set_axis(pd.Index(names, name=index.names[0]))

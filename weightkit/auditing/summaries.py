@@ -54,8 +54,11 @@ class Summaries:
         return np.asarray(np.eye(self.evidence.first.shape[1])[suggested])
 
     def error(self) -> Error:
-        """Return the error of the first labels."""
-        return Error(*self.losses.error(np.flatnonzero(self.evidence.has_first)))
+        """Return the error of the first labels. A stray one, which is no class, is known to be wrong."""
+        labelled = np.flatnonzero(self.evidence.has_first)
+        n_stray = int(np.sum(self.sample.side.get("is_stray", 0)))
+        stray = n_stray / (n_stray + len(labelled))
+        return Error(*(stray + (1 - stray) * each for each in self.losses.error(labelled)))
 
     def error_left(self) -> Error:
         """Return the error of the suggested labels, from those that the checked rows would have got."""
@@ -99,7 +102,7 @@ class Summaries:
         frame["stands_out"] = is_caught | self._are_outvoted(rows_of, level)
         return frame.sort_values(["stands_out", "error"], ascending=False, kind="stable")
 
-    def confusions(self, error: Error) -> pd.DataFrame:
+    def confusions(self) -> pd.DataFrame:
         """Return the number of rows with each first label and true label; nothing for numbers.
 
         The model shares out the estimated errors of the unchecked rows. With no estimate, suggestions count.
@@ -111,10 +114,11 @@ class Summaries:
             self.evidence.has_first & each for each in (held_out.is_known, ~held_out.is_known)
         )
         counts = first[known].T @ self.posterior.outputs[known]
-        if np.isnan(error.value):
+        share_wrong, _, _ = self.losses.error(np.flatnonzero(self.evidence.has_first))
+        if np.isnan(share_wrong):
             counts += first[unchecked].T @ self.suggested[unchecked]
         else:
-            n_wrong = max(error.value * self.evidence.has_first.sum() - (counts.sum() - counts.trace()), 0)
+            n_wrong = max(share_wrong * self.evidence.has_first.sum() - (counts.sum() - counts.trace()), 0)
             wrong = (first[unchecked].T @ held_out.outputs[unchecked]) * (1 - np.eye(len(counts)))
             wrong *= n_wrong / (wrong.sum() or 1)
             sizes = first[unchecked].sum(axis=0)

@@ -184,7 +184,7 @@ def disagreeing_checks(items: Indices, checked: Indices, y: Labels, row_names: S
     one, other = y[[earlier, later]].tolist()
     cause = (
         f"Two checks disagree about one item: rows {row_names[earlier]} and {row_names[later]} are "
-        f"answers for the same thing, but are checked as {one!r} and {other!r}."
+        f"one item, or of one group with equal features, but are checked as {one!r} and {other!r}."
     )
     if np.mean(np.bincount(items)[items] > 1) > _SHARE_OF_ANSWERS:
         raise DataError(

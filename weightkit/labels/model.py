@@ -42,7 +42,7 @@ def label_posterior(
     known, known_truth = evidence.items[checked[firsts]], truth[firsts]
     reasons = np.full(len(known), None) if picked is None else picked[checked[firsts]]
     pooled = pool_answers(evidence, known, known_truth)
-    model, items = _Model.of(pooled, seed), pooled.evidence
+    model, items = _Model.of(pooled, known, known_truth, seed), pooled.evidence
     is_paired = items.has_first[known]
     pairs, pair_truth = known[is_paired], known_truth[is_paired]
 
@@ -62,7 +62,9 @@ def label_posterior(
     if evidence.is_number:
         scale = usual_distance(model.usable.evidence)
         suggested = nearest_possible(verdict.suggested, evidence.first[evidence.has_first], truth)
-        spread = np.where(model.is_wild, proposal.unexplained, verdict.spread)
+        # A wild number that stays would spoil any fit, so it gets next to no weight.
+        stays = model.is_wild & (verdict.outputs == items.first)
+        spread = np.where(stays, np.abs(items.first - items.outputs), verdict.spread)
         verdict = attrs.evolve(verdict, suggested=suggested, spread=spread)
     held_out = held_out_of(evidence, checked, checks, proposal, verdict)
     posterior = posterior_of(evidence, proposal, verdict, held_out, scale)
@@ -72,22 +74,29 @@ def label_posterior(
 
 @attrs.frozen(eq=False)
 class _Model:
-    """The model of the items' labels. It sees the `usable` items, in which a wild number is no label."""
+    """The model of the items' labels. It sees the `usable` items, in which a wild number is no label.
+
+    A wild number `is_kept` as it is, wholly in doubt, unless checks found some wrong and none right.
+    """
 
     items: Evidence
     usable: Items
     is_wild: Mask
+    is_kept: Mask
     seed: int
 
     @classmethod
-    def of(cls, pooled: Items, seed: int) -> "_Model":
+    def of(cls, pooled: Items, known: Indices, truth: Floats, seed: int) -> "_Model":
         items = pooled.evidence
+        none = np.zeros(len(items.first), dtype=bool)
         if not items.is_number:
-            return cls(items, pooled, np.zeros(len(items.first), dtype=bool), seed)
+            return cls(items, pooled, none, none, seed)
         is_wild = wild_numbers(items.first, items.has_first, items.features)
         first = np.where(is_wild, items.outputs, items.first)
         usable = attrs.evolve(items, first=first, has_first=items.has_first & ~is_wild)
-        return cls(items, Items(usable, pooled.has_several & ~is_wild, pooled.pooled), is_wild, seed)
+        is_refuted = (np.abs(truth - first[known]) < np.abs(truth - items.first[known]))[is_wild[known]]
+        is_kept = none if is_refuted.any() and is_refuted.all() else is_wild
+        return cls(items, Items(usable, pooled.has_several & ~is_wild, pooled.pooled), is_wild, is_kept, seed)
 
     def design(self, checked: Indices, truth: Floats, checks: Checks) -> tuple[Design, Floats]:
         """Return the design for learning from these items, and the truth of those that it takes."""
@@ -96,14 +105,14 @@ class _Model:
         return Design.of(self.items, checked[some], checks.units[checked[some]], self.seed), truth[some]
 
     def propose(self, design: Design | None = None, truth: Floats = _NO_TRUTH) -> Proposal:
-        """Return the proposal, in which a wild number stays as it is and is wholly in doubt."""
+        """Return the proposal given the `truth` of the design's items; by default, before any check."""
         if not self.items.is_number:
             return propose_classes(self.usable, design, truth)
         proposal, first = propose_numbers(self.usable, design, truth), self.items.first
         return attrs.evolve(
             proposal,
-            outputs=np.where(self.is_wild, first, proposal.outputs),
-            unexplained=np.where(self.is_wild, np.abs(first - self.items.outputs), proposal.unexplained),
+            outputs=np.where(self.is_kept, first, proposal.outputs),
+            unexplained=np.where(self.is_kept, np.abs(first - self.items.outputs), proposal.unexplained),
         )
 
 
