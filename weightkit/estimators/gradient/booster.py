@@ -29,6 +29,7 @@ from weightkit.core.seeds import derive_seed
 from weightkit.engine import Run, boost
 from weightkit.engine.adapter import learner_tags
 from weightkit.engine.fitter import Fitter
+from weightkit.engine.loop import starting_weights
 from weightkit.engine.stagewise import Inputs, Objective, PinballLoss, Stagewise
 from weightkit.estimators.booster import Booster
 from weightkit.estimators.fit_warnings import misfit_warnings
@@ -161,8 +162,17 @@ class GradientBooster(SchemeMixin, Booster):
             small_learner=small_learner,
             binned=binned,
         )
+        # From the labels as they came, so that a screening of the sources still tells a reversed one.
+        start = starting_weights(scheme, sample, seed)
         return boost(
-            scheme, learner, sample, n_rounds=self.n_estimators, seed=seed, builder=builder, **options
+            scheme,
+            learner,
+            sample,
+            n_rounds=self.n_estimators,
+            seed=seed,
+            start=start,
+            builder=builder,
+            **options,
         )
 
     def _starting_model(self, sample: Sample, seed: int) -> Learner:
