@@ -24,13 +24,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
 
 
 @cache
-def outcome(engine, *names):
-    return np.array(measure([RULES[name] for name in names], engine, "classification"))
+def outcome(engine, task, *names):
+    return np.array(measure([RULES[name] for name in names], engine, task))
 
 
-def assert_composes(engine, *names):
-    size, score = outcome(engine, *names)
-    size_alone, score_alone = np.min([outcome(engine, name) for name in names], axis=0)
+def assert_composes(engine, *names, task="classification"):
+    size, score = outcome(engine, task, *names)
+    size_alone, score_alone = np.min([outcome(engine, task, name) for name in names], axis=0)
     assert size > LEAST_SHARE * size_alone, names
     # These two both raise the wrong labels, which then hold most of the weight. The manual says so.
     if names != ("focal", "just_train_twice"):
@@ -56,6 +56,13 @@ def test_a_level_composes_with_every_level_and_constraint_in_a_vote(name):
 @pytest.mark.parametrize("other", ["temper", "effective_size_floor", "clip", "error_upweight"])
 def test_a_level_that_leaves_rows_out_composes_in_gradient_boosting(level, other):
     assert_composes("gradient", level, other)
+
+
+@pytest.mark.parametrize(
+    "pair", [("generalized_cross_entropy", "error_upweight"), ("small_loss", "transferability")], ids="+".join
+)
+def test_rows_that_a_regression_does_not_learn_never_take_over(pair):
+    assert_composes("gradient", *pair, task="regression")
 
 
 @pytest.mark.parametrize("constraint", [Temper(), EffectiveSizeFloor(0.9)])

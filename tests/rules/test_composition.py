@@ -93,6 +93,14 @@ def test_a_row_that_is_left_out_collects_no_term(order):
     assert_allclose(weights[:3] / weights[2], [2**2, 2**5, 1])
 
 
+def test_a_row_that_is_left_out_does_not_tower_over_a_domain_that_fell():
+    out, back = to_log(np.arange(6) > 0), np.zeros(6)
+    halves_the_source = Constant(np.log([0.5, 0.5, 0.5, 0.5, 1, 1]))
+    listed = [Scripted([out, out, out, back, back]), halves_the_source]
+    weights = weights_by_round(listed, 5, sample_domain=[0, 0, 0, 0, -1, -1])[-1]
+    assert_allclose(weights / weights[-1], [*[2**-5] * 4, 1, 1])
+
+
 @both_engines
 @pytest.mark.parametrize("place", [0, 2, 4])
 @pytest.mark.parametrize("kind", [Stated, StatedOnce])

@@ -18,6 +18,7 @@ from weightkit.core.rule import RowRule, is_idle, scaled_logs
 
 if TYPE_CHECKING:
     from weightkit.core.round import Round
+    from weightkit.core.sample import Sample
 
 _FLOOR = -1000.0
 """Low enough that the weight rounds to 0, and high enough that a log-weight keeps 12 decimals."""
@@ -132,6 +133,17 @@ def restated(level: Level, round: Round, state: LevelState | None) -> LevelState
             "leave out the others, return weightkit.core.to_log(mask)."
         )
     return LevelState(memory, read_only(_floored(scaled_logs(level, logs, round))))
+
+
+def without_rows_left_out(term: Floats, is_out: Mask, sample: Sample) -> Floats:
+    """Return a factor's term with none for the rows that sit out. Unlearnt, they would pile theirs up."""
+    if not is_out.any():
+        return term
+    # Where every other row of its domain falls, a row goes down with the least of them, or it would tower.
+    domains = sample.domains.codes + 1
+    least_fall = np.full(domains.max() + 1, np.nan)
+    np.fmax.at(least_fall, domains[~is_out], term[~is_out])
+    return np.where(is_out, np.fmin(least_fall, 0)[domains], term)
 
 
 def _floored(log_level: Floats) -> Floats:

@@ -11,7 +11,7 @@ from weightkit.core.arrays import Floats, Indices, Mask, read_only
 from weightkit.core.errors import EmptyFitError, SchemeError, WeightError
 from weightkit.core.fit import Fit, FitProvider, FitRequest, Trained
 from weightkit.core.folds import fold_of_every_row, held_out_folds
-from weightkit.core.level import Level, LevelState
+from weightkit.core.level import Level, LevelState, without_rows_left_out
 from weightkit.core.logweights import as_slice, to_weights, with_share
 from weightkit.core.rule import Factor, is_idle, scaled_logs
 from weightkit.core.sample import Rows, Sample
@@ -237,7 +237,7 @@ class Round:
     def term_of(self, factor: Factor) -> Floats:
         """Return what `factor` adds to the log-weights: its `log_factor`, after `on` and `strength`.
 
-        It is 0 on the rows that a level left out of this round.
+        A row that a level left out of this round has no term of its own.
         """
         if id(factor) not in self._terms:
             if any(factor is waiting for waiting in self._evaluating):
@@ -265,11 +265,10 @@ class Round:
         if is_idle(factor, self.sample):
             return np.zeros(self.sample.n_rows)
         term = scaled_logs(factor, factor.log_factor(self), self)
-        # The member never learns a row that sits out, so its terms would pile up until it came back.
-        for state in self._states.values():
-            if isinstance(state, LevelState) and term.any():
-                term = np.where(state.left_out, 0.0, term)
-        return term
+        if not term.any():
+            return term
+        out = [state.left_out for state in self._states.values() if isinstance(state, LevelState)]
+        return without_rows_left_out(term, np.any(out, axis=0), self.sample) if out else term
 
     def _cross_fit(self, rows: Indices, key: bytes, n_folds: int) -> Trained:
         sample = self.sample

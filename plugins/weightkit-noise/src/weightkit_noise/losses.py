@@ -7,6 +7,8 @@ from weightkit.core import CLASSIFICATION, Floats, Mask, Round, RowName, number,
 from weightkit_noise.base import SourceLevel
 from weightkit_noise.rare_classes import are_even, plausible_share, rarity, relative_size
 
+_LEAST_MULTIPLIER = 0.05
+
 
 @attrs.frozen
 class SelfPaced(SourceLevel):
@@ -128,9 +130,9 @@ class GeneralizedCrossEntropy(SourceLevel):
     """Weigh a row by ``p^q``, where p is the model's probability of its label.
 
     The log loss then has the gradient of the paper's loss, ``(1 − p^q) / q``. The paper's truncated form is
-    left out. Regression is our addition: ``exp(−q · squared residual / its mean)``. So is the allowance for a
-    rare class, whose low p would lower its weight and so its p again: p is multiplied, up to 1, by the rarity
-    of `SmallLoss`.
+    left out. The allowance for a rare class, whose low p would lower its weight and so its p again, is our
+    addition: p is multiplied, up to 1, by the rarity of `SmallLoss`. So is regression, where the multiplier
+    is ``exp(−q · squared residual / its mean)``, or 0 if that is under 0.05.
 
     Parameters
     ----------
@@ -146,7 +148,11 @@ class GeneralizedCrossEntropy(SourceLevel):
     q: float = attrs.field(default=0.7, validator=number(0, 1))
 
     def log_level(self, round: Round, memory: None) -> Floats:
-        return -self.q * np.maximum(_adjusted_loss(round), 0)
+        level = -self.q * np.maximum(_adjusted_loss(round), 0)
+        if round.sample.classes is None:
+            # Such a row is never learnt. Unless it is left out, a factor would raise it until it took over.
+            level[level < np.log(_LEAST_MULTIPLIER)] = -np.inf
+        return level
 
 
 def _adjusted_loss(round: Round) -> Floats:
