@@ -219,6 +219,7 @@ def test_predict_refuses_what_it_cannot_give():
     for flags, message, code in [
         (["--out", "t.csv"], "would overwrite", 1),
         (["--out", "p.xlsx"], "written as CSV", 1),
+        (["--out", "p.csv.gz"], "written as CSV", 1),
         (["--out", "p.csv", "--coverage", 0.8], "no intervals", 1),
         (["--out", "p.csv", "--coverage", 80], "between 0 and 1", 2),
     ]:

@@ -95,3 +95,21 @@ def test_a_parquet_file_is_fitted_as_the_others_are(save):
     table = read(path=save()[0])
     assert_has_the_values(table.X)
     assert_has_the_values(table.schema.read(write(WRITTEN.assign(rate=VALUES["rate"]))))
+
+
+def test_stored_times_match_those_shown_without_seconds():
+    write(VALUES.assign(shift=["05:01:00", "13:30:00"] * 15).to_csv(index=False))
+    table = read(path="t.csv")
+    write(VALUES.assign(shift=["5:01", "13:30"] * 15).to_csv(index=False))
+    assert table.schema.read("t.csv")["shift"].tolist() == [18060, 48600] * 15
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_categories_in_single_precision_match_their_text(order):
+    pytest.importorskip("pyarrow")
+    frame = VALUES.assign(dose=[0.1, 0.7, 2.3] * 10)
+    frame.to_csv("t.csv", index=False)
+    frame.astype({"dose": "float32"}).to_parquet("t.parquet")
+    fitted, later = ["t.csv", "t.parquet"][::order]
+    table = read(path=fitted, categorical="dose")
+    assert table.schema.read(later)["dose"].tolist() == table.X["dose"].tolist()

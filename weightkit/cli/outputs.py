@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-_NOT_CSV = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
+_NOT_CSV = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".tsv", ".json", ".gz", ".zip")
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:
@@ -40,7 +40,9 @@ def check_csv_name(flag: str, path: Path | None) -> None:
     from weightkit.core import FormatError
 
     if path is not None and path.suffix.lower() in _NOT_CSV:
-        raise FormatError(f"The rows are written as CSV. Pass {flag} {path.with_suffix('.csv')}.")
+        raise FormatError(
+            f"The rows are written as CSV. Pass {flag} {path.with_name(path.stem.removesuffix('.csv'))}.csv."
+        )
 
 
 def _refuse_overwriting(outputs: list[tuple[str, Path]], inputs: Iterable[Path | None]) -> None:

@@ -5,6 +5,7 @@ import datetime
 import decimal
 import itertools
 import re
+import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -91,7 +92,9 @@ def _text_rows(path: Path, layout: Layout, messages: Messages) -> Iterator[Row]:
     try:
         with path.open(encoding=layout.encoding) as file:
             lines = itertools.chain([file.readline().removeprefix("\ufeff")], file)
-            yield from _parse(path, itertools.islice(lines, layout.skip_rows, None), layout, messages)
+            yield from _parse(
+                path, itertools.islice(lines, min(layout.skip_rows, sys.maxsize), None), layout, messages
+            )
     except (UnicodeError, LookupError) as error:
         raise FormatError(
             f"{path} is not {layout.encoding} text ({error}). Name its encoding, as in --encoding cp1252 or "

@@ -23,6 +23,7 @@ from weightkit.tables.messages import Messages, is_from_file
 from weightkit.tables.names import fold, unpadded
 from weightkit.tables.notation import MISSING, Notation, is_among
 
+_LONG_FRACTION = re.compile(r"-?\d{1,7}\.\d{9,}", re.ASCII)
 _CLOCK = re.compile(r"0?(\d\d?:\d\d)(?::00)?")
 
 
@@ -102,7 +103,10 @@ def _spellings(name: str, decimal: str) -> list[str]:
     folded = fold(name) or name
     if clock := _CLOCK.fullmatch(folded):
         return [folded, clock[1]]
-    return [folded, unpadded(folded.removesuffix(" 00:00:00"), decimal)]
+    plain = unpadded(folded.removesuffix(" 00:00:00"), decimal)
+    if _LONG_FRACTION.fullmatch(plain) and float(single := np.float32(plain)) == float(plain):
+        plain = str(single)  # 0.1 in single precision is 0.10000000149011612.
+    return [folded, plain]
 
 
 def _other_spellings(known: set[str], decimal: str) -> dict[str, str | None]:

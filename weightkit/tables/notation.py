@@ -82,6 +82,9 @@ class Notation:
             if not isinstance(cell, str):
                 return cell if isinstance(cell, float | int) else np.nan
             if ":" in cell:
+                # Only a column that is known to hold numbers takes 5:01 for a time, and not for a ratio.
+                if unit == "" and cell.count(":") == 1:
+                    cell += ":00"
                 return pd.Timedelta(cell).total_seconds() if _DURATION.fullmatch(cell) else np.nan
             text, found = split_unit(cell)
             if not found or found == "%":
