@@ -71,8 +71,8 @@ class TransferEstimator(VersionedState, BaseEstimator):
         time : array-like of shape (n_rows,), optional
             Numbers or dates. Held-out target rows are then predicted from earlier target rows alone.
         side : mapping or data frame, optional
-            Named columns for rules alone, with one value of any type per row. They are no features, change
-            no fold, and are not needed to predict.
+            Named columns for rules alone, with one value of any type per row. They are no features, and
+            are not needed to predict. Only ``item`` and ``picked`` change the folds.
 
         Returns
         -------
