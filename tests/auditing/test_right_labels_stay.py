@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import r2_score
 
 import weightkit as wk
-from tests.auditing.helpers import error_of, first, people, true_labels
+from tests.auditing.helpers import corrupt, error_of, first, people, true_labels
 
 
 def hotel(n_rows=900, seed=0):
@@ -71,6 +71,16 @@ def test_overlapping_classes_are_ranked_and_left_alone(n_checked):
     assert found.rows["weight"].min() >= 0.99
     assert found.rows["doubt"].nunique() > 500
     assert found.error.low == 0 if n_checked else np.isnan(found.error).all()
+
+
+def test_a_rare_class_that_no_check_faulted_stays_while_the_others_are_corrected():
+    X = people(900)
+    truth = true_labels(X, "classification")
+    y, is_rare = corrupt(truth, 0.25), (X.index % 60 == 59) & (X.index > 80)
+    y[is_rare] = truth[is_rare] = 2
+    found = wk.audit(X, y, checked=first(truth, 80), random_state=0)
+    assert (found.rows["suggested"][is_rare] == 2).all()
+    assert error_of(found.rows["suggested"], truth) < 0.5 * error_of(y, truth)
 
 
 @pytest.mark.parametrize("seed", range(3))

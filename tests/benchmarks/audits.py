@@ -5,6 +5,7 @@ A relative score is over that of the task's best baseline, which is picked with 
 
 import argparse
 import time
+import tracemalloc
 import warnings
 
 import lightgbm
@@ -72,11 +73,11 @@ class Case:
         misses = (np.asarray(labels) - self.rows.truth)[rows]
         return np.sqrt(np.mean(misses**2)) if self.is_regression else np.mean(misses != 0)
 
-    def audit(self, is_checked):
+    def audit(self, is_checked, picked=None):
         rows = self.rows
         checked = pd.Series(rows.truth).where(is_checked)
         settings = {"annotator": rows.annotator, "groups": rows.groups, "task": rows.task, "random_state": 0}
-        return wk.audit(rows.X, rows.cheap, checked=checked, **settings)
+        return wk.audit(rows.X, rows.cheap, checked=checked, picked=picked, **settings)
 
     def baselines(self, n):
         """Yield guesses of the truth: models, votes, the labels, and regressions on the `n` checks."""
@@ -134,8 +135,42 @@ class Case:
         yield self.scores(n, found.rows["doubt"], found.rows["suggested"]) | {
             "method": "audit",
             "retrained": self.test_loss(X.index, y, weights) / before,
-            "covered": float(found.error.low <= self.error(self.rows.cheap) <= found.error.high),
+            "relative_width": (found.estimate()["high"] - found.estimate()["low"]).mean() / self.ppi_width(n),
+            **self.coverage(found),
         }
+
+    def coverage(self, found):
+        """Return whether each of the audit's intervals holds the truth. One that was declined does not."""
+        estimate, truth = found.estimate(), pd.DataFrame(self.as_outputs(self.rows.truth))
+        means = truth.groupby(self.items).first().mean().to_numpy()
+        if not self.is_regression:
+            means = means[estimate.index]
+        error, left = self.error(self.rows.cheap), self.error(found.rows["suggested"])
+        return {
+            "holds_error": float(found.error.low <= error <= found.error.high),
+            "holds_error_left": float(found.error_left.low <= left <= found.error_left.high),
+            "holds_estimate": ((estimate["low"] <= means) & (means <= estimate["high"])).mean(),
+        }
+
+    def ppi_width(self, n):
+        """Return the width of the 90% interval of PPI++, with the first label as its prediction."""
+        truth, cheap = (pd.DataFrame(self.as_outputs(each)) for each in (self.rows.truth, self.rows.cheap))
+        n_rest, widths = len(cheap) - n, []
+        for column in cheap:
+            known, given = truth[column][:n], cheap[column]
+            slope = np.cov(known, given[:n], ddof=0)[0, 1] / ((1 + n / n_rest) * given.var(ddof=0) + 1e-12)
+            scaled = np.clip(slope, 0, 1) * given
+            variance = (known - scaled[:n]).var(ddof=0) / n + scaled[n:].var(ddof=0) / n_rest
+            widths.append(2 * 1.645 * np.sqrt(variance))
+        return np.mean(widths)
+
+    def in_two_rounds(self):
+        """Return which rows are checked, and why, after 50 of the audit's `next_checks` and then 150."""
+        picked = pd.Series(None, self.rows.X.index, dtype=object)
+        for n in (50, 150):
+            sheet = self.audit(picked.notna().to_numpy(), picked).next_checks(n)
+            picked[sheet.index] = sheet["picked"]
+        return picked.notna().to_numpy(), picked.to_numpy()
 
 
 def accuracy(seeds):
@@ -154,25 +189,22 @@ def accuracy(seeds):
         linear_precision=means.loc["linear", "precision"],
         linear_left=means.loc["linear", "left"],
     )
-    summary = np.exp(np.log(ours.drop(columns="covered")).groupby("kind").mean())
-    summary = summary.assign(
-        **ours.groupby("kind").agg(covered=("covered", "mean"), most_left=("left", "max"))
-    )
+    holds = ours.filter(like="holds")
+    summary = np.exp(np.log(ours.drop(columns=holds.columns)).groupby("kind").mean())
+    worst = ours.groupby("kind").agg(most_left=("left", "max"), most_relative_left=("relative_left", "max"))
+    summary = summary.join([holds.groupby("kind").mean(), worst])
     print(ours.round(3).to_string(), summary.T.round(3).to_string(), sep="\n\n")
 
 
 def second_round(seeds):
-    """Check 50 random rows and then the 150 most doubted, and compare the estimates with the true error."""
+    """Follow `next_checks` for two rounds, and compare the error left with that after 200 random checks."""
+    records = []
     for name in cheap_labels.TABLES:
-        case = Case(name, seeds[0])
-        is_checked = np.arange(len(case.items)) < 50
-        is_checked[case.audit(is_checked).rows["doubt"][~is_checked].nlargest(150).index] = True
-        errors = [
-            case.error(case.rows.cheap),
-            *case.audit(is_checked).error,
-            case.error(case.rows.cheap, is_checked),
-        ]
-        print("{}: true {:.3f}, audit {:.3f} [{:.3f}, {:.3f}], among the checks {:.3f}".format(name, *errors))
+        for case in (Case(name, seed) for seed in seeds):
+            found, at_random = case.audit(*case.in_two_rounds()), case.audit(np.arange(len(case.items)) < 200)
+            left = case.error(found.rows["suggested"]) / case.error(at_random.rows["suggested"])
+            records.append({"kind": case.rows.task, "left": left} | case.coverage(found))
+    print(pd.DataFrame(records).groupby("kind").mean().round(3).to_string())
 
 
 def reversed_source(seeds):
@@ -189,39 +221,21 @@ def reversed_source(seeds):
         print(f"average precision {precision:.3f}, segments {found.segments['segment'].tolist()}")
 
 
-def seconds(function, *arguments, **settings):
-    start = time.process_time()
-    function(*arguments, **settings)
-    return time.process_time() - start
-
-
-def audit_seconds(rows, n_checked):
-    checked = pd.Series(rows.truth).where(np.arange(len(rows.X)) < n_checked)
-    settings = {"annotator": rows.annotator, "groups": rows.groups, "task": rows.task, "random_state": 0}
-    return seconds(wk.audit, rows.X, rows.cheap, checked=checked, **settings)
-
-
-def speed(seeds):
-    """Time an audit against an automatic fit without side columns, and with ten times the rows or checks."""
+def cost(seeds):
+    """Time an audit of each table, and measure the memory that one of 100,000 rows of ten numbers takes."""
     for name in cheap_labels.TABLES:
-        task, train, _ = cheap_labels.dataset(name, 200, seeds[0])
-        whole = cheap_labels.table(name)
-        rows = whole.take(cheap_labels.split(whole, seeds[0])[0])
-        model = wk.AutoTransferRegressor if whole.task == "regression" else wk.AutoTransferClassifier
-        columns = {"sample_domain": task.sample_domain[train], "groups": task.groups[train]}
-        automatic = seconds(model(random_state=0).fit, task.X.iloc[train], task.y[train], **columns)
-        usual, tenth = audit_seconds(rows, 200), np.arange(len(rows.X) // 10)
-        few_checks = audit_seconds(rows, 50)
-        print(
-            f"{name}: {usual:.1f} s, over automatic {usual / automatic:.2f}; "
-            f"ten times the rows {few_checks / audit_seconds(rows.take(tenth), 50):.1f}, "
-            f"the checks {audit_seconds(rows, 500) / few_checks:.1f} (from 50) "
-            f"and {audit_seconds(rows, 2000) / usual:.1f} (from 200)"
-        )
+        case, start = Case(name, seeds[0]), time.process_time()
+        case.audit(np.arange(len(case.items)) < 200)
+        print(f"{name}: {time.process_time() - start:.1f} s")
+    rng = np.random.default_rng(seeds[0])
+    X = rng.normal(size=(100_000, 10))
+    tracemalloc.start()
+    wk.audit(X, X[:, 0] + rng.normal(size=len(X)), checked=pd.Series(X[:, 0]).where(np.arange(len(X)) < 200))
+    print(f"{tracemalloc.get_traced_memory()[1] / len(X) / 1000:.1f} kB a row")
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (accuracy, second_round, reversed_source, speed)}
+    jobs = {job.__name__: job for job in (accuracy, second_round, reversed_source, cost)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=list(jobs))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2], help="for tuning, from 100")

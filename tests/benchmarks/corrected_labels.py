@@ -1,7 +1,7 @@
 """The automatic estimators' figures in docs/audit.md: ``python -m tests.benchmarks.corrected_labels WHAT``.
 
 accuracy      the test loss with random checks, over that of the task's best baseline
-second_round  the same after 50 random checks and 150 doubted ones, and the intervals' coverage
+second_round  the same after two rounds of `next_checks`, and the intervals' coverage
 """
 
 import argparse
@@ -55,24 +55,24 @@ def baseline_losses(case, n):
         yield from ((f"{name} {way}", loss(case, each)) for way, each in outputs.items())
 
 
-def automatic(case, is_checked):
+def automatic(case, is_checked, picked):
     rows = case.rows
     model = (wk.AutoTransferRegressor if case.is_regression else wk.AutoTransferClassifier)(random_state=0)
+    side = {"first_label": rows.cheap, "annotator": rows.annotator, "picked": picked}
     return model.fit(
         rows.X,
         np.where(is_checked, rows.truth, rows.cheap),
         sample_domain=np.where(is_checked, "target", "source"),
         groups=rows.groups,
-        side={"first_label": rows.cheap} | ({} if rows.annotator is None else {"annotator": rows.annotator}),
+        side={name: values for name, values in side.items() if values is not None},
     )
 
 
-def record(case, is_checked):
+def record(case, is_checked, picked=None):
     """Score an automatic fit, and the baselines with as many random checks."""
-    model, test, n = automatic(case, is_checked), case.test, is_checked.sum()
+    model, test, n = automatic(case, is_checked, picked), case.test, is_checked.sum()
     found = {"kind": test.task, "task": f"{test.name}, {n}"}
     found["automatic"] = loss(case, case.outputs(model, test.X))
-    found["noticed"] = "more doubtful" in model.report_.obstacle
     found["coverage"] = np.nan
     if case.is_regression:
         low, high = model.predict_interval(test.X).T
@@ -87,9 +87,7 @@ def accuracy(case):
 
 
 def second_round(case):
-    is_checked = np.arange(len(case.items)) < 50
-    is_checked[case.audit(is_checked).rows["doubt"][~is_checked].nlargest(150).index] = True
-    return [record(case, is_checked)]
+    return [record(case, *case.in_two_rounds())]
 
 
 def main():
@@ -103,7 +101,7 @@ def main():
     cases = (Case(name, seed) for seed, name in product(arguments.seeds, arguments.tables))
     records = [each for case in cases for each in commands[arguments.what](case)]
     losses = pd.DataFrame(records).groupby(["kind", "task"]).mean()
-    tasks = pd.DataFrame({name: losses.pop(name) for name in ("automatic", "noticed", "coverage")})
+    tasks = pd.DataFrame({name: losses.pop(name) for name in ("automatic", "coverage")})
     tasks["automatic"] /= losses.min(axis=1)
     summary = (
         tasks["automatic"].groupby("kind").agg(mean=lambda each: np.exp(np.log(each).mean()), worst="max")

@@ -10,11 +10,11 @@ import pandas as pd
 
 from weightkit.auditing.caveats import caveats
 from weightkit.auditing.conditions import Conditions
-from weightkit.auditing.estimator import Truths
 from weightkit.auditing.inputs import input_warnings, read_audit
 from weightkit.auditing.result import Audit
 from weightkit.auditing.rows import UserRows
 from weightkit.auditing.summaries import Summaries
+from weightkit.auditing.tallies import Truths
 from weightkit.core import RandomState, Sample, Task, TransferWarning, run_seed
 from weightkit.estimators.first_labels import gather_evidence
 from weightkit.estimators.residual.source_ensemble import why_no_trees

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from weightkit.auditing.alignment import by_row
-from weightkit.auditing.estimator import Truths
 from weightkit.auditing.findings import Wording
 from weightkit.auditing.next_checks import Queue
 from weightkit.auditing.summaries import Error
+from weightkit.auditing.tallies import Truths
 from weightkit.core import Features, Floats, FormatError, Indices, Labels, Task, check_number, take_rows
 from weightkit.reporting import write_page
 

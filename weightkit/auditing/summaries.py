@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from weightkit.auditing.conditions import Conditions
-from weightkit.auditing.estimator import Losses
+from weightkit.auditing.tallies import Losses
 from weightkit.core import Floats, Indices, Mask, Sample
 from weightkit.labels import Evidence, LabelPosterior
 from weightkit.labels.arrays import squared_errors

@@ -39,7 +39,7 @@ def propose_classes(items: Items, design: Design | None, truth: Floats) -> Propo
     guesses /= guesses.mean(axis=0) ** _BALANCING
     weights = np.maximum(_FIRST_LABEL + _SKILL * skill + _CONFIDENCE * evidence.confidence, -1.0)
     answers = (weights * evidence.has_first)[:, np.newaxis] * first
-    answers[items.has_several] = _SEVERAL_ANSWERS * items.pooled[items.has_several]
+    answers[items.has_several] = _SEVERAL_ANSWERS * items.combined[items.has_several]
     probabilities = softmax(answers + _MODEL * np.log(guesses), axis=1)
     if design is not None:
         effects = [first.argmax(axis=1), evidence.annotators]

@@ -96,7 +96,9 @@ class _Model:
         usable = attrs.evolve(items, first=first, has_first=items.has_first & ~is_wild)
         is_refuted = (np.abs(truth - first[known]) < np.abs(truth - items.first[known]))[is_wild[known]]
         is_kept = none if is_refuted.any() and is_refuted.all() else is_wild
-        return cls(items, Items(usable, pooled.has_several & ~is_wild, pooled.pooled), is_wild, is_kept, seed)
+        return cls(
+            items, Items(usable, pooled.has_several & ~is_wild, pooled.combined), is_wild, is_kept, seed
+        )
 
     def design(self, checked: Indices, truth: Floats, checks: Checks) -> tuple[Design, Floats]:
         """Return the design for learning from these items, and the truth of those that it takes."""

@@ -24,14 +24,14 @@ class Proposal:
         The deviation of a true number about that mean. It is 0 for classes.
     unexplained : ndarray of shape (n_items,)
         The part of a number's distance from its model that may be an error of a kind that no check met.
-    units : ndarray of shape (n_items,)
+    scales : ndarray of shape (n_items,)
         The size in which a number's errors are measured: the same for all, or growing with the label.
     """
 
     outputs: Floats
     spread: Floats
     unexplained: Floats
-    units: Floats
+    scales: Floats
 
     @classmethod
     def of_classes(cls, probabilities: Floats) -> "Proposal":

@@ -31,13 +31,13 @@ class Items:
         Its first labels are the items' consensus. An item of several answers has no annotator.
     has_several : ndarray of shape (n_items,)
         Whether the item has more than one answer.
-    pooled : ndarray, shaped as the first labels
+    combined : ndarray, shaped as the first labels
         For such an item, each class's log-likelihood, or the mean answer less its annotators' biases.
     """
 
     evidence: Evidence
     has_several: Mask
-    pooled: Floats
+    combined: Floats
 
 
 def pool_answers(evidence: Evidence, checked: Indices, truth: Floats) -> Items:
@@ -51,19 +51,19 @@ def pool_answers(evidence: Evidence, checked: Indices, truth: Floats) -> Items:
     # An item's row is that of its first answer, if it has one.
     order = np.argsort(~evidence.has_first, kind="stable")
     merged = evidence.take(order[first_rows(items[order])])
-    labels, pooled = merged.first.copy(), merged.first.copy()
+    labels, combined = merged.first.copy(), merged.first.copy()
     outputs = means_by(items, evidence.outputs)
     if has_several.any():
         voting = np.flatnonzero(has_several[items] & (evidence.votes > 0))
         answers = evidence.take(voting)
         voted = items[voting][first_rows(answers.items)]
         if evidence.is_number:
-            labels[voted], pooled[voted] = _pool_numbers(answers)
+            labels[voted], combined[voted] = _pool_numbers(answers)
         else:
             known = np.zeros_like(labels)
             known[checked] = truth
-            pooled[voted] = _log_likelihoods(answers, known[voted])
-            labels[voted] = _best_answers(answers, pooled[voted], outputs[voted])
+            combined[voted] = _log_likelihoods(answers, known[voted])
+            labels[voted] = _best_answers(answers, combined[voted], outputs[voted])
     merged = attrs.evolve(
         merged,
         first=labels,
@@ -72,7 +72,7 @@ def pool_answers(evidence: Evidence, checked: Indices, truth: Floats) -> Items:
         annotators=np.where(has_several, -1, merged.annotators),
         confidence=np.where(has_several, 0.0, merged.confidence),
     )
-    return Items(merged, has_several, pooled)
+    return Items(merged, has_several, combined)
 
 
 def _log_likelihoods(answers: Evidence, known: Floats) -> Floats:

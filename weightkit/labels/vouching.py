@@ -44,25 +44,24 @@ def judge_classes(
 ) -> Verdict:
     """Score the proposed classes by the checks that they get right, and the probabilities by Brier score."""
     items = pooled.evidence
-    n_items, labels = len(items.first), items.first.argmax(axis=1)
-    changes = proposal.outputs - items.first
-    changes[~checks.is_covered] = 0.0
+    n_items, labels, likeliest = len(items.first), items.first.argmax(axis=1), proposal.outputs.argmax(axis=1)
+    true_classes, units = truth.argmax(axis=1), checks.units[checked]
+    is_open = checks.is_covered & ~_is_spared(
+        labels, likeliest, labels[checked][labels[checked] != true_classes]
+    )
+    changes = (proposal.outputs - items.first) * is_open[:, np.newaxis]
     outputs = items.first + step_borne_out(truth - items.first[checked], changes[checked]) * changes
 
-    likeliest = proposal.outputs.argmax(axis=1)
-    margins = proposal.outputs.max(axis=1) - proposal.outputs[np.arange(n_items), labels]
-    gains = (truth.argmax(axis=1) == likeliest[checked]) - 1.0 * (truth.argmax(axis=1) == labels[checked])
-    units = checks.units[checked]
+    margins = _leads(proposal.outputs, likeliest, labels) * is_open
+    is_proposed, is_tried = margins > _LEAST_MARGIN, margins[checked] > 0
     # Changes that the out-of-fold model favoured before any check need only be confirmed. The others were
     # learnt from the checks that now judge them, and a pattern that is chance flatters itself.
-    is_proposed = margins > _LEAST_MARGIN
-    leads = items.outputs[np.arange(n_items), likeliest] - items.outputs[np.arange(n_items), labels]
-    is_witnessed = leads > np.where(pooled.has_several, _LEAD_OVER_VOTE, _LEAD_OVER_LABEL)
-    learnt = np.sum(is_proposed & ~is_witnessed) / max(is_proposed.sum(), 1)
-    bar = _GAIN_OF_CLASSES * learnt + _allowance(units)
-    is_tried = margins[checked] > 0
+    least_leads = np.where(pooled.has_several, _LEAD_OVER_VOTE, _LEAD_OVER_LABEL)
+    is_learnt = is_proposed & (_leads(items.outputs, likeliest, labels) <= least_leads)
+    bar = _GAIN_OF_CLASSES * is_learnt.sum() / max(is_proposed.sum(), 1) + _allowance(units)
+    gains = 1.0 * (true_classes == likeliest[checked]) - (true_classes == labels[checked])
     least = least_borne_out(margins[checked][is_tried], gains[is_tried], units[is_tried], bar)
-    is_changed = checks.is_covered & (margins > max(least, _LEAST_MARGIN))
+    is_changed = is_proposed & (margins > least)
 
     # An item with no label has only the model to go by.
     outputs[~items.has_first] = proposal.outputs[~items.has_first]
@@ -70,13 +69,28 @@ def judge_classes(
     return Verdict(outputs, np.zeros(n_items), suggested, np.zeros(n_items, dtype=bool))
 
 
+def _leads(probabilities: Floats, classes: Indices, others: Indices) -> Floats:
+    rows = np.arange(len(classes))
+    return np.asarray(probabilities[rows, classes] - probabilities[rows, others])
+
+
+def _is_spared(labels: Indices, likeliest: Indices, found_wrong: Indices) -> Mask:
+    """Return the items of each class that the model would mostly do away with, though no check faulted it.
+
+    The model may merely have failed to learn a rare class, and checks of other classes cannot tell.
+    """
+    is_overruled = np.bincount(labels, likeliest != labels) > np.bincount(labels) / 2
+    is_overruled[found_wrong] = False
+    return np.asarray(is_overruled[labels])
+
+
 def judge_numbers(
     pooled: Items, proposal: Proposal, checks: Checks, checked: Indices, truth: Floats
 ) -> Verdict:
-    """Score the proposed numbers by their squared error on the checks, in the proposal's units."""
+    """Score the proposed numbers by their squared error on the checks, in the proposal's scales."""
     items = pooled.evidence
-    changes = (proposal.outputs - items.first) / proposal.units
-    needed = (truth - items.first[checked]) / proposal.units[checked]
+    changes = (proposal.outputs - items.first) / proposal.scales
+    needed = (truth - items.first[checked]) / proposal.scales[checked]
     tried, units = changes[checked], checks.units[checked]
     gains = needed**2 - (needed - tried) ** 2
     least = least_borne_out(np.abs(tried), gains, units, _GAIN_OF_NUMBERS + _allowance(units))

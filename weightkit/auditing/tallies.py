@@ -41,8 +41,9 @@ class RandomChecks:
         others = others[np.argsort(held_out.doubt[others], kind="stable")]
         n_unchecked = np.append(0, np.cumsum(~held_out.is_known[others]))
         if n_unchecked[-1]:
-            places = np.searchsorted(held_out.doubt[others], held_out.doubt[is_random])
-            starts, ends = (np.clip(places + step, 0, len(others)) for step in (-_NEIGHBOURS, _NEIGHBOURS))
+            ordered, own = held_out.doubt[others], held_out.doubt[is_random]
+            starts = np.maximum(np.searchsorted(ordered, own, "left") - _NEIGHBOURS, 0)
+            ends = np.minimum(np.searchsorted(ordered, own, "right") + _NEIGHBOURS, len(others))
             weights[is_random] *= (n_unchecked[ends] - n_unchecked[starts]) / (ends - starts)
         return cls(held_out.is_known, weights, held_out.units)
 
