@@ -36,17 +36,15 @@ def test_both_intervals_hold(kind, model, unit_size):
         worst = upper_tail_mean(rest, n_units) if kind == "squares" else None
         ratio = ratio_estimate(found, guess[is_checked], weights, units, guess[~is_checked], worst)
         residuals = (found - guess[is_checked])[:, np.newaxis]
-        difference = difference_estimate(
-            residuals, weights, units, guess[~is_checked, np.newaxis], worst or 1
-        )
+        difference = difference_estimate(residuals, weights, units, guess[~is_checked, np.newaxis], worst)
         held.append([np.all(low <= rest.mean() <= high) for _, low, high in (ratio, difference)])
     assert (np.mean(held, axis=0) > LEAST_COVERAGE).all()
 
 
-def test_with_no_model_a_share_has_about_wilsons_interval():
+def test_with_no_model_a_share_has_about_clopper_and_pearsons_interval():
     losses, even = 1.0 * (np.arange(50) < 10), np.ones(50)
     found = ratio_estimate(losses, even, even, np.arange(50), np.ones(100_000), None)
-    assert found == pytest.approx((0.2, 0.124, 0.307), abs=0.015)
+    assert found == pytest.approx((0.2, 0.113, 0.316), abs=0.01)
 
 
 def test_random_samples_are_seldom_taken_for_others():

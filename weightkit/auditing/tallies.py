@@ -121,7 +121,7 @@ class Truths:
     residuals : ndarray of shape (n_random_rows, n_columns)
         For each random check, in the order of the rows, the truth minus the model's value without it.
     distances, unexplained : ndarray of shape (n_rows,) or None
-        Each number's distance from its out-of-fold model, and the part that may be an error no check met.
+        How far each number still is from its out-of-fold model, and the part that may be an unseen error.
     names : ndarray of shape (n_columns,)
         The classes, or ``"mean"``.
     """
@@ -143,13 +143,19 @@ class Truths:
         is_random = checks.weights > 0
         residuals = truth[is_random] - values[is_random]
         values[held_out.is_known] = truth[held_out.is_known]
+        distances, unexplained = None, held_out.unexplained
+        if classes is None:
+            # What the model has already taken off a label's distance can no longer bias the mean.
+            before = np.abs(evidence.first - evidence.outputs)
+            distances = np.minimum(before, np.abs(held_out.outputs - evidence.outputs))
+            unexplained = unexplained * distances / np.maximum(before, 1e-300)
         return cls(
             checks,
             evidence.items,
             values,
             residuals,
-            np.abs(evidence.first - evidence.outputs) if classes is None else None,
-            held_out.unexplained,
+            distances,
+            unexplained,
             np.array(["mean"], dtype=object) if classes is None else classes,
         )
 
@@ -167,7 +173,7 @@ class Truths:
         return Interval(*totals / len(rows)), len(known)
 
     def _mean_of(self, unchecked: Indices, random: Indices, units: Indices) -> Floats:
-        unseen = 1.0
+        unseen = None
         if self.distances is not None:
             n_units, distances = units.max() + 1, self.distances[unchecked]
             # A check that had met one of the farthest labels might have found all its excess to be error.

@@ -28,6 +28,8 @@ _SEVERAL_ANSWERS = 0.3  # Of their log-likelihood: answers for one item tend to 
 _LEAST_PROBABILITY = 0.02
 _BALANCING = 0.75  # People and rules name a rare class only with reason, so its rarity counts less.
 _LEAST_SHARE = 0.002
+_MOST_ODDS = 15.0  # As a logarithm.
+_PRIOR_IN_RANKING, _CHECKS_THAT_HALVE_IT = 0.5, 50
 
 
 def propose_classes(items: Items, design: Design | None, truth: Floats) -> Proposal:
@@ -40,18 +42,22 @@ def propose_classes(items: Items, design: Design | None, truth: Floats) -> Propo
     weights = np.maximum(_FIRST_LABEL + _SKILL * skill + _CONFIDENCE * evidence.confidence, -1.0)
     answers = (weights * evidence.has_first)[:, np.newaxis] * first
     answers[items.has_several] = _SEVERAL_ANSWERS * items.combined[items.has_several]
-    probabilities = softmax(answers + _MODEL * np.log(guesses), axis=1)
-    if design is not None:
-        effects = [first.argmax(axis=1), evidence.annotators]
-        probabilities = calibrated(probabilities, design.with_blocks([], effects), truth)
-
-    odds = log_odds((probabilities * first).sum(axis=1))
+    prior = softmax(answers + _MODEL * np.log(guesses), axis=1)
+    prior_odds = log_odds((prior * first).sum(axis=1))
     if design is None:
-        right = expit(odds + _shift_to(share, odds))
+        probabilities, odds = prior, prior_odds
     else:
+        effects = [first.argmax(axis=1), evidence.annotators]
+        probabilities = calibrated(prior, design.with_blocks([], effects), truth)
         support = log_odds((guesses * first).sum(axis=1) / guesses.sum(axis=1))
         hints = [support, skill, evidence.confidence]
-        right = _whether_right(evidence, design, odds, hints, share, truth)
+        odds = _whether_right(
+            evidence, design, log_odds((probabilities * first).sum(axis=1)), hints, share, truth
+        )
+        share = float(expit(-odds).mean())
+        # A few unlucky checks can upset the ranking, so the prior keeps a part in it, but not in the share.
+        odds += (prior_odds - odds) * _PRIOR_IN_RANKING / (1 + len(truth) / _CHECKS_THAT_HALVE_IT)
+    right = expit(odds + _shift_to(share, odds))
     rivals = (probabilities + 1e-12) * (1 - first)
     rivals /= rivals.sum(axis=1, keepdims=True)
     outputs = right[:, np.newaxis] * first + (1 - right[:, np.newaxis]) * rivals
@@ -116,7 +122,7 @@ def _skill(evidence: Evidence) -> Floats:
 def _whether_right(
     evidence: Evidence, design: Design, odds: Floats, hints: list[Floats], share: float, truth: Floats
 ) -> Floats:
-    """Return the probability that each label is right, from its `odds` so far and three `hints`."""
+    """Return the log-odds that each label is right, from its `odds` so far and three `hints`."""
     terms = [np.ones(len(odds)), *(term - term.mean() for term in (odds, *hints))]
     design = design.with_blocks(terms, [evidence.annotators, evidence.first.argmax(axis=1)])
     # As many labels are wrong as show without checks, or as the odds say, or next to none.
@@ -131,7 +137,7 @@ def _whether_right(
         for (shift, probability), scale in product(shifts, (0.03, 0.5, 4.0))
     ]
     is_right = (truth * evidence.first[design.checked]).sum(axis=1)
-    return np.asarray(expit(design.held_out_fit(design.problem(is_right, logistic=True), priors)))
+    return design.held_out_fit(design.problem(is_right, logistic=True), priors).clip(-_MOST_ODDS, _MOST_ODDS)
 
 
 def _shift_to(share: float, odds: Floats) -> float:

@@ -18,7 +18,8 @@ from weightkit.labels.arrays import sums_by
 
 MIN_UNITS = 2
 _TAIL = 0.05
-_PSEUDO_CHECK = 0.5  # Its weight in checks, as in Jeffreys's interval for a proportion.
+# Its weight in checks. That of a number is already among the largest errors that the table allows.
+_PSEUDO_CLASS, _PSEUDO_NUMBER = 1.0, 0.5
 
 
 class Interval(NamedTuple):
@@ -30,7 +31,7 @@ class Interval(NamedTuple):
 
 
 def difference_estimate(
-    residuals: Floats, weights: Floats, units: Indices, predicted: Floats, unseen: float
+    residuals: Floats, weights: Floats, units: Indices, predicted: Floats, unseen: float | None
 ) -> Interval:
     """Return the true mean of each column: that of the model's values, plus that of its errors on the checks.
 
@@ -41,14 +42,18 @@ def difference_estimate(
     residuals : ndarray of shape (n_checks, n_columns)
         The truth minus the value of a model that was fitted without it.
     predicted : ndarray of shape (n_unchecked, n_columns)
-    unseen : float
-        The size of a residual that the checks may have missed.
+    unseen : float or None
+        The size of a residual that the checks may have missed. None for the shares of classes.
     """
     n_units = units.max() + 1
     shares = weights / weights.sum()
     bias = shares @ residuals
     by_unit = sums_by(units, shares[:, np.newaxis] * (residuals - bias))
-    variance = (by_unit**2).sum(axis=0) * n_units / (n_units - 1) + _PSEUDO_CHECK * (unseen / n_units) ** 2
+    variance = (by_unit**2).sum(axis=0) * n_units / (n_units - 1)
+    if unseen is None:
+        variance += _PSEUDO_CLASS / n_units**2
+    else:
+        variance += _PSEUDO_NUMBER * (unseen / n_units) ** 2
     variance *= 1 + len(weights) / len(predicted)
     margin = special.stdtrit(n_units - 1, 1 - _TAIL) * np.sqrt(variance)
     value = predicted.mean(axis=0) + bias
@@ -77,11 +82,12 @@ def ratio_estimate(
     found, foreseen = (scale * np.bincount(units, weights * each) for each in (losses, expected))
     inflation = (1 + len(weights) / len(unchecked)) * n_units / (n_units - 1)
     tail = special.ndtr(special.stdtrit(n_units, _TAIL))  # The variance is itself an estimate.
+    pseudo = _PSEUDO_CLASS if worst is None else _PSEUDO_NUMBER
 
     def limit(loss: float, expectation: float, probability: float) -> float:
-        total = foreseen.sum() + _PSEUDO_CHECK * expectation
-        ratio = (found.sum() + _PSEUDO_CHECK * loss) / total
-        squares = np.sum((found - ratio * foreseen) ** 2) + _PSEUDO_CHECK * (loss - ratio * expectation) ** 2
+        total = foreseen.sum() + pseudo * expectation
+        ratio = (found.sum() + pseudo * loss) / total
+        squares = np.sum((found - ratio * foreseen) ** 2) + pseudo * (loss - ratio * expectation) ** 2
         variance = inflation * squares * (usual / total) ** 2
         return _quantile(ratio * usual, variance, probability, is_share=worst is None)
 
