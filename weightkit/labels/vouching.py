@@ -12,9 +12,9 @@ from weightkit.labels.posterior import Proposal
 from weightkit.labels.votes import Items
 
 # What proposals must gain to be taken, and what the weakest must lose to be dropped, in standard errors.
-_GAIN_OF_CLASSES, _GAIN_OF_NUMBERS, _HARM = 1.0, 0.5, 1.2
+_GAIN_OVER_CLASS, _GAIN_OVER_VOTE, _GAIN_OVER_NUMBER, _HARM = 1.0, 2.0, 0.5, 1.2
 # By how much the out-of-fold model must favour a class, to count as a second witness for it.
-_LEAD_OVER_LABEL, _LEAD_OVER_VOTE = 0.15, 0.5
+_LEAD_OVER_LABEL, _LEAD_OVER_VOTE = 0.15, 0.3
 _FEW_CHECKS = 6.0  # They say little of the standard error too, so n checks must gain by this / n more.
 _LEAST_MARGIN = 0.1  # By which a suggested class must be likelier than the label.
 
@@ -58,7 +58,8 @@ def judge_classes(
     # learnt from the checks that now judge them, and a pattern that is chance flatters itself.
     least_leads = np.where(pooled.has_several, _LEAD_OVER_VOTE, _LEAD_OVER_LABEL)
     is_learnt = is_proposed & (_leads(items.outputs, likeliest, labels) <= least_leads)
-    bar = _GAIN_OF_CLASSES * is_learnt.sum() / max(is_proposed.sum(), 1) + _allowance(units)
+    bars = np.where(pooled.has_several, _GAIN_OVER_VOTE, _GAIN_OVER_CLASS)
+    bar = bars[is_learnt].sum() / max(is_proposed.sum(), 1) + _allowance(units)
     gains = 1.0 * (true_classes == likeliest[checked]) - (true_classes == labels[checked])
     least = least_borne_out(margins[checked][is_tried], gains[is_tried], units[is_tried], bar)
     is_changed = is_proposed & (margins > least)
@@ -93,7 +94,7 @@ def judge_numbers(
     needed = (truth - items.first[checked]) / proposal.scales[checked]
     tried, units = changes[checked], checks.units[checked]
     gains = needed**2 - (needed - tried) ** 2
-    least = least_borne_out(np.abs(tried), gains, units, _GAIN_OF_NUMBERS + _allowance(units))
+    least = least_borne_out(np.abs(tried), gains, units, _GAIN_OVER_NUMBER + _allowance(units))
     is_changed = checks.is_covered & (np.abs(changes) > least)
     outputs = np.where(is_changed, proposal.outputs, items.first)
     spread = proposal.spread * checks.is_covered
