@@ -1,6 +1,7 @@
 """The estimates come from the random checks, and are declined where there are none to speak of."""
 
 import gzip
+import json
 import pickle
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 import weightkit as wk
 from tests.auditing.helpers import corrupt, error_of, first, people, true_labels
+from tests.stored.versions import minor, skip_unless
 
 both_tasks = pytest.mark.parametrize("task", ["classification", "regression"])
 
@@ -205,6 +207,8 @@ def test_the_labellers_confidence_is_evidence():
 
 def test_an_audit_stored_by_0_3_prints_and_says_what_it_lacks(tmp_path):
     path = Path(__file__).parents[1] / "fixtures" / "pickles-0.3" / "audit.pickle.gz"
+    stored_with = json.loads(path.with_name("audit.json").read_text("utf-8"))["pandas"]
+    skip_unless(minor(stored_with) == minor(pd.__version__), "another pandas stored it")
     found = pickle.loads(gzip.decompress(path.read_bytes()))
     assert "{:.1%} [{:.1%}, {:.1%}]".format(*found.error) in found.report(tmp_path).read_text("utf-8")
     for call in (found.estimate, lambda: found.next_checks(5)):
