@@ -96,14 +96,19 @@ class Conditions:
             return self
         return Conditions([attrs.evolve(each, codes=each.codes[rows]) for each in self.questions])
 
-    def regions(self, misfit: Floats, is_judged: Mask, is_trusted: Mask) -> list[Mask]:
+    def regions(self, misfit: Floats, weights: Floats, is_trusted: Mask) -> list[Mask]:
         """Return up to four regions of like misfit, each with enough trusted rows to judge the others."""
 
         def is_enough(rows: Mask) -> bool:
             return bool((rows & is_trusted).sum() >= MIN_TRUSTED)
 
         branches = self.branches(
-            misfit, np.flatnonzero(is_judged), depth=2, least_gain=_LEAST_GAIN, is_enough=is_enough
+            misfit,
+            np.flatnonzero(weights),
+            depth=2,
+            least_gain=_LEAST_GAIN,
+            weights=weights,
+            is_enough=is_enough,
         )
         return [branch.rows for branch in branches if branch.is_leaf]
 
@@ -114,6 +119,7 @@ class Conditions:
         *,
         depth: int,
         least_gain: float,
+        weights: Floats | None = None,
         is_enough: Callable[[Mask], Any] = np.any,
     ) -> Iterator[Branch]:
         """Yield the nodes of a tree that is fitted to the `values` of `rows`, the root first.
@@ -131,7 +137,7 @@ class Conditions:
             random_state=0,
         )
         codes = np.column_stack([question.codes[rows] for question in self.questions])
-        tree.fit(codes, values[rows])
+        tree.fit(codes, values[rows], None if weights is None else weights[rows])
         nodes, depths = tree.tree_, tree.tree_.compute_node_depths()
 
         def descend(node: int, bounds: dict[int, tuple[float, float]], inside: Mask) -> Iterator[Branch]:

@@ -23,11 +23,11 @@ MIN_TRUSTED = 10
 _MIN_OF_CLASS = 3
 _STANDARD_ERRORS = 2.7
 
-Regions: TypeAlias = Callable[[Floats, Mask, Mask], Iterable[Mask]]
-"""Given each item's misfit, the judged items and the trusted ones, yields disjoint regions of like misfit."""
+Regions: TypeAlias = Callable[[Floats, Floats, Mask], Iterable[Mask]]
+"""Given each item's misfit and its weight, and the trusted items, yields disjoint regions of like misfit."""
 
 
-def whole_table(misfit: Floats, is_judged: Mask, is_trusted: Mask) -> list[Mask]:
+def whole_table(misfit: Floats, weights: Floats, is_trusted: Mask) -> list[Mask]:
     """Return one region."""
     return [np.ones(len(misfit), dtype=bool)]
 
@@ -112,7 +112,7 @@ class _Comparison:
         shortfalls = [(each * (each - labels)).sum(axis=1) for each in stand_ins]
         if_right = (stand_ins[0] ** 2).sum(axis=1)
         span = np.maximum(if_right - (1 - if_right) / n_others, 1e-3)
-        for rows, trusted in self._split(shortfalls[0] / span.mean()):
+        for rows, trusted in self._split(shortfalls[0] / span, span**2):
             tests = [
                 _excess(shortfall[rows], shortfall[trusted], weights[trusted])
                 for shortfall, weights in zip(shortfalls, weightings, strict=True)
@@ -125,7 +125,7 @@ class _Comparison:
     def of_numbers(self) -> Iterator[Contradiction]:
         """Yield each region whose labels have a bias, or a scatter beyond that of the truth."""
         gaps = _number_stand_in(self.items, self.design, self.labels[self.design.checked]) - self.labels
-        for rows, trusted in self._split(np.abs(gaps) / (np.abs(gaps).mean() or 1)):
+        for rows, trusted in self._split(np.abs(gaps) / (np.abs(gaps).mean() or 1), np.ones(len(gaps))):
             own, natural = gaps[rows], gaps[trusted]
             bias, error = _excess(own, natural)
             is_biased = abs(bias) > _STANDARD_ERRORS * error
@@ -137,9 +137,9 @@ class _Comparison:
                 outputs = self.labels[rows] + bias * is_biased + noise * (own - own.mean())
                 yield Contradiction(rows, outputs, float(np.sqrt(noise * natural.var())))
 
-    def _split(self, misfit: Floats) -> Iterator[tuple[Mask, Mask]]:
+    def _split(self, misfit: Floats, weights: Floats) -> Iterator[tuple[Mask, Mask]]:
         """Yield the judged and the trusted items of each region."""
-        for region in self.regions(misfit, self.is_judged, self.is_trusted):
+        for region in self.regions(misfit, weights * self.is_judged, self.is_trusted):
             yield region & self.is_judged, region & self.is_trusted
 
 
