@@ -16,12 +16,12 @@ NOISE = 1.5
 LEARNERS = [None, DecisionTreeRegressor(max_depth=3), Ridge()]
 
 
-def fitted(rows, y, quantile, learner=None, groups=None):
+def fitted(rows, y, quantile, learner=None, **metadata):
     # The gap rule needs a source, and its many short sums are slow with another learner.
     scheme = "gradient_gapboost" if learner is None and rows.domain[0] == 0 else "gradient_pooled"
     model = wk.GradientTransferRegressor(scheme, learner, loss="quantile", quantile=quantile)
     model.set_params(n_estimators=20, learning_rate=0.4, random_state=0)
-    return model.fit(rows.X[:-N_TEST], y[:-N_TEST], sample_domain=rows.domain[:-N_TEST], groups=groups)
+    return model.fit(rows.X[:-N_TEST], y[:-N_TEST], sample_domain=rows.domain[:-N_TEST], **metadata)
 
 
 def share_below(model, rows):
@@ -77,6 +77,28 @@ def test_a_target_with_nothing_to_hold_out_still_gets_a_model(n_source):
     groups = np.minimum(np.arange(n_source + 60), n_source)
     model = fitted(rows, rows.signal, 0.9, groups=groups)
     assert (rows.signal[:-N_TEST] <= model.predict(rows.X[:-N_TEST])).mean() > 0.75
+
+
+@pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
+@pytest.mark.parametrize(
+    ("n_source", "groups", "time"),
+    [
+        (0, np.zeros(500), None),
+        (0, np.zeros(500), np.arange(500)),
+        (0, np.zeros(500), np.zeros(500)),
+        (300, np.zeros(500), None),
+        (300, np.arange(500) >= 300, None),
+        (300, np.minimum(np.arange(500) // 10, 30), None),
+    ],
+    ids=["no source", "in time", "one day", "the table", "each domain", "the target"],
+)
+def test_one_group_is_calibrated_on_folds_of_its_rows(n_source, groups, time):
+    shares = []
+    for seed in range(3):
+        rows = Rows.draw(seed, n_source, 500 - n_source)
+        model = fitted(rows, rows.signal + NOISE * rows.noise, 0.9, groups=groups, time=time)
+        shares.append(share_below(model, rows))
+    assert np.mean(shares) == pytest.approx(0.9, abs=0.03)
 
 
 @pytest.mark.filterwarnings("error::weightkit.TransferWarning")

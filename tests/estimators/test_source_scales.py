@@ -46,6 +46,12 @@ def test_other_settings_convert_it_too(settings):
     assert score(gradient(**settings), converted(Y, 100)) > score(gradient(**settings), Y) - 0.03
 
 
+@pytest.mark.parametrize("settings", [{"loss": "absolute_error"}, {"init": Ridge()}], ids=str)
+def test_other_settings_set_a_partly_converted_source_aside(settings):
+    y = converted(Y, 100, rows=IS_SOURCE & (np.arange(len(Y)) % 10 == 0))
+    assert score(gradient(**settings), y) > score_alone(gradient(**settings), Y) - 0.03
+
+
 def test_a_useless_source_in_cents_does_not_drown_a_correction():
     model = wk.estimators.ResidualTransferRegressor(random_state=0)
     with pytest.warns(wk.TransferWarning, match="nothing to transfer"):
@@ -96,6 +102,78 @@ def test_other_differences_are_not_taken_for_a_scale(difference):
     y = np.where(IS_SOURCE, source_y, Y)
     model = gradient().fit(X[:-N_TEST], y[:-N_TEST], sample_domain=ROWS.domain[:-N_TEST])
     assert model.source_scales_ == {0: 1}
+
+
+def prices(seed, n_target, narrow=False):
+    """Skewed amounts, with one law for both domains. A narrow target holds only small items."""
+    rows = Rows.draw(seed, 1500, n_target)
+    X = rows.X.copy()
+    if narrow:
+        X[rows.domain < 0, 0] = -1 + 0.2 * X[rows.domain < 0, 0]
+    return X, np.exp(8 + X[:, 0] + 0.1 * X[:, 1] + 0.1 * rows.noise), rows.domain
+
+
+def shops(domain, n_rows):
+    return np.where(domain < 0, -1, np.arange(len(domain)) // n_rows)
+
+
+def scales(X, y, domain):
+    model = wk.GradientTransferRegressor("gradient_pooled", n_estimators=3, learning_rate=0.5, random_state=0)
+    model.fit(X[:-N_TEST], y[:-N_TEST], sample_domain=domain[:-N_TEST])
+    return np.array(list(model.source_scales_.values()))
+
+
+@pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
+class TestLikeIsComparedWithLike:
+    @pytest.mark.parametrize("n_rows", [3, 25, 100, 1500])
+    @pytest.mark.parametrize("seed", range(3))
+    def test_sound_sources_are_left_alone_beside_a_narrow_target(self, seed, n_rows):
+        X, y, domain = prices(seed, 50, narrow=True)
+        assert (scales(X, y, shops(domain, n_rows)) == 1).all()
+
+    @pytest.mark.parametrize("width", [0.2, 2.5])
+    @pytest.mark.parametrize("seed", range(4))
+    def test_a_target_of_another_width_in_every_feature_is_no_scale(self, seed, width):
+        rows = Rows.draw(seed, 1000, 60)
+        X = rows.X * np.where(rows.domain < 0, width, 1)[:, np.newaxis]
+        y = 10 + 3 * X[:, 0] + 2 * np.sin(2 * X[:, 1]) + X[:, 2] * X[:, 3] + 0.3 * rows.noise
+        assert scales(X, y, rows.domain) == 1
+
+    @pytest.mark.parametrize("seed", range(5))
+    def test_a_heavy_tail_is_no_scale(self, seed):
+        rows = Rows.draw(seed, 1000, 60)
+        assert scales(rows.X, np.exp(2 * rows.noise), rows.domain) == 1
+
+    @pytest.mark.parametrize("n_rows", [25, 1500])
+    @pytest.mark.parametrize("factor", [100, 0.001])
+    def test_the_factor_is_the_true_one_beside_a_narrow_target(self, factor, n_rows):
+        X, y, domain = prices(0, 50, narrow=True)
+        found = scales(X, converted(y, factor, rows=domain == 0), shops(domain, n_rows))
+        assert found == pytest.approx(1 / factor, rel=0.2)
+
+    def test_small_sources_in_cents_are_told_from_those_in_dollars(self):
+        X, y, domain = prices(0, 50)
+        domain = shops(domain, 25)
+        found = scales(X, converted(y, 100, rows=domain >= 30), domain)
+        assert (found[:30] == 1).all()
+        assert found[30:] == pytest.approx(0.01, rel=0.2)
+
+    @pytest.mark.parametrize(("n_target", "every", "factor"), [(60, 10, 0), (15, 10, 0), (4, 1, 0.01)])
+    def test_cents_in_some_rows_or_beside_few_labels_do_not_drown_the_target(self, n_target, every, factor):
+        X, y, domain = prices(0, n_target)
+        y = converted(y, 100, rows=(domain == 0) & (np.arange(len(y)) % every == 0))
+        model = gradient().fit(X[:-N_TEST], y[:-N_TEST], sample_domain=domain[:-N_TEST])
+        alone = gradient().fit(X[1500:-N_TEST], y[1500:-N_TEST])
+        assert model.source_scales_ == {0: pytest.approx(factor, rel=0.3)}
+        assert model.score(X[-N_TEST:], y[-N_TEST:]) > alone.score(X[-N_TEST:], y[-N_TEST:]) - 0.05
+
+    def test_a_source_that_is_set_aside_does_not_move_a_quantile(self):
+        X, y, domain = prices(0, 600)
+        y = converted(y, 1000, rows=(domain == 0) & (np.arange(len(y)) % 10 == 0))
+        model = gradient(loss="quantile", quantile=0.9).set_params(n_estimators=20)
+        model.fit(X[:-N_TEST], y[:-N_TEST], sample_domain=domain[:-N_TEST])
+        assert model.source_scales_ == {0: 0}
+        assert (y[-N_TEST:] <= model.predict(X[-N_TEST:])).mean() == pytest.approx(0.9, abs=0.04)
 
 
 @pytest.mark.filterwarnings("ignore:There (are no source rows|is nothing to transfer)")

@@ -78,9 +78,13 @@ class SumBuilder:
         self._encoded = attrs.evolve(sample, X=features, y=np.zeros(sample.n_rows), classes=None)
         self._prepared: dict[int, Any] = {}
         self._scales = source_scales(sample, self._probe)
+        self._is_used = sample.rows("all")
         if (self._scales != 1).any():
-            self.sample = attrs.evolve(sample, y=sample.y * np.append(self._scales, 1)[sample.domains.codes])
-        self._init = None if settings.init is None else settings.init(self.sample)
+            factors = np.append(self._scales, 1)[sample.domains.codes]
+            self.sample = attrs.evolve(sample, y=sample.y * factors)
+            self._is_used = factors != 0
+        used = self.sample if self._scales.all() else self.sample.take(self._is_used)
+        self._init = None if settings.init is None else settings.init(used)
         self._member_role = member_role(sample)
         self._watched = watched_rows(sample)
         self._sum: GrowingSum | None = None
@@ -133,6 +137,7 @@ class SumBuilder:
             raise self._unsuited_trainer()
         self._has_stepped = True
         settings = self._settings
+        rows, weights = self._without_set_aside(rows, weights)
         if self._sum is None:
             # Rows that start at 0 stay there, so leaving them out makes a target-only sum exactly that.
             self._sum = self._begin(
@@ -152,6 +157,17 @@ class SumBuilder:
             rows, weights, _ = resampled(rows, weights, seed, takes_weights=True, always=True)
         self._sum.step(self._spread(rows, weights))
         return self._sum.follow()
+
+    def _without_set_aside(self, rows: Indices, weights: Floats) -> tuple[Indices, Floats]:
+        """Leave out the sources whose factor is 0, unless the scheme trains on nothing else."""
+        if self._scales.all():
+            return rows, weights
+        is_kept = self._is_used[rows]
+        if not is_kept.any():
+            return rows, weights
+        rows, weights = rows[is_kept], weights[is_kept]
+        # The trees' limits are in rows, so what is left must not count for more rows than it has.
+        return rows, weights * (self.sample.size(rows) / weights.sum())
 
     def _offsets(self, new_sum: GrowingSum) -> Floats:
         """Return each domain's offset. Trees would spend their splits on it, and leave a part even so.

@@ -1,8 +1,7 @@
 """The factor that brings each source's labels to the target's scale, in a regression.
 
-A true factor shows in three ways: in the ratio of the labels' spreads, in the slope of the target's labels on
-a model of the source, and inversely in the slope of the source's labels on a model of the target. None will
-do alone. The spreads also differ when the features do, and both slopes fall when part of a source is wrong.
+Labels also spread differently where the features do. So a source is judged on the target's own rows, by how
+a model of it predicts their labels. A source that drowns the target, and that no factor suits, gets 0.
 """
 
 import math
@@ -13,144 +12,226 @@ import numpy as np
 
 from weightkit.core import Floats, Indices, Sample
 from weightkit.engine.stagewise.objectives import quantiles
+from weightkit.engine.stagewise.predicted import Predicted, standard_deviation
 from weightkit.utils.sampling import at_most
 
 Probe: TypeAlias = Callable[[Indices, Indices], Floats]
 """Fits a quick model to the first rows, and returns its predictions for the second."""
 
-_FEWEST_TARGET_ROWS = 5
-_FEWEST_ROWS_TO_MODEL = 30
+_FEWEST_ROWS = 10  # For a slope.
+_FEW_ROWS = 30  # With fewer, a true slope often cannot be told from 0.
+_MOST_NEAR = 0.8  # With a larger share of the source near the target, a second model gains nothing.
+_SMALL_SOURCE = 150  # Alone, it has too few rows near a narrow target.
 _MOST_ROWS = 1000
-_STANDARD_ERRORS = 3.0
 _LEAST_RATIO = 1.25  # The trees make up for a smaller one at little cost.
+_NOISY_RATIO = 1.5  # A source that is unrelated to the target drowns it sooner.
 _DROWNING_RATIO = 2.5
 _HOPELESS_RATIO = 5.0
-_NOISY_RATIO = 1.5  # A source that is unrelated to the target drowns it sooner.
-_LEAST_PRODUCT = 0.5  # Of the two slopes, which is 1 for a true factor and flawless models.
-_UNRELATED_SPREAD = 0.1  # What is left of such a source's spread, as a share of the target's.
+_TELLING_SHARE = 0.15  # Of the rows: more than a stray few.
+_LEAST_PRODUCT = 0.5  # Of each domain's slope on the other's model: 1 for a true factor and flawless models.
 
 
-class _Slope(NamedTuple):
-    value: float
-    error: float
+class _Model(NamedTuple):
+    """What a model of one domain predicts for both, and its `_breadth`."""
 
-    def differs_from(self, other: float) -> bool:
-        return abs(self.value - other) > _STANDARD_ERRORS * self.error
+    source: Predicted
+    target: Predicted
+    breadth: float
 
 
 def source_scales(sample: Sample, probe: Probe) -> Floats:
     """Return a factor for each source. It is 1 unless the labels are shown to be on another scale."""
     scales = np.ones(len(sample.domains.source_names))
-    if sample.classes is not None or not len(scales) or sample.size("target") < _FEWEST_TARGET_ROWS:
+    if sample.classes is not None or not len(scales):
         return scales
     target = np.sort(at_most(_MOST_ROWS, sample.indices("target")))
-    target_spread = _spread(sample, target)
-    if not target_spread:
+    if not len(target) or np.ptp(sample.y[target]) <= sample.resolution:
         return scales
     sources = [np.sort(at_most(_MOST_ROWS, rows)) for rows in sample.sources]
     # One model of the target clears most sources, which then need no model of their own.
-    of_target = np.zeros(sample.n_rows)
-    of_target[np.concatenate(sources)] = probe(target, np.concatenate(sources))
-    for code, rows in enumerate(sources):
-        spread = _spread(sample, rows)
-        if spread:
-            backwards = _slope(sample, rows, of_target[rows])
-            scales[code] = _scale(sample, rows, target, target_spread / spread, backwards, probe)
+    predictions = np.zeros(sample.n_rows)
+    drawn = np.concatenate([target, *sources])
+    predictions[drawn] = probe(target, drawn)
+    centred = _centred(sample)
+    ours = Predicted(centred[target], predictions[target], sample.mass[target])
+    for codes in _pools(sample, sources, predictions):
+        rows = np.sort(at_most(_MOST_ROWS, np.concatenate([sources[code] for code in codes])))
+        theirs = Predicted(centred[rows], predictions[rows], sample.mass[rows])
+        if _is_suspect(theirs, ours):
+            of_target = _Model(theirs, ours, _breadth(ours.predictions, theirs.predictions))
+            scales[codes] = _scale(_like_with_like(sample, rows, target, probe), of_target)
     return scales
 
 
-def _scale(
-    sample: Sample, source: Indices, target: Indices, ratio: float, backwards: _Slope, probe: Probe
-) -> float:
-    """Return one source's factor. `ratio` is the spread of the target's labels over that of its own."""
-    n_rows = min(sample.size(source), sample.size(target))
-    if sample.size(source) < _FEWEST_ROWS_TO_MODEL:
-        # Few labels are often alike, or spread widely, by chance.
-        return ratio if _side(ratio, _DROWNING_RATIO, n_rows / 4) < 0 else 1.0
-
-    side = _side(ratio, _LEAST_RATIO, n_rows)
-    is_related = backwards.differs_from(0)
-    is_reversed = is_related and backwards.value < 0
-    is_rescaled = is_related and side * (backwards.value - 1) < 0
-    drowns_target = _side(ratio, _DROWNING_RATIO if is_related else _NOISY_RATIO, n_rows) < 0
-    if not (is_reversed or is_rescaled or drowns_target):
-        return 1.0
-    predictions, on_source = np.split(probe(source, np.r_[target, source]), [len(target)])
-    forwards = _slope(sample, target, predictions)
-    # A source whose features range more widely differs no longer on the rows that are like the target's.
-    local_spread = _spread(sample, source[_nearest(on_source, predictions)])
-    local_ratio = ratio
-    if local_spread and forwards.error < math.inf:
-        local_ratio = _spread(sample, target) / local_spread
-    if not forwards.differs_from(1):
-        # The slope may say nothing, as when the target lies outside the source's range.
-        if not forwards.differs_from(0) and _side(max(ratio, local_ratio), _HOPELESS_RATIO, n_rows) < 0:
-            return ratio
-        return 1.0
-    if not is_reversed and _side(local_ratio, _LEAST_RATIO) != side:
-        return 1.0
-
-    is_rescaled = is_rescaled and _side(forwards.value, _LEAST_RATIO) == side
-    if (is_reversed or is_rescaled) and forwards.value * backwards.value > _LEAST_PRODUCT:
-        return forwards.value
-    is_of_use = forwards.differs_from(0) and forwards.value > 1 / _DROWNING_RATIO
-    if is_of_use or not drowns_target:
-        return 1.0
-    # No factor makes this source right, but its errors must not outweigh the target's own.
-    noise = np.median(np.abs(sample.y[source] - on_source))
-    if noise < _DROWNING_RATIO * _spread(sample, target) and _is_partly_right(sample, target, predictions):
-        return 1.0
-    if is_related:
-        return math.copysign(min(abs(forwards.value), ratio), backwards.value)
-    return ratio * _UNRELATED_SPREAD
+def _centred(sample: Sample) -> Floats:
+    """Return each label less its domain's median, since an offset is no scale."""
+    domains = sample.domains.codes + 1
+    medians = quantiles(sample.y, sample.mass, 0.5, domains, len(sample.domains.source_names) + 1)
+    return np.asarray(sample.y - medians[domains])
 
 
-def _side(ratio: float, least: float, n_rows: float = math.inf) -> int:
-    """Return 1 for a ratio above `least`, -1 for one below its inverse, and otherwise 0.
+def _pools(sample: Sample, sources: list[Indices], predictions: Floats) -> list[list[int]]:
+    """Return the sets of sources to judge as one. Small ones whose labels are of a size go together."""
+    pools, small = [], []
+    for code, rows in enumerate(sources):
+        y, mass = sample.y[rows], sample.mass[rows]
+        if not y.any():
+            continue
+        is_reversed = mass.sum() >= _FEW_ROWS and Predicted(y, predictions[rows], mass).slope.is_negative
+        if mass.sum() > _SMALL_SOURCE or is_reversed:
+            pools.append([code])
+        else:
+            small.append((quantiles(np.abs(y[y != 0]), mass[y != 0], 0.5)[0], sample.size(rows), code))
+    last_size, last_rows = 0.0, math.inf
+    for size, n_rows, code in sorted(small):
+        if not last_size or size / last_size > _beyond_chance(_LEAST_RATIO, min(n_rows, last_rows) / 4):
+            pools.append([])
+        pools[-1].append(code)
+        last_size, last_rows = size, n_rows
+    return pools
 
-    A ratio of the spreads of `n_rows` labels must also be about two standard errors from 1.
+
+def _is_suspect(source: Predicted, target: Predicted) -> bool:
+    """Return whether a source is far wider than the target, or at odds with the target's model."""
+    if not source.spread or not target.spread:
+        return False
+    if _is_wider(source, target, _DROWNING_RATIO) or _has_outliers(source, target):
+        return True
+    slope = source.slope
+    if slope.least <= 0:
+        return _is_wider(source, target, _NOISY_RATIO)
+    if slope.value > 1:
+        return _is_wider(source, target, _LEAST_RATIO)
+    return slope.value < 0 or _is_wider(target, source, _LEAST_RATIO)
+
+
+def _like_with_like(sample: Sample, source: Indices, target: Indices, probe: Probe) -> _Model:
+    """Model the source where the target lies.
+
+    A model of a broad source is coarse within a narrow target, so it only picks the rows for a second one.
     """
-    least = max(least, math.exp(2.4 / math.sqrt(n_rows)))
-    return int(ratio > least) - int(ratio < 1 / least)
+    on_target, on_source = np.split(probe(source, np.r_[target, source]), [len(target)])
+    breadth = _breadth(on_source, on_target)
+    order = on_source.argsort(kind="stable")
+    first, last = on_source[order].searchsorted([on_target.min(), on_target.max()])
+    margin = _FEW_ROWS // 2
+    near = np.sort(source[order[max(first - margin, 0) : last + margin]])
+    if len(near) < _MOST_NEAR * len(source):
+        source = near
+        on_target, on_source = np.split(probe(source, np.r_[target, source]), [len(target)])
+    return _Model(
+        Predicted(sample.y[source], on_source, sample.mass[source]),
+        Predicted(sample.y[target], on_target, sample.mass[target]),
+        breadth,
+    )
 
 
-def _nearest(values: Floats, wanted: Floats) -> Indices:
-    """Return the positions of the few `values` on either side of each that is wanted."""
-    order = values.argsort(kind="stable")
-    positions = values[order].searchsorted(wanted)[:, np.newaxis] + np.arange(-3, 3)
-    return order.take(positions.ravel(), mode="clip")
+def _breadth(on_own_rows: Floats, on_others: Floats) -> float:
+    """Return how much more a model varies on its own domain: a ratio that the features alone may explain."""
+    own, other = (standard_deviation(values, np.ones(len(values))) for values in (on_own_rows, on_others))
+    if own >= _DROWNING_RATIO * other:
+        return _DROWNING_RATIO
+    return max(own / other, 1.0)
 
 
-def _is_partly_right(sample: Sample, target: Indices, predictions: Floats) -> bool:
-    """Return whether the source's model is close on many target rows, and far too extreme on others."""
-    spread = _spread(sample, target)
-    errors = np.abs(sample.y[target] - predictions) / spread
-    mass = sample.mass[target]
-    return bool(min(np.average(errors < 0.5, weights=mass), np.average(errors > 3, weights=mass)) > 0.15)
+def _scale(of_source: _Model, of_target: _Model) -> float:
+    """Return one source's factor: a conversion if one is shown, else 0 if it drowns the target, else 1."""
+    source, target = of_source.source, of_source.target
+    if _is_partly_right(source, target):
+        return 1.0
+    n_rows = min(source.mass.sum(), target.mass.sum())
+    # The size of a few labels says more than their slope.
+    if n_rows < _FEW_ROWS and target.overshoot > _HOPELESS_RATIO:
+        factor = 1 / target.overshoot
+        return 0.0 if _is_wild(source, target, factor) else factor
+    if n_rows < _FEWEST_ROWS:
+        return 1.0
+    if _shows_a_factor(of_source, of_target):
+        factor = _conversion(target)
+        if 1 / _LEAST_RATIO < factor < _LEAST_RATIO:
+            return 1.0
+        if not _is_wild(source, target, factor):
+            return factor
+    return 0.0 if _drowns(of_source, of_target) else 1.0
 
 
-def _slope(sample: Sample, rows: Indices, predictions: Floats) -> _Slope:
-    """Regress the labels of `rows` on their predictions, with a standard error (HC3) for unequal noise."""
-    if np.ptp(predictions) <= 1e-12 * np.abs(predictions).max():
-        return _Slope(0.0, math.inf)
-    mass = sample.mass[rows]
-    x = predictions - np.average(predictions, weights=mass)
-    y = sample.y[rows] - np.average(sample.y[rows], weights=mass)
-    unit = np.abs(x).max()  # Squares of the labels themselves might overflow.
-    x, y = x / unit, y / unit
-    slope = mass @ (x * y) / (mass @ x**2)
-    leverages = 1 / mass.sum() + x**2 / (mass @ x**2)
-    residuals = (y - slope * x) / np.maximum(1 - leverages, 0.1)
-    error = np.hypot.reduce(np.sqrt(mass) * x * residuals) / (mass @ x**2)
-    return _Slope(float(slope), float(error))
+def _shows_a_factor(of_source: _Model, of_target: _Model) -> bool:
+    """Return whether the target's labels follow the source's model, but clearly on another scale.
+
+    Noise flattens the slope of the labels on the predictions, and that of the predictions on the labels too.
+    So a slope below 1 shows nothing, and one above 1 does.
+    """
+    source, target = of_source.source, of_source.target
+    forwards, backwards = target.slope, target.inverse_slope
+    if forwards.least <= 0:
+        return False
+    if backwards.least > 1 and abs(backwards.value) > _LEAST_RATIO * of_source.breadth:
+        return True
+    if _is_wider(source, target, _DROWNING_RATIO) and target.overshoot > _DROWNING_RATIO:
+        return abs(forwards.value) < 1 / _DROWNING_RATIO
+    if forwards.value < 0:
+        return forwards.value * of_target.source.slope.value > _LEAST_PRODUCT
+    return forwards.least > _LEAST_RATIO * of_target.breadth
 
 
-def _spread(sample: Sample, rows: Indices) -> float:
-    """Return the median distance from the median, among the labels that are not tied with it."""
-    y, mass = sample.y[rows], sample.mass[rows]
-    [median] = quantiles(y, mass, 0.5)
-    distances = np.abs(y - median)
-    differs = distances > 1e-12 * abs(median)
-    if not differs.any():
-        return 0.0
-    return float(quantiles(distances[differs], mass[differs], 0.5)[0])
+def _conversion(target: Predicted) -> float:
+    """Return the ratio of the means, which shows a change of unit best, if the two slopes allow it."""
+    forwards, backwards = target.slope, target.inverse_slope
+    ours, theirs = (np.average(values, weights=target.mass) for values in (target.y, target.predictions))
+    if abs(ours) > target.deviation / 2 and np.sign(ours) * np.sign(theirs) == np.sign(forwards.value):
+        ratio = float(ours / theirs)
+        is_between = forwards.least < abs(ratio) and abs(ratio) * backwards.least < 1
+        if is_between and (abs(ratio) < 1) == (abs(forwards.value) < 1):
+            return ratio
+    return forwards.value
+
+
+def _drowns(of_source: _Model, of_target: _Model) -> bool:
+    """Return whether the source, as it is, is of no use to the target and outweighs it."""
+    source, target = of_source.source, of_source.target
+    if not target.is_missed:
+        return False
+    if _is_wider(source, target, _HOPELESS_RATIO) and target.overshoot > _DROWNING_RATIO:
+        return True
+    if not _is_wild(source, target, 1.0):
+        return False
+    is_unrelated = max(target.slope.least, of_target.source.slope.least) <= 0
+    # Skewed labels often differ in spread by chance, but then the target's range still holds nearly all.
+    reaches_further = np.average(~target.spans(source.y), weights=source.mass) > _TELLING_SHARE
+    if is_unrelated and reaches_further and _is_wider(source, target, _NOISY_RATIO):
+        return True
+    return _has_outliers(source, target)
+
+
+def _has_outliers(source: Predicted, target: Predicted) -> bool:
+    """Return whether the source's labels stray far beyond the target's whole range, as heavy tails do not."""
+    clipped = np.clip(source.y, *np.quantile(source.y, [0.005, 0.995]))
+    return bool(standard_deviation(clipped, source.mass) > np.ptp(target.y))
+
+
+def _is_wider(first: Predicted, second: Predicted, ratio: float) -> bool:
+    """Return whether the first labels spread over `ratio` times as widely, and not by chance."""
+    return first.spread > _beyond_chance(ratio, min(first.mass.sum(), second.mass.sum())) * second.spread
+
+
+def _is_wild(source: Predicted, target: Predicted, factor: float) -> bool:
+    """Return whether the source, times `factor`, is mostly noise, and noise that outweighs the target."""
+    noise = standard_deviation(source.errors, source.mass)
+    most = _beyond_chance(_LEAST_RATIO, target.mass.sum()) * target.deviation
+    return noise > source.deviation / 2 and abs(factor) * noise > most
+
+
+def _is_partly_right(source: Predicted, target: Predicted) -> bool:
+    """Return whether the source is right in one region and extreme in another, as trees can tell apart."""
+    is_inside = target.spans(target.predictions)
+    is_close = is_inside & (np.abs(target.errors) < target.spread / 2)
+    is_extreme = ~is_inside & (np.abs(target.errors) > 3 * target.spread)
+    shares = [np.average(rows, weights=target.mass) for rows in (is_close, is_extreme)]
+    return bool(
+        min(shares) > _TELLING_SHARE and np.median(np.abs(source.errors)) < _DROWNING_RATIO * target.spread
+    )
+
+
+def _beyond_chance(ratio: float, n_rows: float) -> float:
+    """Return `ratio`, or if it is more, two standard errors of a ratio of the spreads of `n_rows` labels."""
+    return max(ratio, math.exp(2.4 / math.sqrt(max(n_rows, 0.25))))

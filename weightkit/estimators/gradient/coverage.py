@@ -27,15 +27,16 @@ def calibrated(model: Sum, quantile: float, sample: Sample, fit: Callable[[Sampl
     A model lies nearer to its own rows than to new ones, so its quantiles are drawn towards the median.
     `fit` makes the same model from other rows.
     """
-    fold_of = fold_of_every_row(sample, sample.indices("all"), _N_FOLDS, seed)
+    fold_of = _folds(sample, seed)
     is_target = sample.domains.is_target
+    is_used = np.append(model.source_scales, 1)[sample.domains.codes] != 0
     tests, residuals = [], []
     for fold in range(fold_of.max() + 1):
         in_fold = fold_of == fold
         if not is_target[~in_fold].any():
             continue
         other = fit(sample.take(~in_fold))
-        for side in (is_target, ~is_target):
+        for side in (is_target, ~is_target & is_used):
             test, train = (at_most(_ENOUGH_ROWS, np.flatnonzero(side & part)) for part in (in_fold, ~in_fold))
             if len(test) and len(train):
                 tests.append(test)
@@ -58,6 +59,26 @@ def calibrated(model: Sum, quantile: float, sample: Sample, fit: Callable[[Sampl
     distances[(distances < 0) & (distances > -_SLIGHT * np.abs(by_stage[-1]).mean())] = 0
     moves = outward * distances
     return attrs.evolve(model, shifts=model.shifts + np.diff(moves, axis=0, prepend=0))
+
+
+def _folds(sample: Sample, seed: int) -> Indices:
+    """Return each row's fold. Groups stay whole, unless the target or the source is all one group."""
+    fold_of = fold_of_every_row(sample, sample.indices("all"), _N_FOLDS, seed)
+    for side in (sample.domains.is_target, ~sample.domains.is_target):
+        if len(np.unique(fold_of[side])) == 1:
+            fold_of[side] = _folds_within_group(sample, np.flatnonzero(side), seed)
+    return fold_of
+
+
+def _folds_within_group(sample: Sample, rows: Indices, seed: int) -> Indices:
+    """Return a fold for each of `rows`: a period if they have times, since neighbours in time are alike."""
+    if sample.time is not None:
+        _, firsts, copies = np.unique(sample.copies[rows], return_index=True, return_inverse=True)
+        times = sample.time[rows[firsts]]
+        periods = np.sort(times).searchsorted(times) * _N_FOLDS // len(times)
+        if periods.any():
+            return periods[copies]
+    return fold_of_every_row(attrs.evolve(sample, groups=None), rows, _N_FOLDS, seed)[rows]
 
 
 def _held_out_residuals(model: Sum, other: Sum, sample: Sample, train: Indices, test: Indices) -> Floats:

@@ -130,6 +130,7 @@ class GradientTransferRegressor(GradientBooster, RegressorBooster):
     ----------
     source_scales_ : dict from source to float
         What each source's labels were multiplied by: 1, unless they were shown to be on another scale.
+        0 means that they were set aside, since they would drown the target's and no factor converts them.
 
     Examples
     --------
