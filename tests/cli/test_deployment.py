@@ -101,6 +101,23 @@ def test_a_scheme_is_fitted_by_the_estimator_that_runs_it(flags, expected):
     np.testing.assert_allclose(predict().iloc[:, 1:], model.predict_proba(FRAME), atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("factors", "note"),
+    [([1], None), ([100], "were multiplied by 0.0"), ([100, *[1] * 9], "were set aside")],
+)
+def test_fit_says_which_sources_were_rescaled(factors, note):
+    x = np.random.default_rng(0).normal(size=660)
+    price = (10 + x) * np.r_[np.resize(factors, 600), np.ones(60)]
+    site = [*(f"shop {row // 100}" for row in range(600)), *["new"] * 60]
+    pd.DataFrame({"x": x, "site": site, "price": price}).to_csv("t.csv", index=False)
+    output = " ".join(fit("--scheme", "gradient_pooled", "--rounds", 20, label="price").split())
+    if note is None:
+        assert "the labels of" not in output
+    else:
+        assert "Note: the labels of 'shop 0', 'shop 1', 'shop 2', 'shop 3', 'shop 4' and 1 more" in output
+        assert note in output
+
+
 def test_kept_text_stays_text_and_unseen_categories_are_counted():
     FRAME.assign(ill=FRAME["ill"].replace({"yes": "=1+1"})).to_csv("t.csv", index=False)
     fit(*QUICK)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from weightkit.deployment.evaluation import Evaluation
 
 _MOST_IMPORTANCES = 10
+_MOST_SOURCES = 5
 
 
 @grouped
@@ -158,9 +159,30 @@ def show_model(path: Path, trust: Sequence[str]) -> None:
 def _print_findings(model: "TableModel") -> None:
     from weightkit.deployment.report import verdict
 
-    echo(verdict(model), "")
+    echo(verdict(model), *_notes_on_scales(model), "")
     ranked = list(model.importances_.items())[:_MOST_IMPORTANCES]
     section("The columns that matter", [(name, f"{share:4.0%}") for name, share in ranked if share >= 0.005])
+
+
+def _notes_on_scales(model: "TableModel") -> list[str]:
+    """Return a note for each factor that some source's labels were multiplied by."""
+    from weightkit.estimators.protocol import final_step
+
+    sources: dict[float, list[str]] = {}
+    for name, factor in getattr(final_step(model.estimator_), "source_scales_", {}).items():
+        if factor != 1:
+            sources.setdefault(factor, []).append(repr(name))
+    notes = []
+    for factor, names in sources.items():
+        listed = ", ".join(names[:_MOST_SOURCES])
+        if len(names) > _MOST_SOURCES:
+            listed += f" and {len(names) - _MOST_SOURCES:,} more"
+        if factor:
+            outcome = f"are on another scale than the target's, and were multiplied by {factor:.3g}"
+        else:
+            outcome = "were set aside: they would drown the target's, and no one factor converts them"
+        notes.append(f"Note: the labels of {listed} {outcome}. Check their units.")
+    return notes
 
 
 def _print_evaluation(evaluation: "Evaluation") -> None:
