@@ -19,7 +19,7 @@ _MAX_CATEGORIES = 30
 _MAX_TERMS = 200  # Words of a text, or columns of a sparse matrix.
 _MAX_TREE_ROWS = 20_000
 _MIN_ROWS = 20
-_CUTS_OF_ORDER = 10  # Neighbouring cuts differ little, so they count as a few, each with two sides.
+_CUTS_OF_ORDER = 50  # Neighbouring cuts differ little, so they count as about 25, each with two sides.
 _MIN_SHARE = 0.02
 _LEAST_GAIN = 0.015  # Two regions must differ by a quarter: in their share wrong, or of the mean misfit.
 
