@@ -24,7 +24,11 @@ def by_row(name: str, values: Any, index: pd.Index, *, may_be_partial: bool = Fa
     array = np.array(values, dtype=object)
     if array.shape not in ((len(index),), (len(index), 1)):
         cure = "Pass one value per row"
-        if may_be_partial:
+        if isinstance(values, str):
+            cure += f", such as X[{values!r:.40}]"
+        elif may_be_partial and not index.is_unique:
+            cure += ". The index of X repeats, so it names no row: audit X.reset_index(drop=True)"
+        elif may_be_partial:
             cure += f", and a missing value where a row was not checked, as {name}.reindex(X.index) does"
         raise DataError(f"{name} has shape {array.shape} and X has {len(index)} rows. {cure}.")
     cells = array.ravel()

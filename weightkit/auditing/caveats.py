@@ -14,6 +14,7 @@ from weightkit.labels.trusted import MIN_TRUSTED
 from weightkit.reporting.wording import counted, listed
 
 _FEW_UNITS = 20
+_CHANCE_OF_A_GAP = 1e-4
 _MOST_NAMED = 5
 _BIASES = {
     "doubt": "they go with the doubt in their labels",
@@ -21,6 +22,7 @@ _BIASES = {
     "labels": "they favour some labels",
     "features": "their features are unlike the others'",
     "errors": "they found more errors than the random ones, or fewer",
+    "corrections": "they are mostly corrections",
 }
 _WHAT_TO_CHECK = (
     f"Check {ENOUGH_RANDOM} random rows, such as those of next_checks({ENOUGH_RANDOM}) or --to-check, "
@@ -32,6 +34,7 @@ def caveats(sample: Sample, evidence: Evidence, held_out: HeldOut) -> Iterator[s
     """Yield the notes on the checks, on the annotators and on the classes."""
     if not held_out.is_known.all():
         yield from _on_checks(sample, evidence, held_out)
+        yield from _on_unchecked_end(evidence, held_out)
     is_silenced = evidence.has_first & (evidence.votes == 0)
     if is_silenced.any():
         names = listed(map(str, pd.unique(sample.side["annotator"][is_silenced])), most=_MOST_NAMED)
@@ -59,6 +62,12 @@ def _on_checks(sample: Sample, evidence: Evidence, held_out: HeldOut) -> Iterato
             "No first label was checked, so an error that the whole source shares cannot be seen: only "
             f"labels that disagree with the others are doubted. {_WHAT_TO_CHECK}"
         )
+    elif "corrections" in held_out.biases:
+        yield (
+            "Most checks differ from their first labels, so they speak for no other row. Either mostly the "
+            "corrections were typed: then put 'ok' in each row that was checked and found right. Or most "
+            "labels are wrong: then recode any classes that are swapped, and mark random checks in 'picked'."
+        )
     elif biases and n_units >= MIN_UNITS:
         yield f"The checks with no value in 'picked' count for themselves alone, since {biases}."
     elif biases:
@@ -70,3 +79,17 @@ def _on_checks(sample: Sample, evidence: Evidence, held_out: HeldOut) -> Iterato
         yield f"The checks lie in only {n_units} groups, so the estimates are rough. Check other groups too."
     elif n_units < _FEW_UNITS:
         yield f"With {counted(n_units, 'random check')} the estimates are rough. Check some more."
+
+
+def _on_unchecked_end(evidence: Evidence, held_out: HeldOut) -> Iterator[str]:
+    """Note a long end of the table with no random check, as when the top was checked or rows were added."""
+    random = np.flatnonzero(held_out.weights)
+    n_units = len(np.unique(held_out.units[random]))
+    if n_units < MIN_UNITS:
+        return
+    is_after = (np.arange(len(evidence.items)) > random[-1]) & ~held_out.is_known
+    if (1 - is_after.mean()) ** n_units < _CHANCE_OF_A_GAP:
+        yield (
+            f"No random check lies in the last {is_after.mean():.0%} of the table, so the estimates hold "
+            "only if those rows are labelled like the rest. If the order may matter, check random rows."
+        )

@@ -29,11 +29,14 @@ class Wording:
         Which of its rows have a first label.
     estimates : list of DataFrame
         From `Audit.estimate`: overall, and then perhaps by group.
+    is_wide : bool
+        Whether a row holds several annotators' answers. The error and the mistakes then count those.
     """
 
     audit: "Audit"
     has_first: Mask
     estimates: list[pd.DataFrame]
+    is_wide: bool
 
     def findings(self) -> Findings:
         """Return all that is printed."""
@@ -139,15 +142,16 @@ class Wording:
             self.written(*audit.error),
         )
         about = "" if is_checked.all() else "about "
+        labels = "annotators' answers" if self.is_wide else "labels"
         if np.isnan(audit.error.value):
             answer = ["There is no estimate of how wrong the labels are."]
         elif not self.has_found():
             unseen = "Their RMSE" if is_number else "The share of wrong ones"
             return Section(["The audit finds no label to correct.", f"{unseen} is put at {error}."])
         elif is_number:
-            answer = [f"The labels are off by {about}{error} (RMSE)."]
+            answer = [f"The {labels} are off by {about}{error} (RMSE)."]
         else:
-            answer = [f"{about.capitalize()}{error} of the labels are wrong."]
+            answer = [f"{about.capitalize()}{error} of the {labels} are wrong."]
 
         is_changed = self._is_changed()
         if n_pairs := (is_checked & self.has_first).sum():
@@ -167,8 +171,9 @@ class Wording:
         return Section(answer)
 
     def _mistakes(self) -> list[Section]:
+        unit = "answer" if self.is_wide else "row"
         sentences = self.corrections() + [
-            f"{label!r} should be {true!r} in {counted(round(count), 'row')}"
+            f"{label!r} should be {true!r} in {counted(round(count), unit)}"
             for label, true, count, _ in self.commonest_mistakes()[:_MOST_SHOWN]
         ]
         if not sentences:

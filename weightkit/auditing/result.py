@@ -16,6 +16,7 @@ from weightkit.auditing.summaries import Error
 from weightkit.auditing.tallies import Truths
 from weightkit.core import Features, Floats, FormatError, Indices, Labels, Task, check_number, take_rows
 from weightkit.reporting import write_page
+from weightkit.tables.non_features import AUDIT_OUTPUT, non_features
 
 _UNKNOWN = Error(np.nan, np.nan, np.nan)
 _TOO_OLD = "This audit was stored by weightkit 0.3, which kept too little for {}. Audit the table again."
@@ -98,6 +99,8 @@ class Audit:
         parts = [np.arange(len(positions))]
         if by is not None:
             groups = by_row("by", by, self.rows.index).infer_objects()
+            if isinstance(getattr(by, "dtype", None), pd.CategoricalDtype):
+                groups = groups.astype(by.dtype)  # Their order is the user's.
             codes, names = pd.factorize(groups, sort=True, use_na_sentinel=False)
             members = pd.Series(positions).groupby(codes[positions]).indices
             parts = [np.asarray(members.get(code, []), dtype=np.intp) for code in range(len(names))]
@@ -132,11 +135,14 @@ class Audit:
         is repeated for each likely class, with its probability as the weight, as far as held-out checks
         bear those probabilities out. Rows that `sample_domain` marks as trusted weigh more.
 
-        X has the form that it came in. A pandas X keeps its index, which y then shares; when you
-        cross-validate, keep the rows of one index together.
+        X has the form that it came in, less any columns of an earlier audit's output. A pandas X keeps its
+        index, which y then shares; when you cross-validate, keep the rows of one index together.
         """
         rows, labels, weights = self._training
         X = take_rows(self._X, rows)
+        if isinstance(X, pd.DataFrame):
+            leaks = [position for position, why in non_features(self._X).items() if why == AUDIT_OUTPUT]
+            X = X.drop(columns=X.columns[leaks])
         is_pandas = isinstance(X, pd.DataFrame | pd.Series)
         return (
             X,
@@ -184,4 +190,5 @@ class Audit:
             estimates.append(self.estimate())
         if by is not None:
             estimates.append(self.estimate(by))
-        return Wording(self, pd.notna(self._side["first_label"]), estimates)
+        is_wide = self._row_of_answers is not None and bool((np.diff(self._row_of_answers) == 0).any())
+        return Wording(self, pd.notna(self._side["first_label"]), estimates, is_wide)

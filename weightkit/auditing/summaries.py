@@ -99,7 +99,9 @@ class Summaries:
         frame = pd.DataFrame(list(map(self._describe, rows_of)), index, _ERROR_COLUMNS)
         level = _CHANCE_OF_ACCUSING / max(len(names), 1)
         is_caught = np.array([self._is_annotator_worse(rows, level) for rows in rows_of], dtype=bool)
-        frame["stands_out"] = is_caught | self._are_outvoted(rows_of, level)
+        # The others may share their mistakes, so the checks have the last word.
+        is_cleared = np.array([self._is_cleared(rows) for rows in rows_of], dtype=bool)
+        frame["stands_out"] = is_caught | (self._are_outvoted(rows_of, level) & ~is_cleared)
         return frame.sort_values(["stands_out", "error"], ascending=False, kind="stable")
 
     def confusions(self) -> pd.DataFrame:
@@ -144,6 +146,14 @@ class Summaries:
         is_own = self._mask(rows)
         rest = self.evidence.has_first & ~is_own
         return self._checks_show(is_own, rest, level, _CHANCE_OF_CONFIRMING["annotator"])
+
+    def _is_cleared(self, rows: Indices) -> bool:
+        """Tell whether the checks found less error in a voter's `rows` than in the other answers."""
+        is_known, is_own = self.posterior.held_out.is_known & self.evidence.has_first, self._mask(rows)
+        own, others = self.losses.found[is_known & is_own], self.losses.found[is_known & ~is_own]
+        if not (len(own) and len(others) and self.evidence.votes[rows].any()):
+            return False
+        return bool(own.mean() < others.mean())
 
     def _are_outvoted(self, rows_of: list[Indices], level: float) -> Mask:
         """Tell for each annotator whether the other answers for the same items show theirs to be worse."""

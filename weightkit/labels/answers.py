@@ -34,7 +34,7 @@ def held_out_of(
         remaining_doubt = 1 - proposal.outputs[every_item, verdict.suggested]
     return HeldOut(
         is_known=shares[items] > 0,
-        weights=(shares * checks.is_random)[items],
+        weights=(shares * checks.weights)[items],
         units=checks.units[items],
         outputs=proposal.outputs[items],
         spread=proposal.spread[items],

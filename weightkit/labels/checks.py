@@ -4,6 +4,7 @@ from typing import Literal, TypeAlias
 
 import attrs
 import numpy as np
+from scipy.special import bdtrc
 
 from weightkit.core import Floats, Indices, Labels, Mask, Sample
 from weightkit.core.folds import read_picked
@@ -17,7 +18,10 @@ from weightkit.labels.sampling import (
     is_clustered,
 )
 
-Bias: TypeAlias = Literal["doubt", "annotators", "labels", "features", "errors"]
+Bias: TypeAlias = Literal["doubt", "annotators", "labels", "features", "errors", "corrections"]
+
+_LEVEL_OF_CORRECTIONS = 0.01
+_LITTLE_DOUBTED = 2 / 3  # The share of the items that nobody would pick for their doubt.
 
 
 @attrs.frozen(eq=False)
@@ -26,17 +30,17 @@ class Checks:
 
     Attributes
     ----------
-    is_random : ndarray of bool
-        The checked items that stand for the table.
+    weights : ndarray
+        How much each checked item that stands for the table counts, about 1; 0 for every other item.
     units : ndarray of int
         Codes of what was drawn independently: the groups if the checks gather in groups, or else the items.
     is_covered : ndarray of bool
         False in the parts of the table that the checks have passed over.
     biases : tuple of str
-        In what the checks that `picked` says nothing about differ from a random sample.
+        In what the checks that might have been random differ from a random sample.
     """
 
-    is_random: Mask
+    weights: Floats
     units: Indices
     is_covered: Mask
     biases: tuple[Bias, ...]
@@ -78,11 +82,55 @@ def read_checks(items: Evidence, checked: Indices, truth: Floats, picked: Labels
     elif is_random.any():
         units = _units(items.groups, is_random)
 
+    is_tested = (is_random if is_random.any() else is_unstated)[checked]
+    is_stated = bool((picked[is_tested] == "random").all())
+    if _are_corrections(items, checked[is_tested], truth[is_tested], doubts[:, 0], is_stated=is_stated):
+        # Checks that were chosen by their outcome speak for no other item.
+        return Checks(np.zeros(n_items), units, np.zeros(n_items, dtype=bool), ("corrections", *biases))
+
+    weights = is_random.astype(np.float64)
+    if (picked == "random").any():
+        # They were drawn at random, but the table may have gained other rows since.
+        could_be_drawn = items.has_first & (is_random | ~is_checked)
+        found = _imbalances(items, doubts, units, is_random, could_be_drawn)
+        if missed := [name for name, each in found.items() if name != "doubt" and each.is_uncovered.any()]:
+            weights, biases = np.zeros(n_items), tuple(missed)
+        elif found["annotators"].is_found:
+            weights = _post_stratified(items.annotators + 1, is_random, could_be_drawn)
+
     is_covered = np.ones(n_items, dtype=bool)
-    if not is_random.any() and is_checked.any():
+    if not weights.any() and is_checked.any():
         for each in _imbalances(items, doubts, units, is_checked, items.has_first).values():
             is_covered &= ~each.is_uncovered
-    return Checks(is_random, units, is_covered, biases)
+    return Checks(weights, units, is_covered, biases)
+
+
+def _are_corrections(
+    items: Evidence, checked: Indices, truth: Floats, doubt: Floats, *, is_stated: bool
+) -> bool:
+    """Tell whether the checks overrule most of their classes, even where nothing cast doubt on them.
+
+    Then most confirmations were probably never typed. Checks that `is_stated` to be random are believed
+    unless they make the labels out to be worse than guesses.
+    """
+    if items.is_number or not len(checked):
+        return False
+    first = items.first[checked]
+    is_wrong = squared_errors(first, truth) > 0
+    likely_share = 0.5
+    if is_stated:
+        likely_share = max(0.5, 1 - first.mean(axis=0) @ truth.mean(axis=0))
+    if bdtrc(is_wrong.sum() - 1, len(checked), likely_share) >= _LEVEL_OF_CORRECTIONS:
+        return False
+    is_unsuspected = doubt[checked] <= np.quantile(doubt, _LITTLE_DOUBTED)
+    return bool(is_wrong[is_unsuspected].sum() > max((~is_wrong[is_unsuspected]).sum(), 1))
+
+
+def _post_stratified(strata: Indices, is_sampled: Mask, could_be_drawn: Mask) -> Floats:
+    """Return weights, of mean 1 in the sample, that give each stratum its share of the table."""
+    sizes, n_sampled = np.bincount(strata, could_be_drawn), np.bincount(strata, is_sampled)
+    weights = (sizes / np.maximum(n_sampled, 1))[strata] * is_sampled
+    return np.asarray(weights / weights[is_sampled].mean())
 
 
 def _units(groups: Indices, is_sampled: Mask) -> Indices:

@@ -49,7 +49,7 @@ def label_posterior(
     proposal = model.propose()
     doubts = _doubts_before_checks(evidence, items, proposal)
     checks = read_checks(items, pairs, pair_truth, reasons[is_paired], doubts)
-    if not model.is_wild[pairs].all():
+    if not model.is_wild[pairs].all() and "corrections" not in checks.biases:
         proposal = model.propose(*model.design(pairs, pair_truth, checks))
     judge = judge_numbers if evidence.is_number else judge_classes
     verdict = judge(pooled, proposal, checks, pairs, pair_truth)

@@ -16,6 +16,7 @@ _GAIN_OVER_CLASS, _GAIN_OVER_VOTE, _GAIN_OVER_NUMBER, _HARM = 1.0, 2.0, 0.5, 1.2
 # By how much the out-of-fold model must favour a class, to count as a second witness for it.
 _LEAD_OVER_LABEL, _LEAD_OVER_VOTE = 0.15, 0.3
 _FEW_CHECKS = 6.0  # They say little of the standard error too, so n checks must gain by this / n more.
+_LEAST_PILE, _TIMES_THE_NEXT = 0.1, 5
 _LEAST_MARGIN = 0.1  # By which a suggested class must be likelier than the label.
 
 
@@ -94,11 +95,27 @@ def judge_numbers(
     needed = (truth - items.first[checked]) / proposal.scales[checked]
     tried, units = changes[checked], checks.units[checked]
     gains = needed**2 - (needed - tried) ** 2
-    least = least_borne_out(np.abs(tried), gains, units, _GAIN_OVER_NUMBER + _allowance(units))
-    is_changed = checks.is_covered & (np.abs(changes) > least)
+    # A label that many rows share, such as no rain, is another kind than the rest, and has its own judges.
+    is_in_pile = _in_pile(items.first)
+    is_changed = np.zeros(len(changes), dtype=bool)
+    for is_of_kind in (~is_in_pile, is_in_pile):
+        own = is_of_kind[checked]
+        if is_of_kind is is_in_pile and 2 * np.count_nonzero(needed[own]) <= own.sum():
+            continue  # Most of these are exactly right, and an average would make every one wrong.
+        bar = _GAIN_OVER_NUMBER + _allowance(units[own])
+        least = least_borne_out(np.abs(tried[own]), gains[own], units[own], bar)
+        is_changed |= is_of_kind & checks.is_covered & (np.abs(changes) > least)
     outputs = np.where(is_changed, proposal.outputs, items.first)
     spread = proposal.spread * checks.is_covered
     return Verdict(outputs, spread, outputs.copy(), np.zeros(len(outputs), dtype=bool))
+
+
+def _in_pile(numbers: Floats) -> Mask:
+    """Return the rows of the commonest number, if it dwarfs every other. A rating's levels are all alike."""
+    _, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    largest, second = np.sort(np.append(counts, 0))[[-1, -2]]
+    is_pile = largest >= max(_LEAST_PILE * len(numbers), _TIMES_THE_NEXT * second)
+    return np.asarray((codes == counts.argmax()) & is_pile)
 
 
 def least_borne_out(strengths: Floats, gains: Floats, units: Indices, bar: float) -> float:

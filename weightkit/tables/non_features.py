@@ -11,10 +11,14 @@ from weightkit.tables.columns import as_text, stored_numbers, stored_type
 from weightkit.tables.suspects import ENOUGH_ROWS, ID_NAME
 from weightkit.tables.typed_labels import spelling_key
 
+AUDIT_OUTPUT = "an audit's output"
+
 _OUTPUT_NAMES = {"label", "suggested", "doubt", "weight", "checked", "picked", "true_label"}
 _MERGE_SUFFIX = re.compile(r"(_[xy]|\.\d+)$")
 _ROW_NAME = re.compile(r"(?i)^(unnamed: \d+|#|row|row[ _]?(number|num|no|nr))$")
-_TIME_NAME = re.compile(r"(?i)(^|[\W_])(t|time|date|year|month|week|day|hour|minute|second|step)s?($|[\W_])")
+_TIME_NAME = re.compile(
+    r"(?i)(^|[\W_])(t|time|timestamp|date|year|month|week|day|hour|minute|second|step)s?($|[\W_])"
+)
 _NUMBERED_NAME = re.compile(r"[A-Za-z_#-]+\d+")
 _FIRST_ROWS = 50
 
@@ -26,16 +30,19 @@ def non_features(X: pd.DataFrame, labels: Sequence[pd.Series] = ()) -> dict[int,
     has_output = any(map(_is_doubt, doubts)) or {"suggested", "checked"} <= set(names)
     labels = [each for each in labels if each.notna().any()]
     tops_of_labels = [each.iloc[:_FIRST_ROWS].tolist() for each in labels]
+    is_sorted_by_label = any(map(_is_in_blocks, labels))
     found = {}
     # The first rows clear nearly every column, which spares reading the rest.
     for position, top in enumerate(X.iloc[:_FIRST_ROWS].to_numpy(dtype=object).T.tolist()):
         alike = [each for each, cells in zip(labels, tops_of_labels, strict=True) if _are_alike(top, cells)]
         if names[position] in _OUTPUT_NAMES and _is_output(names[position], X.iloc[:, position], has_output):
-            found[position] = "an audit's output"
+            found[position] = AUDIT_OUTPUT
         elif any(_are_alike(X.iloc[:, position].tolist(), each.tolist()) for each in alike):
             found[position] = "a copy of the labels"
         elif len(names) > 1 and _may_number_rows(top) and _numbers_the_rows(X.iloc[:, position]):
             found[position] = "row numbers"
+        elif len(names) > 1 and is_sorted_by_label and _follows_the_rows(X.iloc[:, position]):
+            found[position] = "the order of a table that is sorted by its label"
     return found
 
 
@@ -75,6 +82,19 @@ def _key(cell: Any) -> str:
     if isinstance(cell, bool):
         return str(int(cell))
     return spelling_key(as_text(cell))
+
+
+def _is_in_blocks(labels: pd.Series) -> bool:
+    """Return whether every row has a label, and the many rows of each lie together."""
+    codes, names = pd.factorize(labels.to_numpy())
+    is_full = codes.min() >= 0 and 1 < len(names) <= len(codes) / ENOUGH_ROWS
+    return bool(is_full and np.count_nonzero(np.diff(codes)) == len(names) - 1)
+
+
+def _follows_the_rows(column: pd.Series) -> bool:
+    """Return whether a column only rises, as the time at which each row was written does."""
+    is_time = stored_type(column) == "date" or _TIME_NAME.search(str(column.name)) is not None
+    return is_time and column.is_unique and column.is_monotonic_increasing
 
 
 def _may_number_rows(cells: list[Any]) -> bool:
