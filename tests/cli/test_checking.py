@@ -143,7 +143,7 @@ def test_answers_may_be_columns_or_rows():
         (["--n-checks", 5], 2, "--n-checks"),
         (["--to-check", "s.csv", "--domain", "region", "--target", "north"], 2, "--to-check"),
         (["--to-check", "s.xlsx"], 1, "Pass --to-check s.csv"),
-        (["--checks", "absent.csv"], 1, "Cannot read absent.csv"),
+        (["--checks", "absent.csv"], 1, "There is no file absent.csv"),
         (["--checks", "t.csv"], 1, "pass --checked"),
         (["--by", "regoin"], 1, "--by 'regoin' is not a column. Did you mean 'region'?"),
         (["--label", "cheap"], 1, "both name 'cheap'"),

@@ -50,7 +50,8 @@ def in_order(name: str, values: Any, index: pd.Index, *, may_be_partial: bool = 
         return values
     own = values.index
     is_known, is_covered = own.isin(index), index.isin(own)
-    if len(own) < len(index) and may_be_partial and own.is_unique and is_known.all() and not _is_default(own):
+    names_rows = own.is_unique and index.is_unique and is_known.all() and not _is_default(own)
+    if len(own) < len(index) and may_be_partial and names_rows:
         return values.astype(object).reindex(index)
     if len(own) != len(index) or not is_known.any():
         return values

@@ -114,6 +114,7 @@ def audit(
         seed,
         picked=picked_of(sample),
         regions=conditions.take(first_rows(evidence.items)).regions,
+        may_lack_confirmations=True,
     )
     summaries = Summaries(sample, evidence, posterior)
     rows = UserRows.of(X, given, sample.classes, evidence, posterior)

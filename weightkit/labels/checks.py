@@ -53,11 +53,20 @@ def picked_of(sample: Sample) -> Labels | None:
     return read_picked(sample.side["picked"])
 
 
-def read_checks(items: Evidence, checked: Indices, truth: Floats, picked: Labels, doubts: Floats) -> Checks:
+def read_checks(
+    items: Evidence,
+    checked: Indices,
+    truth: Floats,
+    picked: Labels,
+    doubts: Floats,
+    *,
+    may_lack_confirmations: bool,
+) -> Checks:
     """Return how the `checked` items were drawn.
 
     `picked` is "random", "doubt" or None for each. Those with None count as random, unless they are unlike
     a random sample. `doubts` has columns by which someone might have picked them, from before any check.
+    With `may_lack_confirmations`, someone may have typed the corrections and left the right labels blank.
     """
     n_items = len(items.first)
     is_random, is_unstated, is_checked = np.zeros((3, n_items), dtype=bool)
@@ -84,7 +93,9 @@ def read_checks(items: Evidence, checked: Indices, truth: Floats, picked: Labels
 
     is_tested = (is_random if is_random.any() else is_unstated)[checked]
     is_stated = bool((picked[is_tested] == "random").all())
-    if _are_corrections(items, checked[is_tested], truth[is_tested], doubts[:, 0], is_stated=is_stated):
+    if may_lack_confirmations and _are_corrections(
+        items, checked[is_tested], truth[is_tested], doubts[:, 0], is_stated=is_stated
+    ):
         # Checks that were chosen by their outcome speak for no other item.
         return Checks(np.zeros(n_items), units, np.zeros(n_items, dtype=bool), ("corrections", *biases))
 

@@ -31,11 +31,13 @@ def label_posterior(
     *,
     picked: Labels | None = None,
     regions: Regions = whole_table,
+    may_lack_confirmations: bool = False,
 ) -> LabelPosterior:
     """Return each row's posterior, given the `truth` (numbers, or one-hot) of the `checked` rows.
 
     A check settles every answer for its item. `picked` says for every row why it was checked: "random",
     "doubt" or None. If no checked item has a first label they are trusted rows, which judge in `regions`.
+    A column of checks `may_lack_confirmations`, where an estimator's target is what its user says it is.
     """
     # The answers for one item share their truth, so its first check stands for all.
     firsts = first_rows(evidence.items[checked])
@@ -48,7 +50,9 @@ def label_posterior(
 
     proposal = model.propose()
     doubts = _doubts_before_checks(evidence, items, proposal)
-    checks = read_checks(items, pairs, pair_truth, reasons[is_paired], doubts)
+    checks = read_checks(
+        items, pairs, pair_truth, reasons[is_paired], doubts, may_lack_confirmations=may_lack_confirmations
+    )
     if not model.is_wild[pairs].all() and "corrections" not in checks.biases:
         proposal = model.propose(*model.design(pairs, pair_truth, checks))
     judge = judge_numbers if evidence.is_number else judge_classes
