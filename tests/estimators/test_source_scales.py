@@ -182,11 +182,10 @@ class TestLikeIsComparedWithLike:
     [
         (wk.AutoTransferRegressor(n_folds=3, random_state=0), 100),
         (wk.AutoTransferRegressor(n_folds=3, random_state=0), 0.01),
-        (wk.AutoTransferRegressor(n_folds=3, random_state=0), -1),
         (wk.estimators.ResidualTransferRegressor(random_state=0), 100),
         (wk.estimators.ResidualTransferRegressor(random_state=0), -15),
     ],
-    ids=["automatic-100", "automatic-0.01", "automatic--1", "residual-100", "residual--15"],
+    ids=["automatic-100", "automatic-0.01", "residual-100", "residual--15"],
 )
 def test_other_regressors_beat_the_target_alone(model, factor):
     assert score(model, converted(Y, factor)) > score_alone(model, Y)

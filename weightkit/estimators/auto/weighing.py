@@ -51,7 +51,7 @@ class Weighing:
         if assessment is not None and report.source_weights:
             report = self._with_verdict(report, assessment)
             if report.verdict == "hurts":
-                assessment.drop_source_models(unless_better=candidates.of_the_user | self._converting())
+                assessment.drop_source_models(unless_better=candidates.of_the_user)
                 self.weights = assessment.weights()
                 report = self._with_weights(report)
         self.report = report
@@ -63,14 +63,6 @@ class Weighing:
         shares = np.asarray(sum(each.sum() * fits[name].relevance for name, each in self.weights.items()))
         label_model = self._candidates.label_model
         return shares if label_model is None else label_model.by_trust(shares)
-
-    def _converting(self) -> set[str]:
-        """Return the candidates that brought a source to the target's scale, and so may gain from it."""
-        return {
-            name
-            for name, fit in self._validation.passed.items()
-            if any(scale != 1 for scale in getattr(fit.model, "source_scales_", {}).values())
-        }
 
     def _priors(self) -> dict[str, Floats]:
         priors = {name: fit.candidate.prior for name, fit in self._validation.passed.items()}
