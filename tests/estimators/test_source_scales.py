@@ -189,3 +189,28 @@ class TestLikeIsComparedWithLike:
 )
 def test_other_regressors_beat_the_target_alone(model, factor):
     assert score(model, converted(Y, factor)) > score_alone(model, Y)
+
+
+def skewed(kind, seed, n_target):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1600 + n_target, 4))
+    mean = X[:, 0] + 0.5 * X[:, 1]
+    y = (
+        rng.poisson(np.exp(mean - 1))
+        if kind == "counts"
+        else np.exp(1.3 * mean + 0.3 * rng.normal(size=len(X)))
+    )
+    domain = np.r_[np.zeros(600, int), np.full(n_target, -1)]
+    return X[: len(domain)], y[: len(domain)].astype(float), domain
+
+
+@pytest.mark.parametrize("kind", ["counts", "lognormal"])
+def test_a_tail_that_a_small_target_missed_is_no_other_scale(kind):
+    X, y, domain = skewed(kind, 17, 15)
+    assert gradient().fit(X, y, sample_domain=domain).source_scales_ == {0: 1}
+
+
+def test_survey_weights_are_no_evidence_of_another_scale():
+    X, y, domain = skewed("counts", 15, 40)
+    model = gradient().fit(X, y, sample_domain=domain, sample_weight=np.full(len(y), 100.0))
+    assert model.source_scales_ == {0: 1}

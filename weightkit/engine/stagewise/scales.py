@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
+import attrs
 import numpy as np
 
 from weightkit.core import Floats, Indices, Sample
@@ -20,6 +21,7 @@ Probe: TypeAlias = Callable[[Indices, Indices], Floats]
 
 _FEWEST_ROWS = 10  # For a slope.
 _FEW_ROWS = 30  # With fewer, a true slope often cannot be told from 0.
+_ROWS_FOR_A_TAIL = 60
 _MOST_NEAR = 0.8  # With a larger share of the source near the target, a second model gains nothing.
 _SMALL_SOURCE = 150  # Alone, it has too few rows near a narrow target.
 _MOST_ROWS = 1000
@@ -44,6 +46,7 @@ def source_scales(sample: Sample, probe: Probe) -> Floats:
     scales = np.ones(len(sample.domains.source_names))
     if sample.classes is not None or not len(scales):
         return scales
+    sample = _with_mass_in_rows(sample)
     target = np.sort(at_most(_MOST_ROWS, sample.indices("target")))
     if not len(target) or np.ptp(sample.y[target]) <= sample.resolution:
         return scales
@@ -61,6 +64,15 @@ def source_scales(sample: Sample, probe: Probe) -> Floats:
             of_target = _Model(theirs, ours, _breadth(ours.predictions, theirs.predictions))
             scales[codes] = _scale(_like_with_like(sample, rows, target, probe), of_target)
     return scales
+
+
+def _with_mass_in_rows(sample: Sample) -> Sample:
+    """Return the sample with no more mass in a domain than it has rows. Survey weights add no evidence."""
+    domains = sample.domains.codes + 1
+    means = np.bincount(domains, sample.mass) / np.maximum(np.bincount(domains), 1)
+    if means.max() <= 1:
+        return sample
+    return attrs.evolve(sample, mass=sample.mass / np.maximum(means, 1)[domains])
 
 
 def _centred(sample: Sample) -> Floats:
@@ -206,7 +218,9 @@ def _drowns(of_source: _Model, of_target: _Model) -> bool:
 def _has_outliers(source: Predicted, target: Predicted) -> bool:
     """Return whether the source's labels stray far beyond the target's whole range, as heavy tails do not."""
     clipped = np.clip(source.y, *np.quantile(source.y, [0.005, 0.995]))
-    return bool(standard_deviation(clipped, source.mass) > np.ptp(target.y))
+    # A small target may well have missed the tail.
+    reach = np.ptp(target.y) * math.sqrt(max(_ROWS_FOR_A_TAIL / target.mass.sum(), 1))
+    return bool(standard_deviation(clipped, source.mass) > reach)
 
 
 def _is_wider(first: Predicted, second: Predicted, ratio: float) -> bool:
