@@ -98,3 +98,19 @@ def test_a_repeated_index_is_named_where_the_sheet_cannot_be_matched():
     table = X.set_axis(ROW // 2)
     with pytest.raises(wk.core.DataError, match="reset_index"):
         audit(table, picked=audit(table).next_checks(20)["picked"])
+
+
+def test_old_checks_correct_the_rows_of_a_new_day():
+    truth = true_labels(X, "classification", noise=0.1)
+    y, is_checked = corrupt(truth, 0.15), (ROW < 400) & (ROW % 4 == 0)
+    given = {"checked": pd.Series(truth).where(is_checked), "picked": np.where(is_checked, "random", None)}
+    found = audit(X.assign(day=ROW // 200), y, **given)
+    assert np.mean((found.rows["suggested"] != truth)[400:]) < np.mean((y != truth)[400:]) / 2
+    assert "No random check lies in the last" in found.caveats[0]
+
+
+def test_honest_checks_of_ten_classes_may_find_most_labels_wrong():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(10, size=len(X))
+    y = (truth + (ROW % 5 < 3) * rng.integers(1, 10, len(X))) % 10
+    assert audit(y=y, checked=first(truth, 200)).error.value == pytest.approx(0.6, abs=0.05)

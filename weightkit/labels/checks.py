@@ -104,7 +104,9 @@ def read_checks(
         # They were drawn at random, but the table may have gained other rows since.
         could_be_drawn = items.has_first & (is_random | ~is_checked)
         found = _imbalances(items, doubts, units, is_random, could_be_drawn)
-        if missed := [name for name, each in found.items() if name != "doubt" and each.is_uncovered.any()]:
+        # Not the features: a date sets every new row apart, however its label was made.
+        parts: tuple[Bias, ...] = ("annotators", "labels")
+        if missed := [name for name in parts if found[name].is_uncovered.any()]:
             weights, biases = np.zeros(n_items), tuple(missed)
         elif found["annotators"].is_found:
             weights = _post_stratified(items.annotators + 1, is_random, could_be_drawn)
@@ -128,9 +130,9 @@ def _are_corrections(
         return False
     first = items.first[checked]
     is_wrong = squared_errors(first, truth) > 0
-    likely_share = 0.5
-    if is_stated:
-        likely_share = max(0.5, 1 - first.mean(axis=0) @ truth.mean(axis=0))
+    likely_share = max(0.5, 1 - first.mean(axis=0) @ truth.mean(axis=0))  # That of guesses.
+    if not is_stated:
+        likely_share = (0.5 + likely_share) / 2
     if bdtrc(is_wrong.sum() - 1, len(checked), likely_share) >= _LEVEL_OF_CORRECTIONS:
         return False
     is_unsuspected = doubt[checked] <= np.quantile(doubt, _LITTLE_DOUBTED)
