@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import Features, Floats, Labels, Sample, Task, TransferWarning
 from weightkit.estimators.fit_warnings import data_warnings
 from weightkit.migrations import VersionedState
 from weightkit.tables.alerts import warning_once
-from weightkit.utils.validation import read_sample, sliceable
+from weightkit.utils.validation import check_columns, read_sample, sliceable
 
 
 class TransferEstimator(VersionedState, BaseEstimator):
@@ -115,7 +115,8 @@ class TransferEstimator(VersionedState, BaseEstimator):
         X = sliceable(X)
         if hasattr(self, "n_features_in_") and getattr(X, "ndim", 2) == 1:
             check_array(X, dtype=None)  # Raises scikit-learn's advice on reshaping.
-        return validate_data(self, X, reset=False, skip_check_array=True)
+        check_columns(self, X, reset=False)
+        return X
 
     @property
     def _task(self) -> Task:
@@ -130,7 +131,7 @@ class TransferEstimator(VersionedState, BaseEstimator):
 
     def _remember_inputs(self, sample: Sample) -> None:
         self.__dict__.pop("n_features_in_", None)
-        validate_data(self, sample.X, skip_check_array=True)
+        check_columns(self, sample.X, reset=True)
         if sample.classes is not None:
             self.classes_ = sample.classes
 

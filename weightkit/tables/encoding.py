@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import DataError, Floats, Mask
 from weightkit.core.arrays import has_blanks
@@ -21,6 +21,7 @@ from weightkit.tables.columns import distinct_cells, refuse_repeated_names, sent
 from weightkit.tables.drift import check_drift
 from weightkit.tables.frames import infer_column, read_as_fitted
 from weightkit.tables.messages import Messages
+from weightkit.utils.validation import check_columns
 
 _MAX_WORDS = 300
 _MAX_OWN_WORDS = 100
@@ -179,7 +180,7 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         elif 0 in X.shape:
             raise DataError(f"X has shape {X.shape}. Pass at least one row and one column.")
         refuse_repeated_names(X)
-        validate_data(self, X, reset=reset, skip_check_array=True)
+        check_columns(self, X, reset=reset)
         return X
 
     def _upgrade(self, state: dict[str, Any], version: int) -> None:

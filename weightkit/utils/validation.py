@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import column_or_1d, validate_data
 
 from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, count_rows
 from weightkit.core.domains import read_domains
@@ -25,6 +25,14 @@ _HOW_TO_STACK = (
     "numpy.vstack, y = numpy.concatenate([y_source, y_target]), and "
     "sample_domain=['source'] * len(source) + ['target'] * len(target)."
 )
+
+
+def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
+    """Record the number and names of the columns on `estimator`, or compare them with those recorded."""
+    if hasattr(X, "iter_columns"):
+        # Older scikit-learn sees no names in a newer polars frame, and would let its columns swap.
+        X = pd.DataFrame(columns=X.columns)
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
 def sliceable(X: Any) -> Features:
