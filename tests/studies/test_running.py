@@ -67,7 +67,7 @@ def test_a_study_on_dask_outlives_the_only_worker_process(tmp_path, log):
     distributed = pytest.importorskip("distributed")
     settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     with (
-        distributed.LocalCluster(1, threads_per_worker=1, processes=True, **settings) as cluster,
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=True, **settings) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         before = client.run(os.getpid)
@@ -77,9 +77,10 @@ def test_a_study_on_dask_outlives_the_only_worker_process(tmp_path, log):
     assert_same(remote, logged_tasks(log))
 
 
-def test_workers_that_keep_dying_end_the_study_with_the_way_to_resume():
-    pytest.importorskip("distributed")
-    client = Mock(**{"scatter.side_effect": CancelledError})
+@pytest.mark.parametrize("while_receiving", [False, True])
+def test_workers_that_keep_dying_end_the_study_with_the_way_to_resume(while_receiving):
+    comm = pytest.importorskip("distributed.comm")
+    client = Mock(**{"scatter.side_effect": comm.CommClosedError if while_receiving else CancelledError})
     with pytest.raises(wk.WeightkitError, match=r"10 fits to go.*the same call resumes"):
         run(wk.ablate, booster(), client=client)
     assert client.scatter.call_count == 3

@@ -44,6 +44,7 @@ def _on_joblib(calls: Sequence[FitCall], n_jobs: int | None) -> Iterator[Outcome
 def _on_dask(calls: Sequence[FitCall], client: Any) -> Iterator[Outcome]:
     """Run the fits, and send the data again if it is lost with the only worker that held it."""
     from distributed import KilledWorker
+    from distributed.comm.core import CommClosedError
 
     waiting = {key: (context, spec, key) for context, spec, key in calls}
     fruitless = 0
@@ -55,7 +56,7 @@ def _on_dask(calls: Sequence[FitCall], client: Any) -> Iterator[Outcome]:
                     del waiting[outcome.key]
                     fruitless = 0
                     yield outcome
-        except (CancelledError, KilledWorker) as error:
+        except (CancelledError, CommClosedError, KilledWorker) as error:
             if fruitless == _MOST_FRUITLESS_ATTEMPTS:
                 raise WeightkitError(
                     f"Dask's workers keep dying, with {len(waiting)} fits to go; their logs give the cause. "
