@@ -9,10 +9,9 @@ from sklearn.dummy import DummyClassifier
 
 import weightkit as wk
 from tests.cli.sample_table import run
-from weightkit.core import WeightkitError
+from weightkit.core import WeightkitError, limits
 from weightkit.engine.nesting import Boosted
 from weightkit.model_selection import TargetShuffleSplit
-from weightkit.utils import limits
 
 HUGE = 10**12
 DATA = wk.datasets.make_shift(40, 40, random_state=0)

@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold
 import weightkit as wk
 from weightkit.core import DataError
 from weightkit.core.folds import held_out_rows, target_folds
-from weightkit.utils.validation import read_sample
+from weightkit.core.validation import read_sample
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 3))

@@ -24,12 +24,12 @@ import weightkit as wk
 from tests.cli.sample_table import run, sample_table
 from weightkit.cli import models
 from weightkit.core import SharedFits
+from weightkit.core.validation import read_sample
 from weightkit.estimators import TransferEstimator
 from weightkit.estimators.protocol import fit_on_sample, fit_transfer
 from weightkit.model_selection import TargetKFold
 from weightkit.rules import Factor
 from weightkit.tables import read_table
-from weightkit.utils.validation import read_sample
 
 ROWS = np.arange(60)
 X = np.column_stack([ROWS, np.random.default_rng(0).normal(size=60)])

@@ -12,9 +12,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import weightkit as wk
 from tests.benchmarks import cheap_labels, tasks, yardsticks
 from weightkit.estimators.boosting import scheme_estimator
+from weightkit.reporting.intervals import mean_interval
 from weightkit.studies import compare_tasks
 from weightkit.tables import TableEncoder
-from weightkit.utils.intervals import mean_interval
 
 N_CHECKED, N_SOURCE, N_FOLDS, REPEATS = 200, 1000, 2, 5
 BOOSTING = {"n_estimators": 30, "learning_rate": 0.25}

@@ -134,7 +134,7 @@ def test_kept_text_stays_text_and_unseen_categories_are_counted():
 
 
 def test_a_late_fault_leaves_the_earlier_predictions_whole(monkeypatch):
-    monkeypatch.setattr("weightkit.tables.schema._CHUNK_ROWS", 16)
+    monkeypatch.setattr("weightkit.tables.reading.schema._CHUNK_ROWS", 16)
     fit(*QUICK)
     before = predict()
     assert len(before) == 60

@@ -9,8 +9,8 @@ from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, TimeSeri
 from tests.data import make
 from weightkit import WeightkitError
 from weightkit.core import folds
+from weightkit.core.validation import read_sample
 from weightkit.model_selection import TargetKFold
-from weightkit.utils.validation import read_sample
 
 X, Y, DOMAIN = make(0, 30, 24)
 SOURCE, TARGET = np.arange(30), np.arange(30, 54)

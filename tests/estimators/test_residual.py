@@ -10,9 +10,9 @@ import weightkit as wk
 from tests.data import make
 from tests.estimators.auto.helpers import HalfSource, houses, quietly
 from weightkit.estimators import ResidualTransferClassifier, ResidualTransferRegressor
-from weightkit.utils import bayesian_linear
-from weightkit.utils.bayesian_linear import Prior, Problem, posterior_means
-from weightkit.utils.smooth_features import SmoothFeatures
+from weightkit.learners import bayesian_linear
+from weightkit.learners.bayesian_linear import Prior, Problem, posterior_means
+from weightkit.learners.smooth_features import SmoothFeatures
 
 
 def problem(logistic, n_rows=40):
@@ -86,7 +86,7 @@ def test_enough_target_rows_overrule_a_wrong_source_model():
 
 def test_sharing_the_source_model_changes_no_result():
     X, y, domain = make(n_classes=0)
-    sample, _ = wk.utils.validation.read_sample(X, y, None, domain, task="regression")
+    sample, _ = wk.core.validation.read_sample(X, y, None, domain, task="regression")
     for model in (
         ResidualTransferRegressor(random_state=0),
         ResidualTransferRegressor(Ridge(), random_state=0),

@@ -6,11 +6,11 @@ import pytest
 
 from tests.auditing.helpers import corrupt, people, true_labels
 from weightkit.core import DataError
-from weightkit.estimators.first_labels import gather_evidence
+from weightkit.core.validation import read_sample
+from weightkit.estimators.auto.first_labels import gather_evidence
 from weightkit.labels import Evidence
 from weightkit.labels.arrays import shrunken_means
-from weightkit.utils.bayesian_linear import Prior, Problem, fit_posteriors
-from weightkit.utils.validation import read_sample
+from weightkit.learners.bayesian_linear import Prior, Problem, fit_posteriors
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.linear_model import Ridge as TheirRidge
 
 from tests.learners.test_linear import COLUMNS, task
+from weightkit.core.validation import read_sample
 from weightkit.learners import Logistic, Ridge, preconditioners, ridge_fit, subsets
-from weightkit.utils.validation import read_sample
 
 N = 10_000
 ROWS = {"all": np.arange(N), "first": np.arange(9000), "scattered": np.flatnonzero(np.arange(N) % 9)}

@@ -10,8 +10,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import weightkit as wk
 from tests.data import make
 from weightkit.core import SchemeError
+from weightkit.core.validation import read_sample
 from weightkit.learners import Logistic, Ridge, Stump
-from weightkit.utils.validation import read_sample
 
 LEARNERS = [Logistic(), Ridge(), Stump()]
 each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=repr)

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from weightkit.core import to_weights
+from weightkit.core.validation import read_sample
 from weightkit.parts import MatchedSource
-from weightkit.utils.validation import read_sample
 
 RNG = np.random.default_rng(0)
 DOMAIN = np.repeat([0, -1], [3000, 50])

@@ -30,8 +30,8 @@ from tests.studies.helpers import (
     run,
     scores_of,
 )
+from weightkit.estimators.scorers import CachedModel, read_scorer
 from weightkit.studies.planning import scoring
-from weightkit.utils.scorers import CachedModel, read_scorer
 
 NUMBERED = DATA._replace(X=np.c_[np.arange(110), DATA.X])
 

@@ -15,8 +15,8 @@ from sklearn.pipeline import make_pipeline
 import weightkit as wk
 from tests.data import make
 from tests.studies.helpers import DATA, NUMBERS, booster, gapboost_study, printed, run, scores_of
+from weightkit.estimators.scorers import CachedModel, read_scorer
 from weightkit.studies.planning.scoring import jackknife_score
-from weightkit.utils.scorers import CachedModel, read_scorer
 
 THREE = make(n_source=60, n_target=90, n_classes=3)
 RARE = (DATA.X[:, 0] + DATA.X[:, 1] > 0.8).astype(int)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from weightkit.core.validation import read_sample
 from weightkit.studies.planning.splits import TaskData
 from weightkit.studies.statistics.intervals import estimate
-from weightkit.utils.validation import read_sample
 
 REPEATS, RUNS = 10, 120
 

@@ -13,7 +13,7 @@ from tests.tables.helpers import FRAME, read, write
 from tests.tables.test_typed_files import parquet
 from tests.tables.test_values import workbook
 from weightkit.tables import TableEncoder
-from weightkit.tables.dates import parse_dates
+from weightkit.tables.values.dates import parse_dates
 
 IN_UTC = {
     "2024-07-13T10:00:00+02:00": "2024-07-13 08:00:00",

@@ -15,9 +15,9 @@ import weightkit as wk
 from tests.tables.helpers import read, write
 from weightkit.estimators.residual.estimators import ResidualTransferRegressor
 from weightkit.tables import Schema, TableEncoder
-from weightkit.tables.cells import Column
-from weightkit.tables.frames import read_as_fitted
-from weightkit.tables.messages import Messages
+from weightkit.tables.encoding.frames import read_as_fitted
+from weightkit.tables.values.cells import Column
+from weightkit.tables.values.messages import Messages
 
 N = 60
 RNG = np.random.default_rng(0)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.tables.helpers import CLEAN, FRAME, assert_as_clean, read, with_cell, write
 from weightkit import WeightkitError
-from weightkit.tables.preprocessing import study_inputs
+from weightkit.tables.reading.preprocessing import study_inputs
 
 SEMICOLONS = CLEAN.replace(",", ";")
 

@@ -10,7 +10,7 @@ import pytest
 from tests.tables.helpers import CLEAN, FRAME, assert_clean_features, read, with_cell, write
 from tests.tables.test_reading import SAME
 from weightkit import TransferWarning, WeightkitError
-from weightkit.tables import schema as schema_module
+from weightkit.tables.reading import schema as schema_module
 
 FEATURES = FRAME[["age", "job", "income"]]
 

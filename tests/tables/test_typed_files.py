@@ -12,8 +12,8 @@ from tests.tables.helpers import FRAME, read, with_cell, write
 from tests.tables.test_values import DAYS, workbook
 from weightkit import GradientTransferClassifier, TableModel, WeightkitError
 from weightkit.deployment.predictions import write_predictions
-from weightkit.tables.cells import Column
-from weightkit.tables.schema import Schema
+from weightkit.tables.reading.schema import Schema
+from weightkit.tables.values.cells import Column
 
 
 def parquet(frame):

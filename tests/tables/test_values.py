@@ -10,7 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from tests.tables.helpers import CLEAN, FRAME, assert_as_clean, read, with_cell, write
 from weightkit import WeightkitError
 from weightkit.tables import read_table
-from weightkit.tables.preprocessing import study_inputs
+from weightkit.tables.reading.preprocessing import study_inputs
 
 DAYS = pd.Series(pd.date_range("2024-03-01", periods=60))
 

@@ -5,8 +5,9 @@ import pytest
 
 from tests.tables.helpers import CLEAN, FRAME, read, write
 from weightkit import WeightkitError
-from weightkit.tables import Column, Schema, names
-from weightkit.tables.files import MAX_COLUMNS
+from weightkit.tables import Column, Schema
+from weightkit.tables.reading.files import MAX_COLUMNS
+from weightkit.tables.values import names
 
 
 def test_a_file_beyond_the_limit_is_refused_at_its_header():

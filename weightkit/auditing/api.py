@@ -16,13 +16,13 @@ from weightkit.auditing.rows import UserRows
 from weightkit.auditing.summaries import Summaries
 from weightkit.auditing.tallies import Truths
 from weightkit.core import RandomState, Sample, Task, TransferWarning, run_seed
-from weightkit.estimators.first_labels import gather_evidence
+from weightkit.core.metrics import as_outputs
+from weightkit.core.validation import sliceable
+from weightkit.estimators.auto.first_labels import gather_evidence
 from weightkit.estimators.residual.source_ensemble import why_no_trees
 from weightkit.labels import label_posterior
 from weightkit.labels.arrays import first_rows
 from weightkit.labels.checks import picked_of
-from weightkit.utils.metrics import as_outputs
-from weightkit.utils.validation import sliceable
 
 
 def audit(

@@ -12,8 +12,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 from weightkit.core import Features, Floats, Indices, Mask
 from weightkit.labels.trusted import MIN_TRUSTED
-from weightkit.tables.columns import distinct_cells, sentences, split_columns
-from weightkit.tables.frames import infer_column
+from weightkit.tables.encoding.frames import infer_column
+from weightkit.tables.values.columns import distinct_cells, sentences, split_columns
 
 _MAX_CATEGORIES = 30
 _MAX_TERMS = 200  # Words of a text, or columns of a sparse matrix.

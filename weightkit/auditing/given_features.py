@@ -9,8 +9,8 @@ from scipy import sparse
 
 from weightkit.core import Features, Indices
 from weightkit.reporting.wording import listed
-from weightkit.tables.columns import distinct_cells, split_columns
-from weightkit.tables.non_features import describe_left_out, non_features
+from weightkit.tables.checks.non_features import describe_left_out, non_features
+from weightkit.tables.values.columns import distinct_cells, split_columns
 
 _MOST_COLUMNS_OF_AN_ANSWER = 3
 _MOST_ANSWERS = 10

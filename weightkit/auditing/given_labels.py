@@ -7,8 +7,8 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from weightkit.core import DataError, Task
-from weightkit.tables.cells import Column
-from weightkit.tables.checks import (
+from weightkit.core.task import doubt_about_task, guess_task
+from weightkit.tables.checks.typed_checks import (
     HOW_TO_CHECK,
     check_the_checks,
     commonest_answer,
@@ -17,12 +17,12 @@ from weightkit.tables.checks import (
     replaced,
     stacked,
 )
-from weightkit.tables.columns import as_cells
-from weightkit.tables.inference import Inference
-from weightkit.tables.messages import Messages
-from weightkit.tables.notation import MISSING, Notation
-from weightkit.tables.suspects import PADDED
-from weightkit.utils.task import doubt_about_task, guess_task
+from weightkit.tables.values.cells import Column
+from weightkit.tables.values.columns import as_cells
+from weightkit.tables.values.inference import Inference
+from weightkit.tables.values.messages import Messages
+from weightkit.tables.values.notation import MISSING, Notation
+from weightkit.tables.values.suspects import PADDED
 
 _PLAIN = Notation()
 _MOST_NAMES_WITH_DIGITS = 20

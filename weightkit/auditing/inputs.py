@@ -14,14 +14,14 @@ from weightkit.core import ANY_TASK, DataError, Features, Floats, Indices, Sampl
 from weightkit.core.arrays import take_rows
 from weightkit.core.domains import TARGET, Domains, read_domains
 from weightkit.core.folds import read_picked
+from weightkit.core.validation import read_groups, read_sample, sliceable
 from weightkit.labels.evidence import disagreeing_checks, items_of
 from weightkit.reporting.wording import counted, listed
-from weightkit.tables.checks import commonest_answer
-from weightkit.tables.columns import as_cells, split_columns
-from weightkit.tables.messages import Messages
-from weightkit.tables.notation import Notation
-from weightkit.tables.typed_labels import describe_strays, stray_labels
-from weightkit.utils.validation import read_groups, read_sample, sliceable
+from weightkit.tables.checks.typed_checks import commonest_answer
+from weightkit.tables.checks.typed_labels import describe_strays, stray_labels
+from weightkit.tables.values.columns import as_cells, split_columns
+from weightkit.tables.values.messages import Messages
+from weightkit.tables.values.notation import Notation
 
 _MIN_LABELS = 10
 _PLAIN = Notation()

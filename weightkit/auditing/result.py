@@ -16,7 +16,7 @@ from weightkit.auditing.summaries import Error
 from weightkit.auditing.tallies import Truths
 from weightkit.core import Features, Floats, FormatError, Indices, Labels, Task, check_number, take_rows
 from weightkit.reporting import write_page
-from weightkit.tables.non_features import AUDIT_OUTPUT, non_features
+from weightkit.tables.checks.non_features import AUDIT_OUTPUT, non_features
 
 _UNKNOWN = Error(np.nan, np.nan, np.nan)
 _TOO_OLD = "This audit was stored by weightkit 0.3, which kept too little for {}. Audit the table again."

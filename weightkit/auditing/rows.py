@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from weightkit.auditing.next_checks import Queue
 from weightkit.core import Floats, Indices, Labels, Sample, count_rows
+from weightkit.core.validation import sliceable
 from weightkit.labels import Evidence, LabelPosterior, first_labels
 from weightkit.labels.arrays import first_rows
 from weightkit.labels.estimates import MIN_UNITS
 from weightkit.labels.posterior import training_rows
-from weightkit.utils.validation import sliceable
 
 _WEIGHT_OF_TRUSTED = (2.0, 10.0)
 

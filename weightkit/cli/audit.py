@@ -42,8 +42,8 @@ def audit(
     """Find wrong labels, estimate the truth from the checked ones, and pick more to check."""
     from attrs import evolve
 
+    from weightkit.core.writing import all_or_nothing
     from weightkit.deployment import audits, sheets
-    from weightkit.utils.files import all_or_nothing
 
     has_domains = bool(flags.domain or flags.target_file)
     if n_checks and not to_check:
@@ -89,7 +89,7 @@ def audit(
 
 
 def _next_step(n_rows: int, sheet: Path, flags: AuditFlags, labels: Iterable[object]) -> str:
-    from weightkit.tables.typed_labels import spelling_key
+    from weightkit.tables.checks.typed_labels import spelling_key
 
     if not n_rows:
         return f"Every row is checked, so {sheet} has none."

@@ -30,8 +30,8 @@ def demo(
 ) -> None:
     """Compose and ablate gapBoost, then see where the rules lose to plain models and where they win."""
     from weightkit import BoostingClassifier, ablate, compare, datasets, schemes
+    from weightkit.core.writing import all_or_nothing
     from weightkit.studies.running import storage
-    from weightkit.utils.files import all_or_nothing
 
     check_study_folder(out, [])
     settings: dict[str, Any] = {"n_labelled": 50, "repeats": repeats, "random_state": seed}

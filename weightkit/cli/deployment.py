@@ -54,10 +54,10 @@ def fit(
     """Fit a model for the target on a table, say whether the source helped, and save the model."""
     from weightkit.cli import models
     from weightkit.core import SchemeError
+    from weightkit.core.writing import all_or_nothing, write_atomically
     from weightkit.deployment import TableModel, evaluation, save_model, source
     from weightkit.deployment.report import html_report
     from weightkit.deployment.storage import types_needing_consent
-    from weightkit.utils.files import all_or_nothing, write_atomically
 
     chosen = models.named_schemes([scheme] if scheme else [])
     inputs = [*flags.files(), *models.scheme_files(chosen), source_model]

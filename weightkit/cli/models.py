@@ -21,7 +21,7 @@ from weightkit.registry import default_registry, load_scheme
 from weightkit.registry.component import BUILT_IN
 from weightkit.scheme import Scheme
 from weightkit.tables import TableEncoder
-from weightkit.tables.names import split_commas
+from weightkit.tables.values.names import split_commas
 
 _BOOSTED_TREES = "boosted_trees"
 _COMMON_LEARNERS = {

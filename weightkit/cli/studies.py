@@ -72,7 +72,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     from weightkit.core import SchemeError
     from weightkit.datasets import each_target
     from weightkit.deployment.model import AUTOMATIC
-    from weightkit.tables.preprocessing import study_inputs
+    from weightkit.tables.reading.preprocessing import study_inputs
 
     chosen = models.named_schemes(flags.scheme or [])
     if is_ablation and (flags.auto or len(chosen) > 1):
@@ -140,7 +140,7 @@ def _adds_pooled_trees(out: Path | None) -> bool:
 def _class_named(name: str, table: "Table") -> Any:
     from weightkit.core import DataError
     from weightkit.core.errors import choices
-    from weightkit.tables.names import match
+    from weightkit.tables.values.names import match
 
     if table.task != "classification":
         raise DataError("--pos-label is for classification. Leave it out, or pass --task classification.")
@@ -155,7 +155,7 @@ def _sizes(labelled: str, table: "Table") -> list[float]:
     """Return the counts of --labelled; with no one target, a fraction stays a fraction of each."""
     from weightkit.core import DataError
     from weightkit.model_selection import count_labelled
-    from weightkit.tables.checks import CHECKED
+    from weightkit.tables.checks.typed_checks import CHECKED
 
     counts = Counter(table.sample_domain)
     target = table.target or min(counts, key=counts.__getitem__)

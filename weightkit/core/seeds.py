@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from weightkit.core.arrays import Indices
 from weightkit.core.errors import SchemeError
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
@@ -27,3 +28,10 @@ def run_seed(random_state: RandomState) -> int:
 def derive_seed(seed: int, *purpose: int | str | bytes) -> int:
     """Return the seed for one purpose within a run."""
     return int.from_bytes(hashlib.sha256(repr((seed, purpose)).encode()).digest()) % _SEED_LIMIT
+
+
+def at_most(n_rows: int, rows: Indices) -> Indices:
+    """Draw from `rows` at random, since they often follow a pattern, but with a fixed seed."""
+    if len(rows) <= n_rows:
+        return rows
+    return np.random.default_rng(0).choice(rows, n_rows, replace=False)

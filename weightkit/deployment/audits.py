@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from weightkit.auditing import Audit, audit
+from weightkit.core.writing import write_atomically
 from weightkit.deployment.predictions import as_csv
 from weightkit.tables import Table
-from weightkit.tables.column_roles import SIDE_ROLES
-from weightkit.tables.columns import as_cells, as_text
-from weightkit.tables.names import find_column, find_columns
-from weightkit.tables.sheets import PICKED, Original, row_names
-from weightkit.utils.files import write_atomically
+from weightkit.tables.checks.sheets import PICKED, Original, row_names
+from weightkit.tables.reading.column_roles import SIDE_ROLES
+from weightkit.tables.values.columns import as_cells, as_text
+from weightkit.tables.values.names import find_column, find_columns
 
 USED_SIDE_COLUMNS = (*SIDE_ROLES, PICKED)
 

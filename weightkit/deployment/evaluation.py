@@ -11,11 +11,11 @@ import pandas as pd
 from weightkit.core import DataError, Floats, Learner, TransferWarning
 from weightkit.core.arrays import Features, Indices
 from weightkit.core.folds import held_out_rows, out_of_fold, scored_rows, target_folds
+from weightkit.core.metrics import as_outputs, model_outputs
+from weightkit.core.validation import read_sample
 from weightkit.deployment.model import fit_rows
 from weightkit.tables import Table
-from weightkit.tables.checks import CHECKED
-from weightkit.utils.metrics import as_outputs, model_outputs
-from weightkit.utils.validation import read_sample
+from weightkit.tables.checks.typed_checks import CHECKED
 
 _N_FOLDS, _N_RESAMPLES = 5, 400
 

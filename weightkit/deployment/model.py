@@ -13,13 +13,13 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import DataError, Floats, Labels, Learner, WeightkitError, take_rows
+from weightkit.core.metrics import model_outputs
 from weightkit.estimators import AutoTransferClassifier, AutoTransferRegressor
 from weightkit.estimators.auto.importances import permutation_importances
 from weightkit.estimators.protocol import final_features, final_step, fit_transfer
 from weightkit.migrations import VersionedState
 from weightkit.tables import Table, TableEncoder
 from weightkit.tables.alerts import warning_once
-from weightkit.utils.metrics import model_outputs
 
 AUTOMATIC = {"classification": AutoTransferClassifier, "regression": AutoTransferRegressor}
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from weightkit.core.writing import escape_formula, write_atomically
 from weightkit.deployment.model import TableModel, intervals
 from weightkit.estimators.base import TransferClassifier
 from weightkit.estimators.protocol import final_step
 from weightkit.tables.alerts import warning_once
-from weightkit.tables.sheets import RENAMED
-from weightkit.utils.files import escape_formula, write_atomically
+from weightkit.tables.checks.sheets import RENAMED
 
 _SIGNED_NUMBER = re.compile(r"[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 

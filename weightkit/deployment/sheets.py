@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from weightkit.core import FormatError, WeightkitError
+from weightkit.core.writing import write_atomically
 from weightkit.deployment.predictions import as_csv
-from weightkit.tables.columns import as_text
-from weightkit.tables.sheets import PICKED, ROW, TRUE_LABEL, Original, row_names
-from weightkit.utils.files import write_atomically
+from weightkit.tables.checks.sheets import PICKED, ROW, TRUE_LABEL, Original, row_names
+from weightkit.tables.values.columns import as_text
 
 
 def write_sheet(original: Original, picked: pd.Series, path: Path) -> list[str]:

@@ -19,7 +19,7 @@ from weightkit.core import DataError, FormatError
 from weightkit.deployment.model import TableModel
 from weightkit.deployment.storage import load_archive, open_inner_archive, read_file
 from weightkit.tables import Schema, Table
-from weightkit.tables.names import fold, match
+from weightkit.tables.values.names import fold, match
 
 
 @attrs.frozen(eq=False, slots=False)

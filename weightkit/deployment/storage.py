@@ -19,12 +19,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import FormatError, TransferWarning, WeightkitError
+from weightkit.core.writing import write_atomically
 from weightkit.deployment.model import TableModel
 from weightkit.deployment.trusted import untrusted
 from weightkit.estimators.base import TransferEstimator
 from weightkit.estimators.protocol import final_step
-from weightkit.tables.names import as_strings
-from weightkit.utils.files import write_atomically
+from weightkit.tables.values.names import as_strings
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30

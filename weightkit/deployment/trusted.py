@@ -54,10 +54,10 @@ _STORED = {
     "weightkit.learners.tree_growing": "Forest",
     "weightkit.registry.candidate": "Candidate",
     "weightkit.scheme": "Rules Scheme",
-    "weightkit.tables.cells": "Column",
-    "weightkit.tables.encoding": "TableEncoder _Categories _Dates _Empty _Number _Scaler _Text",
-    "weightkit.tables.schema": "Schema",
-    "weightkit.utils.smooth_features": "SmoothFeatures",
+    "weightkit.tables.values.cells": "Column",
+    "weightkit.tables.encoding.encoder": "TableEncoder _Categories _Dates _Empty _Number _Scaler _Text",
+    "weightkit.tables.reading.schema": "Schema",
+    "weightkit.learners.smooth_features": "SmoothFeatures",
 }
 STORED_TYPES = frozenset(f"{module}.{name}" for module, names in _STORED.items() for name in names.split())
 

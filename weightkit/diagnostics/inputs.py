@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import ANY_TASK, DataError, Floats, Learner, Sample, SchemeError, Task, TransferWarning
 from weightkit.core.errors import choices
+from weightkit.core.task import doubt_about_task, guess_task
+from weightkit.core.validation import numeric, read_sample
 from weightkit.estimators.protocol import final_features, final_step
 from weightkit.estimators.resolve import resolve_learner
 from weightkit.tables import TableEncoder
-from weightkit.tables.columns import as_text
-from weightkit.utils.task import doubt_about_task, guess_task
-from weightkit.utils.validation import numeric, read_sample
+from weightkit.tables.values.columns import as_text
 
 
 def with_source(

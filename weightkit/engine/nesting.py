@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 
 from weightkit.core import FitRequest, Task, Trained, number, read_domains, to_log
+from weightkit.core.limits import MAX_ROUNDS
 from weightkit.engine.loop import boost, starting_weights
 from weightkit.scheme import Scheme
-from weightkit.utils.limits import MAX_ROUNDS
 
 
 @attrs.frozen

@@ -10,10 +10,10 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import Features, Floats, Labels, Sample, Task, TransferWarning
+from weightkit.core.validation import check_columns, read_sample, sliceable
 from weightkit.estimators.fit_warnings import data_warnings
 from weightkit.migrations import VersionedState
 from weightkit.tables.alerts import warning_once
-from weightkit.utils.validation import check_columns, read_sample, sliceable
 
 
 class TransferEstimator(VersionedState, BaseEstimator):

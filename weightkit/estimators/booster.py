@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import DataError, Features, Floats, Labels, Round, Sample, check_number
 from weightkit.core.folds import held_out_rows, target_folds
+from weightkit.core.limits import MAX_ROUNDS, MAX_SPLITS
+from weightkit.core.metrics import as_outputs, squared_loss
 from weightkit.core.seeds import derive_seed, run_seed
 from weightkit.engine import Run, boost
 from weightkit.engine.adapter import takes_weights
@@ -21,8 +23,6 @@ from weightkit.estimators.fit_warnings import run_warnings
 from weightkit.estimators.resolve import LearnerMixin
 from weightkit.scheme import Scheme
 from weightkit.tables.alerts import warning_at_first
-from weightkit.utils.limits import MAX_ROUNDS, MAX_SPLITS
-from weightkit.utils.metrics import as_outputs, squared_loss
 
 
 @attrs.define

@@ -8,11 +8,11 @@ from sklearn.metrics import make_scorer, mean_pinball_loss
 from sklearn.model_selection import ParameterGrid
 
 from weightkit.core import Floats, Labels, Learner, Task
+from weightkit.core.metrics import squared_loss
 from weightkit.core.outputs import one_hot
 from weightkit.engine.adapter import clone_learner
 from weightkit.estimators.protocol import final_step
-from weightkit.utils.metrics import squared_loss
-from weightkit.utils.scorers import Scoring
+from weightkit.estimators.scorers import Scoring
 
 # As weightkit, scikit-learn, LightGBM and XGBoost name them.
 _ABSOLUTE_LOSSES = ("absolute_error", "l1", "mae", "regression_l1", "reg:absoluteerror")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from weightkit.core import Sample
+from weightkit.core.validation import count_masked
 from weightkit.engine import Run
 from weightkit.parts.vote import beats_chance
-from weightkit.utils.validation import count_masked
 
 _MIN_ROWS_FOR_SPREAD = 5
 _IF_MISLED = {

@@ -25,7 +25,10 @@ from weightkit.core import (
     check_number,
     run_seed,
 )
+from weightkit.core.limits import MAX_LOOP_CLASSES, MAX_LOOP_ROUNDS
 from weightkit.core.round import member_role
+from weightkit.core.task import guess_task, task_by_dtype
+from weightkit.core.validation import read_sample
 from weightkit.engine.fitter import Fitter
 from weightkit.engine.history import Recorder, watched_rows
 from weightkit.engine.loop import opening_step, round_step
@@ -35,9 +38,6 @@ from weightkit.estimators.old_reweighters import with_levels_apart
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
 from weightkit.migrations import VersionedState
 from weightkit.scheme import Scheme, describe
-from weightkit.utils.limits import MAX_LOOP_CLASSES, MAX_LOOP_ROUNDS
-from weightkit.utils.task import guess_task, task_by_dtype
-from weightkit.utils.validation import read_sample
 
 
 class Reweighter(VersionedState):

@@ -32,8 +32,10 @@ from weightkit.core import (
     read_mass,
 )
 from weightkit.core.folds import Split, custom_folds, target_folds
+from weightkit.core.limits import MAX_JOBS, MAX_SPLITS
 from weightkit.core.outputs import safe_input
 from weightkit.core.seeds import RandomState, derive_seed, run_seed
+from weightkit.core.validation import one_per_row, read_labels, read_sample, sliceable
 from weightkit.engine.adapter import clone_learner, learner_tags, seed_learner
 from weightkit.estimators.base import TransferEstimator
 from weightkit.estimators.default_scoring import default_scoring
@@ -46,9 +48,7 @@ from weightkit.estimators.protocol import (
     takes_target_name,
     with_final_step,
 )
-from weightkit.utils.limits import MAX_JOBS, MAX_SPLITS
-from weightkit.utils.scorers import CachedModel, Scorer, Scoring, read_scorer
-from weightkit.utils.validation import one_per_row, read_labels, read_sample, sliceable
+from weightkit.estimators.scorers import CachedModel, Scorer, Scoring, read_scorer
 
 _OF_THE_BEST = ("row_relevance_", "domain_shares_", "scheme_", "history_", "rule_states_")
 

@@ -16,7 +16,7 @@ from weightkit.labels.design import Design
 from weightkit.labels.evidence import Evidence
 from weightkit.labels.posterior import Proposal
 from weightkit.labels.votes import Items
-from weightkit.utils.bayesian_linear import Prior, fit_posteriors
+from weightkit.learners.bayesian_linear import Prior, fit_posteriors
 
 # The prior's weights, in log-odds.
 _FIRST_LABEL = 1.8

@@ -9,8 +9,8 @@ from sklearn.utils import gen_batches
 
 from weightkit.core import Floats, Indices
 from weightkit.labels.evidence import Evidence
-from weightkit.utils.bayesian_linear import Prior, Problem, fit_posteriors
-from weightkit.utils.smooth_features import N_WAVES, SmoothFeatures
+from weightkit.learners.bayesian_linear import Prior, Problem, fit_posteriors
+from weightkit.learners.smooth_features import N_WAVES, SmoothFeatures
 
 _MAX_LEVELS = 300
 _ROWS_PER_BATCH = 1000

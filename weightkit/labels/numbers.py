@@ -16,7 +16,7 @@ from weightkit.labels.design import Design
 from weightkit.labels.evidence import Evidence
 from weightkit.labels.posterior import Proposal
 from weightkit.labels.votes import Items
-from weightkit.utils.bayesian_linear import Prior
+from weightkit.learners.bayesian_linear import Prior
 
 _OUTLIER = 4.0  # In robust deviations.
 _REACH = 4.0  # Times the largest value among the checks.

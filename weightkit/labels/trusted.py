@@ -17,7 +17,7 @@ from weightkit.labels.classes import calibrated
 from weightkit.labels.design import Design
 from weightkit.labels.evidence import Evidence
 from weightkit.labels.sampling import imbalance_in_scores
-from weightkit.utils.bayesian_linear import Prior
+from weightkit.learners.bayesian_linear import Prior
 
 MIN_TRUSTED = 10
 _MIN_OF_CLASS = 3

@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weightkit.core import Features, Floats, Indices, Labels, Learner, Task, read_mass
 from weightkit.core.outputs import add_to_message
+from weightkit.core.validation import read_labels
 from weightkit.migrations import VersionedState
-from weightkit.utils.validation import read_labels
 
 _Subset = TypeVar("_Subset")
 _SPARE_VALUES = 2**22

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from weightkit.core import Features, Floats, Indices, Mask, take_rows
 from weightkit.core.arrays import has_blanks
+from weightkit.core.seeds import at_most
 from weightkit.learners.tree_categories import column_of, large_codes, renumbered
 from weightkit.learners.tree_growing import Binned, load_lightgbm
-from weightkit.utils.sampling import at_most
 
 _ROWS_FOR_EDGES = 20_000, 100_000  # A third of the source, within these limits, since sorting it is slow.
 _MOST_ROWS_FOR_EDGES = 200_000

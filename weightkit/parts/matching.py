@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 
 from weightkit.core import Floats, Sample, log_total, normalise, number, to_weights, with_share
+from weightkit.core.metrics import as_outputs
 from weightkit.core.sharing import recall
-from weightkit.utils.metrics import as_outputs
-from weightkit.utils.validation import numeric
+from weightkit.core.validation import numeric
 
 _MOST_COLUMNS = 200
 _MOST_STEPS = 30

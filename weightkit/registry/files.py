@@ -11,11 +11,11 @@ from typing import Any
 import tomli_w
 
 from weightkit.core import FormatError
+from weightkit.core.writing import write_atomically
 from weightkit.registry.reading import MAX_BYTES, MAX_DEPTH, TOO_DEEP, scheme_from_dict, within
 from weightkit.registry.registry import Registry
 from weightkit.registry.writing import scheme_to_dict
 from weightkit.scheme import Scheme
-from weightkit.utils.files import write_atomically
 
 SUFFIXES = (".toml", ".json")
 

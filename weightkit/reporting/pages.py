@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from weightkit.utils.files import write_atomically
+from weightkit.core.writing import write_atomically
 
 if TYPE_CHECKING:
     import jinja2

@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 
 from weightkit.core import Factor, Floats, Principle, Round, RowName, number, one_of
+from weightkit.core.metrics import as_outputs, correlation
 from weightkit.core.sample import ROW_NAMES
-from weightkit.utils.metrics import as_outputs, correlation
 
 
 def disagreement(round: Round) -> Floats:

@@ -6,12 +6,12 @@ import attrs
 import numpy as np
 
 from weightkit.core import Floats, Indices, Level, Round, RowName, Sample, one_of
+from weightkit.core.metrics import as_outputs
 from weightkit.core.rule import scaled_logs
 from weightkit.core.sample import ROW_NAMES
 from weightkit.labels import Evidence, first_labels, label_posterior
 from weightkit.labels.checks import picked_of
-from weightkit.tables import TableEncoder
-from weightkit.utils.metrics import as_outputs
+from weightkit.tables.encoding.encoder import TableEncoder
 
 _LEAST_TRUST = 1e-12
 _SEED = 0  # It only draws the features that approximate a kernel.

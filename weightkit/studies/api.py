@@ -10,6 +10,7 @@ from weightkit.core import Learner, TransferWarning
 from weightkit.core.seeds import RandomState
 from weightkit.datasets import Dataset
 from weightkit.estimators.protocol import final_step
+from weightkit.estimators.scorers import Scoring
 from weightkit.studies.multi_task import MultiTaskStudy
 from weightkit.studies.planning import methods
 from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
@@ -18,7 +19,6 @@ from weightkit.studies.planning.tasks import plan_ablation, plan_comparison
 from weightkit.studies.presenting.text import troubles
 from weightkit.studies.running.runner import check_size, run, study_seed
 from weightkit.studies.study import Study
-from weightkit.utils.scorers import Scoring
 
 _Result = TypeVar("_Result", Study, MultiTaskStudy)
 

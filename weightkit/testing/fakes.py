@@ -37,10 +37,10 @@ from weightkit.core.errors import choices
 from weightkit.core.outputs import one_hot
 from weightkit.core.rule import is_idle, scaled_logs
 from weightkit.core.sample import ROW_NAMES
+from weightkit.core.validation import read_sample
 from weightkit.engine import apply_rules
 from weightkit.engine.fitter import Fitter
 from weightkit.testing.cases import N_FEATURES, default_learner, empty_scheme
-from weightkit.utils.validation import read_sample
 
 _Scriptable: TypeAlias = RowName | Literal["out_of_fold", "ensemble"]
 

@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 import weightkit as wk
 from tests.data import make
 from tests.estimators.auto.helpers import auto
+from weightkit.core.validation import read_sample
 from weightkit.estimators import (
     ExponentialAveraging,
     HeldOut,
@@ -16,7 +17,6 @@ from weightkit.estimators import (
     TemperatureScaling,
 )
 from weightkit.estimators.auto.calibration import Sharpening
-from weightkit.utils.validation import read_sample
 
 AVERAGINGS = [ExponentialAveraging(), PosteriorAveraging(), StackedAveraging()]
 

@@ -11,11 +11,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import weightkit as wk
-from weightkit.estimators import first_labels
-from weightkit.estimators.auto import corrected_labels, cross_validation, defaults
+from weightkit.core.validation import read_sample
+from weightkit.estimators.auto import corrected_labels, cross_validation, defaults, first_labels
 from weightkit.estimators.auto.corrected_labels import KIND
 from weightkit.labels import Evidence, label_posterior
-from weightkit.utils.validation import read_sample
 
 N_ROWS = 1000
 

@@ -9,8 +9,8 @@ import attrs
 
 from weightkit import __version__
 from weightkit.core import FormatError, RegistryError
+from weightkit.core.writing import write_together
 from weightkit.registry.component import BUILT_IN
-from weightkit.utils.files import write_together
 
 _LONGEST_NAME = 40
 _FILES = {

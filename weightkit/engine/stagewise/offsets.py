@@ -3,8 +3,8 @@
 import numpy as np
 
 from weightkit.core import Floats, Indices, Sample
+from weightkit.core.metrics import is_partly_unshifted
 from weightkit.engine.stagewise.objectives import quantiles
-from weightkit.utils.metrics import is_partly_unshifted
 
 _STANDARD_ERRORS = 3.0
 _ERROR_PER_DEVIATION = 1.86  # A median's standard error times √n, over the median absolute deviation.

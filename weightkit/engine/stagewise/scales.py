@@ -12,9 +12,9 @@ import attrs
 import numpy as np
 
 from weightkit.core import Floats, Indices, Sample
+from weightkit.core.seeds import at_most
 from weightkit.engine.stagewise.objectives import quantiles
 from weightkit.engine.stagewise.predicted import Predicted, standard_deviation
-from weightkit.utils.sampling import at_most
 
 Probe: TypeAlias = Callable[[Indices, Indices], Floats]
 """Fits a quick model to the first rows, and returns its predictions for the second."""

@@ -7,10 +7,10 @@ import numpy as np
 
 from weightkit.core import Floats, Sample, SchemeError
 from weightkit.core.folds import Split, held_out_rows
+from weightkit.core.metrics import as_outputs, squared_loss
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.averaging import Averaging, HeldOut, StackedAveraging
 from weightkit.estimators.auto.cross_validation import FittedCandidate
-from weightkit.utils.metrics import as_outputs, squared_loss
 
 _STACKING_DRAWS_PER_FOLD = 5
 

@@ -8,12 +8,12 @@ import attrs
 import numpy as np
 
 from weightkit.core import Features, Floats, Labels, Learner, TransferWarning, check_number
+from weightkit.core.metrics import model_outputs
 from weightkit.core.outputs import widened
 from weightkit.estimators.auto.calibration import Sharpening
 from weightkit.estimators.residual.estimators import frozen_source
-from weightkit.tables import TableEncoder
 from weightkit.tables.alerts import warning_once
-from weightkit.utils.metrics import model_outputs
+from weightkit.tables.encoding.encoder import TableEncoder
 
 
 @attrs.frozen(eq=False)

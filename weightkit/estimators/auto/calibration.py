@@ -9,7 +9,7 @@ from scipy.special import chdtri, softmax
 
 from weightkit.core import Floats, Mask, Sample, number, to_log
 from weightkit.core.folds import count_scored_units, scored_rows
-from weightkit.utils.metrics import as_outputs
+from weightkit.core.metrics import as_outputs
 
 
 @attrs.frozen(eq=False)

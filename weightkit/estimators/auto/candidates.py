@@ -12,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from weightkit import learners, schemes
 from weightkit.core import DataError, Learner, Sample, SchemeError, Task
 from weightkit.core.folds import count_units, why_too_few_checks
+from weightkit.core.validation import numeric
 from weightkit.engine.adapter import clone_learner, seed_learner
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.corrected_labels import LabelModel, corrected_candidates, has_pairs
@@ -25,8 +26,7 @@ from weightkit.estimators.residual.source_ensemble import why_no_trees
 from weightkit.estimators.resolve import check_learner_task
 from weightkit.registry import Candidate, default_registry
 from weightkit.scheme import Scheme
-from weightkit.tables import TableEncoder
-from weightkit.utils.validation import numeric
+from weightkit.tables.encoding.encoder import TableEncoder
 
 Candidates: TypeAlias = Mapping[str, Any] | Iterable[Any]
 

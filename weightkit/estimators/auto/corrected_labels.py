@@ -8,9 +8,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from weightkit import schemes
 from weightkit.core import Floats, Indices, Learner, Sample, Task
 from weightkit.core.domains import read_domains
+from weightkit.core.metrics import as_outputs
 from weightkit.engine.adapter import OneClass
+from weightkit.estimators.auto.first_labels import gather_evidence
 from weightkit.estimators.auto.words import WordFeatures
-from weightkit.estimators.first_labels import gather_evidence
 from weightkit.estimators.protocol import fit_on_sample
 from weightkit.estimators.residual.estimators import is_table
 from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model, why_no_trees
@@ -19,7 +20,6 @@ from weightkit.labels.checks import picked_of
 from weightkit.labels.posterior import training_rows
 from weightkit.registry import Candidate
 from weightkit.rules.trust import with_first_labels
-from weightkit.utils.metrics import as_outputs
 
 KIND = "model of the corrected labels"
 _PRIOR_OF_LINEAR = 0.8

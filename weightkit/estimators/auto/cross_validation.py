@@ -10,6 +10,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from weightkit import schemes
 from weightkit.core import Features, Floats, Learner, Sample, SchemeError, TransferWarning, WeightError
 from weightkit.core.folds import Split
+from weightkit.core.metrics import model_outputs
 from weightkit.core.side import MissingColumnError
 from weightkit.engine.adapter import OneClass, clone_learner
 from weightkit.estimators.auto.calibration import Sharpening
@@ -19,8 +20,7 @@ from weightkit.estimators.protocol import final_step, fit_on_sample
 from weightkit.estimators.residual.estimators import ResidualEstimator, frozen_source
 from weightkit.labels import LabelPosterior
 from weightkit.registry import Candidate
-from weightkit.utils.metrics import model_outputs
-from weightkit.utils.progress import progress_bar
+from weightkit.reporting.progress import progress_bar
 
 _SECONDS_BEFORE_PROGRESS = 3.0
 _PLAIN_POOLING = "plain pooling, for the verdict"

@@ -11,8 +11,8 @@ from scipy import stats
 from weightkit.core import Floats, Mask, Sample
 from weightkit.core.folds import count_scored_units, scored_rows
 from weightkit.estimators.residual.estimators import is_table
-from weightkit.tables.columns import split_columns
-from weightkit.tables.frames import infer_column
+from weightkit.tables.encoding.frames import infer_column
+from weightkit.tables.values.columns import split_columns
 
 _MAX_ROWS = 2000  # Of each side: more would add time and no precision that a sentence shows.
 _MAX_COLUMNS = 3

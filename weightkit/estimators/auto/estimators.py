@@ -25,6 +25,7 @@ from weightkit.core import (
     check_number,
 )
 from weightkit.core.folds import Split, held_out_folds, held_out_rows, target_folds, why_too_few_checks
+from weightkit.core.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
 from weightkit.core.seeds import derive_seed, run_seed
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.auto.assessment import Assessment
@@ -40,7 +41,6 @@ from weightkit.estimators.boosting import plain_baselines
 from weightkit.estimators.protocol import final_step
 from weightkit.estimators.residual.estimators import class_warnings, source_model_classes
 from weightkit.estimators.resolve import LearnerMixin
-from weightkit.utils.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
 
 _LEAST_MEAN_WEIGHT = 0.1
 

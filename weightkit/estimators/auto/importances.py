@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.utils import gen_batches
 
 from weightkit.core import Features, Floats, Indices, Learner, Sample
+from weightkit.core.metrics import column_variances
 from weightkit.estimators.auto.average import Average
 from weightkit.estimators.protocol import final_step
 from weightkit.estimators.residual.estimators import is_table
-from weightkit.utils.metrics import column_variances
 
 _SHUFFLED_ROWS = 3000  # Over all columns, to keep the cost to that of one modest prediction.
 _ROWS_PER_COLUMN = (20, 200)

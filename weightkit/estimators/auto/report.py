@@ -9,7 +9,7 @@ from weightkit.estimators.auto.defaults import MIN_UNITS
 from weightkit.estimators.auto.verdict import LossRatio
 from weightkit.migrations import VersionedState
 from weightkit.reporting import Findings, Section
-from weightkit.utils.intervals import Answer
+from weightkit.reporting.intervals import Answer
 
 SOURCE_MODEL = "source model"
 

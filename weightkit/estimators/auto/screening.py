@@ -5,9 +5,9 @@ import numpy as np
 
 from weightkit.core import Floats, Sample
 from weightkit.core.folds import count_units
+from weightkit.core.metrics import as_outputs, correlation, model_outputs
 from weightkit.estimators.residual.source_ensemble import linear_model
-from weightkit.tables import TableEncoder
-from weightkit.utils.metrics import as_outputs, correlation, model_outputs
+from weightkit.tables.encoding.encoder import TableEncoder
 
 _MAX_SOURCES, _MIN_ROWS = 20, 20
 _STANDARD_ERRORS = 2.5

@@ -11,12 +11,12 @@ from sklearn.pipeline import Pipeline
 from weightkit import parts
 from weightkit.core import Features, Learner, Sample, SchemeError
 from weightkit.core.folds import count_units
+from weightkit.core.metrics import column_variances
+from weightkit.core.validation import numeric
 from weightkit.estimators.auto import defaults
 from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.protocol import final_step
 from weightkit.registry import Candidate
-from weightkit.utils.metrics import column_variances
-from weightkit.utils.validation import numeric
 
 
 def single_fits(learner: Learner, sample: Sample, X: Features, penalties: Any) -> dict[str, Candidate]:

@@ -12,12 +12,12 @@ from weightkit import schemes
 from weightkit.core import EmptyFitError, Features, Floats, Indices, Learner, Sample, effective_size, to_log
 from weightkit.core.arrays import digest
 from weightkit.core.folds import Split, out_of_fold
+from weightkit.core.metrics import correlation, squared_loss
 from weightkit.engine import boost
 from weightkit.estimators.auto.averaging import HeldOut
 from weightkit.estimators.auto.cross_validation import FittedCandidate
 from weightkit.estimators.auto.defaults import MIN_UNITS
-from weightkit.utils.intervals import Answer, t_margin
-from weightkit.utils.metrics import correlation, squared_loss
+from weightkit.reporting.intervals import Answer, t_margin
 
 
 @attrs.frozen

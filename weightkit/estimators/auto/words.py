@@ -10,8 +10,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from weightkit.core import Features
 from weightkit.migrations import VersionedState
-from weightkit.tables import TableEncoder
-from weightkit.tables.columns import sentences, split_columns
+from weightkit.tables.encoding.encoder import TableEncoder
+from weightkit.tables.values.columns import sentences, split_columns
 
 _MAX_TERMS = 50_000
 _TEXT_SCALE = 3.0

@@ -26,6 +26,7 @@ from weightkit.core import (
     check_number,
 )
 from weightkit.core.seeds import derive_seed
+from weightkit.core.validation import numeric
 from weightkit.engine import Run, boost
 from weightkit.engine.adapter import learner_tags
 from weightkit.engine.fitter import Fitter
@@ -38,8 +39,7 @@ from weightkit.estimators.grid import SchemeMixin
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
 from weightkit.learners.tree_categories import categorical_columns
 from weightkit.scheme import Scheme
-from weightkit.tables import TableEncoder
-from weightkit.utils.validation import numeric
+from weightkit.tables.encoding.encoder import TableEncoder
 
 _EARLY_STOPPING_FOLDS = 5
 _MOST_MASS = 1e30

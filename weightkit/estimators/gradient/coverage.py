@@ -8,9 +8,9 @@ from scipy.special import gammaln, softmax
 
 from weightkit.core import Floats, Indices, Sample
 from weightkit.core.folds import fold_of_every_row
+from weightkit.core.seeds import at_most
 from weightkit.engine.stagewise import Sum
 from weightkit.engine.stagewise.objectives import quantiles
-from weightkit.utils.sampling import at_most
 
 _N_FOLDS = 5
 _ENOUGH_ROWS = 3000  # Their share below a quantile has a standard error of under one point.

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from weightkit.core import Floats
-from weightkit.utils.bayesian_linear import Prior, Problem, posterior_means
-from weightkit.utils.smooth_features import N_WAVES, SmoothFeatures
+from weightkit.learners.bayesian_linear import Prior, Problem, posterior_means
+from weightkit.learners.smooth_features import N_WAVES, SmoothFeatures
 
 _SLOPES = {1.0: 0.9, 0.0: 0.1}  # The slope's prior mean, and the probability of that.
 _SLOPE_DEVIATION = 0.25

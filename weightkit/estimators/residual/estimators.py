@@ -26,6 +26,7 @@ from weightkit.core import (
     count_rows,
 )
 from weightkit.core.arrays import take_rows
+from weightkit.core.metrics import as_outputs, model_outputs
 from weightkit.core.outputs import widened
 from weightkit.core.seeds import run_seed
 from weightkit.engine.adapter import learner_tags
@@ -33,8 +34,7 @@ from weightkit.estimators.base import TransferClassifier, TransferEstimator, Tra
 from weightkit.estimators.protocol import fit_transfer
 from weightkit.estimators.residual.correction import Correction
 from weightkit.estimators.residual.source_ensemble import SourceEnsemble, why_no_trees
-from weightkit.tables import TableEncoder
-from weightkit.utils.metrics import as_outputs, model_outputs
+from weightkit.tables.encoding.encoder import TableEncoder
 
 _MAX_TABLE_WIDTH = 500
 _ROWS_PER_BATCH = 2500  # The smooth features of many more would no longer fit the processor's cache.

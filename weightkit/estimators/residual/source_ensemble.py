@@ -7,13 +7,13 @@ import numpy as np
 
 from weightkit import learners, schemes
 from weightkit.core import DependencyError, Features, Floats, Labels, Learner, Sample, Task
+from weightkit.core.metrics import model_outputs
 from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.residual.domain_columns import DomainColumns
+from weightkit.learners.smooth_features import N_WAVES, SmoothFeatures
 from weightkit.learners.tree_growing import load_lightgbm
 from weightkit.scheme import Scheme
-from weightkit.tables import TableEncoder
-from weightkit.utils.metrics import model_outputs
-from weightkit.utils.smooth_features import N_WAVES, SmoothFeatures
+from weightkit.tables.encoding.encoder import TableEncoder
 
 _MAX_SMOOTH_ROWS = 20_000  # Its 300 features have no use for more, and would fill the memory.
 

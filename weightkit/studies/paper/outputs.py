@@ -11,8 +11,8 @@ import joblib
 import pandas as pd
 
 from weightkit.core import FormatError
+from weightkit.core.writing import all_or_nothing, write_atomically
 from weightkit.studies.paper.protocol import PUBLISHED, Condition, average, measure
-from weightkit.utils.files import all_or_nothing, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -16,6 +16,7 @@ from sklearn.utils import get_tags
 from weightkit import registry
 from weightkit.core import ANY_TASK, Learner, SchemeError, Task, TransferWarning, WeightkitError
 from weightkit.core.seeds import derive_seed
+from weightkit.core.task import guess_task, task_by_dtype
 from weightkit.engine.adapter import clone_learner
 from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.protocol import final_step, metadata_takers, with_final_step, wrapped_estimator
@@ -25,7 +26,6 @@ from weightkit.scheme import Scheme, describe
 from weightkit.studies.planning.records import LARGEST_NUMBER, Method, Role, Setting
 from weightkit.studies.shapley import MOST_RULES, Orders, coalitions, sample_orders
 from weightkit.tables import TableEncoder
-from weightkit.utils.task import guess_task, task_by_dtype
 
 _TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
 

@@ -9,9 +9,12 @@ import numpy as np
 
 from weightkit.core import DataError, Learner, Sample, SchemeError, Task, check_number
 from weightkit.core.folds import Split, custom_folds
+from weightkit.core.limits import MAX_SPLITS
 from weightkit.core.seeds import RandomState, derive_seed
+from weightkit.core.validation import numeric
 from weightkit.datasets import Dataset
 from weightkit.estimators.protocol import named_target
+from weightkit.estimators.scorers import Scorer, read_scorer
 from weightkit.model_selection import count_labelled
 from weightkit.studies.planning.baselines import with_baselines, with_pooled_trees
 from weightkit.studies.planning.fingerprint import fingerprint
@@ -20,9 +23,6 @@ from weightkit.studies.planning.records import TaskPlan
 from weightkit.studies.planning.scoring import best_constant
 from weightkit.studies.planning.splits import TaskData, exact_splits, read_dataset
 from weightkit.studies.shapley import Orders
-from weightkit.utils.limits import MAX_SPLITS
-from weightkit.utils.scorers import Scorer, read_scorer
-from weightkit.utils.validation import numeric
 
 _DEFAULT_LABELS = 30
 

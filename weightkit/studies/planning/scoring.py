@@ -8,8 +8,8 @@ from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from weightkit.core import DataError, Indices, Labels
+from weightkit.estimators.scorers import CachedModel, Metric, MetricScorer, Scorer
 from weightkit.studies.planning.records import LARGEST_NUMBER, Constant
-from weightkit.utils.scorers import CachedModel, Metric, MetricScorer, Scorer
 
 _MOST_CONSTANTS = 10
 

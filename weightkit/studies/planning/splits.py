@@ -18,11 +18,11 @@ from weightkit.core.folds import (
     split_off,
 )
 from weightkit.core.seeds import derive_seed
+from weightkit.core.validation import one_per_row, read_sample, sliceable
 from weightkit.datasets import Dataset
 from weightkit.engine.adapter import clone_learner, seed_learner
 from weightkit.estimators.protocol import fit_keywords, set_target, takes_target_name
 from weightkit.studies.planning.records import Dependence, units_to_label
-from weightkit.utils.validation import one_per_row, read_sample, sliceable
 
 MOST_BLOCKS = 20
 

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from weightkit.core import DataError, Learner, SchemeError, Task, WeightkitError
+from weightkit.core.task import guess_task, task_by_dtype
 from weightkit.datasets import Dataset
 from weightkit.studies.planning.methods import (
     check_ablatable,
@@ -18,7 +19,6 @@ from weightkit.studies.planning.methods import (
     variants,
 )
 from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
-from weightkit.utils.task import guess_task, task_by_dtype
 
 _ABLATED = "model"
 

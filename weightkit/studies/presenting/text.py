@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from weightkit.reporting.intervals import answer_between
 from weightkit.reporting.wording import counted, interval, intervals, listed, numbers
 from weightkit.studies.planning.records import Plan
 from weightkit.studies.statistics.analysis import Analysis
-from weightkit.utils.intervals import answer_between
 
 LEGEND = (
     "Brackets are 95% intervals for the expected result on new target rows, given this source and as many "

@@ -9,15 +9,15 @@ from importlib import metadata
 from pathlib import Path
 
 from weightkit.core import WeightkitError, check_number
+from weightkit.core.limits import MAX_JOBS
 from weightkit.core.seeds import run_seed
+from weightkit.reporting.progress import progress_bar
 from weightkit.studies.planning.checks import MOST_FITS, check_plan
 from weightkit.studies.planning.planner import PlannedTask, Settings
 from weightkit.studies.planning.records import Key, Outcome, Plan, StudyKind
 from weightkit.studies.running import resuming, storage
 from weightkit.studies.running.execution import execute
 from weightkit.studies.running.worker import TaskContext
-from weightkit.utils.limits import MAX_JOBS
-from weightkit.utils.progress import progress_bar
 
 _PACKAGES = ("weightkit", "scikit-learn", "numpy", "scipy", "pandas")
 _FITS_OF_A_LONG_STUDY = 50

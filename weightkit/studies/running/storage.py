@@ -17,10 +17,10 @@ from cattrs.preconf.json import make_converter
 from filelock import FileLock, Timeout
 
 from weightkit.core import FormatError
+from weightkit.core.writing import escape_formula, write_together
 from weightkit.studies.planning.checks import check_outcome, check_plan
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.records import Key, Outcome, Plan, score_table
-from weightkit.utils.files import escape_formula, write_together
 
 FORMAT, VERSION = "weightkit study", 2
 MANIFEST, SCORES, LOCK = "manifest.json", "scores.csv", ".weightkit-lock"

@@ -23,6 +23,7 @@ from weightkit.core.arrays import digest
 from weightkit.diagnostics import performance_gap
 from weightkit.estimators.booster import Booster
 from weightkit.estimators.protocol import final_features, final_step
+from weightkit.estimators.scorers import CachedModel, Scorer
 from weightkit.parts import WeightedVote
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.methods import MethodSpec
@@ -31,7 +32,6 @@ from weightkit.studies.planning.scoring import jackknife_score
 from weightkit.studies.planning.splits import PreparedSplit, TaskData
 from weightkit.studies.running.isolation import isolated
 from weightkit.tables.alerts import warning_once
-from weightkit.utils.scorers import CachedModel, Scorer
 
 WATCHED_REPEATS = 5
 _LONGEST_MESSAGE = 2000

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from weightkit.reporting import Findings, write_page
+from weightkit.reporting.intervals import answer_between, mean_interval
 from weightkit.studies.presenting.text import troubles
 from weightkit.studies.shifts import presenting
 from weightkit.studies.shifts.inject import SHIFTS
 from weightkit.studies.shifts.methods import BenchSetup
-from weightkit.utils.intervals import answer_between, mean_interval
 
 CELL = ["shift", "n_labelled"]
 

@@ -21,8 +21,12 @@ from weightkit.core import (
     WeightkitError,
     check_number,
 )
+from weightkit.core.limits import MAX_SPLITS
 from weightkit.core.seeds import RandomState, derive_seed, run_seed
+from weightkit.core.task import guess_task, task_by_dtype
+from weightkit.core.validation import read_sample
 from weightkit.estimators.resolve import resolve_scheme
+from weightkit.estimators.scorers import Scoring
 from weightkit.scheme import Scheme
 from weightkit.studies.api import compare_tasks
 from weightkit.studies.planning.methods import declared_task, schemes_of, unused
@@ -30,10 +34,6 @@ from weightkit.studies.running.runner import check_size
 from weightkit.studies.shifts import methods
 from weightkit.studies.shifts.inject import SHIFTS, TABLES, Loader, count_target_rows, draw_tasks
 from weightkit.studies.shifts.result import ShiftMap
-from weightkit.utils.limits import MAX_SPLITS
-from weightkit.utils.scorers import Scoring
-from weightkit.utils.task import guess_task, task_by_dtype
-from weightkit.utils.validation import read_sample
 
 _N_LABELLED = (20, 80)
 _N_DRAWS = 6

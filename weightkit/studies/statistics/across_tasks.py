@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from weightkit.core import Floats
+from weightkit.reporting.intervals import mean_interval
 from weightkit.studies.statistics.analysis import Analysis, without_rounding
-from weightkit.utils.intervals import mean_interval
 
 ALPHA = 0.05
 FEWEST_COLLECTIONS = 6  # Five that all agree give a two-sided p-value of 2 / 2**5, which is above ALPHA.

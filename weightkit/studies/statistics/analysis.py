@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import Floats
+from weightkit.reporting.intervals import Answer, answer_between
 from weightkit.studies.planning.records import Method, Outcome, TaskPlan
 from weightkit.studies.shapley import Coalition, interaction, shapley_value
 from weightkit.studies.statistics.intervals import Estimate, estimate
-from weightkit.utils.intervals import Answer, answer_between
 
 _EFFECTS = [
     "shapley",

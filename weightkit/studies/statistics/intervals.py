@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weightkit.core import Floats
-from weightkit.utils.intervals import t_margin
+from weightkit.reporting.intervals import t_margin
 
 
 class Estimate(NamedTuple):

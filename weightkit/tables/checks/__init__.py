@@ -1,0 +1,1 @@
+"""Reading first labels and their checks, as people type them."""

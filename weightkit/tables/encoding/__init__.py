@@ -1,0 +1,1 @@
+"""Turning a frame into numbers."""

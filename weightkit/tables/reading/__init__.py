@@ -1,0 +1,1 @@
+"""Reading files as a table, with its labels and domains."""

@@ -1,1 +1,0 @@
-"""Private helpers that several layers share and no author of a component needs."""
