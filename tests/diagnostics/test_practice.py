@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -18,7 +18,6 @@ from weightkit.diagnostics import (
     overlapping_rows,
     rank_sources,
     suggest_labels,
-    trusted_rows,
 )
 from weightkit.estimators.protocol import fit_transfer
 from weightkit.model_selection import TargetKFold
@@ -40,16 +39,6 @@ def test_ranking_needs_target_rows_that_the_learner_can_fit():
         rank_sources(X[:-1], y[:-1], sample_domain=domain[:-1])
     with pytest.raises(ValueError, match="n_neighbors"):
         rank_sources(X, y, sample_domain=domain, estimator=KNeighborsClassifier())
-
-
-@pytest.mark.parametrize(("scheme", "n_classes"), [("pooled", 2), ("tradaboost", 2), ("tradaboost_r2", 0)])
-def test_mislabelled_rows_are_the_least_trusted(scheme, n_classes):
-    data = make(0, 200, 100, n_classes=n_classes, noise=0.1, turn=0)
-    data.y[:10] = 1 - data.y[:10] if n_classes else data.y[:10] + 8
-    rows = trusted_rows(fit(scheme, data), data.X, data.y, sample_domain=data.domain)
-    assert sorted(rows.index) == list(range(200))
-    assert (rows.tail(15).index < 10).sum() >= 8
-    assert not (rows.head(100).index < 10).any()
 
 
 def test_suggestions_are_near_the_boundary_and_rank_every_row_once():
@@ -120,7 +109,7 @@ def test_every_diagnostic_sees_through_a_pipeline(n_classes, searched):
     model = GridSearchCV(model, {}, cv=TargetKFold(domain, 2)) if searched else model
     fit_transfer(model, raw, y, sample_domain=domain)
     bare = fit(scheme, data._replace(X=scaled), n_estimators=2)
-    for function in (trusted_rows, gap_by_round, ensemble_bound):
+    for function in (gap_by_round, ensemble_bound):
         piped, expected = (
             function(model, raw, y, sample_domain=domain),
             function(bare, scaled, y, sample_domain=domain),
@@ -128,14 +117,3 @@ def test_every_diagnostic_sees_through_a_pipeline(n_classes, searched):
         pd.testing.assert_frame_equal(getattr(piped, "terms", piped), getattr(expected, "terms", expected))
     assert suggest_labels(model, raw, 5).tolist() == suggest_labels(bare, scaled, 5).tolist()
     assert_allclose(raw, 50 + 9 * X)
-
-
-def test_trust_needs_only_the_relevance_of_the_rows():
-    X, y, domain = make()
-    model = RidgeClassifier().fit(X, y)
-    with pytest.raises(WeightkitError, match="RidgeClassifier has no row_relevance_"):
-        trusted_rows(model, X, y, sample_domain=domain)
-    model.row_relevance_ = np.full(105, 1 / 105)
-    assert_allclose(
-        trusted_rows(model, X, y, sample_domain=domain)["trust"].sort_index(), (model.predict(X) == y)[:80]
-    )

@@ -39,7 +39,7 @@ def test_a_loaded_table_model_takes_its_file_or_a_frame(tmp_path):
     booster = wk.BoostingClassifier(n_estimators=2, keep_weights=True, random_state=0)
     wk.save_model(wk.TableModel(make_pipeline(TableEncoder(), booster)).fit(table), tmp_path / "m.skops")
     model = wk.load_model(tmp_path / "m.skops")
-    for diagnostic in (diagnostics.trusted_rows, diagnostics.gap_by_round, diagnostics.ensemble_bound):
+    for diagnostic in (diagnostics.gap_by_round, diagnostics.ensemble_bound):
         expected = str(diagnostic(model.estimator_, table.X, table.y, sample_domain=table.sample_domain))
         for given in (path, X.rename(columns=str.upper)):
             assert str(diagnostic(model, given, Y, sample_domain=DOMAIN)) == expected

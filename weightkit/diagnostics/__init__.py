@@ -4,7 +4,7 @@ from weightkit.diagnostics.bounds import Bound, Bounds, ensemble_bound, linear_b
 from weightkit.diagnostics.discrepancy import y_discrepancy
 from weightkit.diagnostics.gap import Gap, gap_by_round, performance_gap
 from weightkit.diagnostics.labelling import suggest_labels
-from weightkit.diagnostics.sources import overlapping_rows, rank_sources, trusted_rows
+from weightkit.diagnostics.sources import overlapping_rows, rank_sources
 
 __all__ = [
     "Bound",
@@ -17,6 +17,5 @@ __all__ = [
     "performance_gap",
     "rank_sources",
     "suggest_labels",
-    "trusted_rows",
     "y_discrepancy",
 ]

@@ -11,9 +11,8 @@ from weightkit.core import DataError, Floats, Indices, Learner, RandomState, Tas
 from weightkit.core.folds import count_units, held_out_rows, out_of_fold, related_rows, target_folds
 from weightkit.core.limits import MAX_SPLITS
 from weightkit.core.metrics import as_outputs, squared_loss
-from weightkit.core.outputs import one_hot, output_of
 from weightkit.core.seeds import derive_seed
-from weightkit.diagnostics.inputs import fitted_step, training_rows, with_learner, with_source
+from weightkit.diagnostics.inputs import with_learner, with_source
 from weightkit.engine import boost
 from weightkit.estimators.auto.verdict import paired_ratio
 from weightkit.estimators.resolve import check_learner_task
@@ -117,48 +116,3 @@ def overlapping_rows(
     """
     sample = with_source(X, y, sample_domain, target_domain, None, groups)
     return np.flatnonzero(related_rows(sample, sample.indices("target")) & ~sample.domains.is_target)
-
-
-@warning_once(drift=False)
-def trusted_rows(model: Any, X: Any, y: Any, *, sample_domain: Any) -> pd.DataFrame:
-    """List the source rows that a model was fitted on, from the most trusted to the least.
-
-    Weight alone would mislead, since error upweighting raises exactly the rows that look mislabelled.
-    A row is trusted when the model both leans on it and bears its label out:
-    ``trust = relevance · (1 − loss)``.
-
-    To find wrong labels, prefer `weightkit.audit`, which also suggests corrections and can use checked rows.
-
-    Parameters
-    ----------
-    model : fitted estimator with ``row_relevance_``, or a pipeline or `TableModel` that holds one
-    X, y, sample_domain
-        What it was fitted on.
-
-    Returns
-    -------
-    DataFrame
-        Indexed by row position: ``source``; ``relevance``, where 1 is the weight of an average source row;
-        ``loss``, which is ``1 − p(label)`` or the residual over the largest; and ``trust``.
-        Take ``.head()`` or ``.tail()``.
-    """
-    cure = "Pass a model that weighs its rows, such as a boosting or an automatic estimator."
-    model, sample, weights = training_rows(model, "row_relevance_", cure, X, y, sample_domain)
-    rows, features = sample.indices("source"), sample.features("source")
-    if sample.task == "regression":
-        loss = np.abs(output_of(model, features, "predict") - sample.y[rows])
-        loss /= loss.max() or 1
-    elif hasattr(model, "predict_proba"):
-        truth = one_hot(sample.y[rows], fitted_step(model).classes_)
-        loss = 1 - (output_of(model, features, "predict_proba") * truth).sum(axis=1)
-    else:
-        loss = (output_of(model, features, "predict") != sample.y[rows]).astype(np.float64)
-    relevance = weights[rows] / (weights[rows].mean() or 1)
-    columns = {
-        "source": [sample.domains.source_names[code] for code in sample.domains.codes[rows]],
-        "relevance": relevance,
-        "loss": loss,
-        "trust": relevance * (1 - loss),
-    }
-    frame = pd.DataFrame(columns, index=pd.Index(rows, name="row"))
-    return frame.sort_values(["trust", "loss"], ascending=[False, True])
