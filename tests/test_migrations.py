@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 import weightkit as wk
 from tests.cli.sample_table import sample_table
 from tests.data import fit, make
-from weightkit import migrations
+from weightkit.migrations import states
 
 LISTS = (Path(__file__).parent / "fixtures").glob("pickled-paths-*.txt")
 PATHS = sorted({line for path in LISTS for line in path.read_text("utf-8").splitlines()})
@@ -29,7 +29,7 @@ def test_every_released_path_unpickles():
 def test_a_newer_state_is_refused_with_the_advice_to_upgrade(monkeypatch):
     model = fit("gapboost", make())
     with monkeypatch.context() as later_release:
-        later_release.setattr(migrations, "STATE_VERSION", migrations.STATE_VERSION + 1)
+        later_release.setattr(states, "STATE_VERSION", states.STATE_VERSION + 1)
         stored = pickle.dumps(model)
     with pytest.raises(wk.core.FormatError, match="Upgrade weightkit"):
         pickle.loads(stored)
@@ -38,8 +38,8 @@ def test_a_newer_state_is_refused_with_the_advice_to_upgrade(monkeypatch):
 def test_an_older_state_goes_through_each_step_and_gains_new_parameters(monkeypatch):
     model = wk.BoostingClassifier(n_estimators=3)
     del model.verbose
-    stored, version = pickle.dumps(model), migrations.STATE_VERSION
-    monkeypatch.setattr(migrations, "STATE_VERSION", version + 2)
+    stored, version = pickle.dumps(model), states.STATE_VERSION
+    monkeypatch.setattr(states, "STATE_VERSION", version + 2)
     monkeypatch.setattr(
         wk.BoostingClassifier, "_upgrade", lambda _, state, old: state.setdefault("steps", []).append(old)
     )
@@ -76,7 +76,7 @@ def plant_move(package, kind, new_module):
             source.replace(f"from {kind.__module__} import", f"from {new_module} import"), "utf-8"
         )
     entry = {kind.__name__: f"{new_module}:{kind.__name__}"}
-    with (package / "migrations.py").open("a", encoding="utf-8") as file:
+    with (package / "migrations" / "paths.py").open("a", encoding="utf-8") as file:
         file.write(f"MOVED[{kind.__module__!r}] = {entry!r}\n")
 
 

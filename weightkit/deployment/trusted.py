@@ -1,7 +1,7 @@
 """The types that a model file may hold without the user's consent, besides those that skops itself trusts.
 
 A type belongs here if weightkit stores it, and building it from any state runs no code of the file's choice.
-Each is listed under today's path; `migrations.MOVED` leads there from the paths in earlier files. The
+Each is listed under today's path; `migrations.paths` leads there from the paths in earlier files. The
 built-in rules, parts and learners count as registered.
 """
 
