@@ -12,6 +12,7 @@ PACKAGE = Path(__file__).parents[1] / "weightkit"
 # Named tuples', typing's and scikit-learn's.
 OF_OTHER_LIBRARIES = {
     "_asdict",
+    "_field_defaults",
     "_fields",
     "_replace",
     "_is_protocol",

@@ -13,7 +13,7 @@ from weightkit.core.fit import Fit, FitProvider, FitRequest, Trained
 from weightkit.core.folds import fold_of_every_row, held_out_folds
 from weightkit.core.level import Level, LevelState, without_rows_left_out
 from weightkit.core.logweights import as_slice, to_weights, with_share
-from weightkit.core.rule import Factor, is_idle, scaled_logs
+from weightkit.core.rule import Factor, hooks_of, is_idle, scaled_logs
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.seeds import derive_seed
 from weightkit.core.settings import check_number
@@ -305,34 +305,45 @@ class Round:
     ) -> Fit:
         indices, key = self.sample.identify(rows)
         role = self._role(key, plain=plain, keeps_share=target_share is not None)
-        unlearnt = None if held_out is None else self._unlearnt(held_out)
-        name = role, target_share, None if unlearnt is None else id(unlearnt)
+        correction = self._leak_correction(held_out)
+        name = (
+            role,
+            target_share,
+            id(correction),
+        )  # Corrections are kept for the run, so their ids are stable.
         if name not in self._fits:
             active = self._active_among(indices)
-            weights = self._training_weights(active, target_share, unlearnt)
+            weights = self._training_weights(active, target_share, correction)
             seed = derive_seed(self._seed, self._index, key)
             request = FitRequest(active, weights, seed, self._fitter, role)
             trained = request.learn(weights) if plain else self._scheme.trainer.train(request)
             self._fits[name] = self._as_fit(active, trained)
         return self._fits[name]
 
-    def _unlearnt(self, rows: Indices) -> Floats | None:
-        """Return the change that takes the labels of `rows` out of the log-weights, if a rule offers one."""
-        rules = {name: self._scheme.rules[name] for name in self._states}
-        undoers = {name: rule.unlearn for name, rule in rules.items() if hasattr(rule, "unlearn")}
-        if not undoers or not self._fitter.follows_weights:
+    def _leak_correction(self, held_out: Indices | None) -> Floats | None:
+        """Return the change that takes the held-out labels out of the log-weights, if a rule offers one."""
+        if held_out is None or not self._fitter.follows_weights:
             return None
-        key = "unlearnt", self.sample.identify(rows)[1]
+        offers = {
+            name: unlearn for name in self._states if (unlearn := hooks_of(self._scheme.rules[name]).unlearn)
+        }
+        if not offers:
+            return None
+        key = "leak correction", self.sample.identify(held_out)[1]
         if key not in self._kept:
-            changes = (undo(rows, self, self._states[name]) for name, undo in undoers.items())
+            changes = (unlearn(held_out, self, self._states[name]) for name, unlearn in offers.items())
             self._kept[key] = sum(changes, np.zeros(self.sample.n_rows))
-        change: Floats = self._kept[key]
-        return change
+        correction: Floats = self._kept[key]
+        return correction
 
-    def _training_weights(self, rows: Indices, target_share: float | None, change: Floats | None) -> Floats:
+    def _training_weights(
+        self, rows: Indices, target_share: float | None, correction: Floats | None
+    ) -> Floats:
         """Return the weights of `rows`, scaled to sum to their mass."""
         picked = as_slice(rows)
-        log_weights = self.log_weights[picked] if change is None else (self.log_weights + change)[picked]
+        log_weights = self.log_weights[picked]
+        if correction is not None:
+            log_weights = log_weights + correction[picked]
         if target_share is not None:
             log_weights = with_share(log_weights, self.sample.domains.is_target[picked], target_share)
         return read_only(to_weights(log_weights, self.sample.mass[picked].sum()))

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weightkit.core.arrays import Floats
+from weightkit.core.arrays import Floats, Indices
 from weightkit.core.logweights import checked
 from weightkit.core.sample import ANY_TASK, ROW_NAMES, RowName, Sample, Task
 from weightkit.core.settings import number, one_of
@@ -34,14 +35,8 @@ class Rule(Protocol):
     """A map from log-weights to log-weights: all that the engine knows of a rule.
 
     Settings are frozen fields and state travels outside the rule, so one instance is safe in two threads.
-    A rule may also declare the class attributes `needs`, `principle`, `waiver` and `tasks` of `Factor`, and:
-
-    - ``precedes_rounds = True``, to be updated once, before the first round, and never again;
-    - ``is_at_rest(state, next_state)``, whether the two states would act alike. Without it, a rule whose
-      state is not None keeps a vote from settling;
-    - ``memory_in(state)``, the part of its state that `rule_states_` shows;
-    - ``unlearn(rows, round, state)``, the change to the log-weights that undoes what the labels of `rows`
-      taught a rule that precedes the rounds. A fit that holds those rows out applies it.
+    A rule may also declare the class attributes `needs`, `principle`, `waiver` and `tasks` of `Factor`, and
+    any of the `Hooks`.
     """
 
     def start(self, sample: Sample) -> Any:
@@ -49,6 +44,43 @@ class Rule(Protocol):
 
     def update(self, log_weights: Floats, round: Round, state: Any) -> tuple[Floats, Any]:
         """Return new log-weights, which need not be normalised, and the state for the next round."""
+
+
+def _whole_state(state: Any) -> Any:
+    return state
+
+
+def _keeps_no_state(state: Any, next_state: Any) -> bool:
+    return next_state is None
+
+
+class Hooks(NamedTuple):
+    """What a rule may define besides `start` and `update`, with what holds if it does not.
+
+    Attributes
+    ----------
+    precedes_rounds : bool
+        Whether the rule is updated once, before the first round, and never again. By default it is updated
+        in every round.
+    memory_in : method of (state)
+        Returns the part of the state that `rule_states_` shows. By default, all of it.
+    is_at_rest : method of (state, next_state)
+        Returns whether the two states would act alike. By default, any state but None keeps a vote from
+        settling.
+    unlearn : method of (rows, round, state)
+        Returns the change to the log-weights that undoes what the labels of `rows` taught a rule that
+        precedes the rounds. A fit that holds those rows out applies it. By default there is nothing to undo.
+    """
+
+    precedes_rounds: bool = False
+    memory_in: Callable[[Any], Any] = _whole_state
+    is_at_rest: Callable[[Any, Any], bool] = _keeps_no_state
+    unlearn: Callable[[Indices, Round, Any], Floats | float] | None = None
+
+
+def hooks_of(rule: Rule) -> Hooks:
+    """Return the rule's own hooks, and the defaults of the others. A rule needs no base class for this."""
+    return Hooks(*(getattr(rule, name, default) for name, default in Hooks._field_defaults.items()))
 
 
 class _Base(ABC):
@@ -121,7 +153,9 @@ class Factor(RowRule):
 
     def update(self, log_weights: Floats, round: Round, state: None) -> tuple[Floats, None]:
         term = round.term_of(self)
-        return log_weights + term if term.any() else log_weights, state
+        if not term.any():
+            return log_weights, state  # The same array tells the engine that nothing moved.
+        return log_weights + term, state
 
 
 @attrs.frozen
@@ -166,5 +200,6 @@ def scaled_logs(rule: RowRule, logs: ArrayLike, round: Round) -> Floats:
     term = check(logs)
     if rule.on != "all":
         term = np.where(round.sample.rows(rule.on), term, 0.0)
-    # Checked again, since a negative strength turns -inf into +inf.
-    return term if rule.strength == 1 else check(rule.strength * term)
+    if rule.strength == 1:
+        return term
+    return check(rule.strength * term)  # Again, since a negative strength turns -inf into +inf.

@@ -9,6 +9,7 @@ from weightkit.core import Floats, Learner, Round, Rule, Sample, normalise
 from weightkit.core.fit import FitProvider
 from weightkit.core.logweights import checked
 from weightkit.core.round import OpeningRound
+from weightkit.core.rule import hooks_of
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.history import Entry, History, Recorder
 from weightkit.engine.step import Step, apply_rules, is_settled
@@ -85,7 +86,7 @@ def round_step(scheme: Scheme, round: Round, last: Step, *, is_first: bool) -> S
 def _rules(scheme: Scheme, *, opening: bool) -> dict[str, Rule]:
     """Return the rules that act before the first round, or else those that act in every round."""
     rules = scheme.rules.items()
-    return {name: rule for name, rule in rules if bool(getattr(rule, "precedes_rounds", False)) == opening}
+    return {name: rule for name, rule in rules if bool(hooks_of(rule).precedes_rounds) == opening}
 
 
 def boost(

@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from weightkit.core import EmptyFitError, Floats, Level, Round, Rule
+from weightkit.core.rule import hooks_of
 from weightkit.engine.tracks import ROUNDING, Past, Tracks, Weights, same_weights
 
 _NEGLIGIBLE_SHARE = 1e-14
@@ -44,10 +45,7 @@ class Step:
 
     def memories(self, rules: Mapping[str, Rule]) -> dict[str, Any]:
         """Return what each rule shows of its state."""
-        return {
-            name: rule.memory_in(self.states[name]) if hasattr(rule, "memory_in") else self.states[name]
-            for name, rule in rules.items()
-        }
+        return {name: hooks_of(rule).memory_in(self.states[name]) for name, rule in rules.items()}
 
 
 def apply_rules(
@@ -87,10 +85,7 @@ def is_settled(rules: Mapping[str, Rule], round: Round, last: Step, step: Step) 
 
 
 def _are_at_rest(rules: Mapping[str, Rule], before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
-    return all(
-        rule.is_at_rest(before[name], after[name]) if hasattr(rule, "is_at_rest") else after[name] is None
-        for name, rule in rules.items()
-    )
+    return all(hooks_of(rule).is_at_rest(before[name], after[name]) for name, rule in rules.items())
 
 
 def _only_fades(round: Round, step: Step) -> bool:
