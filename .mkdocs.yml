@@ -1,12 +1,13 @@
+# The settings of Zensical, which builds the manual.
 site_name: weightkit
-strict: true
+# Zensical builds only inside the project, and keeps its own cache in this folder.
+site_dir: .cache/site
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 validation:
-  anchors: warn
-  omitted_files: warn
+  invalid_links: true
+  invalid_link_anchors: true
 markdown_extensions: [pymdownx.highlight, pymdownx.superfences, tables]
 plugins:
   - search
