@@ -1,3 +1,4 @@
+import json
 import os
 import pickle
 import shutil
@@ -6,7 +7,6 @@ import subprocess
 import sys
 import types
 from functools import partial
-from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +28,7 @@ from tests.studies.helpers import (
 )
 from weightkit.core import FormatError
 from weightkit.rules import ErrorUpweight, Factor
-from weightkit.studies.planning.fingerprint import fingerprint
+from weightkit.studies.planning.fingerprint import fingerprint, identity
 
 
 @pytest.fixture
@@ -180,20 +180,68 @@ def test_a_folder_has_one_writer(tmp_path):
     assert_same(wk.Study.load(tmp_path), study)
 
 
-def test_a_half_finished_study_of_version_1_resumes_unless_its_model_changed(tmp_path):
+def test_an_edited_rule_or_scorer_is_refused(tmp_path):
+    def study(rule="round.member.loss", scorer="model.score(X, y)"):
+        model = booster(mine=rule_from(rule))
+        return run(wk.compare, {"mine": model}, scoring=eval(f"lambda model, X, y: {scorer}"), out=tmp_path)
+
+    first = study()
+    with pytest.raises(FormatError, match=r"its behaviour.*'mine'"):
+        study(rule="-round.member.loss")
+    with pytest.raises(FormatError, match=r"its behaviour.*and now scores"):
+        study(scorer="model.score(X, y) ** 2")
+    assert_same(study(rule="1 * round.member.loss"), first)
+
+
+def test_a_rule_that_only_ever_failed_can_be_mended(tmp_path):
+    def study(rule, **settings):
+        return run(wk.compare, {"mine": booster(mine=rule_from(rule))}, **settings)
+
+    with pytest.warns(wk.TransferWarning, match="2 of 8 fits failed"):
+        study("round.member.los", out=tmp_path)
+    assert_same(study("round.member.loss", out=tmp_path), study("round.member.loss"))
+
+
+def test_a_study_of_format_version_1_is_not_resumed_and_loses_nothing(tmp_path):
     out = shutil.copytree(FIXTURES / "study-v1", tmp_path / "study")
-    manifest, fits = out / "manifest.json", next(out.glob("fits-*"))
-    manifest.write_text(manifest.read_text().replace('"1.9.1"', f'"{metadata.version("scikit-learn")}"'))
-    fits.write_text("".join(fits.read_text().splitlines(keepends=True)[:10]))
-    names = np.array(["books", "dvd", "kitchen"])[DATA.domain]
-    study = partial(run, wk.ablate, sample_domain=names, target_domain="kitchen", repeats=3, out=out)
-    rules = {"error": ErrorUpweight(), "clip": wk.rules.Clip()}
-    with pytest.raises(FormatError, match="differs from this one in its models"):
-        study(booster(4, **rules))
-    resumed, released = study(booster(3, **rules)), wk.Study.load(FIXTURES / "study-v1")
-    pd.testing.assert_frame_equal(resumed.effects, released.effects)
-    assert resumed.fits["fit_time"].isna().sum() == 10
-    assert wk.Study.load(out).notes == released.notes
+    with pytest.raises(FormatError, match=r"format version 1, which cannot be resumed.*Study\.load"):
+        run(wk.ablate, booster(), out=out)
+    assert_same(wk.Study.load(out), wk.Study.load(FIXTURES / "study-v1"))
+
+
+def as_an_earlier_release_left_it(folder, release):
+    """Give a study the fingerprints of other bytecode, and take its last two fits away."""
+    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest["plan"]["versions"]["weightkit"] = release
+    (task,) = manifest["plan"]["tasks"]
+    del task["fingerprint_version"]
+    task["fingerprints"] |= {"models": "0" * 64, "scorer": "1" * 64}
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    fits = folder / manifest["fits"]
+    fits.write_text("".join(fits.read_text().splitlines(keepends=True)[:-2]))
+
+
+def test_a_study_with_fingerprints_of_bytecode_resumes_unless_it_changed(tmp_path):
+    def study(rule="round.member.loss", n_estimators=2, **settings):
+        return run(
+            wk.compare, {"mine": booster(n_estimators, mine=rule_from(rule))}, out=tmp_path, **settings
+        )
+
+    first = study()
+    as_an_earlier_release_left_it(tmp_path, "0.2.0")
+    changes = {
+        "data": {"data": DATA._replace(X=np.nextafter(DATA.X, 9))},
+        "models": {"n_estimators": 3},
+        "scorer": {"scoring": "f1"},
+        "preprocessing": {"preprocess": StandardScaler()},
+        "behaviour": {"rule": "-round.member.loss"},
+    }
+    for name, change in changes.items():
+        with pytest.raises(FormatError, match=f"differs from this one in its {name}[.:]"):
+            study(**change)
+    with pytest.warns(wk.TransferWarning, match=r"made by weightkit 0\.2\.0") as caught:
+        assert_same(study(), first)
+    assert caught[0].filename.endswith("helpers.py")
 
 
 def test_a_pickled_study_opens_even_from_the_first_release():
@@ -202,8 +250,8 @@ def test_a_pickled_study_opens_even_from_the_first_release():
     assert_same(pickle.loads(pickle.dumps(stored)), stored)
 
 
-def rule_from(body, rho=1):
-    cell = {"Factor": Factor, "RHO": rho, "__name__": "notebook"}
+def rule_from(body):
+    cell = {"Factor": Factor, "__name__": "notebook"}
     exec(f"class Mine(Factor):\n def log_factor(self, round): return {body}", cell)
     return cell["Mine"]()
 
@@ -219,9 +267,6 @@ class Holder:
 @pytest.mark.parametrize(
     "make",
     [
-        lambda n: rule_from(f"{n} * round.member.loss"),
-        lambda n: rule_from("RHO * round.member.loss", n),
-        lambda n: lambda: n,
         lambda n: partial(max, n),
         lambda n: Holder(n).method,
         lambda n: {"a", "b", n},
@@ -235,5 +280,21 @@ class Holder:
         lambda n: pd.Series([np.r_[np.zeros(2000), n, np.zeros(2000)], None]),
     ],
 )
-def test_fingerprints_follow_content_and_code_but_not_identity(make):
+def test_fingerprints_follow_content_but_not_identity(make):
     assert fingerprint(make(0)) == fingerprint(make(0)) != fingerprint(make(1))
+
+
+def test_identities_tell_apart_code_that_has_one_name():
+    def scaled(factor):
+        return lambda X: factor * X
+
+    doubled, again, halved = (
+        lambda X: X * 2,
+        lambda X: X * 2,
+        lambda X: X / 2,
+    )
+    assert identity(doubled) == identity(again) != identity(halved)
+    assert identity(scaled(2)) == identity(scaled(2)) != identity(scaled(3))
+    ones, zeros = scaled(np.ones(2)), scaled(np.zeros(2))
+    assert identity(ones) != identity(zeros)
+    assert identity(rule_from("1")) != identity(rule_from("2"))

@@ -1,6 +1,6 @@
 """The baselines that a study adds: target only, pooled and balanced, for each distinct learner."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import attrs
 from sklearn.pipeline import Pipeline
@@ -18,7 +18,7 @@ from weightkit.estimators.protocol import (
     with_final_step,
     wrapped_estimator,
 )
-from weightkit.studies.planning.fingerprint import fingerprint
+from weightkit.studies.planning.fingerprint import identity
 from weightkit.studies.planning.methods import MethodSpec, encoded, method_spec, unused
 
 
@@ -29,12 +29,12 @@ def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> 
     `is_raw` says that the models will get text or missing values.
     """
     estimators_of = _baselines_by_name(specs, task, is_raw)
-    learner_of = {name: _learner_fingerprint(found["pooled"]) for name, found in estimators_of.items()}
+    learner_of = {name: _learner_identity(found["pooled"]) for name, found in estimators_of.items()}
     first = next(iter(learner_of.values()))
     kept = [each for each in specs if not (_is_baseline(each) and learner_of[each.method.name] == first)]
     kept = kept or list(specs)
     taken = {each.method.name for each in kept}
-    names_by_learner: dict[str, tuple[str, ...]] = {}
+    names_by_learner: dict[Hashable, tuple[str, ...]] = {}
     baselines = []
     for method, learner in learner_of.items():
         if learner in names_by_learner:
@@ -92,12 +92,12 @@ def _baselines_of(model: Learner, task: Task, is_raw: bool) -> dict[str, Learner
     return {} if inner is None else _baselines_of(inner, task, is_raw)
 
 
-def _learner_fingerprint(baseline: Learner) -> str:
+def _learner_identity(baseline: Learner) -> Hashable:
     """Identify a baseline's learner, apart from the parameters that the study sets itself."""
     unset = dict.fromkeys(params_named(baseline, "random_state", "target_domain"))
     copy = clone_learner(baseline)
     copy.set_params(**unset)
-    return fingerprint(copy)
+    return identity(copy)
 
 
 def _takes_text(model: Learner) -> bool:

@@ -1,12 +1,12 @@
-"""Fingerprints of data and models that are the same in every process. Pickles are not."""
+"""Fingerprints of data and settings that are the same in every process. Pickles are not."""
 
 import hashlib
 import inspect
-from collections.abc import Mapping, Set
+from collections.abc import Hashable, Mapping, Set
 from functools import partial
 from pickle import PicklingError
-from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, TypeAlias
 
 import attrs
 import joblib
@@ -14,39 +14,54 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-_LIBRARIES = ("weightkit", "sklearn", "builtins")  # Their versions stand for their code.
+FINGERPRINT_VERSION = 2
+
+_Scalar: TypeAlias = str | bytes | int | float | np.generic | None
 
 
 def fingerprint(value: Any) -> str:
-    """Return a digest of `value`'s content, including the code of the user's own classes and functions."""
-    return _digest([value], {})
+    """Return a digest of `value`'s content. A class or a function counts by its name, not by its code."""
+    return _digest([value], {}, [])
 
 
-def _digest(value: Any, seen: dict[int, tuple[Any, str]]) -> str:
-    if value is None or isinstance(value, str | bytes | int | float | np.generic):
+def identity(value: Any) -> Hashable:
+    """Return a key that equal values share within this process. It tells two lambdas apart."""
+    named: list[type | FunctionType] = []
+    digest = _digest([value], {}, named)
+    return digest, tuple(each if isinstance(each, type) else _function_key(each) for each in named)
+
+
+def _digest(value: Any, seen: dict[int, tuple[Any, str]], named: list[type | FunctionType]) -> str:
+    """Return the digest of `value`, and add the classes and functions in it to `named`."""
+    if isinstance(value, _Scalar):
         return repr(value)
+    if isinstance(value, type | FunctionType):
+        named.append(value)
     if id(value) not in seen:
         seen[id(value)] = value, "itself"  # Holding the value keeps its address from being reused.
-        digests = [_digest(part, seen) for part in _parts(value)]
-        text = repr(sorted(digests) if isinstance(value, Set) else digests)
-        seen[id(value)] = value, hashlib.sha256(text.encode()).hexdigest()
+        digests = [_digest(part, seen, named) for part in _parts(value)]
+        if isinstance(value, Set):
+            digests.sort()
+        seen[id(value)] = value, hashlib.sha256(repr(digests).encode()).hexdigest()
     return seen[id(value)][1]
 
 
 def _parts(value: Any) -> Any:
-    """Return the things that define `value`."""
+    """Return the things that define `value`. Stored studies hold digests of their data: keep those alike."""
     if isinstance(value, type):
-        return value.__name__, _user_methods(value)
+        return value.__name__, ()
+    if isinstance(value, FunctionType | ModuleType):
+        return [value.__name__]
     if isinstance(value, list | tuple | Set):
         return value
     if isinstance(value, Mapping):
         return value.items()
-    if isinstance(value, ModuleType):
-        return [value.__name__]
     if sparse.issparse(value) or hasattr(value, "__array__"):
         return _table_parts(value)
-    if isinstance(value, CodeType | FunctionType | MethodType | partial):
-        return _code_parts(value)
+    if isinstance(value, MethodType):
+        return value.__func__, value.__self__
+    if isinstance(value, partial):
+        return value.func, value.args, value.keywords
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return [joblib.hash(value)]
     return type(value), _settings(value)
@@ -59,29 +74,13 @@ def _table_parts(table: Any) -> Any:
     if isinstance(table, pd.DataFrame):
         return table.items()
     cells = np.ascontiguousarray(table)
-    # Text is hashed much sooner as one repr than cell by cell.
-    is_text = cells.dtype == object and pd.api.types.infer_dtype(cells.ravel()) == "string"
-    content = repr(cells.tolist()) if is_text else cells
+    content: Any = cells
+    if cells.dtype == object and pd.api.types.infer_dtype(cells.ravel()) == "string":
+        content = repr(cells.tolist())  # Text is hashed much sooner as one repr than cell by cell.
     try:
         return list(getattr(table, "columns", [])), joblib.hash(content)
     except (PicklingError, TypeError):
         return cells.tolist()  # A side column may hold anything, such as functions.
-
-
-def _code_parts(code: CodeType | FunctionType | MethodType | partial[Any]) -> Any:
-    if isinstance(code, CodeType):
-        return code.co_code, code.co_consts, code.co_names
-    if isinstance(code, MethodType):
-        return code.__func__, code.__self__
-    if isinstance(code, partial):
-        return code.func, code.args, code.keywords
-    if _is_library(code):
-        return [code.__qualname__]
-    used = inspect.getclosurevars(code)
-    constants = [
-        each for each in {**used.globals, **used.nonlocals}.items() if isinstance(each[1], int | float | str)
-    ]
-    return code.__code__, code.__defaults__, code.__kwdefaults__, dict(sorted(constants))
 
 
 def _settings(value: Any) -> Any:
@@ -93,16 +92,13 @@ def _settings(value: Any) -> Any:
     return getattr(value, "__dict__", slots) or repr(value).partition(" at 0x")[0]
 
 
-def _user_methods(kind: type) -> list[FunctionType]:
-    """Return the methods that the user wrote, so that editing a rule counts as changing a setting."""
-    return [
-        member
-        for base in kind.__mro__
-        if not _is_library(base)
-        for name, member in vars(base).items()
-        if isinstance(member, FunctionType) and (name == "__call__" or not name.startswith("__"))
+def _function_key(function: FunctionType) -> Hashable:
+    """Return a key that is the same for a lambda that was written twice, or made twice by one function."""
+    on_any_line = function.__code__.replace(co_firstlineno=1, co_linetable=b"")
+    bound = [
+        *(function.__defaults__ or ()),
+        *(function.__kwdefaults__ or {}).values(),
+        *inspect.getclosurevars(function).nonlocals.values(),
     ]
-
-
-def _is_library(code: type | FunctionType) -> bool:
-    return str(code.__module__).partition(".")[0] in _LIBRARIES
+    values = tuple(repr(each) if isinstance(each, _Scalar) else id(each) for each in bound)
+    return on_any_line, id(function.__globals__), values

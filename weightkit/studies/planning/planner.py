@@ -17,7 +17,7 @@ from weightkit.estimators.protocol import named_target
 from weightkit.estimators.scorers import Scorer, read_scorer
 from weightkit.model_selection import count_labelled
 from weightkit.studies.planning.baselines import with_baselines, with_pooled_trees
-from weightkit.studies.planning.fingerprint import fingerprint
+from weightkit.studies.planning.fingerprint import FINGERPRINT_VERSION, fingerprint
 from weightkit.studies.planning.methods import MethodSpec, check_searches, for_kind, schemes_of
 from weightkit.studies.planning.records import TaskPlan
 from weightkit.studies.planning.scoring import best_constant
@@ -146,6 +146,7 @@ def plan_task(
         rules=specs[0].method.rules or (),
         orders=orders,
         fingerprints={key: fingerprint(value) for key, value in compared.items()},
+        fingerprint_version=FINGERPRINT_VERSION,
     )
     return PlannedTask(plan, data, scorer, specs)
 

@@ -122,6 +122,8 @@ class TaskPlan:
         In an ablation, the scheme's rules, and the sampled orders of them if there are too many to try all.
     fingerprints : dict
         Of the data, models and scorer, so that a study is only ever resumed as it began.
+    fingerprint_version : int
+        In version 1, those of the models, the scorer and the preprocessing also covered their bytecode.
     pos_label : str, optional
         The positive class as it is printed, if the scorer has one.
     """
@@ -145,6 +147,7 @@ class TaskPlan:
     n_classes: int = 0
     pos_label: str | None = None
     constant: Constant | None = None
+    fingerprint_version: int = 1
 
     @property
     def models(self) -> list[Method]:
