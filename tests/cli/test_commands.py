@@ -4,7 +4,6 @@ import warnings
 
 import pandas as pd
 import pytest
-from sklearn.preprocessing import StandardScaler
 from typer.testing import CliRunner
 
 import weightkit as wk
@@ -12,6 +11,7 @@ from tests.cli.sample_table import run, sample_table
 from weightkit.cli import app
 from weightkit.cli.models import named_learner
 from weightkit.studies import Study, compare
+from weightkit.tables import TableEncoder
 
 QUICK = ["--repeats", 2, "--rounds", 2]
 TABLE = ["t.csv", "--domain", "site", "--target", "new", *QUICK]
@@ -75,7 +75,7 @@ def test_the_scores_are_those_of_the_same_study_in_python(without_lightgbm):
         repeats=2,
         scoring="neg_log_loss",
         random_state=7,
-        preprocess=StandardScaler(),
+        preprocess=TableEncoder(),
     )
     pd.testing.assert_frame_equal(Study.load("out").scores, expected.scores)
 
@@ -225,7 +225,7 @@ def test_groups_time_and_the_positive_class_reach_the_study(flag, keyword):
             repeats=2,
             scoring="f1",
             pos_label="no",
-            preprocess=StandardScaler(),
+            preprocess=TableEncoder(),
             **{keyword: frame["visit"]},
         )
     pd.testing.assert_frame_equal(Study.load("out").scores, expected.scores)

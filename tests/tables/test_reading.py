@@ -8,7 +8,6 @@ import pytest
 
 from tests.tables.helpers import CLEAN, FRAME, assert_as_clean, read, with_cell, write
 from weightkit import WeightkitError
-from weightkit.tables.reading.preprocessing import study_inputs
 
 SEMICOLONS = CLEAN.replace(",", ";")
 
@@ -285,14 +284,6 @@ def test_a_suspect_column_gets_one_note(column, flags, note):
 def test_ordinary_columns_get_no_note():
     assert read(FRAME.assign(seat=["1st", "2nd", "3rd"] * 20), categorical=["age"]).notes == []
     assert read(FRAME[25:35]).notes == []
-
-
-def test_preprocessing_learns_from_the_rows_it_is_fitted_on():
-    table = read(with_cell(61, "job", "unheard of"))
-    X, preprocess = study_inputs(table, None)
-    prepared = preprocess.fit(X[:30]).transform(X)
-    np.testing.assert_allclose(prepared[:30, :2].mean(axis=0), 0, atol=1e-12)
-    assert prepared[:, 2:].sum(axis=1).tolist() == [1] * 59 + [0]
 
 
 def test_the_published_heart_tables_match_the_tidy_one(shared_data):

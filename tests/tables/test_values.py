@@ -9,8 +9,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from tests.tables.helpers import CLEAN, FRAME, assert_as_clean, read, with_cell, write
 from weightkit import WeightkitError
+from weightkit.cli.models import study_encoder
 from weightkit.tables import read_table
-from weightkit.tables.reading.preprocessing import study_inputs
 
 DAYS = pd.Series(pd.date_range("2024-03-01", periods=60))
 
@@ -132,20 +132,20 @@ def test_sentences_are_text_and_studies_can_use_them_and_dates():
     table = read(FRAME.assign(note=[f"seen on ward {n} today" for n in range(59)] + [""], seen=DAYS))
     assert table.descriptions["note"] == "text of about 5 words, 1 missing"
     assert table.notes == []
-    X, preprocess = study_inputs(table, None)
-    assert np.isfinite(preprocess.fit_transform(X)).all()
-    assert {"dates_and_text__note has ward", "dates_and_text__seen"} < set(preprocess.get_feature_names_out())
+    encoder = study_encoder(table.X, None)
+    assert np.isfinite(encoder.fit_transform(table.X)).all()
+    assert {"note has ward", "seen"} < set(encoder.get_feature_names_out())
 
 
 def test_many_domains_groups_and_categories_are_read_and_stay_sparse():
     names = [f"n{n}" for n in range(1100)] * 4
-    frame = pd.DataFrame({"site": ["new"] * 4 + names[4:], "ill": [0, 1] * 2200, "town": names, "who": names})
+    frame = pd.DataFrame({"site": ["new"] * 4 + names[4:], "ill": [0, 1] * 2200, "who": names})
+    frame = frame.assign(town=names, street=names, school=names, doctor=names)
     table = read(frame.assign(**{f"x{n}": np.arange(4400) % 7 for n in range(30)}), group="who")
     assert len(set(table.sample_domain)) == 1101
     assert table.groups.tolist() == names
     for learner, is_sparse in [(None, True), (GaussianNB(), False)]:
-        X, preprocess = study_inputs(table, learner)
-        assert sparse.issparse(preprocess.fit_transform(X)) is is_sparse
+        assert sparse.issparse(study_encoder(table.X, learner).fit_transform(table.X)) is is_sparse
 
 
 def test_the_time_is_a_number_or_a_date_and_no_feature():

@@ -4,12 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils import get_tags
 
 from weightkit import schemes
 from weightkit.core import Learner, RegistryError, SchemeError, Task
@@ -23,6 +27,7 @@ from weightkit.scheme import Scheme
 from weightkit.tables import TableEncoder
 from weightkit.tables.values.names import split_commas
 
+_MOST_DENSE_CELLS = 4_000_000
 _BOOSTED_TREES = "boosted_trees"
 _COMMON_LEARNERS = {
     "tree": (DecisionTreeClassifier, DecisionTreeRegressor, {"max_depth": 3}),
@@ -53,17 +58,18 @@ def default_schemes(task: Task, *, only_one: bool) -> dict[str, Scheme]:
     """Return gapBoost, or every built-in voting scheme that suits the task; of equal ones, the first."""
     if only_one:
         return named_schemes(["gapboost" if task == "classification" else "gapboost_r"])
-    first_names = {scheme: name for name, scheme in reversed(named_schemes(schemes.__all__).items())}
-    return {
-        name: scheme
-        for scheme, name in reversed(first_names.items())
-        if task in scheme.tasks and not scheme.is_stagewise
-    }
+    distinct: dict[str, Scheme] = {}
+    for name, scheme in named_schemes(schemes.__all__).items():
+        if task in scheme.tasks and not scheme.is_stagewise and scheme not in distinct.values():
+            distinct[name] = scheme
+    return distinct
 
 
 def task_for(chosen: Mapping[str, Scheme]) -> Task | None:
     """Return regression if one of the schemes cannot classify, and otherwise None."""
-    return "regression" if any("classification" not in each.tasks for each in chosen.values()) else None
+    if any("classification" not in scheme.tasks for scheme in chosen.values()):
+        return "regression"
+    return None
 
 
 def task_of(model: Learner) -> Task:
@@ -103,7 +109,8 @@ def for_raw_table(
     model: Any
     if chosen:
         [(name, scheme)] = chosen.items()
-        model, takes_frames = booster(name, scheme, learner_name, task, rounds), scheme.is_stagewise
+        model = booster(name, scheme, learner_name, task, rounds)
+        takes_frames = scheme.is_stagewise
     else:
         model = AUTOMATIC[task](
             estimator=named_learner(learner_name, task), n_jobs=jobs, **_n_estimators(rounds)
@@ -112,7 +119,34 @@ def for_raw_table(
     model.set_params(random_state=seed)
     if source_model is not None:
         model.set_params(source_model=source_model)
-    return model if takes_frames else make_pipeline(TableEncoder().set_output(transform="default"), model)
+    if takes_frames:
+        return model
+    return make_pipeline(_table_encoder(), model)
+
+
+def study_encoder(X: pd.DataFrame, learner: Learner | None) -> Learner:
+    """Return the encoder that a study fits in each split, for the base learner (None is the default one).
+
+    Its output is dense, which is quicker and suits every learner, unless the one-hot columns are large.
+    """
+    encoder = _table_encoder()
+    n_categories = X.select_dtypes("category").nunique()
+    n_one_hot = n_categories.clip(upper=encoder.max_categories).sum()
+    is_mostly_zeros = n_one_hot > 2 * X.shape[1]
+    if is_mostly_zeros and len(X) * n_one_hot > _MOST_DENSE_CELLS and _takes_sparse(learner):
+        to_sparse = FunctionTransformer(sparse.csr_matrix)
+        return make_pipeline(encoder, to_sparse).set_output(transform="default")
+    return encoder
+
+
+def _takes_sparse(learner: Learner | None) -> bool:
+    if not hasattr(learner, "__sklearn_tags__"):
+        return True
+    return bool(get_tags(learner).input_tags.sparse)
+
+
+def _table_encoder() -> Any:
+    return TableEncoder().set_output(transform="default")  # Arrays, however scikit-learn is configured.
 
 
 def _n_estimators(rounds: int | None) -> dict[str, Any]:

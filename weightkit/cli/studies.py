@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +10,8 @@ from weightkit.cli.outputs import check_study_folder
 from weightkit.cli.printing import echo, echo_study_files, printable, silencing_study_warnings
 
 if TYPE_CHECKING:
+    from weightkit.core import Learner
+    from weightkit.studies import MultiTaskStudy, Study
     from weightkit.tables import Table
 
 _STUDY = "The study"
@@ -67,12 +68,9 @@ def compare(table: TableFlags, study: StudyFlags) -> None:
 
 
 def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> None:
-    from weightkit import studies
     from weightkit.cli import models
     from weightkit.core import SchemeError
-    from weightkit.datasets import each_target
     from weightkit.deployment.model import AUTOMATIC
-    from weightkit.tables.reading.preprocessing import study_inputs
 
     chosen = models.named_schemes(flags.scheme or [])
     if is_ablation and (flags.auto or len(chosen) > 1):
@@ -81,45 +79,72 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     table = table_flags.read(
         default_task=models.task_for(chosen), strict_dates=False, each_target=flags.each_target
     )
-    chosen = chosen or models.default_schemes(table.task, only_one=is_ablation)
-    scored: dict[str, Any] = {
-        name: models.booster(name, each, flags.learner, table.task, flags.rounds)
-        for name, each in chosen.items()
+    if not chosen:
+        chosen = models.default_schemes(table.task, only_one=is_ablation)
+    estimators = {
+        name: models.booster(name, scheme, flags.learner, table.task, flags.rounds)
+        for name, scheme in chosen.items()
     }
     if flags.auto:
-        scored["auto"] = AUTOMATIC[table.task](estimator=models.named_learner(flags.learner, table.task))
-    takes_frames = all(each.is_stagewise for each in chosen.values()) and not (flags.auto and flags.learner)
-    X, preprocess = table.X, None
-    if not takes_frames:
-        X, preprocess = study_inputs(table, next(iter(scored.values())).estimator)
-    settings: dict[str, Any] = {
-        "n_labelled": None if flags.labelled is None else _sizes(flags.labelled, table),
-        "repeats": flags.repeats,
-        "scoring": flags.scoring,
-        "pos_label": None if flags.pos_label is None else _class_named(flags.pos_label, table),
-        "n_jobs": flags.jobs,
-        "random_state": flags.seed,
-        "preprocess": preprocess,
-        "out": flags.out,
-        "notes": printable(str(table)),
-    }
-    if not is_ablation:
-        settings["pooled_trees"] = _adds_pooled_trees(flags.out)
-    subject = scored.popitem()[1] if is_ablation else scored
-    rows = table.metadata()
-    run: Callable[..., Any]
-    study: studies.Study | studies.MultiTaskStudy
+        estimators["auto"] = AUTOMATIC[table.task](estimator=models.named_learner(flags.learner, table.task))
+
+    settings = _settings(flags, table)
+    # Only the gradient schemes, and the automatic estimator with its own learners, take a raw table. For any
+    # other method one encoder is fitted in each split, and all the methods share its output.
+    has_voting_scheme = not all(scheme.is_stagewise for scheme in chosen.values())
+    if has_voting_scheme or (flags.auto and flags.learner):
+        first = next(iter(estimators.values()))
+        settings["preprocess"] = models.study_encoder(table.X, first.estimator)
     with silencing_study_warnings():
-        if flags.each_target:
-            run = studies.ablate_tasks if is_ablation else studies.compare_tasks
-            study = run(subject, each_target(X, table.y, **rows), **settings)
+        if is_ablation:
+            [estimator] = estimators.values()
+            study = _ablate(estimator, table, settings)
         else:
-            run = studies.ablate if is_ablation else studies.compare
-            study = run(subject, X, table.y, target_domain=table.target, **rows, **settings)
+            settings["pooled_trees"] = _adds_pooled_trees(flags.out)
+            study = _compare(estimators, table, settings)
     echo(str(study))
     if flags.out is not None:
         study.report(flags.out / "report.html")
         echo_study_files(flags.out)
+
+
+def _settings(flags: StudyFlags, table: "Table") -> dict[str, Any]:
+    """Return the flags as the keywords that every kind of study takes."""
+    settings = {
+        "repeats": flags.repeats,
+        "scoring": flags.scoring,
+        "n_jobs": flags.jobs,
+        "random_state": flags.seed,
+        "out": flags.out,
+        "notes": printable(str(table)),
+    }
+    if flags.labelled is not None:
+        settings["n_labelled"] = _sizes(flags.labelled, table)
+    if flags.pos_label is not None:
+        settings["pos_label"] = _class_named(flags.pos_label, table)
+    return settings
+
+
+def _ablate(estimator: "Learner", table: "Table", settings: dict[str, Any]) -> "Study | MultiTaskStudy":
+    from weightkit import studies
+    from weightkit.datasets import each_target
+
+    rows = table.metadata()
+    if table.target is None:
+        return studies.ablate_tasks(estimator, each_target(table.X, table.y, **rows), **settings)
+    return studies.ablate(estimator, table.X, table.y, target_domain=table.target, **rows, **settings)
+
+
+def _compare(
+    estimators: "dict[str, Learner]", table: "Table", settings: dict[str, Any]
+) -> "Study | MultiTaskStudy":
+    from weightkit import studies
+    from weightkit.datasets import each_target
+
+    rows = table.metadata()
+    if table.target is None:
+        return studies.compare_tasks(estimators, each_target(table.X, table.y, **rows), **settings)
+    return studies.compare(estimators, table.X, table.y, target_domain=table.target, **rows, **settings)
 
 
 def _adds_pooled_trees(out: Path | None) -> bool:
@@ -127,8 +152,10 @@ def _adds_pooled_trees(out: Path | None) -> bool:
     from weightkit.core import DependencyError
     from weightkit.learners.tree_growing import load_lightgbm
 
-    if out and (manifest := out / "manifest.json").is_file() and b"pooled_trees" not in manifest.read_bytes():
-        return False
+    if out is not None:
+        manifest = out / "manifest.json"
+        if manifest.is_file() and b"pooled_trees" not in manifest.read_bytes():
+            return False
     try:
         load_lightgbm()
     except DependencyError as error:
@@ -158,16 +185,24 @@ def _sizes(labelled: str, table: "Table") -> list[float]:
     from weightkit.tables.checks.typed_checks import CHECKED
 
     counts = Counter(table.sample_domain)
+    # If each domain is the target in turn, the sizes must suit the smallest.
     target = table.target or min(counts, key=counts.__getitem__)
     if table.target == CHECKED and table.side is not None and "picked" in table.side:
         is_random = (table.side["picked"] == "random") & (table.sample_domain == target)
-        counts[target] = int(is_random.sum()) or counts[target]  # The splits deal out only these.
+        if is_random.any():  # The splits deal out only these.
+            counts[target] = int(is_random.sum())
+    sizes: list[float] = []
     try:
-        sizes = [(size, count_labelled(size, counts[target])) for size in map(float, labelled.split(","))]
+        for size in map(float, labelled.split(",")):
+            count = count_labelled(size, counts[target])
+            if size < 1 and table.target is None:
+                sizes.append(size)
+            else:
+                sizes.append(count)
     except ValueError as error:
         raise DataError(
             f"--labelled {labelled} must leave some of the {counts[target]} rows of {target!r} to test on. "
             f"Pass a whole number from 1 to {counts[target] - 1}, a fraction below 1, or several of them "
             "with commas."
         ) from error
-    return [size if size < 1 and table.target is None else count for size, count in sizes]
+    return sizes
