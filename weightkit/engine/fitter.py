@@ -63,6 +63,14 @@ class Fitter:
         """Keep the warm starts, and leave out what can be prepared again."""
         return {name: value for name, value in vars(self).items() if name != "_prepared"} | {"_shared": None}
 
+    def warm_starts(self) -> dict[Hashable, Any]:
+        """Return what each role's fit in this round hands to its next."""
+        return {role: link.warm for role, link in self._this_round.items()}
+
+    def continue_from(self, warm_starts: dict[Hashable, Any]) -> None:
+        """Take over another fitter's `warm_starts`, for the next round."""
+        self._this_round = {role: _Link(warm) for role, warm in warm_starts.items()}
+
     def begin_round(self) -> None:
         """Forget the warm starts that the last round did not use."""
         self._last_round = self._this_round

@@ -33,14 +33,21 @@ from weightkit.engine.fitter import Fitter
 from weightkit.engine.history import Recorder, watched_rows
 from weightkit.engine.loop import opening_step, round_step
 from weightkit.engine.step import Step
+from weightkit.estimators.checkpoint import (
+    restore_recorder,
+    restore_sample,
+    restore_step,
+    store_recorder,
+    store_sample,
+    store_step,
+)
 from weightkit.estimators.given_outputs import column_order, read_outputs, without_tensors
-from weightkit.estimators.old_reweighters import with_levels_apart
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
-from weightkit.migrations import VersionedState
+from weightkit.migrations import upgraded, with_version
 from weightkit.scheme import Scheme, describe
 
 
-class Reweighter(VersionedState):
+class Reweighter:
     """Weights for your own training loop: train on `weights`, then hand the model's outputs to `update`.
 
     An epoch is a round, and your model is its member. The scheme's `stop` and `combiner` play no part.
@@ -186,16 +193,30 @@ class Reweighter(VersionedState):
         self._fitter = fitter
         self._step = step
 
-    def _upgrade(self, state: dict[str, Any], version: int) -> None:
-        if version == 3:
-            state["_step"] = with_levels_apart(
-                state["_step"],
-                state["scheme"],
-                state["_fitter"],
-                state["_recorder"].history,
-                state["_seed"],
-                state["n_rounds"],
-            )
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the attributes, with plain data in place of the engine's objects."""
+        state = dict(vars(self))
+        fitter = self._fitter
+        state["_fitter"] = {
+            "sample": store_sample(fitter.sample),
+            "learner": fitter.learner,
+            "shrinkage": fitter.shrinkage,
+            "warm_starts": fitter.warm_starts(),
+        }
+        state["_step"] = store_step(self._step)
+        state["_recorder"] = store_recorder(self._recorder)
+        return with_version(state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = upgraded(type(self), state)
+        vars(self).update(state)
+        fitter = state["_fitter"]
+        sample = restore_sample(fitter["sample"])
+        self._fitter = _GivenMember(fitter["learner"], sample)
+        self._fitter.shrinkage = fitter["shrinkage"]
+        self._fitter.continue_from(fitter["warm_starts"])
+        self._step = restore_step(state["_step"])
+        self._recorder = restore_recorder(state["_recorder"], sample)
 
 
 class _GivenMember(Fitter):

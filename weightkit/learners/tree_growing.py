@@ -9,6 +9,7 @@ from scipy import sparse
 
 from weightkit.core import DependencyError, Features, Floats, Indices, count_rows
 from weightkit.learners.tree_categories import categories_matter, renumbered, small_categories
+from weightkit.migrations import VersionedState
 
 _STEPS_PER_CATEGORY_TEST = 10
 # By default LightGBM passes over a category of under ten rows, which spares it much noise.
@@ -39,7 +40,7 @@ class Binned(NamedTuple):
     codes: dict[int, Floats]
 
 
-class Forest:
+class Forest(VersionedState):
     """Fitted trees as LightGBM's text, which holds no training row and opens in its later versions.
 
     Attributes
@@ -51,9 +52,6 @@ class Forest:
     codes : dict from column to ndarray, or None if stored by release 0.3 or earlier
         The large category codes, which the trees know by their positions.
     """
-
-    typical: Floats | None = None
-    codes: dict[int, Floats] | None = None
 
     def __init__(
         self,
@@ -97,7 +95,7 @@ class Forest:
         return None if self.typical is None else np.zeros(len(self.typical))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "booster"}
+        return {name: value for name, value in super().__getstate__().items() if name != "booster"}
 
     def _leaves(self, X: Features, step: int) -> Indices:
         leaves = self.booster.predict(X, self.ends[step], 1, pred_leaf=True, num_threads=self.n_jobs)

@@ -6,8 +6,11 @@ then were. To change a stored class:
 - If it moves or is renamed, add it to `MOVED` in ``paths.py``, whether or not its module stays. Old files
   then find it, and trust it if they trust its new path (`weightkit.deployment.trusted` lists today's only).
 - A new attrs field or constructor parameter needs only a default, which old objects take.
-- For any other change of an estimator's attributes, raise `STATE_VERSION` and override
-  `VersionedState._upgrade` in that estimator.
+- Any other new attribute goes in `ADDED` in ``states.py``, with the value that old objects take.
+- For any other change, raise `STATE_VERSION` there, and write the step in the class's module in
+  ``upgrades/``, which `UPGRADES` names.
+
+The last two need the class to inherit `VersionedState`, or to call `with_version` and `upgraded` itself.
 
 This package loads at start-up, so what it imports here must not import NumPy.
 """
@@ -17,8 +20,8 @@ import sys
 from weightkit.migrations.fields import fill_new_fields
 from weightkit.migrations.importing import Migrator
 from weightkit.migrations.paths import current_path
-from weightkit.migrations.states import VersionedState
+from weightkit.migrations.states import VersionedState, upgraded, with_version
 
-__all__ = ["VersionedState", "current_path", "fill_new_fields"]
+__all__ = ["VersionedState", "current_path", "fill_new_fields", "upgraded", "with_version"]
 
 sys.meta_path.insert(0, Migrator())

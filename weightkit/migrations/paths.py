@@ -1,6 +1,6 @@
 """Where the classes that a release stored are today."""
 
-_PICKLED_RECORD = "weightkit.studies.running.storage:PickledRecord"
+_OLD_RECORD = "weightkit.migrations.records:OldRecord"
 
 MOVED: dict[str, dict[str, str]] = {
     "weightkit.core.level": {"_State": "weightkit.core.level:LevelState"},
@@ -10,9 +10,9 @@ MOVED: dict[str, dict[str, str]] = {
         "SmoothFeatures": "weightkit.learners.smooth_features:SmoothFeatures"
     },
     "weightkit.schemes.own": {"weightkit_blend": "weightkit.schemes:weightkit_blend"},
-    "weightkit.studies.analysis": {"Analysis": _PICKLED_RECORD, "Verdict": "weightkit.studies:Verdict"},
+    "weightkit.studies.analysis": {"Analysis": _OLD_RECORD, "Verdict": "weightkit.studies:Verdict"},
     "weightkit.studies.intervals": {"Estimate": "weightkit.studies.statistics.intervals:Estimate"},
-    "weightkit.studies.records": dict.fromkeys(["Design", "Method", "Outcome"], _PICKLED_RECORD),
+    "weightkit.studies.records": dict.fromkeys(["Design", "Method", "Outcome"], _OLD_RECORD),
     "weightkit.studies.shifts.plan": {"Plan": "weightkit.studies.shifts.methods:BenchSetup"},
     "weightkit.tables.cells": {"Column": "weightkit.tables.values.cells:Column"},
     "weightkit.tables.encoding": {

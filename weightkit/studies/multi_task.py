@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import attrs
@@ -12,7 +13,7 @@ from weightkit.core import Task, WeightkitError
 from weightkit.core.errors import choices
 from weightkit.reporting import Section, markup
 from weightkit.reporting.wording import counted
-from weightkit.studies.planning.records import Outcome, Plan, TaskPlan
+from weightkit.studies.planning.records import TaskPlan
 from weightkit.studies.presenting import multi_task_text
 from weightkit.studies.results import BaseStudy, check_name
 from weightkit.studies.statistics.across_tasks import AcrossTasks, FriedmanTest
@@ -38,10 +39,6 @@ class MultiTaskStudy(BaseStudy):
     """
 
     _is_multi_task = True
-
-    def __init__(self, plan: Plan, outcomes: Sequence[Outcome], notes: str = "") -> None:
-        super().__init__(plan, outcomes, notes)
-        self._results = AcrossTasks(self._analyses)
 
     @property
     def tasks(self) -> pd.DataFrame:
@@ -207,6 +204,10 @@ class MultiTaskStudy(BaseStudy):
         if len({frozenset(methods) for methods in kinds.values()}) == 1:
             return {"": self._results}
         return {kind: self.select(kind=kind)._results for kind in kinds}
+
+    @cached_property
+    def _results(self) -> AcrossTasks:
+        return AcrossTasks(self._analyses)
 
     def _summary_in_words(self) -> tuple[str, list[Section], str]:
         sections = []

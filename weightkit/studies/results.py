@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,6 +12,7 @@ import pandas as pd
 
 from weightkit.core import WeightkitError
 from weightkit.core.errors import choices
+from weightkit.migrations import upgraded, with_version
 from weightkit.reporting import Findings, Section, write_page
 from weightkit.studies.planning.records import Outcome, Plan, fit_table, score_table
 from weightkit.studies.presenting.caveats import caveats
@@ -32,13 +34,8 @@ class BaseStudy(ABC):
 
     def __init__(self, plan: Plan, outcomes: Sequence[Outcome], notes: str = "") -> None:
         self.notes = notes
-        self._plan, self._outcomes = plan, list(outcomes)
-        by_task: dict[str, list[Outcome]] = {task.name: [] for task in plan.tasks}
-        for outcome in outcomes:
-            by_task[outcome.task].append(outcome)
-        self._analyses = [
-            Analysis(task, by_task[task.name], size) for task in plan.tasks for size in task.n_labelled
-        ]
+        self._plan = plan
+        self._outcomes = list(outcomes)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -111,6 +108,26 @@ class BaseStudy(ABC):
 
     def _repr_html_(self) -> str:
         return self._findings().as_html()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the notes and the records, as plain data. All else is worked out from them again."""
+        state = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        state["_records"] = storage.to_plain_data(self._plan, self._outcomes)
+        return with_version(state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = upgraded(type(self), state)
+        self._plan, self._outcomes = storage.from_plain_data(state.pop("_records"))
+        vars(self).update(state)
+
+    @cached_property
+    def _analyses(self) -> list[Analysis]:
+        """One for each task and each number of labels."""
+        tasks = self._plan.tasks
+        by_task: dict[str, list[Outcome]] = {task.name: [] for task in tasks}
+        for outcome in self._outcomes:
+            by_task[outcome.task].append(outcome)
+        return [Analysis(task, by_task[task.name], size) for task in tasks for size in task.n_labelled]
 
     def _findings(self) -> Findings:
         setting, sections, legend = self._summary_in_words()

@@ -12,7 +12,6 @@ from weightkit.core.errors import choices
 from weightkit.reporting import Section
 from weightkit.studies.presenting import text
 from weightkit.studies.results import BaseStudy, check_name
-from weightkit.studies.running import storage
 from weightkit.studies.statistics.analysis import Verdict
 from weightkit.studies.statistics.intervals import Estimate
 
@@ -125,14 +124,6 @@ class Study(BaseStudy):
         from weightkit.studies.presenting import plots
 
         return plots.weight_flow(self.weight_flow(method), ax)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_design" in state:  # Pickled by version 0.1.
-            Study.__init__(
-                self, *storage.from_pickled_records(state["_design"], state["_outcomes"]), state["notes"]
-            )
-        else:
-            vars(self).update(state)
 
     def _summary_in_words(self) -> tuple[str, list[Section], str]:
         sections = [Section(text.answer(each), text.main_tables(each)) for each in self._analyses]

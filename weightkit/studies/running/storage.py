@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from weightkit.core import FormatError
 from weightkit.core.writing import escape_formula, write_together
+from weightkit.migrations.study_folders import plan_from_design
 from weightkit.studies.planning.checks import check_outcome, check_plan
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.records import Key, Outcome, Plan, score_table
@@ -100,22 +101,17 @@ def load(folder: Path) -> tuple[Plan, list[Outcome], str]:
     return plan, [outcomes[key] for key in plan.fits()], manifest.notes
 
 
-class PickledRecord:
-    """Stands in for each record inside a `Study` that version 0.1 pickled."""
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-
-
-def from_pickled_records(design: Any, outcomes: Iterable[PickledRecord]) -> tuple[Plan, list[Outcome]]:
-    """Return the plan and outcomes of a `Study` that version 0.1 pickled."""
-    plan = _plan_from_version_1({**vars(design), "methods": [vars(each) for each in design.methods]})
-    return plan, [Outcome(**vars(each)) for each in outcomes]
+def to_plain_data(plan: Plan, outcomes: Iterable[Outcome]) -> dict[str, Any]:
+    """Return the records as the builtins that a folder's JSON holds, for a pickle."""
+    return {
+        "plan": _converter.unstructure(plan),
+        "outcomes": [_converter.unstructure(outcome) for outcome in outcomes],
+    }
 
 
-def _plan_from_version_1(design: dict[str, Any]) -> Plan:
-    """Return the plan of a version-1 study, whose one task and whose settings were a single record."""
-    return _converter.structure({**design, "tasks": [{**design, "n_blocks": design["n_groups"]}]}, Plan)
+def from_plain_data(stored: dict[str, Any]) -> tuple[Plan, list[Outcome]]:
+    """Undo `to_plain_data`. A field that the records have gained since takes its default."""
+    return _converter.structure(stored["plan"], Plan), _converter.structure(stored["outcomes"], list[Outcome])
 
 
 def _document(manifest: Manifest) -> dict[str, Any]:
@@ -167,7 +163,7 @@ def _read_manifest(path: Path) -> Manifest:
         if version not in (1, VERSION):
             raise ValueError(f"its format version is {version!r:.20}")
         if version == 1:
-            document["plan"] = _converter.unstructure(_plan_from_version_1(document["design"]))
+            document["plan"] = plan_from_design(document["design"])
         else:
             for task in document["plan"]["tasks"]:
                 task["methods"] = document["methods"][task["methods"]]

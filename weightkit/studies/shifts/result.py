@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from weightkit.migrations import upgraded, with_version
 from weightkit.reporting import Findings, write_page
 from weightkit.reporting.intervals import answer_between, mean_interval
 from weightkit.studies.presenting.text import troubles
@@ -83,6 +85,14 @@ class ShiftMap:
 
     def __repr__(self) -> str:
         return self._findings().as_text()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the attributes, with the setup as plain data."""
+        return with_version(vars(self) | {"_plan": attrs.asdict(self._plan)})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = upgraded(type(self), state)
+        vars(self).update(state, _plan=BenchSetup(**state["_plan"]))
 
     def _findings(self) -> Findings:
         return Findings(

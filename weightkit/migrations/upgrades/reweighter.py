@@ -1,22 +1,68 @@
-"""Opening a `Reweighter` of state version 3, which kept its levels and everything else in one sum."""
+"""Opening a `Reweighter` that was pickled with the engine's objects in it."""
+
+from typing import Any
 
 import attrs
 import numpy as np
 
 from weightkit.core import Constraint, Level, with_share
 from weightkit.core.fit import FitProvider
+from weightkit.core.level import LevelState
 from weightkit.core.round import OpeningRound
 from weightkit.engine import History, Step, apply_rules
 from weightkit.engine.loop import starting_weights
 from weightkit.engine.tracks import Past, Weights
+from weightkit.migrations.records import as_plain_data
 from weightkit.rules import HoldShares
 from weightkit.scheme import Scheme
 
 
-def with_levels_apart(
+def upgrade(state: dict[str, Any], version: int) -> None:
+    """Rewrite a state of `version` as one of the next."""
+    if version == 3:
+        history = state["_recorder"].history
+        state["_step"] = _with_levels_apart(
+            state["_step"], state["scheme"], state["_fitter"], history, state["_seed"], state["n_rounds"]
+        )
+    if version == 4:
+        # This is the layout of version 5 for good, so it shares no code with `estimators.checkpoint`.
+        fitter = state["_fitter"]
+        state["_fitter"] = {
+            "sample": _plain_sample(fitter.sample),
+            "learner": fitter.learner,
+            "shrinkage": fitter.shrinkage,
+            "warm_starts": {role: link.warm for role, link in vars(fitter)["_this_round"].items()},
+        }
+        state["_step"] = _plain_step(state["_step"])
+        state["_recorder"] = {"entries": as_plain_data(state["_recorder"].history.entries)}
+
+
+def _plain_sample(sample: Any) -> dict[str, Any]:
+    names = ("X", "y", "mass", "classes", "groups", "time", "present", "source_was_missed")
+    stored = {name: getattr(sample, name) for name in names}
+    return stored | {"domains": as_plain_data(sample.domains), "side": dict(sample.side)}
+
+
+def _plain_step(step: Any) -> dict[str, Any]:
+    stored = {name: getattr(step, name) for name in ("log_weights", "weights", "moved", "skipped", "changed")}
+    levels = {name: state for name, state in step.states.items() if isinstance(state, LevelState)}
+    stored["states"] = step.states | {name: state.memory for name, state in levels.items()}
+    stored["levels"] = {name: state.applied for name, state in levels.items()}
+    stored["past"] = None
+    if (past := step.past) is not None:
+        stored["past"] = {
+            "carried": (past.carried.logs, past.carried.values),
+            "fixed_levels": past.fixed_levels,
+        }
+        if past.start is not past.carried:
+            stored["past"]["start"] = (past.start.logs, past.start.values)
+    return stored
+
+
+def _with_levels_apart(
     step: Step, scheme: Scheme, fitter: FitProvider, history: History, seed: int, n_rounds: int
 ) -> Step:
-    """Return the stored step, with the carried weights that the next round needs."""
+    """Return a step that held its levels and all else in one sum, with the carried weights apart."""
     levels = {name: rule for name, rule in scheme.rules.items() if isinstance(rule, Level)}
     # `TargetUpweight` has no stored state: it was a factor, which acted after the first round.
     pending = {name: rule for name, rule in levels.items() if rule.fixed and step.states[name] is None}
