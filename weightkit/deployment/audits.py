@@ -13,8 +13,8 @@ from weightkit.auditing import Audit, audit
 from weightkit.core.writing import write_atomically
 from weightkit.deployment.predictions import as_csv
 from weightkit.tables import Table
-from weightkit.tables.checks.sheets import PICKED, Original, row_names
 from weightkit.tables.reading.column_roles import SIDE_ROLES
+from weightkit.tables.reading.sheets.sheet import PICKED, Original, row_names
 from weightkit.tables.values.columns import as_cells, as_text
 from weightkit.tables.values.names import find_column, find_columns
 

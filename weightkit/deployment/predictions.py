@@ -13,7 +13,7 @@ from weightkit.deployment.model import TableModel, intervals
 from weightkit.estimators.base import TransferClassifier
 from weightkit.estimators.protocol import final_step
 from weightkit.tables.alerts import warning_once
-from weightkit.tables.checks.sheets import RENAMED
+from weightkit.tables.reading.sheets.sheet import RENAMED
 
 _SIGNED_NUMBER = re.compile(r"[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 

@@ -7,7 +7,7 @@ import pandas as pd
 from weightkit.core import FormatError, WeightkitError
 from weightkit.core.writing import write_atomically
 from weightkit.deployment.predictions import as_csv
-from weightkit.tables.checks.sheets import PICKED, ROW, TRUE_LABEL, Original, row_names
+from weightkit.tables.reading.sheets.sheet import PICKED, ROW, TRUE_LABEL, Original, row_names
 from weightkit.tables.values.columns import as_text
 
 

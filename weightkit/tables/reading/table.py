@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from weightkit.core import Labels, Task
-from weightkit.tables.checks.sheets import PICKED, REASONS, Original
 from weightkit.tables.checks.typed_checks import CHECKED, UNCHECKED
 from weightkit.tables.reading.schema import Schema
+from weightkit.tables.reading.sheets.sheet import PICKED, REASONS, Original
 from weightkit.tables.values.cells import Column
 from weightkit.tables.values.inference import count_words
 from weightkit.tables.values.messages import count_of_rows

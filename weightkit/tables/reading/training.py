@@ -1,37 +1,32 @@
 """From a user's files to features, labels and domains."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from weightkit.core import DataError, Task
-from weightkit.core.limits import MAX_CLASSES
+from weightkit.core import DataError, Labels, Task
 from weightkit.core.side import read_side
-from weightkit.tables.checks.checked_files import cells_as_meant, check_items, read_checks, usable_features
-from weightkit.tables.checks.sheet_checks import with_sheets
-from weightkit.tables.checks.sheets import PICKED, Original
-from weightkit.tables.checks.typed_checks import CHECKED
-from weightkit.tables.reading.answers import merge_answers, read_answers
-from weightkit.tables.reading.column_roles import (
-    SIDE_ROLES,
-    ColumnRoles,
-    check_column,
-    complete_rows,
-    given_columns,
-)
-from weightkit.tables.reading.files import Layout, stored_categories
+from weightkit.tables.checks.non_features import describe_left_out, non_features
+from weightkit.tables.checks.typed_checks import CHECKED, UNCHECKED
+from weightkit.tables.reading.cleaning import clean_cells
+from weightkit.tables.reading.column_roles import SIDE_ROLES, ColumnRoles
+from weightkit.tables.reading.domains import domains_by_file, find_target
+from weightkit.tables.reading.files import Layout
 from weightkit.tables.reading.joining import read_cells
-from weightkit.tables.reading.roles import Roles, domains_by_file, find_target, read_label
+from weightkit.tables.reading.labels import TableLabels, notes_on_items, read_answers, read_labels
+from weightkit.tables.reading.parsing import Parsed, declared_columns, match_source_columns, parse_columns
+from weightkit.tables.reading.roles import Roles
 from weightkit.tables.reading.schema import Schema
+from weightkit.tables.reading.sheets.merging import with_sheets
+from weightkit.tables.reading.sheets.sheet import Original
 from weightkit.tables.reading.table import Table, describe_column, describe_label
-from weightkit.tables.values.cells import Column
-from weightkit.tables.values.inference import Inference
 from weightkit.tables.values.messages import Messages
 from weightkit.tables.values.names import as_strings, find_columns, fold, pop_fields
 from weightkit.tables.values.notation import Notation
-from weightkit.tables.values.suspects import notes_on_feature, notes_on_numbers
+from weightkit.tables.values.suspects import notes_on_feature
 
 
 def read_table(
@@ -70,131 +65,153 @@ def read_table(
     layout = Layout(**pop_fields(options, Layout))
     notation = Notation(**pop_fields(options, Notation))
     label, *more_labels = as_strings(label)
-    roles, messages = Roles(label, tables, more_labels=more_labels, **options), Messages()
-    files = roles.files(needs_source=source_schema is None)
+    roles = Roles(label, tables, more_labels=more_labels, **options)
+    needs_source = source_schema is None
+    files = roles.files(needs_source=needs_source)
+    # The steps record their faults here and go on, so that one error can name them all.
+    messages = Messages()
 
-    # Find the columns of the roles, and the rows that can be used.
+    # Join the files, find the column of each role, and add the checks of any sheets.
     written, untouched, lent_names = read_cells(files, layout, roles, messages)
     found = ColumnRoles.find(written, roles, messages)
     original = Original(untouched, found.labels, found.name_of.get("checked"), notation)
     if roles.checks:
         messages.raise_faults()
-        written = with_sheets(written, roles.checks, original, found, messages)
-    name_of, role_of = found.name_of, found.role_of()
-    stored = (name for file in files for name in stored_categories(file) if name not in role_of)
-    given = {name: Column(name, "category") for name in stored}
-    given |= given_columns(written, roles, notation, role_of, source_schema, messages)
-    cells = pd.DataFrame({name: notation.blank_missing(each) for name, each in written.items()}, dtype=object)
-    answer_cells = None
-    if len(found.labels) > 1:
-        cells, answer_cells = merge_answers(cells, found, messages)
-    cells = cells_as_meant(cells, name_of, roles, messages)
-    cells = complete_rows(cells, written, name_of, roles, messages)
+        written, found = with_sheets(written, roles.checks, original, found, messages)
 
-    # Read each column as its type. The checks come last, and are read as the first labels were.
-    columns: dict[str, Column] = {}
-    values = {}
-    fitted = {column.name: column for column in source_schema.columns} if source_schema else {}
-    for name in sorted(cells.columns, key=lambda name: role_of.get(name) == "checked"):
-        role = role_of.get(name)
-        if role == "checked" and (like := columns.get(name_of.get("label", ""))):
-            given[name] = Column(name, like.type)
-        is_strict = strict_dates or role == "time" or name in found.side.values()
-        inference = Inference(notation, messages, is_strict, is_label=role == "label")
-        is_fitted = name in given and given[name] is fitted.get(given[name].name)
-        columns[name], values[name] = inference.read(cells[name], given.get(name), is_fitted=is_fitted)
-        check_column(values[name], columns[name], role, roles, messages)
-        if role == "checked" and values[name].count() < (cells[name] != "").sum():
-            messages.hints.append(f"The checks in {name!r} must be written as the first labels are.")
-    by_role = {role: values[name] for role, name in name_of.items()}
-    by_role |= {role: each.astype(object) for role, each in by_role.items() if each.dtype == "category"}
-
-    # Settle the target, the labels and the task.
-    target, domains = None, by_role.get("domain")
-    if domains is not None and domains.notna().all():
-        with messages.collecting():
-            target = find_target(domains, roles, messages.notes, needs_source=source_schema is None)
+    # Keep the usable rows, and read each column as its type.
+    declared = declared_columns(written.columns, files, found, roles, notation, messages)
+    fitted = {}
+    if source_schema is not None:
+        fitted = match_source_columns(written.columns, source_schema.columns, found, messages)
+    cells, answer_cells = clean_cells(written, found, roles, notation, messages)
+    parsed = parse_columns(
+        cells, declared, fitted, found, roles, notation, messages, strict_dates=strict_dates
+    )
+    named_target = _named_target(parsed, roles, messages, needs_source=needs_source)
     messages.raise_faults()
-    label = name_of["label"]
-    side = {wanted: values[name] for wanted, name in found.side.items()}
-    if roles.targets_checks:
-        y, first, domains, task = read_checks(by_role, cells, roles, default_task, messages, side.get(PICKED))
-        target, side["first_label"] = CHECKED, first
-    else:
-        y, task = read_label(by_role["label"], cells[label], roles, default_task, messages.notes)
-    _check_labels(y, task, by_role, cells, roles, messages)
-    side |= {role: by_role[role] for role in SIDE_ROLES if role in by_role}
-    if domains is None:
-        domains, last = domains_by_file(y, files)
-        target = None if roles.each_target else last
-    descriptions = {name: describe_column(values[name], columns[name], role_of.get(name)) for name in columns}
-    descriptions[label] = describe_label(y, task)
+
+    # Settle the labels, the domains and the features.
+    label = found.name_of["label"]
+    labels = read_labels(parsed, found, roles, default_task, messages)
+    domains, target = _domains(parsed, named_target, files, roles)
     answers = None
     if answer_cells is not None:
-        answers = read_answers(answer_cells.loc[y.index], columns[label], notation, roles, task, messages)
-        descriptions |= {str(name): f"labels, in {n:,} rows" for name, n in answers.count().items()}
-
-    features = _features(
-        {name: columns[name] for name in columns if name not in role_of}, values, source_schema
+        answer_cells = answer_cells.loc[cells.index]
+        answers = read_answers(answer_cells, parsed.columns[label], notation, roles, labels.task, messages)
+    features = _choose_features(parsed, found, fitted, roles, messages)
+    X = pd.DataFrame(
+        {parsed.columns[name].name: parsed.values[name].reset_index(drop=True) for name in features}
     )
-    features = usable_features({name: values[name] for name in features}, roles, messages.notes)
-    if not features:
-        raise DataError("No column is left to learn from. Check --drop, --sep and the file.")
-    for name in features:
-        if values[name].notna().any():
-            messages.notes += notes_on_feature(
-                cells[name], values[name], columns[name], y, is_classification=task == "classification"
-            )
-    X = pd.DataFrame({columns[name].name: values[name].reset_index(drop=True) for name in features})
-    if "checked" in by_role and "group" in by_role and "item" not in by_role:
-        messages.notes += check_items(X, y, by_role["group"], domains)
+    messages.notes += _notes_on_features(parsed, features, labels)
+    messages.notes += notes_on_items(X, labels.y, parsed.by_role)
+
+    columns = tuple(parsed.columns[name] for name in features)
+    side = _side_columns(parsed, found, labels)
+    kept_names = find_columns(roles.keep, untouched.columns, "--keep")
     return Table(
         X=X,
-        y=y.to_numpy(),
+        y=labels.y.to_numpy(),
         sample_domain=domains.to_numpy(dtype=object),
         target=target,
-        groups=by_role["group"].to_numpy() if "group" in by_role else None,
-        time=by_role["time"].to_numpy() if "time" in by_role else None,
+        groups=_array_of("group", parsed),
+        time=_array_of("time", parsed),
         label=label,
-        task=task,
-        schema=Schema(
-            tuple(columns[name] for name in features), notation.decimal, notation.thousands, tuple(lent_names)
-        ),
-        descriptions=descriptions,
+        task=labels.task,
+        schema=Schema(columns, notation.decimal, notation.thousands, tuple(lent_names)),
+        descriptions=_descriptions(parsed, found, labels, answers),
         notes=messages.notes,
-        side=read_side(side, len(y)).to_frame(),
-        places=y.index,
-        kept=untouched[list(dict.fromkeys(find_columns(roles.keep, untouched.columns, "--keep")))],
+        side=side,
+        places=labels.y.index,
+        kept=untouched[list(dict.fromkeys(kept_names))],
         answers=answers,
         original=original,
     )
 
 
-def _check_labels(
-    y: pd.Series,
-    task: Task,
-    by_role: dict[str, pd.Series],
-    cells: pd.DataFrame,
-    roles: Roles,
-    messages: Messages,
-) -> None:
-    """Refuse too many classes, and note the numbers that look like slips."""
-    if task == "classification" and y.nunique() > MAX_CLASSES:
-        raise DataError(
-            f"The label {by_role['label'].name!r} has {y.nunique():,} classes, and the limit is "
-            f"{MAX_CLASSES:,}. Merge the rare ones; or, if they are amounts, write them as numbers and pass "
-            "--task regression."
-        )
-    if y.dtype != object and roles.above is None:
-        for numbers in (by_role[role].dropna() for role in ("label", "checked") if role in by_role):
-            messages.notes += notes_on_numbers(cells[numbers.name][numbers.index], numbers)
+def _named_target(parsed: Parsed, roles: Roles, messages: Messages, *, needs_source: bool) -> str | None:
+    """Return the target among the values of --domain, if there is such a column."""
+    domains = parsed.by_role.get("domain")
+    if domains is not None and domains.notna().all():  # A gap has been recorded as a fault already.
+        with messages.collecting():
+            return find_target(domains, roles, messages.notes, needs_source=needs_source)
+    return None
 
 
-def _features(
-    columns: dict[str, Column], values: dict[str, pd.Series], source_schema: Schema | None
+def _domains(
+    parsed: Parsed, named_target: str | None, files: list[Path], roles: Roles
+) -> tuple[pd.Series, str | None]:
+    """Return each row's domain and the target: from the checks, from a column, or from the files."""
+    if roles.targets_checks:
+        is_checked = pd.Series(False, parsed.cells.index)
+        if "checked" in parsed.by_role:
+            is_checked = parsed.by_role["checked"].notna()
+        return is_checked.map({True: CHECKED, False: UNCHECKED}), CHECKED
+    if "domain" in parsed.by_role:
+        return parsed.by_role["domain"], named_target
+    domains, last = domains_by_file(parsed.cells.index, files)
+    if roles.each_target:
+        return domains, None
+    return domains, last
+
+
+def _choose_features(
+    parsed: Parsed, found: ColumnRoles, required: Container[str], roles: Roles, messages: Messages
 ) -> list[str]:
-    """Return the columns that have values, or that the source model needs."""
-    needed = {column.name for column in source_schema.columns} if source_schema else set()
+    """Return the columns that have no role, but for the empty ones that no source model has `required`."""
+    role_of = found.role_of()
+    names = []
     # Sorted, so that the order and the letter case of the columns change no result.
-    names = sorted(columns, key=fold)
-    return [name for name in names if values[name].notna().any() or columns[name].name in needed]
+    for name in sorted(parsed.columns, key=fold):
+        if name not in role_of and (name in required or parsed.values[name].notna().any()):
+            names.append(name)
+    if roles.targets_checks:  # Such a table may hold an earlier audit's output, or row numbers.
+        left_out = non_features(pd.DataFrame({name: parsed.values[name] for name in names}))
+        if left_out:
+            messages.notes.append(describe_left_out(names, left_out))
+        names = [name for position, name in enumerate(names) if position not in left_out]
+    if not names:
+        raise DataError("No column is left to learn from. Check --drop, --sep and the file.")
+    return names
+
+
+def _notes_on_features(parsed: Parsed, features: list[str], labels: TableLabels) -> list[str]:
+    is_classification = labels.task == "classification"
+    notes: list[str] = []
+    for name in features:
+        cells, values, column = parsed.cells[name], parsed.values[name], parsed.columns[name]
+        if values.notna().any():
+            notes += notes_on_feature(cells, values, column, labels.y, is_classification=is_classification)
+    return notes
+
+
+def _side_columns(parsed: Parsed, found: ColumnRoles, labels: TableLabels) -> pd.DataFrame | None:
+    """Return those of --side, the first labels, and the roles that rules read as side columns."""
+    side = {wanted: parsed.values[name] for wanted, name in found.side.items()}
+    if labels.first is not None:
+        side["first_label"] = labels.first
+    for role in SIDE_ROLES:
+        if role in parsed.by_role:
+            side[role] = parsed.by_role[role]
+    return read_side(side, len(labels.y)).to_frame()
+
+
+def _array_of(role: str, parsed: Parsed) -> Labels | None:
+    if role not in parsed.by_role:
+        return None
+    return parsed.by_role[role].to_numpy()
+
+
+def _descriptions(
+    parsed: Parsed, found: ColumnRoles, labels: TableLabels, answers: pd.DataFrame | None
+) -> dict[str, str]:
+    role_of = found.role_of()
+    descriptions = {
+        name: describe_column(parsed.values[name], column, role_of.get(name))
+        for name, column in parsed.columns.items()
+    }
+    descriptions[found.name_of["label"]] = describe_label(labels.y, labels.task)
+    if answers is not None:
+        for name, n_rows in answers.count().items():
+            descriptions[str(name)] = f"labels, in {n_rows:,} rows"
+    return descriptions

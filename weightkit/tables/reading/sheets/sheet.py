@@ -10,8 +10,8 @@ import attrs
 import pandas as pd
 
 from weightkit.core import DataError, FormatError
-from weightkit.tables.checks.resaved import as_number, is_resaved, plain_text
 from weightkit.tables.reading.files import Layout, Row, read_rows
+from weightkit.tables.reading.sheets.resaved import as_number, is_resaved, plain_text
 from weightkit.tables.values.columns import as_cell, as_text
 from weightkit.tables.values.messages import Messages
 from weightkit.tables.values.names import Names, fold

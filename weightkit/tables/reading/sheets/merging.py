@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from weightkit.core import DataError
-from weightkit.tables.checks.resaved import as_number, is_same_number, plain_text
-from weightkit.tables.checks.sheets import PICKED, ROW, TRUE_LABEL, Original, Sheet
 from weightkit.tables.checks.typed_checks import read_as_meant, stacked
 from weightkit.tables.checks.typed_labels import spelling_key
 from weightkit.tables.reading.column_roles import ColumnRoles
+from weightkit.tables.reading.sheets.resaved import as_number, is_same_number, plain_text
+from weightkit.tables.reading.sheets.sheet import PICKED, ROW, TRUE_LABEL, Original, Sheet
 from weightkit.tables.values.columns import as_cell, as_text
 from weightkit.tables.values.messages import Messages, count_of_rows
 from weightkit.tables.values.notation import NOTATIONS, Notation
@@ -21,23 +21,22 @@ from weightkit.tables.values.notation import NOTATIONS, Notation
 
 def with_sheets(
     written: pd.DataFrame, paths: Sequence[Path], original: Original, found: ColumnRoles, messages: Messages
-) -> pd.DataFrame:
-    """Return the table with the sheets' checks and `picked`. A column that is new is added to `found`."""
+) -> tuple[pd.DataFrame, ColumnRoles]:
+    """Return the table with the sheets' checks and `picked`, and its roles with any column that is new."""
     sheets = [original.read_sheet(path) for path in paths]
-    blank_missing = original.notation.blank_missing
-    answers = written[found.labels].apply(blank_missing).astype(object)
     written = written.copy()
-    if "checked" not in found.name_of:
-        found.name_of["checked"] = _add_column(written, TRUE_LABEL)
-    checked = found.name_of["checked"]
-    own = blank_missing(written[checked])
-    written[checked], picked = _gather(sheets, original, answers.mask(answers == ""), own, messages)
+    name_of, side = dict(found.name_of), dict(found.side)
+    if "checked" not in name_of:
+        name_of["checked"] = _add_column(written, TRUE_LABEL)
+    answers = written[found.labels].apply(original.notation.blank_missing).astype(object)
+    own_checks = original.notation.blank_missing(written[name_of["checked"]])
+    checks, picked = _gather(sheets, original, answers.mask(answers == ""), own_checks, messages)
+    written[name_of["checked"]] = checks
     if (picked != "").any():
-        if PICKED not in found.side:
-            found.side[PICKED] = _add_column(written, PICKED)
-        name = found.side[PICKED]
-        written[name] = picked.where(picked != "", written[name])
-    return written
+        if PICKED not in side:
+            side[PICKED] = _add_column(written, PICKED)
+        written[side[PICKED]] = picked.where(picked != "", written[side[PICKED]])
+    return written, ColumnRoles(name_of, found.labels, side)
 
 
 def _add_column(written: pd.DataFrame, name: str) -> str:
