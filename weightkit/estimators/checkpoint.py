@@ -57,7 +57,9 @@ def store_step(step: Step) -> dict[str, Any]:
 
 def restore_step(stored: dict[str, Any]) -> Step:
     """Undo `store_step`."""
-    fields = stored | {"states": dict(stored["states"]), "past": _restore_past(stored["past"])}
+    fields = dict(stored)
+    fields["past"] = _restore_past(stored["past"])
+    fields["states"] = dict(stored["states"])
     for name, applied in fields.pop("levels").items():
         fields["states"][name] = LevelState(stored["states"][name], applied)
     return Step(**fields)

@@ -115,7 +115,21 @@ def ablate(
     """
     methods.check_ablatable(model)
     preprocess, model = methods.split_pipeline(model, preprocess)
-    settings = Settings.among(locals())
+    settings = Settings(
+        target_domain=target_domain,
+        n_labelled=n_labelled,
+        repeats=repeats,
+        scoring=scoring,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        preprocess=preprocess,
+        out=out,
+        progress=progress,
+        client=client,
+        notes=notes,
+        cv=cv,
+        pos_label=pos_label,
+    )
     dataset = Dataset(X, y, sample_domain, "", groups=groups, time=time, side=side)
     seed, task = study_seed(settings), methods.task_of([model], y)
     specs, orders = methods.variants(model, task, seed)
@@ -170,7 +184,22 @@ def compare(
     >>> sorted(study.summary.index)
     ['balanced', 'gapBoost', 'pooled', 'target_only']
     """
-    settings = Settings.among(locals())
+    settings = Settings(
+        target_domain=target_domain,
+        n_labelled=n_labelled,
+        repeats=repeats,
+        scoring=scoring,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        preprocess=preprocess,
+        out=out,
+        progress=progress,
+        client=client,
+        notes=notes,
+        cv=cv,
+        pos_label=pos_label,
+        pooled_trees=pooled_trees,
+    )
     dataset = Dataset(X, y, sample_domain, "", groups=groups, time=time, side=side)
     specs = [methods.method_spec(model, name) for name, model in methods.read_models(models).items()]
     seed, task = study_seed(settings), methods.task_of(models.values(), y)
@@ -225,7 +254,21 @@ def sweep(
     >>> study.scores["method"].unique().tolist()
     ['rho_source=-1', 'rho_source=0', 'target_only', 'pooled', 'balanced']
     """
-    settings = Settings.among(locals())
+    settings = Settings(
+        target_domain=target_domain,
+        n_labelled=n_labelled,
+        repeats=repeats,
+        scoring=scoring,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        preprocess=preprocess,
+        out=out,
+        progress=progress,
+        client=client,
+        notes=notes,
+        cv=cv,
+        pos_label=pos_label,
+    )
     dataset = Dataset(X, y, sample_domain, "", groups=groups, time=time, side=side)
     named = models if isinstance(models, Mapping) else {type(final_step(models)).__name__: models}
     if isinstance(grid, Mapping):
@@ -291,7 +334,22 @@ def compare_tasks(
     >>> sorted(study.ranks.index), float(study.ranks.sum())
     (['balanced', 'gapBoost', 'pooled', 'target_only'], 10.0)
     """
-    settings = Settings.among(locals())
+    settings = Settings(
+        n_labelled=n_labelled,
+        repeats=repeats,
+        scoring=scoring,
+        pos_label=pos_label,
+        cv=cv,
+        baselines=baselines,
+        pooled_trees=pooled_trees,
+        preprocess=preprocess,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        client=client,
+        out=out,
+        progress=progress,
+        notes=notes,
+    )
     _check_tasks(tasks, settings)
     seed = study_seed(settings)
     return _run(MultiTaskStudy, "comparison", plan_comparison(models, tasks, settings, seed), settings, seed)
@@ -339,7 +397,22 @@ def ablate_tasks(
     >>> study.task_effects.columns.tolist()
     ['error', 'gap', 'target', 'clip']
     """
-    settings = Settings.among(locals())
+    settings = Settings(
+        n_labelled=n_labelled,
+        repeats=repeats,
+        scoring=scoring,
+        pos_label=pos_label,
+        cv=cv,
+        baselines=baselines,
+        pooled_trees=pooled_trees,
+        preprocess=preprocess,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        client=client,
+        out=out,
+        progress=progress,
+        notes=notes,
+    )
     _check_tasks(tasks, settings)
     seed = study_seed(settings)
     return _run(MultiTaskStudy, "ablation", plan_ablation(model, also, tasks, settings, seed), settings, seed)

@@ -1,6 +1,6 @@
 """From a task, its methods and the user's settings to a plan and all that its fits need."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from os import PathLike
 from typing import Any
 
@@ -27,15 +27,22 @@ from weightkit.studies.shapley import Orders
 _DEFAULT_LABELS = 30
 
 
+def _reusable(value: Any) -> Any:
+    """Return an iterator as a list, since every task reads it, and anything else as it is."""
+    if isinstance(value, Iterator):
+        return list(value)
+    return value
+
+
 @attrs.frozen(eq=False, kw_only=True)
 class Settings:
     """The arguments that all kinds of study share; see `ablate` and `compare_tasks`."""
 
-    n_labelled: float | Iterable[float] | None
+    n_labelled: float | Iterable[float] | None = attrs.field(converter=_reusable)
     repeats: int
     scoring: Any
     pos_label: Hashable
-    cv: Any
+    cv: Any = attrs.field(converter=_reusable)
     preprocess: Learner | None
     random_state: RandomState | Callable[[Dataset, int], int]
     n_jobs: int | None
@@ -46,13 +53,6 @@ class Settings:
     target_domain: Hashable = None
     baselines: bool = True
     pooled_trees: bool = False
-
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> "Settings":
-        """Pick the shared arguments out of a call's `locals()`. An iterator is read once, for all tasks."""
-        given = {name: arguments[name] for name in attrs.fields_dict(cls) if name in arguments}
-        given |= {name: list(each) for name, each in given.items() if isinstance(each, Iterator)}
-        return cls(**given)
 
     def is_raw(self, X: Any) -> bool:
         """Return whether the models would get a table that holds text or missing values."""
