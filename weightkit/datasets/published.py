@@ -42,7 +42,7 @@ def load_newsgroups(folder: str | os.PathLike[str], task: str, *, whiten: bool =
     Parameters
     ----------
     folder : path
-        Holds ``20Newsgroups.mat``.
+        Holds ``20Newsgroups.mat``, with the variables ``fea`` and ``gnd``.
     task : str
         One of `NEWSGROUPS_TASKS`, such as ``"comp vs sci"``.
     whiten : bool
@@ -79,7 +79,8 @@ def load_office_caltech(
     Parameters
     ----------
     folder : path
-        Holds ``amazon_SURF_L10.mat`` and its like for ``Caltech10``, ``dslr`` and ``webcam``.
+        Holds ``amazon_SURF_L10.mat`` and its like for ``Caltech10``, ``dslr`` and ``webcam``, with
+        the variables ``fts`` and ``labels``.
     source, target : str
         Two of `OFFICE_DOMAINS`.
     whiten : bool

@@ -126,6 +126,25 @@ def linear_bounds(
         The Y-discrepancy under `loss`. With two classes the default is the 0/1 estimate of `y_discrepancy`,
         a stand-in that can be too low. Otherwise it is B, the worst case.
 
+    Notes
+    -----
+    The weights Γ sum to 1 over N independent rows, ``‖x‖ ≤ R``, the loss is ρ-Lipschitz, ``c = ρ²R²/λ``,
+    and ∇ is the `performance_gap`.
+
+    ```text
+    Lemma 1      ‖h‖ ≤ H = sqrt( ∇ / (2λ(1 − 2η)) + (‖h_S‖² + ‖h_T‖²) / 2 )
+    Corollary 1  B = 1 + R·H (hinge),  (Y + R·H)^q (ℓ_q loss, |y| ≤ Y),  ln(1 + exp(R·H)) (logistic)
+    Theorem 1    target loss ≤ weighted loss + ε + ‖Γ_S‖₁·dist_Y,  with ε the smaller of
+                   ‖Γ‖∞·c + (c·(‖Γ‖₂² + ‖Γ‖∞) + ‖Γ‖∞·B)·sqrt(N·ln(1/δ)/2)
+                   2·‖Γ‖∞·‖Γ‖₂·c·sqrt(2N·ln(4/δ)) + ‖Γ‖₂·B·sqrt(ln(2/δ)/2)
+    Corollary 2  target loss ≤ best possible + ε′ + 2·‖Γ_S‖₁·dist_Y,  with ε′ the smaller of
+                   ‖Γ‖∞·c + (c·(‖Γ‖₂² + ‖Γ‖∞) + (‖Γ‖₂/√N + ‖Γ‖∞)·B)·sqrt(N·ln(4/δ)/2)
+                   2·‖Γ‖∞·‖Γ‖₂·c·sqrt(2N·ln(8/δ)) + 2·‖Γ‖₂·B·sqrt(ln(4/δ)/2)
+    ```
+
+    The logistic case of Corollary 1 is ours. Corollary 2 needs the triangle inequality, so it applies to
+    the absolute loss alone.
+
     Examples
     --------
     >>> from weightkit.datasets import make_shift

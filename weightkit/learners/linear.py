@@ -1,4 +1,9 @@
-"""Logistic and ridge regression."""
+"""Logistic and ridge regression.
+
+Precision has two limits. A weight below 1e-30 of the largest counts as that much. And when column scales,
+weights and a weak penalty together span more than double precision, the coefficients that only nearly
+weightless rows determine are inexact.
+"""
 
 from typing import Any
 

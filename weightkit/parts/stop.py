@@ -10,7 +10,10 @@ from weightkit.parts.vote import beats_chance
 
 @attrs.frozen
 class WhenSettled:
-    """Stop once the next round could only repeat this one."""
+    """Stop once the next round could only repeat this one.
+
+    It never stops while a rule reads the round's `index`, `progress` or `ensemble`, or draws at random.
+    """
 
     def check(self, round: Round, settled: bool) -> Halt | None:
         return Halt("the weights stopped changing") if settled else None
