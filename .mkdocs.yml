@@ -49,12 +49,12 @@ nav:
       - estimators.md
       - plugins.md
       - scheme-files.md
-      - learners.md
   - Evidence:
-      - algorithms.md
-      - findings.md
-      - reproduction.md
+      - accuracy.md
       - benchmarks.md
+      - findings.md
+      - algorithms.md
+      - reproduction.md
   - Reference:
       - api.md
       - limits.md

@@ -1,4 +1,4 @@
-"""The figures of docs/does-transfer-help.md, and one of docs/diagnostics.md.
+"""The figures of docs/accuracy.md on the automatic estimators and on suggested labels.
 
 python -m tests.benchmarks.accuracy WHAT, where WHAT is one of:
 
@@ -8,6 +8,10 @@ python -m tests.benchmarks.accuracy WHAT, where WHAT is one of:
   verdicts               how often each verdict is given, on simulated plain and grouped rows
   sources                the growth of the multi-source schemes' time with the number of sources
   labels                 suggest_labels against random labelling
+
+The manual's figures take --repeats 5 for raw and spoilt (the corrupted sources), 10 for prepared, and 50
+for labels. The cost over the baselines' is that of the first split. In labels, the model is `balanced`, the
+new labels come from half of the other target rows, and the test is on the other half.
 """
 
 import argparse

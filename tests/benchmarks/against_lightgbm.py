@@ -4,6 +4,10 @@ python -m tests.benchmarks.against_lightgbm [--repeats 2] [--only WORD ...]
 
 LightGBM gets the same rows and a column for the domain, once at its defaults and once with matched settings.
 A ratio is our loss on new target rows over LightGBM's: RMSE, pinball loss or log loss.
+
+A problem has 2,000 source and 200 target rows. There are 17 regressions and 8 classifications, with skewed
+labels, ties, offsets, scales, a target outside the source's range, rare categories, missing values or up to
+30 classes. The matched settings are our rounds, rate and leaves. The manual's figures take --repeats 1.
 """
 
 import argparse

@@ -1,6 +1,11 @@
-"""The audit's figures in docs/audit.md: ``python -m tests.benchmarks.audits``, with WEIGHTKIT_DATA set.
+"""The audit's figures in docs/accuracy.md: ``python -m tests.benchmarks.audits``, with WEIGHTKIT_DATA set.
 
 A relative score is over that of the task's best baseline, which is picked with every true label in hand.
+
+The baselines are out-of-fold models, votes, the unchanged labels, and regressions on the checks. Each table
+has up to 3,000 rows and three splits. Precision and the error left are scored on the unchecked items. In a
+regression, the largest 15% of the errors count as wrong. Means of ratios are geometric. PPI++ runs on the
+first labels, and the checks from `next_checks` come in two rounds, of 50 and 150.
 """
 
 import argparse

@@ -1,7 +1,10 @@
-"""The automatic estimators' figures in docs/audit.md: ``python -m tests.benchmarks.corrected_labels WHAT``.
+"""Figures of docs/accuracy.md on corrected labels: ``python -m tests.benchmarks.corrected_labels WHAT``.
 
 accuracy      the test loss with random checks, over that of the task's best baseline
 second_round  the same after two rounds of `next_checks`, and the intervals' coverage
+
+The loss is the Brier score or the RMSE, on unseen groups. The baselines are a linear model and LightGBM on
+the cheap labels, on the checks, on both pooled or balanced, or recalibrated.
 """
 
 import argparse

@@ -4,6 +4,16 @@ python tests/benchmarks/false_alarms.py rows     # independent rows, beside two 
 python tests/benchmarks/false_alarms.py groups   # several rows for each patient
 python tests/benchmarks/false_alarms.py time     # rows in time order
 python tests/benchmarks/false_alarms.py tasks    # identical methods on many tasks
+
+rows has 150 data sets of 20 splits each. Nadeau and Bengio's corrected t counts target rows only.
+
+groups and time ablate a placebo rule, with 300 source rows, 30 labels and 10 splits. A patient's rows are
+nearly equal. A wrong verdict is "hurts" for a clean source, "helps" for a useless one, and either if all
+labels are noise. The manual's figures take --runs 100 and --runs 50, which measure a rate near 5% to within
+about 4 and 6 points.
+
+tasks runs three equally good methods on 10 tables, each cut into three tasks. The manual's figures take
+--runs 200, which gives 50 studies without collections.
 """
 
 import argparse

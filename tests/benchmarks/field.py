@@ -2,6 +2,9 @@
 
 A model gets the frame as it is, with strings, missing values and categories that the source never had. Loss
 is the Brier score, or the RMSE, on unseen target rows. The data is read from WEIGHTKIT_DATA.
+
+The baselines are a linear model on the target, pooled and balanced; extra trees on the target; and LightGBM
+on the target, pooled, balanced, and continued from the source. The pooled ones see the domain.
 """
 
 import time

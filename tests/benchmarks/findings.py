@@ -4,6 +4,18 @@ python -m tests.benchmarks.findings fit OUT     # every study that OUT lacks; ne
 python -m tests.benchmarks.findings print OUT   # the tables, and their pictures in docs/images
 python -m tests.benchmarks.findings fault OUT   # the picture of a source with a fault
 python -m tests.benchmarks.findings noise OUT   # the rules for wrong labels; needs weightkit-noise
+
+fit needs weightkit-density and weightkit-robust, and takes about half an hour of CPU. It resumes, and so
+does noise, whose method is in noise_rules.py.
+
+The 55 tasks have five fixed splits each. Voting schemes have 20 rounds of the default linear learner. On raw
+tables they get TableEncoder("linear"), and SoftVote in place of a hard vote, since the Brier score needs
+probabilities. robust_boost balances the classes by default, which neither loss rewards. The tests rank
+differences in each task's own unit of loss. Twelve tables can separate only a few pairs, so eight methods
+of different sorts are tested. The corrupted sources and the prepared regressions are too few for a test.
+
+fault is Friedman's first regression, with 1,000 source rows and 50 target labels. Each point is the mean of
+10 splits, with 40 trees at a learning rate of 0.25.
 """
 
 import argparse

@@ -1,6 +1,8 @@
 """The gradient schemes on the raw tables, and what the gap rule earns and costs there.
 
 python -m tests.benchmarks.gradient [--repeats 5] [--out FOLDER]
+
+The figures of docs/accuracy.md have five splits a task.
 """
 
 import argparse

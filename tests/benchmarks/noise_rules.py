@@ -1,4 +1,17 @@
-"""The rules for wrong labels, on real wrong labels and on random ones. findings.py runs it."""
+"""The rules for wrong labels, on real wrong labels and on random ones. findings.py runs it.
+
+It takes about 11 minutes of CPU. Each of five splits has 1,000 cheap labels, 200 checked rows, and up to
+1,500 test rows with true labels, from other groups. The loss is the Brier score or the RMSE, and an interval
+is Student's over five tables. A random error is another class, or one of the table's own errors with a
+random sign.
+
+To save time, features are encoded once without labels (text as 40 SVD components), and fits have 30 rounds
+at a learning rate of 0.25. TargetSearchCV picks from two values of one field on two folds of the checked
+rows, or from the target weights 1, 4 and 16 where there is no rule. confident_learning is not tuned.
+
+A rule that lowers source rows also moves weight to the target. The best weight shows what that alone can
+give: each table's best target weight of 1, 2, 4, 8 and 16, picked on the test rows.
+"""
 
 from functools import cache
 

@@ -1,7 +1,9 @@
-"""Every pair of installed rules, for docs/composing.md: ``python -m tests.benchmarks.pairs [SEED]``.
+"""Every pair of installed rules, for docs/findings.md: ``python -m tests.benchmarks.pairs [SEED]``.
 
 It lists the pairs whose effective size falls under a tenth of what each rule keeps alone, or whose score on
 new target rows is far under each rule's own.
+
+The rules run at their defaults, in both engines and both tasks, on make_shift(600, 200, flip=0.3).
 """
 
 import sys

@@ -5,6 +5,20 @@
 DATA holds 20Newsgroups.mat, the Office-Caltech files and tables/adult.csv. ADAPT needs an environment of its
 own, as it pulls in TensorFlow. Times are CPU seconds on one thread, of `fit` except in the row "prediction":
 the best of several runs, with the sides taking turns.
+
+The figures of docs/benchmarks.md take no --adapt-python, and
+
+    --rows gapboost sparse small classes regression scaling ablation reweighter \\
+        gradient gradient-scaling prediction
+
+Synthetic tasks come from make_shift. A tenth of the training rows are target rows, and 20,000 more are the
+test set. Newsgroups is "comp vs sci" with a tenth of the target labelled. scikit-learn's learners run at
+their defaults, so they stop at a looser tolerance or after 100 iterations. Test errors come from one split,
+so they do not rank the methods. Memory is tracemalloc's peak, or for trees the rise in resident memory.
+
+Both sides of gradient have 15 leaves, 63 bins and every column at each split. The ablation has 2,030 x 100
+rows and 20 repeats; a shorter one costs more a repeat, since the first five also measure the performance
+gap. Both sides of prediction are fitted on 4,050 rows of adult, and LightGBM's time includes coding them.
 """
 
 import argparse
