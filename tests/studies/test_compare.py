@@ -30,7 +30,8 @@ from tests.studies.helpers import (
     run,
     scores_of,
 )
-from weightkit.estimators.scorers import CachedModel, read_scorer
+from weightkit.estimators.cached_model import CachedModel
+from weightkit.estimators.scorers import read_scorer
 from weightkit.studies.planning import scoring
 
 NUMBERED = DATA._replace(X=np.c_[np.arange(110), DATA.X])

@@ -15,7 +15,8 @@ from sklearn.pipeline import make_pipeline
 import weightkit as wk
 from tests.data import make
 from tests.studies.helpers import DATA, NUMBERS, booster, gapboost_study, printed, run, scores_of
-from weightkit.estimators.scorers import CachedModel, read_scorer
+from weightkit.estimators.cached_model import CachedModel
+from weightkit.estimators.scorers import read_scorer
 from weightkit.studies.planning.scoring import jackknife_score
 
 THREE = make(n_source=60, n_target=90, n_classes=3)

@@ -1,63 +1,30 @@
-"""Fitting a scorer to a task's labels, so that it works on test rows that lack a class."""
+"""Adapting a scikit-learn scorer to a task's classes.
+
+With few target rows, the test rows or the model often lack a class, and scikit-learn's scorers then fail.
+They also take the label 1 for the positive class, which a task may not have. So `read_scorer` takes such a
+scorer apart into a `MetricScorer`, which calls the metric itself. Any other function is a plain `Scorer`.
+"""
 
 import inspect
 from collections.abc import Callable, Hashable
-from functools import partial, wraps
+from functools import partial
 from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 from sklearn import metrics
 
-from weightkit.core import DataError, Features, Floats, Indices, Labels, Learner, SchemeError, take_rows
+from weightkit.core import DataError, Features, Floats, Indices, Labels, Learner, SchemeError
 from weightkit.core.errors import choices
+from weightkit.estimators.cached_model import CachedModel
 
 Scoring: TypeAlias = str | Callable[[Learner, Features, Labels], float]
 Metric: TypeAlias = Callable[..., Any]
+ScoreOfRows: TypeAlias = Callable[[Indices | slice], Any]
 
-_OUTPUTS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
-_RANKING = (metrics.roc_auc_score, metrics.average_precision_score)
-_RATIOS = ("positive_likelihood_ratio", "negative_likelihood_ratio")
-
-
-class CachedModel:
-    """Stands in for a fitted model, and predicts the test rows once however often they are scored."""
-
-    def __init__(self, model: Learner, X: Features) -> None:
-        self._model, self._X = model, X
-        self._subset: tuple[Features, Indices | slice] = X, slice(None)
-        self.cached_outputs: dict[str, Labels] = {}
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        return type(self._model)
-
-    def test_output(self, method: str) -> Labels:
-        """Return what one of the model's methods gives on all the test rows."""
-        if method not in self.cached_outputs:
-            self.cached_outputs[method] = np.asarray(getattr(self._model, method)(self._X))
-        return self.cached_outputs[method]
-
-    def test_rows(self, rows: Indices | slice) -> Features:
-        """Return these test rows, and recognise them when a scorer hands them back."""
-        self._subset = (self._X if isinstance(rows, slice) else take_rows(self._X, rows)), rows
-        return self._subset[0]
-
-    def __getitem__(self, step: Any) -> Any:
-        return self._model[step]
-
-    def __getattr__(self, name: str) -> Any:
-        attribute = getattr(self._model, name)
-        if name not in _OUTPUTS:
-            return attribute
-
-        @wraps(attribute)
-        def cached(X: Features, **options: Any) -> Any:
-            known, rows = self._subset
-            is_known = X is known and not options
-            return self.test_output(name)[rows].copy() if is_known else attribute(X, **options)
-
-        return cached
+_AREAS_UNDER_CURVES = (metrics.roc_auc_score, metrics.average_precision_score)
+# The metrics of these two scorers are not public, so they are known by name.
+_LIKELIHOOD_RATIOS = ("positive_likelihood_ratio", "negative_likelihood_ratio")
 
 
 @attrs.frozen(eq=False)
@@ -68,8 +35,8 @@ class Scorer:
     name: str
     pos_label: Hashable = attrs.field(default=None, kw_only=True)
 
-    def on_rows(self, model: CachedModel, y: Labels) -> Callable[[Indices | slice], Any]:
-        """Return the function that scores a subset of the test rows."""
+    def on_rows(self, model: CachedModel, y: Labels) -> ScoreOfRows:
+        """Return the function that scores a subset of the test rows, whose labels are `y`."""
         return lambda rows: self.scoring(model, model.test_rows(rows), y[rows])
 
     def weighted(self, weights: Floats) -> "Scorer":
@@ -80,16 +47,16 @@ class Scorer:
 
 @attrs.frozen(eq=False)
 class MetricScorer(Scorer):
-    """A scikit-learn scorer taken apart, so that it can be told the classes and the positive one.
+    """A scikit-learn scorer taken apart. Its score is ``sign * metric(y, output, **options)``.
 
     Attributes
     ----------
     methods : tuple of str
-        The model's methods that can feed the metric; the first that the model has is used.
+        The model's methods that can give the output. The first that the model has is used.
     classes : ndarray or None
-        Those of all the task's rows, of which a model or the test rows may lack some.
+        The classes of all the task's rows. None in a regression.
     is_binary : bool
-        Whether the metric is of one class, `pos_label`, against the rest.
+        Whether the metric is given `pos_label` as 1 and every other class as 0.
     """
 
     metric: Metric
@@ -99,116 +66,199 @@ class MetricScorer(Scorer):
     classes: Labels | None
     is_binary: bool = False
 
-    def on_rows(self, model: CachedModel, y: Labels) -> Callable[[Indices | slice], Any]:
+    def on_rows(self, model: CachedModel, y: Labels) -> ScoreOfRows:
         method = next((name for name in self.methods if hasattr(model, name)), self.methods[-1])
-        output, options = model.test_output(method), dict(self.options)
         if self.classes is not None and method != "predict":
-            known = np.asarray(getattr(model, "classes_", self.classes))
-            classes = np.union1d(known, y)
-            output = _column_per_class(output, method, known, classes)
-            if self.is_binary or len(classes) == 2:
-                positive = classes[-1] if self.pos_label is None else self.pos_label
-                output = output[:, classes == positive].sum(axis=1)
-                y = (y == positive).astype(int) if self.is_binary else y
-            elif self.metric in _RANKING and options.get("multi_class") != "ovo":
-                return lambda rows: self.sign * self._one_vs_rest(y[rows], output[rows], classes)
-            if "labels" in _defaults(self.metric) and not self.is_binary:
-                options.setdefault("labels", classes)
-        elif self.is_binary:
-            y, output = (y == self.pos_label).astype(int), (output == self.pos_label).astype(int)
-        if self.pos_label is not None and "pos_label" in _defaults(self.metric):
-            options["pos_label"] = 1 if self.is_binary else self.pos_label
-        return lambda rows: self.sign * self.metric(y[rows], output[rows], **options)
+            return self._on_class_scores(model, method, y)
+        predicted = model.test_output(method)
+        if self.is_binary:
+            return self._on_arrays(self._binarised(y), self._binarised(predicted))
+        return self._on_arrays(y, predicted)
 
     def weighted(self, weights: Floats) -> Scorer:
         _check_takes_weights(self.metric, self.name)
         return attrs.evolve(self, options=self.options | {"sample_weight": weights})
 
-    def _one_vs_rest(self, y: Labels, output: Labels, classes: Labels) -> Any:
-        """Average over the classes that the test rows hold, since the others have no curve."""
-        present = np.isin(classes, y)
+    def _on_class_scores(self, model: CachedModel, method: str, y: Labels) -> ScoreOfRows:
+        """Score probabilities or decision scores, where the model and `y` may each lack classes."""
+        model_classes = np.asarray(getattr(model, "classes_", self.classes))
+        classes = np.union1d(model_classes, y)
+        scores = _column_per_class(model.test_output(method), method, model_classes, classes)
+        if self.is_binary:
+            return self._on_arrays(self._binarised(y), self._positive_column(scores, classes))
+        if len(classes) == 2:
+            return self._on_arrays(y, self._positive_column(scores, classes), classes)
+        if self.metric in _AREAS_UNDER_CURVES and self.options.get("multi_class") != "ovo":
+            return lambda rows: self._one_vs_rest(y[rows], scores[rows], classes)
+        return self._on_arrays(y, scores, classes)
+
+    def _on_arrays(self, y: Labels, output: Labels, classes: Labels | None = None) -> ScoreOfRows:
+        """Call the metric, and tell it the `classes` of the output and the positive one if it takes them."""
+        options = dict(self.options)
+        if classes is not None and "labels" in _defaults(self.metric):
+            options.setdefault("labels", classes)
+        if self.pos_label is not None and "pos_label" in _defaults(self.metric):
+            options["pos_label"] = self.pos_label
+            if self.is_binary:
+                options["pos_label"] = 1
+        return lambda rows: self.sign * self.metric(y[rows], output[rows], **options)
+
+    def _one_vs_rest(self, y: Labels, scores: Labels, classes: Labels) -> Any:
+        """Average over the classes that `y` holds, since the others have no curve."""
+        is_present = np.isin(classes, y)
+        indicators = y[:, np.newaxis] == classes[is_present]
         options = {name: value for name, value in self.options.items() if name != "labels"}
-        return self.metric(y[:, np.newaxis] == classes[present], output[:, present], **options)
+        return self.sign * self.metric(indicators, scores[:, is_present], **options)
+
+    def _binarised(self, labels: Labels) -> Labels:
+        return np.asarray(labels == self.pos_label, dtype=int)
+
+    def _positive_column(self, scores: Labels, classes: Labels) -> Labels:
+        if self.pos_label is None:
+            return scores[:, -1].copy()
+        # A sum, so that it is 0 if neither the model nor the test rows have the positive class.
+        return np.asarray(scores[:, classes == self.pos_label].sum(axis=1))
 
 
 def read_scorer(scoring: Any, classes: Labels | None, target_y: Labels, pos_label: Hashable = None) -> Scorer:
-    """Check a scorer, and fit it to a task with these classes (None in a regression) and target labels."""
-    if scoring is None:
-        scoring = "r2" if classes is None else "accuracy"
-    names = metrics.get_scorer_names()
-    if isinstance(scoring, str) and scoring not in names:
-        raise SchemeError(f"There is no scorer {scoring!r}. {choices(scoring, names)}")
+    """Check a scorer, and adapt it to a task with these classes (None in a regression) and target labels."""
+    if scoring is None and classes is None:
+        scoring = "r2"
+    elif scoring is None:
+        scoring = "accuracy"
+    _check_scoring(scoring)
+    if classes is not None and pos_label is not None and pos_label not in classes.tolist():
+        cure = choices(repr(pos_label), map(repr, classes.tolist()))
+        raise DataError(f"pos_label={pos_label!r} is not a class of y. {cure}")
+
+    scorer = _taken_apart(scoring, classes)
+    if classes is None:
+        return scorer
+    if isinstance(scorer, MetricScorer):
+        return _with_positive_class(scorer, classes, target_y, pos_label)
+    if pos_label is not None:
+        raise SchemeError("pos_label cannot reach a function of (model, X, y). Use make_scorer(metric).")
+    return scorer
+
+
+def _check_scoring(scoring: Any) -> None:
+    if isinstance(scoring, str):
+        names = metrics.get_scorer_names()
+        if scoring not in names:
+            raise SchemeError(f"There is no scorer {scoring!r}. {choices(scoring, names)}")
+        return
+    # A bare metric such as `f1_score` is a function, and so has a name. What `make_scorer` returns has none.
     is_from_metrics = getattr(scoring, "__module__", "").startswith("sklearn.metrics")
-    is_metric = is_from_metrics and hasattr(scoring, "__name__")  # A function, where a scorer is an object.
-    if not (isinstance(scoring, str) or callable(scoring)) or is_metric:
+    is_bare_metric = is_from_metrics and hasattr(scoring, "__name__")
+    if is_bare_metric or not callable(scoring):
         raise SchemeError(
             f"scoring must be one scorer: a name, make_scorer(metric), or a function of (model, X, y); "
             f"got {scoring!r:.80}."
         )
-    if classes is not None and pos_label is not None and pos_label not in classes.tolist():
-        cure = choices(repr(pos_label), map(repr, classes.tolist()))
-        raise DataError(f"pos_label={pos_label!r} is not a class of y. {cure}")
-    name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", "score")
+
+
+def _taken_apart(scoring: Any, classes: Labels | None) -> Scorer:
+    """Return a `MetricScorer` for a scorer's name or for what `make_scorer` made, and else a `Scorer`.
+
+    Only this function reads scikit-learn's private attributes. No public call tells a scorer's metric or
+    options, and they decide whether it has a positive class and what to do about a missing class.
+    """
+    name = getattr(scoring, "__name__", "score")
+    if isinstance(scoring, str):
+        name = scoring
     scorer = metrics.get_scorer(scoring)
     if type(scorer) is not type(metrics.get_scorer("accuracy")):
-        if pos_label is not None and classes is not None:
-            raise SchemeError("pos_label cannot reach a function of (model, X, y). Use make_scorer(metric).")
         return Scorer(scoring, name)
-    # scikit-learn has no public way to read a scorer's parts, or to call it with other options.
-    metric, sign, options, methods = (
-        vars(scorer)[part] for part in ("_score_func", "_sign", "_kwargs", "_response_method")
+    parts = vars(scorer)
+    methods = parts["_response_method"]
+    if isinstance(methods, str):
+        methods = [methods]
+    return MetricScorer(
+        scoring,
+        name,
+        metric=parts["_score_func"],
+        sign=parts["_sign"],
+        options=parts["_kwargs"],
+        methods=tuple(methods),
+        classes=classes,
     )
-    methods = (methods,) if isinstance(methods, str) else tuple(methods)
-    found = MetricScorer(scoring, name, metric, sign, options, methods, classes)
-    return found if classes is None else _with_positive_class(found, classes, target_y, pos_label)
 
 
 def _with_positive_class(
     scorer: MetricScorer, classes: Labels, target_y: Labels, pos_label: Hashable
 ) -> MetricScorer:
     """Tell the scorer its positive class, if its metric has one, and whether to score that class alone."""
-    metric, options, defaults = scorer.metric, scorer.options, _defaults(scorer.metric)
-    pos_label = options.get("pos_label") if pos_label is None else pos_label
-    labels, counts = np.unique(target_y, return_counts=True)
-    average = options.get("average", defaults.get("average"))
-    only_binary = (
-        average == "binary"
-        or getattr(metric, "__name__", "") in _RATIOS
-        or (metric is metrics.roc_auc_score and options.get("multi_class", "raise") == "raise")
-    )
-    is_binary = only_binary or (
-        metric is metrics.average_precision_score and (len(labels) <= 2 or pos_label is not None)
-    )
-    if only_binary and len(labels) > 2 and pos_label is None:
-        raise SchemeError(
-            f"The scorer {scorer.name!r} is for two classes, and the target has {len(labels)}. Choose one "
-            "that averages over classes, such as 'f1_macro' or 'roc_auc_ovr', or pass pos_label to score one "
-            "class against the rest."
-        )
-    usual = defaults.get("pos_label")
-    # A user's metric whose pos_label defaults to None has its own way of choosing.
-    needs_one = "pos_label" in defaults and (
-        usual is not None or pos_label is not None or metric.__module__.startswith("sklearn.")
-    )
-    if not (is_binary or (needs_one and len(classes) == 2 and average is None)):
-        return scorer
     if pos_label is None:
-        pair = (classes if len(classes) == 2 else labels).tolist()
-        sizes = dict(zip(labels.tolist(), counts, strict=True))
-        rarer = min(reversed(pair), key=lambda label: sizes.get(label, 0))
-        # scikit-learn's choice stands wherever it has one.
-        named = next((label for label in pair if label == (1 if usual is None else usual)), rarer)
-        pos_label = named if "pos_label" in defaults else pair[-1]
+        pos_label = scorer.options.get("pos_label")
+    n_target_classes = len(np.unique(target_y))
+    can_be_binary = n_target_classes <= 2 or pos_label is not None
+
+    if _is_for_two_classes(scorer):
+        if not can_be_binary:
+            raise SchemeError(
+                f"The scorer {scorer.name!r} is for two classes, and the target has {n_target_classes}. "
+                "Choose one that averages over classes, such as 'f1_macro' or 'roc_auc_ovr', or pass "
+                "pos_label to score one class against the rest."
+            )
+        is_binary = True
+    elif scorer.metric is metrics.average_precision_score and can_be_binary:
+        is_binary = True
+    elif len(classes) == 2 and _needs_pos_label(scorer, pos_label):
+        is_binary = False  # Such as the Brier score, or a user's metric: it gets the labels as they are.
+    else:
+        return scorer
+
+    if pos_label is None:
+        pos_label = _default_pos_label(scorer.metric, classes, target_y)
     return attrs.evolve(scorer, pos_label=pos_label, is_binary=is_binary)
 
 
-def _column_per_class(output: Labels, method: str, known: Labels, classes: Labels) -> Labels:
-    """Return a column for each of `classes`, with the least possible value for those the model never saw."""
-    if output.ndim == 1:
+def _is_for_two_classes(scorer: MetricScorer) -> bool:
+    if scorer.metric is metrics.roc_auc_score:
+        return bool(scorer.options.get("multi_class", "raise") == "raise")
+    return _average(scorer) == "binary" or getattr(scorer.metric, "__name__", "") in _LIKELIHOOD_RATIOS
+
+
+def _needs_pos_label(scorer: MetricScorer, pos_label: Hashable) -> bool:
+    """Tell whether a metric that can score any number of classes is to be told which of two is positive."""
+    defaults = _defaults(scorer.metric)
+    if "pos_label" not in defaults or _average(scorer) is not None:
+        return False
+    if pos_label is not None or defaults["pos_label"] is not None:
+        return True
+    # Given None, scikit-learn's metrics refuse text labels. A user's metric has its own way of choosing.
+    return scorer.metric.__module__.startswith("sklearn.")
+
+
+def _default_pos_label(metric: Metric, classes: Labels, target_y: Labels) -> Hashable:
+    """Return the class that scikit-learn would take for positive, or if it has none, the target's rarer."""
+    if len(classes) != 2:
+        classes = np.unique(target_y)
+    candidates: list[Hashable] = classes.tolist()
+    defaults = _defaults(metric)
+    if "pos_label" not in defaults:
+        return candidates[-1]  # As in ROC AUC.
+    conventional = defaults["pos_label"]
+    if conventional is None:
+        conventional = 1
+    for label in candidates:
+        if label == conventional:
+            return label
+    # Of two that are equally rare, the later.
+    return min(reversed(candidates), key=lambda label: np.count_nonzero(target_y == label))
+
+
+def _column_per_class(output: Labels, method: str, model_classes: Labels, classes: Labels) -> Labels:
+    """Return a column for each of `classes`. Those that the model never saw rank below all the others."""
+    if output.ndim == 1:  # The decision score of the second of two classes.
         output = np.column_stack([-output, output])
-    complete = np.full((len(output), len(classes)), 0 if method == "predict_proba" else output.min() - 1)
-    complete = complete.astype(np.promote_types(output.dtype, np.float32))
-    complete[:, np.searchsorted(classes, known)] = output
+    lowest = 0
+    if method != "predict_proba":
+        lowest = output.min() - 1
+    # Single precision is kept, since the log loss clips probabilities by their type's epsilon.
+    dtype = np.promote_types(output.dtype, np.float32)
+    complete = np.full((len(output), len(classes)), lowest, dtype)
+    complete[:, np.searchsorted(classes, model_classes)] = output
     return complete
 
 
@@ -219,6 +269,11 @@ def _check_takes_weights(function: Metric, name: str) -> None:
             f"The scorer {name!r} takes no sample_weight, and the rows to score have unequal weights. "
             "Give it that parameter, or choose another."
         )
+
+
+def _average(scorer: MetricScorer) -> Any:
+    """Return how the metric averages over classes, or None if it has no such option."""
+    return scorer.options.get("average", _defaults(scorer.metric).get("average"))
 
 
 def _defaults(metric: Metric) -> dict[str, Any]:

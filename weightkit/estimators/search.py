@@ -38,6 +38,7 @@ from weightkit.core.seeds import RandomState, derive_seed, run_seed
 from weightkit.core.validation import one_per_row, read_labels, read_sample, sliceable
 from weightkit.engine.adapter import clone_learner, learner_tags, seed_learner
 from weightkit.estimators.base import TransferEstimator
+from weightkit.estimators.cached_model import CachedModel
 from weightkit.estimators.default_scoring import default_scoring
 from weightkit.estimators.protocol import (
     final_features,
@@ -48,7 +49,7 @@ from weightkit.estimators.protocol import (
     takes_target_name,
     with_final_step,
 )
-from weightkit.estimators.scorers import CachedModel, Scorer, Scoring, read_scorer
+from weightkit.estimators.scorers import Scorer, Scoring, read_scorer
 
 _OF_THE_BEST = ("row_relevance_", "domain_shares_", "scheme_", "history_", "rule_states_")
 

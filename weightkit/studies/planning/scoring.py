@@ -8,7 +8,8 @@ from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from weightkit.core import DataError, Indices, Labels
-from weightkit.estimators.scorers import CachedModel, Metric, MetricScorer, Scorer
+from weightkit.estimators.cached_model import CachedModel
+from weightkit.estimators.scorers import Metric, MetricScorer, Scorer
 from weightkit.studies.planning.records import LARGEST_NUMBER, Constant
 
 _MOST_CONSTANTS = 10

@@ -22,8 +22,9 @@ from weightkit.core import Floats, Indices, Labels, Learner, Sample, SharedFits
 from weightkit.core.arrays import digest
 from weightkit.diagnostics import performance_gap
 from weightkit.estimators.booster import Booster
+from weightkit.estimators.cached_model import CachedModel
 from weightkit.estimators.protocol import final_features, final_step
-from weightkit.estimators.scorers import CachedModel, Scorer
+from weightkit.estimators.scorers import Scorer
 from weightkit.parts import WeightedVote
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.methods import MethodSpec
