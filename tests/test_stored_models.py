@@ -67,7 +67,7 @@ def test_a_stored_model_opens_whole(name):
     assert model.row_relevance_.sum() == pytest.approx(1)
     if name.startswith("auto"):
         assert list(model.report_.source_weights) == ["first", "second"]
-        assert all(isinstance(each, wk.Scheme) for each in model.candidates_.values())
+        assert all(isinstance(each.estimator, wk.Scheme) for each in model.candidates_.values())
         assert "<table" in model.report_._repr_html_()
         assert not hasattr(model, "feature_importances_")
         assert "10 target rows" in " ".join(str(model.report_).split())

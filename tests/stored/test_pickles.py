@@ -65,6 +65,14 @@ def test_a_pickle_gives_what_it_gave_and_can_be_stored_again(record, tmp_path):
         assert_as_before(record.stem, wk.Study.load(thing.save(tmp_path / "study")), observed)
 
 
+@pytest.mark.parametrize("record", sorted(FIXTURES.glob("pickles-0.*/auto-*.json")), ids=label)
+def test_a_released_automatic_estimator_has_one_mapping_of_candidates(record):
+    model = load(record)[0]
+    assert model.candidates_.keys() == model.report_.candidate_weights.keys()
+    assert all(isinstance(each, wk.Candidate) for each in model.candidates_.values())
+    assert not hasattr(model, "estimator_candidates_")
+
+
 @pytest.mark.parametrize("record", [path for path in RECORDS if path.stem == "components"], ids=label)
 def test_stored_rules_parts_and_schemes_have_every_field(record):
     for component in load(record)[0]:

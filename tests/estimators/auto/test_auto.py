@@ -65,7 +65,7 @@ def test_the_model_is_the_reported_average_of_its_candidates():
     weights = model.report_.candidate_weights
     assert list(weights) == ["target_only", "gapboost_r", "candidate 2"]
     assert sum(weights.values()) == pytest.approx(1)
-    alone = [(weights[name], fit(scheme, data)) for name, scheme in model.candidates_.items()]
+    alone = [(weights[name], fit(each.estimator, data)) for name, each in model.candidates_.items()]
     assert_allclose(model.predict(data.X), sum(weight * one.predict(data.X) for weight, one in alone))
     assert_allclose(model.row_relevance_, sum(weight * one.row_relevance_ for weight, one in alone))
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(data.X), model.predict(data.X))

@@ -28,7 +28,7 @@ def plugin(monkeypatch):
     registry = wk.Registry(
         {"mine": {"near": near, "step": DecisionTreeRegressor(max_depth=1)}}, autoload=False
     )
-    monkeypatch.setattr("weightkit.estimators.auto.candidates.default_registry", lambda: registry)
+    monkeypatch.setattr("weightkit.estimators.auto.own_candidates.default_registry", lambda: registry)
     return registry
 
 
@@ -38,9 +38,10 @@ def test_a_forest_a_booster_a_scheme_and_a_plugins_candidate_are_averaged(plugin
     booster = wk.GapBoostRegressor(n_estimators=2, target_domain="elsewhere")
     model = auto(data, [forest, booster, "balanced", wk.Candidate("mine:near", 3.0), "step"], n_folds=3)
     weights = model.report_.candidate_weights
-    assert list(model.candidates_) == ["target_only", "balanced"]
-    assert list(model.estimator_candidates_) == ["candidate 1", "candidate 2", "mine:near", "step"]
-    assert model.estimator_candidates_["mine:near"].prior == 6
+    names = ["target_only", "candidate 1", "candidate 2", "balanced", "mine:near", "step"]
+    assert list(model.candidates_) == names
+    assert model.candidates_["balanced"] == wk.Candidate(wk.schemes.balanced())
+    assert model.candidates_["mine:near"].prior == 6
     assert model.report_.kind_weights.get("neighbours", 0) == weights["mine:near"]
     target = data.domain < 0
     alone = [
@@ -62,7 +63,8 @@ def test_a_plugins_candidate_counts_only_when_named(plugin):
         "Nearest target rows.",
         "A candidate: DecisionTreeRegressor.",
     ]
-    assert not linear(make(n_classes=0), n_folds=2).estimator_candidates_
+    candidates = linear(make(n_classes=0), n_folds=2).candidates_
+    assert all(isinstance(each.estimator, wk.Scheme) for each in candidates.values())
 
 
 def test_a_prior_moves_the_weight():
@@ -82,13 +84,27 @@ def test_a_prior_moves_the_weight():
     ],
 )
 @pytest.mark.usefixtures("small_defaults")
-def test_the_candidates_passed_back_in_give_the_same_model(settings):
+def test_the_candidates_passed_back_in_give_the_same_model_under_the_same_averaging(settings):
     data = make(0, 60, 20, n_classes=0)
-    model = auto(data, n_folds=2, **settings)
-    assert all(isinstance(each, wk.Scheme) for each in model.candidates_.values())
-    again = auto(data, model.candidates_ | model.estimator_candidates_, settings.get("estimator"), n_folds=2)
+    shared = {"averaging": wk.estimators.ExponentialAveraging(), "n_folds": 2}
+    model = auto(data, **shared, **settings)
+    assert all(isinstance(each, wk.Candidate) for each in model.candidates_.values())
+    assert list(model.candidates_) == list(model.report_.candidate_weights)
+    again = auto(data, model.candidates_, settings.get("estimator"), **shared)
     assert again.report_.candidate_weights == pytest.approx(model.report_.candidate_weights)
     assert_allclose(again.predict(data.X), model.predict(data.X))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.usefixtures("small_defaults")
+def test_some_of_the_defaults_passed_back_in_are_the_users_own_whatever_their_names():
+    data = houses(0, 100, 20)
+    found = auto(data, n_folds=2).candidates_
+    names = ["pooled", "trees on a linear model", "target-only forest"]
+    named = auto(data, {name: found[name] for name in names}, n_folds=2)
+    unnamed = auto(data, [found[name] for name in names], n_folds=2)
+    assert list(named.candidates_) == ["target_only", *names]
+    assert_allclose(named.predict(data.X), unnamed.predict(data.X))
 
 
 @pytest.mark.usefixtures("small_defaults")

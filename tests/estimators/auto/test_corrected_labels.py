@@ -75,7 +75,16 @@ def test_models_of_the_corrected_labels_join_the_average(regression):
     assert roc_auc_score(data.is_wrong[~is_checked], -model.row_relevance_[~is_checked]) > 0.8
     assert model.row_relevance_[is_checked].sum() == pytest.approx(model.report_.target_weight)
     assert b"careless" not in pickle.dumps(model)
-    again = data.fit(is_checked, candidates=model.candidates_ | model.estimator_candidates_)
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_models_of_the_corrected_labels_can_be_passed_back_in(regression):
+    data, is_checked = Cheap(regression, n_rows=300), first_rows(60, 300)
+    averaging = wk.estimators.ExponentialAveraging()
+    model = data.fit(is_checked, averaging=averaging)
+    again = data.fit(is_checked, averaging=averaging, candidates=model.candidates_)
+    assert again.report_.kind_weights[KIND] > 0
+    assert again.report_.candidate_weights == pytest.approx(model.report_.candidate_weights)
     np.testing.assert_allclose(again.predict(data.X), model.predict(data.X))
 
 
@@ -100,7 +109,7 @@ def test_a_held_out_rows_true_label_does_not_inform_its_fold(monkeypatch):
 
     def spy(candidate, *args):
         outcome = predict_fold(candidate, *args)
-        seen.extend([outcome[0]] if candidate.rows == "corrected" else [])
+        seen.extend([outcome.plain] if candidate.rows == "corrected" else [])
         return outcome
 
     monkeypatch.setattr(cross_validation, "_predict_fold", spy)

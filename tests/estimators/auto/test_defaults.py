@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("small_defaults")
 
 
 def test_a_default_candidate_has_rules():
-    gapboost = auto(make(0, 40, 10), n_folds=2).estimator_candidates_["gradient_gapboost"].estimator
+    gapboost = auto(make(0, 40, 10), n_folds=2).candidates_["gradient_gapboost"].estimator
     assert gapboost.get_scheme().rules == wk.schemes.gradient_gapboost().rules
 
 

@@ -8,107 +8,134 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from weightkit import schemes
 from weightkit.core import Floats, Indices, Learner, Sample, Task
 from weightkit.core.domains import read_domains
+from weightkit.core.folds import why_too_few_checks
 from weightkit.core.metrics import as_outputs
 from weightkit.engine.adapter import OneClass
+from weightkit.estimators.auto.defaults import MIN_UNITS
 from weightkit.estimators.auto.first_labels import gather_evidence
 from weightkit.estimators.auto.words import WordFeatures
 from weightkit.estimators.protocol import fit_on_sample
 from weightkit.estimators.residual.estimators import is_table
 from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_model, why_no_trees
-from weightkit.labels import LabelPosterior, label_posterior
+from weightkit.labels import Evidence, LabelPosterior, label_posterior
 from weightkit.labels.checks import picked_of
 from weightkit.labels.posterior import training_rows
 from weightkit.registry import Candidate
 from weightkit.rules.trust import with_first_labels
 
 KIND = "model of the corrected labels"
+_PRIOR_OF_LEARNER = 4.0
 _PRIOR_OF_LINEAR = 0.8
 _PRIORS_OF_TREES = {"classification": 0.4, "regression": 0.8}
 _PRIOR_OF_WORDS = 6.0
 
 
-def has_pairs(sample: Sample) -> bool:
-    """Return whether there are labels to correct, and checked rows that show how."""
-    if "first_label" not in sample.side or not sample.domains.source_names:
-        return False
-    has_columns = is_table(sample.X) or getattr(sample.X, "ndim", 1) == 2
-    return has_columns and bool(pd.notna(sample.side["first_label"][sample.domains.is_target]).any())
+def corrected_learner() -> dict[str, Candidate]:
+    """Return the learner, as the one model of the corrected labels."""
+    return {"corrected labels": Candidate(schemes.pooled(), _PRIOR_OF_LEARNER, rows="corrected", kind=KIND)}
 
 
-def corrected_candidates(
-    task: Task, *, has_default_kinds: bool, has_text: bool, has_doubted_checks: bool
-) -> dict[str, Candidate]:
-    """Return the default models of the corrected labels; without the default kinds, the learner alone."""
-    if not has_default_kinds:
-        return {"corrected labels": Candidate(schemes.pooled(), 4.0, rows="corrected", kind=KIND)}
+def corrected_mix(task: Task, *, has_text: bool, has_doubted_checks: bool) -> dict[str, Candidate]:
+    """Return the models of the corrected labels that join the default mix."""
     if has_text:
         words = make_pipeline(WordFeatures(), linear_model(task, 1.2))
         candidate = Candidate(words, _PRIOR_OF_WORDS, rows="corrected", encode=False, kind=KIND)
         return {"corrected labels, words": candidate}
-    # A strong penalty finds the better direction, but it takes held-out rows to choose the sharpness.
-    penalty = 100.0 if task == "classification" and not has_doubted_checks else 10.0
+
+    penalty = 10.0
+    if task == "classification" and not has_doubted_checks:
+        penalty = 100.0  # It finds the better direction, but it takes held-out rows to choose the sharpness.
     models = {"linear": (linear_model(task, penalty), _PRIOR_OF_LINEAR)}
     if why_no_trees() is None:
-        plain, start = schemes.gradient_pooled(), linear_model(task, 3.0)
-        prior = _PRIORS_OF_TREES[task]
-        models["trees"] = boosted_trees(task, plain, 100, max_features=0.5, l2=1.0), prior
-        models["trees on a linear model"] = (
-            boosted_trees(task, plain, 70, init=start, extra_trees=True),
-            prior,
-        )
+        pooled = schemes.gradient_pooled()
+        trees = boosted_trees(task, pooled, 100, max_features=0.5, l2=1.0)
+        on_linear_model = boosted_trees(task, pooled, 70, init=linear_model(task, 3.0), extra_trees=True)
+        models["trees"] = trees, _PRIORS_OF_TREES[task]
+        models["trees on a linear model"] = on_linear_model, _PRIORS_OF_TREES[task]
     return {
         f"corrected labels, {name}": Candidate(model, prior, rows="corrected", encode=True, kind=KIND)
         for name, (model, prior) in models.items()
     }
 
 
+@attrs.frozen(eq=False)
 class LabelModel:
-    """The label model of one automatic fit. Its folds share the evidence, which holds no true label.
+    """The label model of one automatic fit.
 
     Attributes
     ----------
+    sample : Sample
+        Its target rows are the checked ones.
+    evidence : Evidence
+        It holds no true label, so the folds share it.
     posterior : LabelPosterior
         Given every checked row.
     has_doubted_checks : bool
         Whether the checked rows were chosen for their doubt, and so are no sample of the rows to predict.
+    seed : int
     """
 
-    def __init__(self, sample: Sample, seed: int) -> None:
-        self._sample = sample
-        self._seed = seed
-        self._evidence = gather_evidence(with_first_labels(sample), seed)
-        self.posterior = self.posterior_of(sample.indices("all"))
-        held_out, picked = self.posterior.held_out, picked_of(sample)
-        has_only_doubted = picked is not None and (picked == "doubt").any() and not held_out.weights.any()
-        is_said = picked is not None and (picked == "random").any()
-        self.has_doubted_checks = bool(has_only_doubted or ("doubt" in held_out.biases and not is_said))
+    sample: Sample
+    evidence: Evidence
+    posterior: LabelPosterior
+    has_doubted_checks: bool
+    seed: int
 
     def posterior_of(self, rows: Indices) -> LabelPosterior:
         """Return the posterior of `rows`, given the checks among them alone."""
-        checked = np.flatnonzero(self._sample.domains.is_target[rows])
-        truth = as_outputs(self._sample)[rows[checked]]
-        picked = picked_of(self._sample)
-        if picked is not None:
-            picked = picked[rows]
-        return label_posterior(self._evidence.take(rows), checked, truth, self._seed, picked=picked)
+        return _posterior(self.sample, self.evidence, rows, self.seed)
 
     def draw_truth(self, rows: Indices) -> Floats:
         """Return a plausible true number for each of `rows`: the corrected one, plus its likely error."""
         posterior = self.posterior
-        is_corrected = (posterior.outputs != self._evidence.first) & ~posterior.held_out.is_known
+        is_corrected = (posterior.outputs != self.evidence.first) & ~posterior.held_out.is_known
         # A corrected number is an average, and so varies less than the truth. A first label does not.
         spread = (posterior.held_out.spread * is_corrected)[rows]
-        noise = np.random.default_rng(self._seed).normal(size=len(rows))
+        noise = np.random.default_rng(self.seed).normal(size=len(rows))
         return np.asarray(posterior.outputs[rows] + noise * spread)
 
     def by_trust(self, relevance: Floats) -> Floats:
         """Return `relevance` with each source's total shared among its rows by the trust in their labels."""
         shared = relevance.copy()
-        for rows in self._sample.sources:
+        for rows in self.sample.sources:
             trusted = relevance[rows] * self.posterior.trust[rows]
             if trusted.any():
                 shared[rows] = trusted * relevance[rows].sum() / trusted.sum()
         return shared
+
+
+def fit_label_model(sample: Sample, seed: int) -> LabelModel | None:
+    """Fit the label model. Return None unless there are labels to correct, and checked rows that show how."""
+    if "first_label" not in sample.side or not sample.domains.source_names:
+        return None
+    has_columns = is_table(sample.X) or getattr(sample.X, "ndim", 1) == 2
+    if not has_columns or pd.isna(sample.side["first_label"][sample.domains.is_target]).all():
+        return None
+    evidence = gather_evidence(with_first_labels(sample), seed)
+    posterior = _posterior(sample, evidence, sample.indices("all"), seed)
+    return LabelModel(sample, evidence, posterior, _are_checks_doubted(sample, posterior), seed)
+
+
+def _posterior(sample: Sample, evidence: Evidence, rows: Indices, seed: int) -> LabelPosterior:
+    checked = np.flatnonzero(sample.domains.is_target[rows])
+    truth = as_outputs(sample)[rows[checked]]
+    picked = picked_of(sample)
+    if picked is not None:
+        picked = picked[rows]
+    return label_posterior(evidence.take(rows), checked, truth, seed, picked=picked)
+
+
+def _are_checks_doubted(sample: Sample, posterior: LabelPosterior) -> bool:
+    """Take the word of the side column ``picked`` for it, and where that is silent, the label model's."""
+    if why_too_few_checks(sample, MIN_UNITS):
+        return True
+    picked = picked_of(sample)
+    if picked is not None:
+        if (picked == "doubt").any() and not posterior.held_out.weights.any():
+            return True
+        if (picked == "random").any():
+            return False
+    return "doubt" in posterior.held_out.biases
 
 
 def fit_corrected(model: Learner, sample: Sample, posterior: LabelPosterior) -> tuple[Learner, Floats]:

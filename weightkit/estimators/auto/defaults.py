@@ -27,6 +27,11 @@ from weightkit.registry import Candidate
 from weightkit.scheme import Scheme
 
 TARGET_ONLY = "target_only"
+SOURCE_MODEL = "source model"
+"""The name of the user's source model, both as a candidate and as a source."""
+
+LEAST_MEAN_WEIGHT = 0.1
+"""Sample weights with a lower mean are too small to be counts of rows."""
 MIN_UNITS = 5
 """With fewer independent target rows, held-out losses are too noisy to give a verdict or choose a penalty."""
 MIN_LONE_UNITS = 20
@@ -34,7 +39,7 @@ MIN_LONE_UNITS = 20
 NEGLIGIBLE_WEIGHT = 0.005
 """A candidate with less than this fraction of the largest weight is dropped."""
 
-AVERAGING_OF_KINDS: Averaging = PosteriorAveraging(concentration=20.0, distrust=0.1)
+AVERAGING_OF_MIX: Averaging = PosteriorAveraging(concentration=20.0, distrust=0.1)
 AVERAGING: dict[Task, Averaging] = {
     "classification": ExponentialAveraging(),
     "regression": StackedAveraging(),
@@ -62,10 +67,12 @@ PENALISED_BY_ALPHA = frozenset(
 """Learners that normalise their weights, so that their ``alpha`` itself has to be varied."""
 
 GAPBOOST_ROUNDS = {"classification": 90, "regression": 75}
-LINEAR_PRIORS = {"classification": {True: 0.15, False: 0.4}, "regression": {True: 0.25, False: 0.15}}
-"""Beside the other kinds: the total prior of the linear schemes that use the source, and of the others."""
-NEEDLESS_BESIDE_KINDS = ("target share 0.9", "penalty x100")
-"""Beside the other kinds, a fit to the source with one of these in its name takes time and adds nothing."""
+LINEAR_SOURCE_PRIOR = {"classification": 0.15, "regression": 0.25}
+"""The total prior, in the mix, of the linear models that use the source."""
+LINEAR_TARGET_ONLY_PRIOR = {"classification": 0.4, "regression": 0.15}
+"""The total prior, in the mix, of the linear models that do not."""
+NEEDLESS_IN_MIX = ("target share 0.9", "penalty x100")
+"""In the mix, a fit to the source with one of these in its name takes time and adds nothing."""
 
 
 def weightings(task: Task, n_sources: int) -> dict[str, Scheme]:
@@ -93,28 +100,25 @@ def weighting_prior(scheme: Scheme, penalty_factor: float, task: Task) -> float:
     return (10.0 if share == 1 else 1.0) * min(penalty_factor, 1 / penalty_factor)
 
 
-def beside_other_kinds(fits: Mapping[str, Candidate], task: Task) -> dict[str, Candidate]:
-    """Return the linear single fits, with their priors scaled to `LINEAR_PRIORS`."""
-    uses_source = {name: not name.startswith(TARGET_ONLY) for name in fits}
-    fits = {
-        name: each
-        for name, each in fits.items()
-        if not (uses_source[name] and any(part in name for part in NEEDLESS_BESIDE_KINDS))
-    }
-    scaled = {}
-    for name, each in fits.items():
-        total = sum(fits[other].prior for other in fits if uses_source[other] == uses_source[name])
-        scaled[name] = attrs.evolve(each, prior=each.prior * LINEAR_PRIORS[task][uses_source[name]] / total)
-    return scaled
+def linear_candidates(single_fits: Mapping[str, Candidate], task: Task) -> dict[str, Candidate]:
+    """Return the default learner's single fits as they enter the mix: fewer, and with lower priors."""
+    target_only, with_source = {}, {}
+    for name, candidate in single_fits.items():
+        if name.startswith(TARGET_ONLY):
+            target_only[name] = candidate
+        elif not any(part in name for part in NEEDLESS_IN_MIX):
+            with_source[name] = candidate
+    scaled = _with_total_prior(target_only, LINEAR_TARGET_ONLY_PRIOR[task])
+    scaled |= _with_total_prior(with_source, LINEAR_SOURCE_PRIOR[task])
+    return {name: scaled[name] for name in single_fits if name in scaled}
 
 
-def holds_default_kind(candidates: Mapping[str, Candidate], task: Task) -> bool:
-    """Return whether any of the candidates is a default one, other than a single fit, passed back in."""
-    kinds = boosted_candidates(task) | corrected_source_candidates(task) | target_only_candidates(task, 0)
-    return any(name in kinds and each.kind == kinds[name].kind for name, each in candidates.items())
+def _with_total_prior(candidates: Mapping[str, Candidate], wanted: float) -> dict[str, Candidate]:
+    total = sum(each.prior for each in candidates.values())
+    return {name: attrs.evolve(each, prior=each.prior * wanted / total) for name, each in candidates.items()}
 
 
-def boosted_candidates(task: Task, rows_per_column: float = 0.0) -> dict[str, Candidate]:
+def boosted_candidates(task: Task, rows_per_column: float) -> dict[str, Candidate]:
     """Return `gradient_gapboost`, and randomised trees that start from a linear model.
 
     Trees that start from nothing need many rows for each column, so the first one's prior grows with those.
@@ -147,7 +151,7 @@ def source_model_candidates(task: Task, model: FrozenEstimator) -> dict[str, Can
         "corrected source model": Candidate(
             corrected, 0.9, rows="target", encode=False, kind="corrected source model"
         ),
-        "source model": Candidate(model, 0.25, rows="target", encode=False, kind="source model as it is"),
+        SOURCE_MODEL: Candidate(model, 0.25, rows="target", encode=False, kind="source model as it is"),
     }
 
 

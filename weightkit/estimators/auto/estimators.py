@@ -1,11 +1,6 @@
-"""The automatic estimators.
+"""The automatic estimators: their parameters, and in `fit_sample` the steps of a fit, in order."""
 
-A fit lists the models to try (`candidates`), fits them with target rows held out (`cross_validation`), weighs
-them (`assessment`), says whether the source helped (`verdict`), drops its models if it hurts (`weighing`),
-and keeps the weighted sum (`average`).
-"""
-
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
@@ -24,25 +19,31 @@ from weightkit.core import (
     SchemeError,
     check_number,
 )
-from weightkit.core.folds import Split, held_out_folds, held_out_rows, target_folds, why_too_few_checks
 from weightkit.core.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
-from weightkit.core.seeds import derive_seed, run_seed
-from weightkit.estimators.auto import defaults
-from weightkit.estimators.auto.assessment import Assessment
-from weightkit.estimators.auto.average import Average, HeldOutErrors, Term
+from weightkit.core.seeds import run_seed
+from weightkit.estimators.auto.assessment import assess, without_source_models
+from weightkit.estimators.auto.average import Average
 from weightkit.estimators.auto.averaging import Averaging
 from weightkit.estimators.auto.calibration import Calibration
-from weightkit.estimators.auto.candidates import Candidates, CandidateSet
-from weightkit.estimators.auto.cross_validation import CrossValidation
-from weightkit.estimators.auto.importances import column_importances, probe_rows
-from weightkit.estimators.auto.weighing import Weighing
+from weightkit.estimators.auto.candidates import choose_candidates
+from weightkit.estimators.auto.corrected_labels import fit_label_model
+from weightkit.estimators.auto.cross_validation import choose_folds, cross_validate
+from weightkit.estimators.auto.defaults import LEAST_MEAN_WEIGHT
+from weightkit.estimators.auto.encoding import encode_table
+from weightkit.estimators.auto.final_model import build_average, held_out_errors
+from weightkit.estimators.auto.importances import as_shares, column_importances, probe_rows
+from weightkit.estimators.auto.judging import judge_source
+from weightkit.estimators.auto.mode import choose_mode
+from weightkit.estimators.auto.own_candidates import Candidates, read_extra_candidates, read_own_candidates
+from weightkit.estimators.auto.plan import Plan
+from weightkit.estimators.auto.summary import fit_warnings, write_report
+from weightkit.estimators.auto.weighing import weigh
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
 from weightkit.estimators.boosting import plain_baselines
 from weightkit.estimators.protocol import final_step
-from weightkit.estimators.residual.estimators import class_warnings, source_model_classes
+from weightkit.estimators.residual.estimators import source_model_classes
 from weightkit.estimators.resolve import LearnerMixin
-
-_LEAST_MEAN_WEIGHT = 0.1
+from weightkit.registry import Candidate
 
 
 class _Automatic(LearnerMixin, TransferEstimator):
@@ -82,54 +83,46 @@ class _Automatic(LearnerMixin, TransferEstimator):
     def fit_sample(self, sample: Sample) -> list[str]:
         """Score the candidates on held-out target rows, and average them."""
         self._check_parameters()
+        learner = self._learner()
         sample = _with_weights_in_rows(sample)
-        seed = run_seed(self.random_state)
-        candidates = CandidateSet(
-            sample,
-            self.candidates,
-            self._learner(),
-            extra=self.extra_candidates,
-            is_default_learner=self.estimator is None,
-            n_estimators=self.n_estimators,
-            penalties=self.penalties,
-            source_model=self.source_model,
-            seed=seed,
+
+        # Choose the candidates.
+        own = read_own_candidates(self.candidates, sample.task)
+        extra = read_extra_candidates(self.extra_candidates, sample.task)
+        plan = self._plan(sample, learner, [*own.values(), *extra.values()])
+        candidates = choose_candidates(
+            plan, own, extra, source_model=self.source_model, penalties=self.penalties
         )
-        validation, assessment = self._cross_validate(candidates, seed)
-        fits = validation.passed
-        weighing = Weighing(candidates, validation, assessment, seed)
-        terms = [
-            Term(fits[name].model, bool(fits[name].candidate.encode), fits[name].sharpening, weights)
-            for name, weights in weighing.weights.items()
-        ]
-        has_use = candidates.has_default_kinds or any(term.is_encoded for term in terms)
-        encoder = candidates.encoder if has_use else None
-        floor = 0.0 if sample.classes is None and sample.y.min() == 0 else -np.inf
-        average = Average(terms, sample.classes, encoder, self._calibrator(validation, assessment), floor)
-        probe = sample.features(probe_rows(sample, seed))
+
+        # Fit them, and predict target rows that are held out.
+        folds = choose_folds(plan, candidates, self.n_folds, self.cv)
+        validation = cross_validate(plan, candidates, folds, n_jobs=self.n_jobs, verbose=self.verbose)
+
+        # Weigh them and judge the source. If it hurts, weigh them again without it.
+        assessment = assess(plan, validation, self.averaging)
+        weighing = weigh(plan, validation, assessment)
+        judgement = judge_source(plan, validation, assessment, weighing)
+        if assessment is not None and judgement.verdict == "hurts":
+            assessment = without_source_models(assessment, unless_better={*own, *extra})
+            weighing = weigh(plan, validation, assessment)
+
+        # Assemble the model, and describe it.
+        report = write_report(plan, candidates, weighing, judgement)
+        average = build_average(plan, validation, assessment, weighing, self.calibration)
+        errors = held_out_errors(plan, validation, assessment, weighing)
+        probe = sample.features(probe_rows(sample, plan.seed))
         importances = column_importances(average, probe)
-        errors = _held_out_errors(assessment if sample.classes is None else None, floor)
-        if candidates.has_doubted_checks and sample.classes is None:
-            errors = _modelled_errors(candidates, validation, weighing.weights, floor)
-        relevance = weighing.relevance
-        messages = [
-            *candidates.warnings,
-            *class_warnings(sample, self.source_model),
-            *_warnings(validation.failures, sample, average(probe)),
-        ]
+        messages = list(fit_warnings(plan, self.source_model, validation.failures, average(probe)))
+        _forget_row_relevance(average)
 
         # Nothing is set before this point, so that a failed fit leaves the earlier model whole.
         self._average = average
         self._importances = importances
         self._errors = errors
-        self.report_ = weighing.report
-        self.row_relevance_ = sample.for_every_row(relevance / (relevance.sum() or 1))
-        self.candidates_, self.estimator_candidates_ = candidates.as_attributes()
-        self.resampled_ = any(getattr(term.model, "resampled_", False) for term in terms)
-        for term in terms:  # Dozens of copies would make the stored model grow with the training rows.
-            model = final_step(term.model)
-            if isinstance(model, TransferEstimator) and "row_relevance_" in vars(model):
-                delattr(model, "row_relevance_")
+        self.report_ = report
+        self.candidates_ = candidates
+        self.row_relevance_ = sample.for_every_row(as_shares(weighing.relevance))
+        self.resampled_ = any(getattr(term.model, "resampled_", False) for term in average.terms)
         return messages
 
     @property
@@ -183,42 +176,27 @@ class _Automatic(LearnerMixin, TransferEstimator):
             )
         return source_model_classes(self.source_model, self._task)
 
-    def _cross_validate(
-        self, candidates: CandidateSet, seed: int
-    ) -> tuple[CrossValidation, Assessment | None]:
-        """Fit the candidates and predict the folds. There is no assessment if no rows were held out."""
-        sample = candidates.sample
-        # A lone model needs no weight, so its folds serve only a regression's intervals.
-        is_lone = len(candidates.by_name) == 1 and not sample.domains.source_names
-        folds = []
-        if candidates.has_doubted_checks:
-            folds = _folds_of_all_rows(sample, seed) if sample.classes is None else []
-        elif (not is_lone or sample.classes is None) and not why_too_few_checks(sample):
-            folds = target_folds(sample, self.n_folds, derive_seed(seed, "folds"), self.cv)
-        validation = CrossValidation(candidates, folds, n_jobs=self.n_jobs, verbose=self.verbose)
-        if is_lone and validation.fits and validation.failures:
-            validation.failures.clear()  # The intervals will say that they have no rows.
-            return validation, None
-        if not validation.passed:
-            raise next(iter(validation.failures.values()))
-        if not folds or candidates.has_doubted_checks:
-            return validation, None
-        default = (
-            defaults.AVERAGING_OF_KINDS if candidates.has_default_kinds else defaults.AVERAGING[self._task]
+    def _plan(self, sample: Sample, learner: Learner, users_candidates: Iterable[Candidate]) -> Plan:
+        """Choose the mode, encode the table, and fit the label model if there are first labels."""
+        seed = run_seed(self.random_state)
+        has_own_learner = self.estimator is not None
+        mode = choose_mode(
+            sample,
+            has_own_candidates=self.candidates is not None,
+            has_own_learner=has_own_learner,
+            has_source_model=self.source_model is not None,
         )
-        # Its random draws would make the default average depend on the order of the candidates.
-        names = sorted(validation.passed, key=str) if candidates.has_default_kinds else validation.passed
-        fits = {name: validation.fits[name] for name in names}
-        return validation, Assessment(fits, sample, folds, self.averaging or default, seed)
-
-    def _calibrator(self, validation: CrossValidation, assessment: Assessment | None) -> Any:
-        if assessment is None or self.calibration is False or self._task == "regression":
-            return None
-        is_sharpened = all(len(fit.sharpening.sharpnesses) > 1 for fit in validation.fits.values())
-        default = defaults.CALIBRATION_AFTER_SHARPENING if is_sharpened else defaults.CALIBRATION
-        held_out = assessment.held_out
-        return (self.calibration or default).fit(
-            assessment.cross_fitted(), held_out.truth, held_out.effective_mass
+        encoding = encode_table(sample, mode, users_candidates, has_own_learner=has_own_learner)
+        label_model = fit_label_model(sample, seed)
+        return Plan(
+            sample=sample,
+            mode=mode,
+            encoding=encoding,
+            label_model=label_model,
+            learner=learner,
+            has_own_learner=has_own_learner,
+            n_estimators=self.n_estimators,
+            seed=seed,
         )
 
     def _combine(self, X: Features) -> Floats:
@@ -228,62 +206,31 @@ class _Automatic(LearnerMixin, TransferEstimator):
         if version == 1 and "_average" in state:
             state["_average"] = Average.from_version_1(state["_average"], state.get("classes_"))
             state.update(estimator_candidates_={}, _importances=None, _errors=None)
+        if version == 3 and "estimator_candidates_" in state:
+            _merge_candidates(state)
+
+
+def _merge_candidates(state: dict[str, Any]) -> None:
+    """Make one mapping of a state's bare schemes, whose priors were not stored, and its other candidates."""
+    bare = {name: Candidate(scheme) for name, scheme in state["candidates_"].items()}
+    state["candidates_"] = bare | state.pop("estimator_candidates_")
 
 
 def _with_weights_in_rows(sample: Sample) -> Sample:
     """Scale up weights that are small in every domain, such as shares that sum to 1. They count no rows."""
     domain_codes = sample.domains.codes + 1
     heaviest = (np.bincount(domain_codes, sample.mass) / np.bincount(domain_codes)).max()
-    if heaviest >= _LEAST_MEAN_WEIGHT:
+    if heaviest >= LEAST_MEAN_WEIGHT:
         return sample
     return attrs.evolve(sample, mass=sample.mass / heaviest)
 
 
-def _held_out_errors(assessment: Assessment | None, floor: float) -> HeldOutErrors:
-    if assessment is None:
-        return HeldOutErrors(np.zeros(0), np.zeros(0))
-    held_out = assessment.held_out
-    residuals = assessment.cross_fitted().clip(min=floor) - held_out.truth
-    return HeldOutErrors.of(residuals, held_out.effective_mass)
-
-
-def _folds_of_all_rows(sample: Sample, seed: int) -> list[Split]:
-    """Return two of five folds of the rows, checked or not, which is enough for a residual's quantiles."""
-    folds = held_out_folds(attrs.evolve(sample, time=None), sample.indices("all"), 5, seed)
-    return [(train, test) for train, test in folds if len(train)][:2]
-
-
-def _modelled_errors(
-    candidates: CandidateSet, validation: CrossValidation, weights: Mapping[str, Floats], floor: float
-) -> HeldOutErrors:
-    """Return the errors on rows of every kind, against true labels that the label model draws."""
-    if candidates.label_model is None or not validation.folds:
-        return _held_out_errors(None, floor)
-    rows = held_out_rows(validation.folds)
-    outputs = sum(each * np.concatenate(validation.fits[name].fold_outputs) for name, each in weights.items())
-    residuals = np.maximum(outputs, floor) - candidates.label_model.draw_truth(rows)
-    mass = candidates.sample.mass[rows]
-    return HeldOutErrors.of(residuals, mass / mass.mean())
-
-
-def _warnings(failures: Mapping[str, Exception], sample: Sample, outputs: Floats) -> Iterator[str]:
-    by_cause: dict[str, list[str]] = {}
-    for name, error in failures.items():
-        by_cause.setdefault(str(error), []).append(repr(name))
-    for cause, names in by_cause.items():
-        yield f"Left out {', '.join(names)}, which could not be fitted: {cause}"
-    if sample.mass[sample.domains.is_target].mean() < _LEAST_MEAN_WEIGHT:
-        yield (
-            "The target rows weigh far less than the source's, so little is learnt from them. If that is not "
-            "meant, scale their sample_weight to a mean near 1."
-        )
-    labels = sample.y[sample.domains.is_target]
-    spread = 0.5 if sample.classes is not None else np.ptp(labels)
-    if (labels != labels[0]).any() and np.ptp(outputs, axis=0).max() < 0.01 * spread:
-        yield (
-            "The model predicts all but the same for every target row. Either the columns say nothing about "
-            "the label, or the learner cannot split so few rows: let its leaves be smaller, or label more."
-        )
+def _forget_row_relevance(average: Average) -> None:
+    """Delete each term's ``row_relevance_``, which would make the stored model grow with the rows."""
+    for term in average.terms:
+        model = final_step(term.model)
+        if isinstance(model, TransferEstimator) and "row_relevance_" in vars(model):
+            delattr(model, "row_relevance_")
 
 
 class AutoTransferClassifier(TransferClassifier, _Automatic):
@@ -310,8 +257,8 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
         The learner that schemes run on. If given, it alone makes the default candidates: one fit each from
         target-only to pooled, at three penalties if it is a known penalised learner. It gets X as it came.
     extra_candidates : list, or mapping by name, optional
-        As `candidates`, but added to them or to the defaults, which keep their priors. Those of the default
-        kinds sum to between 1 and 2.4 on the side that uses the source, so a prior of 1 is a strong one.
+        As `candidates`, but added to them or to the defaults, which keep their priors. The default
+        candidates that use the source have priors totalling 1 to 2.4, so a prior of 1 is a strong one.
     n_estimators : int
         The rounds of any scheme that boosts by voting.
     n_folds : int
@@ -340,11 +287,9 @@ class AutoTransferClassifier(TransferClassifier, _Automatic):
     Attributes
     ----------
     report_ : TransferReport
-    candidates_ : dict from name to Scheme
-        The candidates that are schemes.
-    estimator_candidates_ : dict from name to Candidate
-        The others, unfitted, and any scheme that you gave a prior or an option. Passed as `candidates`,
-        ``candidates_ | estimator_candidates_`` gives the same model.
+    candidates_ : dict from name to Candidate
+        Every candidate that was tried, unfitted. You can pass all or some of them as another estimator's
+        `candidates`. They are then your own, and `averaging` has its default for those.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean squared change in the predictions for target rows when it alone is
         shuffled. For sparse or very wide X, the models' own importances or scaled coefficients.

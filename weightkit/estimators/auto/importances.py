@@ -49,11 +49,15 @@ def permutation_importances(predict: Callable[[Features], Floats], X: Features) 
         outputs.append(predict(_gather(X, rows.reshape(-1, n_columns))).reshape(len(rows), -1))
     before, *after = np.concatenate(outputs)
     changes = np.array(after) - before
-    return _shares(((changes / (np.abs(changes).max() or 1)) ** 2).mean(axis=1))
+    return as_shares(((changes / (np.abs(changes).max() or 1)) ** 2).mean(axis=1))
 
 
-def _shares(sizes: Floats) -> Floats:
-    return np.asarray(sizes / (sizes.sum() or 1))
+def as_shares(sizes: Floats) -> Floats:
+    """Scale the sizes to a sum of 1, unless they are all 0."""
+    total = float(sizes.sum())
+    if total == 0:
+        return sizes
+    return sizes / total
 
 
 def _gather(X: Features, rows: Indices) -> Features:
@@ -78,7 +82,7 @@ def _own_importances(average: Average, X: Features) -> Floats | None:
         if sizes is not None:
             sizes = sizes if encoder is None else np.bincount(encoder.feature_origins_, sizes, X.shape[1])
             found.append(term.weights.sum() * sizes)
-    return _shares(np.sum(found, axis=0)) if found else None
+    return as_shares(np.sum(found, axis=0)) if found else None
 
 
 def _model_importances(model: Learner, X: Features) -> Any:
@@ -91,4 +95,4 @@ def _model_importances(model: Learner, X: Features) -> Any:
     if sizes is None:
         members = (_model_importances(member, X) for member in getattr(model, "estimators_", ()))
         sizes = np.sum([each for each in members if each is not None], axis=0)
-    return _shares(sizes) if np.shape(sizes) == X.shape[1:] else None
+    return as_shares(sizes) if np.shape(sizes) == X.shape[1:] else None

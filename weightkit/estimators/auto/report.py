@@ -5,13 +5,11 @@ from collections.abc import Hashable, Mapping
 
 import attrs
 
-from weightkit.estimators.auto.defaults import MIN_UNITS
+from weightkit.estimators.auto.defaults import MIN_UNITS, SOURCE_MODEL
 from weightkit.estimators.auto.verdict import LossRatio
 from weightkit.migrations import VersionedState
 from weightkit.reporting import Findings, Section
 from weightkit.reporting.intervals import Answer
-
-SOURCE_MODEL = "source model"
 
 _NO_VERDICT = "Cannot tell whether the source helps."
 _HEADLINES = {

@@ -19,9 +19,9 @@ from weightkit.estimators.protocol import final_step
 from weightkit.registry import Candidate
 
 
-def single_fits(learner: Learner, sample: Sample, X: Features, penalties: Any) -> dict[str, Candidate]:
-    """Return a candidate for each weighting of the domains and each penalty. The learner gets `X`."""
-    task = sample.task
+def single_fits(learner: Learner, sample: Sample, penalties: Any) -> dict[str, Candidate]:
+    """Return a candidate for each weighting of the domains and each penalty."""
+    X, task = sample.X, sample.task
     weightings = defaults.weightings(task, len(sample.domains.source_names))
     if not sample.domains.source_names:
         weightings = {defaults.TARGET_ONLY: weightings[defaults.TARGET_ONLY]}
