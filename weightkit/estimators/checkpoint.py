@@ -32,7 +32,8 @@ def store_sample(sample: Sample) -> dict[str, Any]:
 
 def restore_sample(stored: dict[str, Any]) -> Sample:
     """Undo `store_sample`."""
-    fields = stored | {"domains": Domains(**stored["domains"])}
+    fields = dict(stored)
+    fields["domains"] = Domains(**stored["domains"])
     source_was_missed = fields.pop("source_was_missed")
     sample = Sample(**fields)
     if source_was_missed:

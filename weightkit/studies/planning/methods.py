@@ -59,18 +59,23 @@ def task_of(models: Iterable[Learner], y: Any) -> Task:
     tasks = {task for model in models if (task := declared_task(model))}
     if len(tasks) > 1:
         raise SchemeError("The models mix classifiers and regressors. Run one study for each kind.")
-    return tasks.pop() if tasks else guess_task(y, if_whole=task_by_dtype(y))
+    if tasks:
+        return tasks.pop()
+    return guess_task(y, if_whole=task_by_dtype(y))
 
 
 def declared_task(model: Learner) -> Task | None:
     """Return the kind of task that an estimator's tags name."""
-    return _TASKS.get(get_tags(model).estimator_type) if hasattr(model, "__sklearn_tags__") else None
+    if not hasattr(model, "__sklearn_tags__"):
+        return None
+    return _TASKS.get(get_tags(model).estimator_type)
 
 
 def for_kind(value: Any, task: Task) -> Any:
     """Return the value, or from a dict with one for each kind of task, that for `task` (None if absent)."""
-    is_by_kind = isinstance(value, Mapping) and value and value.keys() <= ANY_TASK
-    return value.get(task) if is_by_kind else value
+    if isinstance(value, Mapping) and value and value.keys() <= ANY_TASK:
+        return value.get(task)
+    return value
 
 
 def encoded(model: Learner, is_raw: bool) -> Learner:
@@ -84,8 +89,12 @@ def estimators_by_kind(name: str, model: Any, *, is_raw: bool) -> dict[Task | No
         scheme = resolve_scheme(model)
         needs_encoding = is_raw and not scheme.is_stagewise  # Gradient boosting encodes a table itself.
         return {task: encoded(scheme_estimator(scheme, task), needs_encoding) for task in scheme.tasks}
-    members = list(model.values()) if isinstance(model, Mapping) else model
-    members = members if isinstance(members, list | tuple) and members else [model]
+    if isinstance(model, Mapping) and model:
+        members = list(model.values())
+    elif isinstance(model, list | tuple) and model:
+        members = list(model)
+    else:
+        members = [model]
     for member in members:
         _check_model(name, member)
     kinds = list(model) if isinstance(model, Mapping) else [declared_task(member) for member in members]
@@ -121,10 +130,17 @@ def variants(model: Learner, task: Task, seed: int) -> tuple[list[MethodSpec], O
     found: dict[str, MethodSpec] = {}
     for coalition in coalitions(list(scheme.rules), orders):
         on = tuple(rule for rule in scheme.rules if rule in coalition)
-        is_full = len(on) == len(scheme.rules)
-        name = unused("all rules" if is_full else "+".join(on) or "no rules", found, "variant")
+        role: Role = "variant"
+        if len(on) == len(scheme.rules):
+            name = "all rules"
+            role = "model"
+        elif on:
+            name = "+".join(on)
+        else:
+            name = "no rules"
+        name = unused(name, found, "variant")  # A rule may itself be called "no rules".
         variant = with_final_step(model, final.with_scheme(scheme.without(*scheme.rules.keys() - coalition)))
-        found[name] = method_spec(variant, name, role="model" if is_full else "variant", rules=on)
+        found[name] = method_spec(variant, name, role=role, rules=on)
     return list(found.values()), orders
 
 
@@ -174,7 +190,9 @@ def split_pipeline(model: Learner, preprocess: Learner | None) -> tuple[Learner 
     while isinstance(model, Pipeline):
         steps += [step for _, step in model.steps[:-1] if hasattr(step, "fit")]
         model = model[-1]
-    return make_pipeline(*steps) if len(steps) > n_given else preprocess, model
+    if len(steps) == n_given:
+        return preprocess, model
+    return make_pipeline(*steps), model
 
 
 def grid_points(models: Mapping[str, Learner], grid: Any) -> list[MethodSpec]:
@@ -198,7 +216,9 @@ def shown(value: Setting) -> str:
 
 def unused(name: str, taken: Container[str], mark: str) -> str:
     """Return `name`, marked as often as it takes to make it new."""
-    return unused(f"{name} ({mark})", taken, mark) if name in taken else name
+    while name in taken:
+        name = f"{name} ({mark})"
+    return name
 
 
 def _check_model(name: Any, model: Any) -> None:
@@ -223,9 +243,11 @@ def _read_grid(grid: Any) -> dict[str, list[Any]]:
             f"grid must map one or two parameters to their values, as in {{'n_estimators': [5, 20]}}; "
             f"got {grid!r:.80}."
         )
-    axes = {}
+    axes: dict[str, list[Any]] = {}
     for path, values in grid.items():
-        axes[path] = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
+        axes[path] = []
+        if isinstance(values, Iterable) and not isinstance(values, str):
+            axes[path] = list(values)
         if not axes[path]:
             raise SchemeError(f"grid[{path!r}] must be a list of values; got {values!r:.80}.")
         if str(path).rpartition("__")[2] in ("random_state", "target_domain"):

@@ -109,20 +109,6 @@ def plan_task(
         specs = with_baselines(specs, task, is_raw=settings.is_raw(sample.X))
     if settings.pooled_trees:
         specs = with_pooled_trees(specs, task)
-    optional = {
-        "groups": sample.groups,
-        "time": sample.time,
-        "side columns": {name: sample.side[name] for name in sorted(sample.side, key=str)} or None,
-        "splits": given or None,
-    }
-    compared = {
-        "data": [sample.X, sample.y, sample.domains.signed()],
-        "models": [each.estimator for each in specs],
-        "scorer": scorer.scoring,
-        "preprocessing": settings.preprocess,
-        **{key: value for key, value in optional.items() if value is not None},
-    }
-    seed_of = settings.random_state if callable(settings.random_state) else None
     plan = TaskPlan(
         name=name,
         collection=name if dataset.collection is None else str(dataset.collection),
@@ -131,10 +117,7 @@ def plan_task(
         scoring=scorer.name,
         pos_label=None if scorer.pos_label is None else repr(np.asarray(scorer.pos_label).item()),
         constant=best_constant(scorer, target_y),
-        seeds=tuple(
-            int(seed_of(dataset, repeat)) if seed_of else derive_seed(seed, "repeat", repeat)
-            for repeat in range(len(given) or settings.repeats)
-        ),
+        seeds=_seeds(dataset, settings, seed, n_repeats=len(given) or settings.repeats),
         n_labelled=sizes,
         target=str(sample.domains.target_name),
         sources=tuple(map(str, sample.domains.source_names)),
@@ -145,10 +128,37 @@ def plan_task(
         methods=tuple(each.method for each in specs),
         rules=specs[0].method.rules or (),
         orders=orders,
-        fingerprints={key: fingerprint(value) for key, value in compared.items()},
+        fingerprints=_fingerprints(data, specs, scorer),
         fingerprint_version=FINGERPRINT_VERSION,
     )
     return PlannedTask(plan, data, scorer, specs)
+
+
+def _fingerprints(data: TaskData, specs: Sequence[MethodSpec], scorer: Scorer) -> dict[str, str]:
+    """Return a digest of each thing that must be the same on resuming, under the name that a refusal uses."""
+    sample = data.sample
+    compared: dict[str, Any] = {
+        "data": [sample.X, sample.y, sample.domains.signed()],
+        "models": [each.estimator for each in specs],
+        "scorer": scorer.scoring,
+        "preprocessing": data.preprocess,
+    }
+    if sample.groups is not None:
+        compared["groups"] = sample.groups
+    if sample.time is not None:
+        compared["time"] = sample.time
+    if sample.side:
+        compared["side columns"] = {name: sample.side[name] for name in sorted(sample.side, key=str)}
+    if data.given:
+        compared["splits"] = data.given
+    return {name: fingerprint(value) for name, value in compared.items()}
+
+
+def _seeds(dataset: Dataset, settings: Settings, seed: int, *, n_repeats: int) -> tuple[int, ...]:
+    """Return the models' seed for each repeat: from the user's function, or else from the study's seed."""
+    if callable(settings.random_state):
+        return tuple(int(settings.random_state(dataset, repeat)) for repeat in range(n_repeats))
+    return tuple(derive_seed(seed, "repeat", repeat) for repeat in range(n_repeats))
 
 
 def _given_splits(cv: Any, dataset: Dataset, sample: Sample) -> list[Split]:
@@ -156,17 +166,21 @@ def _given_splits(cv: Any, dataset: Dataset, sample: Sample) -> list[Split]:
         cv = cv(dataset)
         if not hasattr(cv, "split"):
             return exact_splits(sample, cv)
-    return [] if cv is None else custom_folds(sample, cv)
+    if cv is None:
+        return []
+    return custom_folds(sample, cv)
 
 
 def _sizes(n_labelled: float | Iterable[float] | None, data: TaskData) -> tuple[int, ...]:
     """Return the numbers of target rows to label, ascending; with the user's own splits, their mean."""
     if data.given:
-        return (max(round(np.mean([np.isin(data.target, train).sum() for train, _ in data.given])), 1),)
+        by_split = [np.isin(data.target, train).sum() for train, _ in data.given]
+        return (max(round(np.mean(by_split)), 1),)
     if n_labelled is None:
         return (min(_DEFAULT_LABELS, len(data.target) // 2),)
-    is_many = isinstance(n_labelled, Iterable) and not isinstance(n_labelled, str)
-    sizes: Any = n_labelled if is_many else [n_labelled]
+    sizes: Any = n_labelled
+    if isinstance(sizes, str) or not isinstance(sizes, Iterable):
+        sizes = [sizes]
     counts = sorted({count_labelled(size, len(data.target)) for size in sizes})
     if not counts:
         raise DataError("n_labelled is empty. Pass a count, a fraction, or a list of them.")

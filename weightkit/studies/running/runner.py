@@ -63,6 +63,7 @@ def run(
             outcomes, notes = resuming.resume(folder, plan, notes, run_fits)
             # Writing the fits afresh drops a last line that a kill cut short.
             journal = storage.save(folder, plan, outcomes.values(), notes, is_finished=False)
+        # A fit that failed is tried again.
         missing = [key for key in plan.fits() if key not in outcomes or outcomes[key].error is not None]
         n_done = plan.n_fits - len(missing)
         if len(missing) >= _FITS_OF_A_LONG_STUDY and settings.progress is not False:

@@ -175,8 +175,10 @@ def _read_manifest(path: Path) -> Manifest:
 def read_fits(folder: Path, manifest: Manifest) -> dict[Key, Outcome]:
     """Return the fits that the folder holds so far."""
     tasks = {task.name: task for task in manifest.plan.tasks}
-    outcomes, planned = {}, {key: tasks[key.task] for key in manifest.plan.fits()}
+    planned = {key: tasks[key.task] for key in manifest.plan.fits()}
+    outcomes = {}
     with _reported("read", folder / manifest.fits):
+        # What follows the last newline is nothing, or a line that a kill cut short.
         lines: list[str] = _read(folder / manifest.fits, LARGEST_FITS).split("\n")[:-1]
         for line in lines:
             outcome = _converter.loads(line, Outcome)
@@ -199,11 +201,11 @@ def _reported(action: str, path: Path) -> Iterator[None]:
     except FormatError:
         raise
     except (OSError, ValueError, TypeError, LookupError, RecursionError, cattrs.BaseValidationError) as error:
-        is_shape = isinstance(error, cattrs.BaseValidationError)
-        cause = cattrs.transform_error(error)[0] if is_shape else getattr(error, "strerror", None) or error
-        cure = (
-            "Check the path and the disk."
-            if isinstance(error, OSError)
-            else "Restore it, or choose another folder."
-        )
-        raise FormatError(f"Cannot {action} {path}: {cause!s:.200}. {cure}") from error
+        cause = str(error)
+        cure = "Restore it, or choose another folder."
+        if isinstance(error, cattrs.BaseValidationError):
+            cause = cattrs.transform_error(error)[0]
+        elif isinstance(error, OSError):
+            cause = error.strerror or cause
+            cure = "Check the path and the disk."
+        raise FormatError(f"Cannot {action} {path}: {cause:.200}. {cure}") from error

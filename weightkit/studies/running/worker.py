@@ -95,29 +95,37 @@ def _storable(message: str) -> str:
 
 
 def _cache(context: TaskContext, key: Key) -> _Cache:
+    """Return this thread's cache, which begins afresh with each split."""
     owner = context.token, key.n_labelled, key.repeat
-    cache: _Cache | None = getattr(_worker, "cache", None)
-    if cache is None or cache.owner != owner:
-        # Finding the thread pools is slow, so it is done once for each task.
-        is_same_task = cache is not None and cache.owner[0] == context.token
-        threadpools = cache.threadpools if cache and is_same_task else ThreadpoolController()
-        capacity = min(_MOST_SHARED_FITS, _MOST_SHARED_PREDICTIONS // context.data.sample.n_rows)
-        cache = _worker.cache = _Cache(owner, threadpools, SharedFits(capacity))
+    last: _Cache | None = getattr(_worker, "cache", None)
+    if last is not None and last.owner == owner:
+        return last
+    if last is not None and last.owner[0] == context.token:
+        threadpools = last.threadpools  # Finding them is slow, so it is done once for each task.
+    else:
+        threadpools = ThreadpoolController()
+    capacity = min(_MOST_SHARED_FITS, _MOST_SHARED_PREDICTIONS // context.data.sample.n_rows)
+    cache = _worker.cache = _Cache(owner, threadpools, SharedFits(capacity))
     return cache
 
 
 def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) -> dict[str, Any]:
-    data, method, seed = context.data, spec.method, context.seeds[key.repeat]
+    """Fit the method, score it, and return the fields of its `Outcome`."""
+    data = context.data
+    method = spec.method
+    seed = context.seeds[key.repeat]
     if cache.split is None:
         cache.split = data.split(key.n_labelled, key.repeat, len(context.seeds), seed)
     model = data.seeded_copy(spec.estimator, seed)
     final = final_step(model)
-    # A booster never writes to its input. Any other model might, so it gets a copy.
-    split = cache.split if isinstance(model, Booster) else deepcopy(cache.split)
+    split = cache.split
+    if not isinstance(model, Booster):
+        split = deepcopy(split)  # A booster never writes to its input, but any other model might.
     is_watched = method.role != "variant" and key.repeat < WATCHED_REPEATS
     wants_gap = is_watched and context.is_only_task and method.name != method.target_only
     if wants_gap and "keep_weights" in final.get_params(deep=False):
         final.set_params(keep_weights=True)
+
     params = data.fit_params(model, split.train)
     began = time.thread_time()
     with cache.shared.active():
@@ -134,25 +142,32 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
         "score_time": round(time.thread_time() - fitted, 6),
         "scored_votes": bool(cached.cached_outputs.keys() - {"predict"}) and _votes_hard(final),
     }
-    if key.repeat == 0:
+
+    if key.repeat == 0:  # The split that resuming fits again.
         results["checksums"] = _checksums(_finest_output(cached))
     if method.name == method.target_only:
         output = _finest_output(cached)
         results["is_constant"] = len(output) > 1 and bool((output == output[0]).all())
-    if method.rules and (history := getattr(final, "history_", None)) is not None:
-        results["moved"] = {
-            rule: fmean(history[f"moved:{rule}"]) for rule in method.rules if f"moved:{rule}" in history
-        }
+    if method.rules:
+        results["moved"] = _mean_moves(final, method.rules)
     if is_watched:
         shares = _shares(final, data.sample, split.train)
-        is_storable = context.is_only_task or sum(map(len, shares)) <= _MOST_SHARES_AMONG_TASKS
-        results["shares"] = shares if is_storable else ()
+        if context.is_only_task or sum(map(len, shares)) <= _MOST_SHARES_AMONG_TASKS:
+            results["shares"] = shares
     if wants_gap and hasattr(final, "sample_weights_"):
         try:
             results["gap"] = _gap(model, data.sample, cache.split, cache.shared)
         except (ValueError, MemoryError) as error:  # A diagnostic must not cost the fit its score.
             warnings.warn(f"The performance gap could not be measured: {error}", stacklevel=1)
     return results
+
+
+def _mean_moves(model: Learner, rules: tuple[str, ...]) -> dict[str, float]:
+    """Return the mean share of the weight that each rule moved in a round, if the model has a history."""
+    history = getattr(model, "history_", None)
+    if history is None:
+        return {}
+    return {rule: fmean(history[f"moved:{rule}"]) for rule in rules if f"moved:{rule}" in history}
 
 
 def _finest_output(model: CachedModel) -> Labels:
@@ -167,7 +182,9 @@ def _finest_output(model: CachedModel) -> Labels:
 
 def _checksums(output: Labels) -> tuple[float, ...]:
     """Return two weighted means of the output, which change if any row's does."""
-    values = output.ravel() if output.dtype.kind in "fiub" else pd.factorize(output.ravel())[0]
+    values = output.ravel()
+    if values.dtype.kind not in "fiub":
+        values = pd.factorize(values)[0]
     values = np.nan_to_num(values.astype(np.float64)).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
     waves = np.sin(np.outer([1, 2], np.arange(1, len(values) + 1)))
     return tuple((waves @ values / max(len(values), 1)).tolist())
