@@ -60,9 +60,11 @@ def bench(
     task, data = _read(table, models.task_for(chosen))
     [(name, own)] = chosen.items()
     model = models.booster(name, own, learner, task, rounds)
+    if not rounds:
+        model = shortened(model)
     with silencing_study_warnings():
         result = shifts.bench(
-            model if rounds else shortened(model),
+            model,
             **data,
             name=Path(name).name,
             against=others,
@@ -83,8 +85,10 @@ def _read(flags: OptionalTableFlags, default_task: "Task | None") -> tuple[Any, 
     from weightkit.core import DataError
     from weightkit.tables import Schema
 
-    if dataclasses.replace(flags, task=None) == OptionalTableFlags():
-        return flags.task.value if flags.task else default_task or "classification", {}
+    if dataclasses.replace(flags, task=None) == OptionalTableFlags():  # No flag but --task speaks of a table.
+        if flags.task:
+            return flags.task.value, {}
+        return default_task or "classification", {}
     if not (flags.files() and flags.label):
         raise DataError("To shift a table of yours, pass both TABLE and --label COL.")
     if flags.time:
@@ -93,6 +97,7 @@ def _read(flags: OptionalTableFlags, default_task: "Task | None") -> tuple[Any, 
         raise DataError("bench rewrites the rows, so it takes no --side. Use --drop, or ablate --side.")
     if flags.item:
         raise DataError("bench takes no --item. To keep an item's rows together, pass its column as --group.")
+    # An empty schema stands for a source model, so that the table needs no source rows.
     table = flags.read(default_task=default_task, source_schema=Schema(()), strict_dates=False)
     rows = (table.sample_domain == table.target) | (table.target is None)
     if not rows.all():

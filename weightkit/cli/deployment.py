@@ -69,15 +69,19 @@ def fit(
             "--source-model is for the automatic estimator, so leave out --scheme and --learner."
         )
     with printing_warnings() as warnings:
-        stored = source.load_source(source_model, trust or ()) if source_model else None
-        task = models.task_of(stored.estimator) if stored else models.task_for(chosen)
-        table = flags.read(default_task=task, source_schema=stored and stored.schema)
-        frozen = source.freeze_source(stored, table) if stored else None
+        if source_model:
+            stored = source.load_source(source_model, trust or ())
+            table = flags.read(default_task=models.task_of(stored.estimator), source_schema=stored.schema)
+            frozen, trusted_in_source = source.freeze_source(stored, table), set(stored.trusted)
+        else:
+            table = flags.read(default_task=models.task_for(chosen))
+            frozen, trusted_in_source = None, set()
         estimator = models.for_raw_table(chosen, learner, table.task, rounds, seed, jobs, frozen)
         model = TableModel(estimator).fit(table)
     _print_findings(model)
-    scores = evaluation.evaluate(estimator, table, seed) if evaluate else None
-    if scores:
+    scores = None
+    if evaluate:
+        scores = evaluation.evaluate(estimator, table, seed)
         _print_evaluation(scores)
     with all_or_nothing():
         save_model(model, out)
@@ -90,7 +94,7 @@ def fit(
             f"{table.label!r}. To correct tomorrow's cheap labels, add their rows at the end of this table, "
             "and run `weightkit audit` on it with the same checks and --out."
         )
-    if needed := sorted({*types_needing_consent(out), *(stored.trusted if stored else ())}):
+    if needed := sorted({*types_needing_consent(out), *trusted_in_source}):
         echo(f"Note: to open it, pass {' '.join(f'--trust {name}' for name in needed)}")
     if report:
         echo(f"Report: {report}")
@@ -141,8 +145,10 @@ def show_model(path: Path, trust: Sequence[str]) -> None:
 
     with printing_warnings():
         model, manifest = load_model(path, trusted=trust), read_manifest(read_file(path), path)
-    classes = [f"Classes: {', '.join(map(str, model.classes_))}."] if model.task_ == "classification" else []
-    echo(headline(model), *classes, "")
+    echo(headline(model))
+    if model.task_ == "classification":
+        echo(f"Classes: {', '.join(map(str, model.classes_))}.")
+    echo("")
     _print_findings(model)
     schema = model.schema_
     section(

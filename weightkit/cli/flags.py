@@ -66,8 +66,11 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     flat: list[inspect.Parameter] = []
     for name, parameter in parameters.items():
-        members = inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
+        members = [parameter]
+        if name in groups:
+            members = list(inspect.signature(groups[name]).parameters.values())
         flat += [member.replace(kind=member.KEYWORD_ONLY) for member in members]
+    # Typer learns a command's flags from its signature and its annotations.
     vars(spread)["__signature__"] = inspect.Signature(flat)
     spread.__annotations__ = {each.name: each.annotation for each in flat}
     return spread
@@ -133,8 +136,12 @@ class FileFlags:
         """Return the flags that have a value, as the keywords of `weightkit.tables`."""
         if self.day_first and self.month_first:
             raise typer.BadParameter("Pass --day-first or --month-first, not both.")
-        flags = vars(self) | {"day_first": self.day_first if self.day_first or self.month_first else None}
-        return {name: value for name, value in flags.items() if value is not None and name != "month_first"}
+        options = {name: value for name, value in vars(self).items() if value is not None}
+        # The two switches are one keyword, which is left out if neither is given.
+        del options["month_first"]
+        if not self.day_first and not self.month_first:
+            del options["day_first"]
+        return options
 
 
 @dataclasses.dataclass(kw_only=True)

@@ -110,7 +110,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
 
 def _settings(flags: StudyFlags, table: "Table") -> dict[str, Any]:
     """Return the flags as the keywords that every kind of study takes."""
-    settings = {
+    settings: dict[str, Any] = {
         "repeats": flags.repeats,
         "scoring": flags.scoring,
         "n_jobs": flags.jobs,

@@ -12,7 +12,7 @@ import pandas as pd
 
 from weightkit.core import Task
 from weightkit.core.errors import choices
-from weightkit.tables.checks.typed_labels import holds_several, some, spelling_key, usual_spellings
+from weightkit.tables.checks.typed_labels import first_few, holds_several, spelling_key, usual_spellings
 from weightkit.tables.values.cells import FLAGS
 from weightkit.tables.values.columns import as_text
 from weightkit.tables.values.messages import Messages, count_of_rows, is_from_file, where
@@ -41,7 +41,7 @@ def read_as_meant(
     its row's commonest answer, and one such as ``?`` or -1 becomes no check.
     """
     if not keep_spellings and (spellings := usual_spellings(stacked(answers), checks)):
-        merged = some(f"{name!r:.40} as {usual!r:.40}" for name, usual in spellings.items())
+        merged = first_few(f"{name!r:.40} as {usual!r:.40}" for name, usual in spellings.items())
         messages.notes.append(
             f"Labels that differ only in case, spacing or punctuation are read as one class: {merged}. "
             "If they are two classes, rename one."
@@ -56,22 +56,28 @@ def check_the_checks(
 ) -> None:
     """Record a fault where the checks cannot be true labels, and a note where they may not be.
 
-    Both are of one type by now. `picked` says for each row why it was checked, as in the audit.
+    Both are of one type by now. `picked` says for each row why it was checked, as in the audit. The first
+    test that finds a problem ends the search, since the later ones would only find it again.
     """
     has_first = first.notna()
     if _has_filler(first[has_first], checks[has_first], task, messages):
         return
     is_paired = has_first & checks.notna()
-    if _are_verdicts(first[is_paired], checks[is_paired], messages) or task == "regression":
+    if _are_verdicts(first[is_paired], checks[is_paired], messages):
+        return
+    if task == "regression":
         return
     if _check_new_classes(first, checks, messages):
         return
     # Rows that were picked for their doubt may well all be wrong, and so are those whose label is a one-off.
-    is_telling = is_paired & (first.duplicated(keep=False) | first.isin(checks))
+    is_informative = is_paired & (first.duplicated(keep=False) | first.isin(checks))
     if picked is not None:
-        is_telling &= np.asarray(picked, dtype=object) != "doubt"
-    if is_telling.any() and not _has_only_corrections(first[is_telling], checks[is_telling], messages):
-        _check_for_ticks(first, checks[is_telling], messages)
+        is_informative &= np.asarray(picked, dtype=object) != "doubt"
+    if not is_informative.any():
+        return
+    if _has_only_corrections(first[is_informative], checks[is_informative], messages):
+        return
+    _check_for_ticks(first, checks[is_informative], messages)
 
 
 def commonest_answer(answers: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
@@ -81,7 +87,9 @@ def commonest_answer(answers: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     codes, names = pd.factorize(answers.to_numpy().ravel())
     rows = np.repeat(np.arange(len(answers)), answers.shape[1])
     votes = pd.DataFrame({"row": rows, "code": codes})[codes >= 0].value_counts().reset_index()
-    leaders = votes[votes["count"] == votes.groupby("row")["count"].transform("max")].groupby("row")["code"]
+    is_leading = votes["count"] == votes.groupby("row")["count"].transform("max")
+    leaders = votes[is_leading].groupby("row")["code"]
+    # A tie goes to the answer that comes first in the table. A row with no answer gets -1, and so NaN.
     winners = leaders.min().reindex(range(len(answers)), fill_value=-1).to_numpy()
     is_tied = leaders.size().reindex(range(len(answers)), fill_value=0).to_numpy() > 1
     commonest = pd.Series(np.append(names, np.nan)[winners], answers.index, dtype=object)
@@ -109,10 +117,14 @@ def first_cell(cells: pd.Series, wrong: pd.Series) -> str:
 
 
 def _column(checks: pd.Series) -> str:
-    return f"The column {checks.name!r}" if is_from_file(checks) else str(checks.name)
+    """Name the checks: a file's column, or an argument in Python."""
+    if is_from_file(checks):
+        return f"The column {checks.name!r}"
+    return str(checks.name)
 
 
 def _without_marks(answers: pd.DataFrame, checks: pd.Series, messages: Messages) -> pd.Series:
+    """Return the checks with each confirmation as the label that it confirms, and other marks as NaN."""
     labels = stacked(answers).unique()
     known = set(labels)
     keys = {cell: spelling_key(as_text(cell)) for cell in checks.dropna().unique() if cell not in known}
@@ -148,9 +160,11 @@ def _without_marks(answers: pd.DataFrame, checks: pd.Series, messages: Messages)
 def _has_filler(first: pd.Series, checks: pd.Series, task: Task, messages: Messages) -> bool:
     """Refuse a value that fills most rows whatever their first label, such as a 0 for no check."""
     counts = checks.value_counts()
-    if not len(counts) or 2 * counts.iloc[0] <= len(checks):
+    if not len(counts) or counts.iloc[0] <= len(checks) / 2:
         return False
-    is_filler, is_first = checks == counts.index[0], first == counts.index[0]
+    filler = counts.index[0]
+    is_filler = checks == filler
+    is_first = first == filler
     if task == "regression":
         # A true value that is so common, such as no rain, goes with first labels of its own.
         ranks = first.astype(float).rank(pct=True)
@@ -162,7 +176,7 @@ def _has_filler(first: pd.Series, checks: pd.Series, task: Task, messages: Messa
         return False
     cure = f"make it a missing value: pandas.Series({checks.name}).where(is_checked)"
     if is_from_file(checks):
-        cure = f"pass --na {shlex.quote(f'{checks.name}={as_text(counts.index[0])}')}"
+        cure = f"pass --na {shlex.quote(f'{checks.name}={as_text(filler)}')}"
     if task == "classification" and is_first.any():
         cure += ". If every row really was checked, leave any one of them blank"
     messages.fault(
@@ -178,10 +192,13 @@ def _is_unrelated(is_checked_so: pd.Series, is_labelled_so: pd.Series) -> bool:
     chance = checked * labelled + (1 - checked) * (1 - labelled)
     if chance > 0.95:  # Both nearly always give this class, so there is nothing to tell by.
         return False
+    # Cohen's kappa: 0 for the agreement of chance, and 1 for full agreement.
     kappa = ((is_checked_so == is_labelled_so).mean() - chance) / (1 - chance)
     # Among true labels of which most were filled in, the real ones still agree.
     is_inflated = 1 - checked < (1 - labelled) / 3
-    return bool(kappa < (0.4 if is_inflated else 0.1))
+    if is_inflated:
+        return bool(kappa < 0.4)
+    return bool(kappa < 0.1)
 
 
 def _are_verdicts(first: pd.Series, checks: pd.Series, messages: Messages) -> bool:
@@ -196,32 +213,39 @@ def _are_verdicts(first: pd.Series, checks: pd.Series, messages: Messages) -> bo
 
 def _check_new_classes(first: pd.Series, checks: pd.Series, messages: Messages) -> bool:
     """Note each checked label that no first label has. Refuse it, and return True, if it is no class."""
-    usual, given = first.value_counts().to_dict(), checks.dropna()
-    names = sorted(map(str, usual))
+    class_sizes = first.value_counts().to_dict()
+    names = sorted(map(str, class_sizes))
     keys = set(map(spelling_key, names))
-    is_text = any(isinstance(name, str) for name in usual)
-    is_new = ~given.isin(list(usual))
+    is_text = any(isinstance(name, str) for name in class_sizes)
+    given = checks.dropna()
+    is_new = ~given.isin(list(class_sizes))
     n_changed_to_new = (is_new & first[given.index].notna()).sum()
-    are_mostly_new = len(given) >= _ENOUGH_CHECKS and (is_new.all() or 2 * n_changed_to_new > len(given))
+    are_mostly_new = len(given) >= _ENOUGH_CHECKS and (is_new.all() or n_changed_to_new > len(given) / 2)
     for name in given.unique().tolist():
-        is_it = given == name
-        if isinstance(name, str) and holds_several(name, keys, usual.get(name, 0) / len(first)):
-            messages.fault(f"{first_cell(given, is_it)}, which is several labels. Give the row one.")
+        has_name = given == name
+        if isinstance(name, str) and holds_several(name, keys, class_sizes.get(name, 0) / len(first)):
+            messages.fault(f"{first_cell(given, has_name)}, which is several labels. Give the row one.")
             return True
-        if name in usual:
+        if name in class_sizes:
             continue
+        # A yes or a no among other classes says whether the first label is right. A lone Y may be a class.
         is_verdict = spelling_key(str(name)) in FLAGS and len(str(name)) > 1 and keys.isdisjoint(FLAGS)
-        if are_mostly_new or is_verdict or isinstance(name, str) != is_text:
+        has_other_type = isinstance(name, str) != is_text
+        if are_mostly_new or is_verdict or has_other_type:
             messages.fault(
-                f"{first_cell(given, is_it)}, which is not spelt as the first labels are. {HOW_TO_CHECK} "
+                f"{first_cell(given, has_name)}, which is not spelt as the first labels are. {HOW_TO_CHECK} "
                 f"{choices(name, names)}"
             )
             return True
         # One row of a new class is common, and in Python is worth no warning unless it may be a slip.
-        if is_from_file(checks) or is_it.sum() > 1 or difflib.get_close_matches(str(name), names, cutoff=0.8):
+        if (
+            is_from_file(checks)
+            or has_name.sum() > 1
+            or difflib.get_close_matches(str(name), names, cutoff=0.8)
+        ):
             messages.notes.append(
-                f"{first_cell(given, is_it)}, which no first label does, so it counts as a class of its own. "
-                f"{choices(name, names)}"
+                f"{first_cell(given, has_name)}, which no first label does, so it counts as a class of its "
+                f"own. {choices(name, names)}"
             )
     return False
 
@@ -236,7 +260,7 @@ def _has_only_corrections(first: pd.Series, checks: pd.Series, messages: Message
         "Either only the corrections were typed: then put 'ok' in each row that was checked and found right. "
         "Or nearly all the labels are wrong, as when two classes are swapped: then recode the first labels."
     )
-    if n_differing == len(checks) >= _ENOUGH_CHECKS:
+    if n_differing == len(checks) and len(checks) >= _ENOUGH_CHECKS:
         messages.fault(message)
     else:
         messages.notes.append(message)
@@ -247,9 +271,11 @@ def _check_for_ticks(first: pd.Series, checks: pd.Series, messages: Messages) ->
     """Refuse a 1 or a yes in every checked row, unless the first labels there bear it out."""
     value = checks.iloc[0]
     agrees = first[checks.index] == value
-    if checks.nunique() > 1 or (~agrees).sum() < _ENOUGH_CHECKS or not FLAGS.get(as_text(value).lower()):
+    means_yes = FLAGS.get(as_text(value).lower()) == 1
+    if checks.nunique() > 1 or not means_yes or (~agrees).sum() < _ENOUGH_CHECKS:
         return
     message = f"{_column(checks)} is {value!r} in every checked row, as a tick would be. {HOW_TO_CHECK}"
+    # Rows that truly are of this class would have it as their first label well more often than others.
     if agrees.mean() < min(0.75, (first == value).mean() + 0.2):
         messages.fault(message)
     else:

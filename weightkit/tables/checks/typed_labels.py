@@ -37,7 +37,7 @@ def usual_spellings(first: pd.Series, checks: pd.Series) -> dict[str, str]:
     ]
     letters = {name for name in names if len(name) == 1}
     n_in_both_cases = sum(name.islower() and name.upper() in letters for name in letters)
-    if n_in_both_cases >= _LETTERS_OF_AN_ALPHABET:
+    if n_in_both_cases >= _LETTERS_OF_AN_ALPHABET:  # As in handwriting, where a and A are two classes.
         names = [name for name in names if name not in letters]
     commonest: dict[str, str] = {}
     usual = {name: commonest.setdefault(spelling_key(name), name) for name in names}
@@ -52,7 +52,8 @@ def holds_several(name: str, keys: Collection[str], share: float) -> bool:
     if len(name) > _LONGEST_LIST or (share > _SHARE_OF_A_CLASS and not re.search(r"[\n;|]", name)):
         return False
     pieces = [piece for piece in _SEPARATOR.split(name.strip("[]() ")) if piece]
-    # A class may itself have several words, so each run of pieces is tried.
+    # A class may itself have several words, so each run of pieces is tried, but for the whole.
+    # `ends` has each number of leading pieces that can be split into classes.
     ends = {0}
     for end in range(1, len(pieces) + 1):
         runs = (pieces[start:end] for start in ends if end - start < len(pieces))
@@ -88,9 +89,13 @@ def stray_labels(first: pd.Series, checks: pd.Series, *, has_marks: bool = False
             return True
         if count > _MOST_ROWS_OF_A_STRAY:
             return False
-        if len(name.split()) > most_words + 1 or (not have_digits and any(map(str.isdigit, name))):
+        if len(name.split()) > most_words + 1:
             return True
-        return (count == 1 and is_scattered) or (not have_digits and _resembles(name, typical))
+        if count == 1 and is_scattered:
+            return True
+        if have_digits:  # Codes such as A10 and A11 resemble each other, and are classes all the same.
+            return False
+        return any(map(str.isdigit, name)) or _resembles(name, typical)
 
     confirmed = set(checks.dropna())
     named = zip(counts.index, counts, strict=True)
@@ -101,19 +106,23 @@ def describe_strays(first: pd.Series, strays: list[str]) -> str:
     """Name the labels that are no class."""
     return (
         f"In {count_of_rows(int(first.isin(strays).sum()))} the label is taken for no class: "
-        f"{some(map(_short, strays))}. If one is a class, check a row of it."
+        f"{first_few(map(_short, strays))}. If one is a class, check a row of it."
     )
 
 
-def some(texts: Iterable[str]) -> str:
+def first_few(texts: Iterable[str]) -> str:
     """Join the first few texts, and count the rest."""
     items = list(texts)
-    rest = f" and {len(items) - _MOST_SHOWN:,} more" if len(items) > _MOST_SHOWN else ""
-    return ", ".join(items[:_MOST_SHOWN]) + rest
+    listed = ", ".join(items[:_MOST_SHOWN])
+    if len(items) > _MOST_SHOWN:
+        listed += f" and {len(items) - _MOST_SHOWN:,} more"
+    return listed
 
 
 def _short(name: str) -> str:
-    return repr(name if len(name) <= 40 else f"{name[:37]}...")
+    if len(name) > 40:
+        name = f"{name[:37]}..."
+    return repr(name)
 
 
 def _resembles(name: str, classes: list[str]) -> bool:

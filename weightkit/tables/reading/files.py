@@ -46,7 +46,9 @@ class Layout:
     @property
     def column_names(self) -> list[str]:
         """The names that --names lists."""
-        return list(map(tidy, self.names.split(","))) if self.names else []
+        if not self.names:
+            return []
+        return [tidy(name) for name in self.names.split(",")]
 
 
 def read_rows(path: Path, layout: Layout, messages: Messages) -> Generator[Row, None, None]:
@@ -85,16 +87,19 @@ def _refuse_too_wide(path: Path, n_columns: int) -> None:
 
 
 def _stored_value(cell: Any) -> Any:
-    return cell if isinstance(cell, _KEPT_TYPES) else "" if cell is None else str(cell)
+    if isinstance(cell, _KEPT_TYPES):
+        return cell
+    if cell is None:
+        return ""
+    return str(cell)
 
 
 def _text_rows(path: Path, layout: Layout, messages: Messages) -> Iterator[Row]:
     try:
         with path.open(encoding=layout.encoding) as file:
             lines = itertools.chain([file.readline().removeprefix("\ufeff")], file)
-            yield from _parse(
-                path, itertools.islice(lines, min(layout.skip_rows, sys.maxsize), None), layout, messages
-            )
+            n_skipped = min(layout.skip_rows, sys.maxsize)  # islice takes no more.
+            yield from _parse(path, itertools.islice(lines, n_skipped, None), layout, messages)
     except (UnicodeError, LookupError) as error:
         raise FormatError(
             f"{path} is not {layout.encoding} text ({error}). Name its encoding, as in --encoding cp1252 or "
@@ -105,15 +110,19 @@ def _text_rows(path: Path, layout: Layout, messages: Messages) -> Iterator[Row]:
 
 
 def _parse(path: Path, lines: Iterator[str], layout: Layout, messages: Messages) -> Iterator[Row]:
+    """Yield the numbered rows of delimited text."""
     number, first = layout.skip_rows, ""
-    for first in lines:
+    for first in lines:  # Find the first line that is not blank.
         if first.strip():
             break
         number += 1
+    given_sep = layout.sep
     if declared := _DECLARED_SEPARATOR.fullmatch(first):
+        given_sep = given_sep or declared[1]
         first = next(lines, "")  # A spreadsheet does not show that line, so it has no number.
-    sep = _separator(layout.sep or (declared and declared[1]), first)
+    sep = _separator(given_sep or None, first)
     csv.field_size_limit(_LONGEST_CELL)
+    # The csv module does not tell which lines it made a row of, and a stray quotation mark joins several.
     lines_of_row: list[str] = []
 
     def remembered() -> Iterator[str]:
@@ -158,12 +167,18 @@ def _unquoted(line: str) -> str:
 
 def _are_rows(lines: list[str], sep: str, header: str) -> bool:
     """Return whether the lines that a quotation spans are rows of the table, and not one cell's text."""
+    bare_header = _unquoted(header)
+    between_cells = re.escape(sep)
     # In prose a space follows a comma. Between cells it does so only if it does in the header.
-    between_cells = re.compile(re.escape(sep) + ("" if f"{sep} " in _unquoted(header) else "(?! )"))
-    expected = len(between_cells.findall(_unquoted(header).rstrip(f"{sep}\n")))
-    is_full = [len(between_cells.findall(line)) >= expected for line in lines if line.strip()]
+    if f"{sep} " not in bare_header:
+        between_cells += "(?! )"
+    n_expected = len(re.findall(between_cells, bare_header.rstrip(f"{sep}\n")))
     has_ditto = '"' in (cell.strip() for cell in lines[0].split(sep))
-    return (expected > 0 or has_ditto) and is_full[0] and 2 * sum(is_full[1:]) > len(is_full[1:])
+    if n_expected == 0 and not has_ditto:  # In a table of one column, any line looks like a row.
+        return False
+    is_full = [len(re.findall(between_cells, line)) >= n_expected for line in lines if line.strip()]
+    first_is_full, *others = is_full
+    return first_is_full and sum(others) > len(others) / 2
 
 
 def _workbook_rows(path: Path, layout: Layout, messages: Messages) -> Generator[Row, None, None]:
@@ -200,7 +215,9 @@ def _parquet_rows(path: Path) -> Generator[Row, None, None]:
                 if len(labels) == file.metadata.num_rows:
                     frame.index = labels[n_read : n_read + len(frame)]
             named = [name for name in frame.index.names if name and name not in frame.columns]
-            frame = (frame.reset_index(named) if named else frame).astype(object)
+            if named:  # An index that has a name is data, such as a date.
+                frame = frame.reset_index(named)
+            frame = frame.astype(object)
             if not n_read:
                 yield 0, list(frame.columns)
             yield from enumerate(frame.where(frame.notna(), "").to_numpy().tolist(), start=n_read + 1)

@@ -23,28 +23,34 @@ def read_cells(
     header were given.
     """
     unwanted = rows_to_drop(layout.drop_row, paths)
-    files, all_rows = [], {}
+    # Every header is found first, since a file that has none may borrow another's.
+    files = []
+    all_rows = {}
     for path in paths:
         with messages.collecting():
-            rows = all_rows[str(path)] = list(read_rows(path, layout, messages))
+            rows = list(read_rows(path, layout, messages))
             file = TableFile(path, filter(is_filled, rows), layout, messages)
             file.find_header([roles.label])
             files.append(file)
+            all_rows[file.name] = rows
     first_header = next((file.header for file in files if file.header), [])
-    frames, kept, lent = {}, [], []
+
+    frames = {}
+    kept = []
+    lent_names = []
     for file in files:
         with messages.collecting():
             if not file.header:
-                lent = _names_to_lend(file, first_header)
-                find_column(roles.label, lent, "--label")
-                file.lend_names(lent)
+                lent_names = _names_to_lend(file, first_header)
+                find_column(roles.label, lent_names, "--label")
+                file.lend_names(lent_names)
             [grid] = file.grids(unwanted[file.name])
             frames[file.name] = _name_columns(file.name, file.header, grid, messages)
             kept.append(_kept_cells(file, all_rows[file.name], _names_to_keep(files, roles)))
     if not kept or any(frame.empty for frame in frames.values()):
-        messages.raise_faults()
-    kept = [each.set_axis(kept[0].columns, axis="columns") for each in kept]
-    return _join(frames, roles.drop, messages), pd.concat(kept), lent
+        messages.raise_faults()  # There is nothing in which to look for more.
+    kept = [each.set_axis(kept[0].columns, axis="columns") for each in kept]  # In the first file's spelling.
+    return _join(frames, roles.drop, messages), pd.concat(kept), lent_names
 
 
 def _names_to_keep(files: list[TableFile], roles: Roles) -> Sequence[str]:
@@ -60,12 +66,16 @@ def _kept_cells(file: TableFile, rows: list[Row], keep: Sequence[str]) -> pd.Dat
     """Return the untouched cells of some columns, in every row from the first filled one to the last."""
     names = list(dict.fromkeys(find_columns(keep, filter(None, file.header), "--keep")))
     position_of = {name: position for position, name in enumerate(file.header)}
-    positions, first, last = [position_of[name] for name in names], file.top[0][0], file.top[-1][0]
-    cells_of = {
-        number: [cells[position] if position < len(cells) else "" for position in positions]
-        for number, cells in (rows if keep else [])
-        if first <= number <= last and (len(cells) > 1 or is_filled((number, cells)))
-    }
+    positions = [position_of[name] for name in names]
+    first_number, last_number = file.top[0][0], file.top[-1][0]
+    cells_of = {}
+    if keep:
+        for number, cells in rows:
+            # A row of empty cells is kept, so that an output lines up with the table. A bare line is no row.
+            is_row = len(cells) > 1 or is_filled((number, cells))
+            if is_row and first_number <= number <= last_number:
+                padded = cells + [""] * (len(file.header) - len(cells))
+                cells_of[number] = [padded[position] for position in positions]
     return pd.DataFrame(list(cells_of.values()), places(file.name, list(cells_of)), names, dtype=object)
 
 
@@ -102,27 +112,39 @@ def _name_columns(file: str, header: list[str], grid: pd.DataFrame, messages: Me
 
 
 def _join(frames: dict[str, pd.DataFrame], drop: Sequence[str], messages: Messages) -> pd.DataFrame:
-    """Stack the files' rows. Each column is spelt as in its holder, the first file that has it."""
-    holders: dict[str, str] = {}
-    for file, frame in frames.items():
-        earlier = Names(name for name in holders if name not in frame.columns)
-        frame.columns = pd.Index(
-            [name if name in holders else earlier.match(name) or name for name in frame.columns]
-        )
-        holders = dict.fromkeys(frame.columns, file) | holders
+    """Stack the files' rows, in the columns that are not dropped and that every file has."""
+    first_file_of = _respell_columns(frames)
     with messages.collecting():
-        for name in find_columns(drop, holders, "--drop"):
-            holders.pop(name, None)
-    for name, holder in list(holders.items()):
-        is_unnamed = name.startswith("unnamed ") and name.removeprefix("unnamed ").isdigit()
-        for file, frame in frames.items():
-            if is_unnamed and name in frame:
-                refuse_unnamed(frame[name], f"name the column, or pass --drop {name!r}", messages)
-            elif not is_unnamed and name not in frame:
-                messages.fault(
-                    f"{file} has no column {name!r}, which {holder} has. Add it, or pass --drop {name!r}."
-                )
+        for name in find_columns(drop, first_file_of, "--drop"):
+            first_file_of.pop(name, None)
+    shared = []
+    for name, first_file in first_file_of.items():
+        if name.startswith("unnamed ") and name.removeprefix("unnamed ").isdigit():
+            for frame in frames.values():
+                if name in frame:
+                    refuse_unnamed(frame[name], f"name the column, or pass --drop {name!r}", messages)
+            continue
+        lacking = [file for file, frame in frames.items() if name not in frame]
+        for file in lacking:
+            messages.fault(
+                f"{file} has no column {name!r}, which {first_file} has. Add it, or pass --drop {name!r}."
+            )
+        if not lacking:
+            shared.append(name)
+    return pd.concat([frame[shared] for frame in frames.values()])
+
+
+def _respell_columns(frames: dict[str, pd.DataFrame]) -> dict[str, str]:
+    """Spell each column, in place, as the first file that has it does. Return that file for each name."""
+    first_file_of: dict[str, str] = {}
+    for file, frame in frames.items():
+        unmatched = Names(name for name in first_file_of if name not in frame.columns)
+        names = []
+        for name in frame.columns:
+            if name in first_file_of:
+                names.append(name)
             else:
-                continue
-            holders.pop(name, None)
-    return pd.concat([frame[list(holders)] for frame in frames.values()])
+                names.append(unmatched.match(name) or name)
+        frame.columns = pd.Index(names)
+        first_file_of = dict.fromkeys(names, file) | first_file_of
+    return first_file_of

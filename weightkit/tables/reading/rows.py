@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from weightkit.core import DataError, FormatError
+from weightkit.core import DataError, FormatError, Mask
 from weightkit.core.errors import choices
 from weightkit.tables.reading.files import Layout, Row
 from weightkit.tables.values.columns import as_text
@@ -30,7 +30,8 @@ class TableFile:
         self.layout = layout
         self.messages = messages
         self.header: list[str] = []
-        self.top = list(itertools.islice(itertools.dropwhile(lambda row: not is_filled(row), rows), n_top))
+        from_first_filled = itertools.dropwhile(lambda row: not is_filled(row), rows)
+        self.top = list(itertools.islice(from_first_filled, n_top))
         self._rest = rows
         if not self.top:
             raise FormatError(f"{path} holds no rows. Check the file, and --sheet or --skip-rows.")
@@ -86,6 +87,7 @@ class TableFile:
         chunk = list(itertools.islice(rows, size))
         if not chunk:
             raise DataError(f"{self.name} has a header and no rows under it. Check the file.")
+        # One row is read ahead, since only the last chunk can end in a total.
         while following := next(rows, None):
             yield self._as_grid(chunk)
             chunk = list(itertools.islice(itertools.chain([following], rows), size))
@@ -106,7 +108,7 @@ class TableFile:
                     yield from ((each, [""] * width) for each in empty)
                     empty.clear()
                 yield row
-            elif len(cells) >= width or width == 1:
+            elif len(cells) >= width or width == 1:  # A bare line is a row only in a table of one column.
                 empty.append(number)
         if empty:
             self.messages.notes.append(
@@ -124,6 +126,7 @@ class TableFile:
         position, cell = next(((i, cell) for i, cell in enumerate(last) if cell), (0, ""))
         if fold(cell) not in _TOTALS or fold(cell) in categories:
             return rows
+        # If an earlier row has the word in the same column, it is a value there.
         if any(len(cells) > position and tidy(str(cells[position])) == cell for _, cells in rows[:-1]):
             return rows
         self.messages.fault(
@@ -134,28 +137,39 @@ class TableFile:
 
     def _as_grid(self, rows: list[Row]) -> pd.DataFrame:
         """Return the rows' cells. Short rows and repeats of the header are faults, and are left out."""
-        header = self.header
-        numbers = np.array([number for number, _ in rows], dtype=int)
         lengths = np.array([len(cells) for _, cells in rows], dtype=int)
-        width = lengths.max(initial=len(header))
+        width = lengths.max(initial=len(self.header))
         padded = [cells if len(cells) == width else cells + [""] * (width - len(cells)) for _, cells in rows]
-        index = places(self.name, numbers)
+        index = places(self.name, np.array([number for number, _ in rows], dtype=int))
         grid = pd.DataFrame(np.array(padded, dtype=object).reshape(-1, width), index=index, dtype=object)
-        blanks = pd.Series("", index=index, dtype=object)
-        is_short = pd.Series(lengths < len(header), index=index)
+
+        is_short = lengths < len(self.header)
         if is_short.any():
-            first = is_short.to_numpy().argmax()
-            name = next(filter(None, header[lengths[first] :]))
-            cure = f"Give the row all its separators, or leave it out with --drop-row {numbers[first]}."
-            self.messages.fault_in(blanks, is_short, "short", f", ends before column {name!r}. {cure}")
-        is_header = pd.Series(False, index=index)
-        if not all(name.isdigit() for name in header):
-            for position in np.flatnonzero(grid[len(header) - 1].to_numpy() == header[-1]).tolist():
-                is_header.iloc[position] = _names_in(rows[position]) == header
+            first = int(is_short.argmax())
+            name = next(filter(None, self.header[lengths[first] :]))
+            cure = f"Give the row all its separators, or leave it out with --drop-row {rows[first][0]}."
+            self._refuse_rows(index, is_short, "short", f", ends before column {name!r}. {cure}")
+        is_header = self._repeats_header(rows, grid)
         if is_header.any():
-            cure = f"Leave it out with --drop-row {numbers[is_header.to_numpy().argmax()]}."
-            self.messages.fault_in(blanks, is_header, "header", f", repeats the header. {cure}")
+            cure = f"Leave it out with --drop-row {rows[is_header.argmax()][0]}."
+            self._refuse_rows(index, is_header, "header", f", repeats the header. {cure}")
         return grid[~(is_short | is_header)]
+
+    def _repeats_header(self, rows: list[Row], grid: pd.DataFrame) -> Mask:
+        """Return which rows are the header again, as where files were pasted together."""
+        is_header = np.zeros(len(rows), dtype=bool)
+        if all(name.isdigit() for name in self.header):  # A row of data could hold these.
+            return is_header
+        # The last column clears nearly every row at once.
+        ends_as_header = grid[len(self.header) - 1].to_numpy() == self.header[-1]
+        for position in np.flatnonzero(ends_as_header).tolist():
+            is_header[position] = _names_in(rows[position]) == self.header
+        return is_header
+
+    def _refuse_rows(self, index: pd.Index, wrong: Mask, kind: str, problem: str) -> None:
+        """Record a fault of whole rows, which names no column and no cell."""
+        blanks = pd.Series("", index=index, dtype=object)
+        self.messages.fault_in(blanks, pd.Series(wrong, index=index), kind, problem)
 
     def _explain_absence(self, wanted: str) -> str:
         """Return why the first row may lack a column's name, and the flag that mends that."""
@@ -170,7 +184,8 @@ class TableFile:
             if is_piece or is_word:
                 cure = f"if the table starts there, pass --skip-rows {number - 1}."
                 return f"{problem} Row {number} has one: {cure}"
-        if sum(cell.lstrip("-")[:1].isdigit() for cell in header) * 2 >= len(header):
+        n_numbers = sum(cell.lstrip("-")[:1].isdigit() for cell in header)
+        if n_numbers >= len(header) / 2:
             cure = "pass --no-header, or name the columns with --names A,B,C."
             return f"{problem} That row looks like data: {cure}"
         return (

@@ -81,33 +81,40 @@ class Table:
 
     def summary(self) -> list[str]:
         """Return the lines that say how the table was read."""
-        listed = self.descriptions
-        width = min(max(map(len, listed)), 56)
-        if len(listed) > _MOST_COLUMNS_SHOWN:
-            listed = {
-                name: text
-                for name, text in listed.items()
-                if not text.startswith("numbers") or "missing" in text
-            }
-            listed[f"{len(self.descriptions) - len(listed)} others"] = "numbers"
-        if self.target is None:
-            rows = f"{len(self.y)} rows of {len(set(self.sample_domain))} domains"
-        else:
-            n_target = int((self.sample_domain == self.target).sum())
-            rows = f"{n_target} target rows ({self.target}) and {len(self.y) - n_target} source rows"
-            if set(self.sample_domain) <= {CHECKED, UNCHECKED} and self.target == CHECKED:
-                rows = f"{len(self.y)} rows, {n_target or 'none'} of them checked"
+        width = min(max(map(len, self.descriptions)), 56)
         return [
-            f"Read {rows}. The columns:",
-            *(f"  {name:{width}}  {text}" for name, text in listed.items()),
+            f"Read {self._describe_rows()}. The columns:",
+            *(f"  {name:{width}}  {text}" for name, text in self._shown_descriptions().items()),
             f"The task is {self.task} of {self.label!r}; --task changes that.",
             *(f"Note: {note}" for note in self.notes),
         ]
 
+    def _describe_rows(self) -> str:
+        if self.target is None:
+            return f"{len(self.y)} rows of {len(set(self.sample_domain))} domains"
+        n_target = int((self.sample_domain == self.target).sum())
+        if self.target == CHECKED and set(self.sample_domain) <= {CHECKED, UNCHECKED}:
+            return f"{len(self.y)} rows, {n_target or 'none'} of them checked"
+        return f"{n_target} target rows ({self.target}) and {len(self.y) - n_target} source rows"
+
+    def _shown_descriptions(self) -> dict[str, str]:
+        """Return the descriptions. In a wide table, the columns of numbers without gaps share one."""
+        if len(self.descriptions) <= _MOST_COLUMNS_SHOWN:
+            return self.descriptions
+        shown = {
+            name: text
+            for name, text in self.descriptions.items()
+            if not text.startswith("numbers") or "missing" in text
+        }
+        shown[f"{len(self.descriptions) - len(shown)} others"] = "numbers"
+        return shown
+
 
 def describe_label(y: pd.Series, task: Task) -> str:
     """Say what the label's column holds."""
-    return "the label: " + (_listed(y, "classes") if task == "classification" else _range(y))
+    if task == "classification":
+        return f"the label: {_listed(y, 'classes')}"
+    return f"the label: {_range(y)}"
 
 
 def describe_column(values: pd.Series, column: Column, role: str | None) -> str:
@@ -120,18 +127,27 @@ def describe_column(values: pd.Series, column: Column, role: str | None) -> str:
         return f"why a row was checked: {n_random:,} at random, and {len(known) - n_random:,} for doubt"
     if known.empty:
         return f"the {role}: empty" if role else "empty, so left out"
+    text = _describe_values(known, column, role)
+    if len(known) < len(values):
+        text += f", {len(values) - len(known)} missing"
+    if role:
+        return f"the {role}: {text}"
+    return text
+
+
+def _describe_values(known: pd.Series, column: Column, role: str | None) -> str:
     if column.type == "category":
-        kind = "categories" if known.nunique() > 1 else "category"
-        text = _listed(known, "names" if role else kind)
-    elif column.type == "date":
-        formats = f" ({', '.join(column.date_formats)})" if column.date_formats else ""
-        text = f"dates from {known.min():%Y-%m-%d} to {known.max():%Y-%m-%d}{formats}"
-    elif column.type == "text":
-        text = f"text of about {np.median([count_words(each) for each in known]):.0f} words"
-    else:
-        text = _range(known)
-    missing = f", {len(values) - len(known)} missing" if len(known) < len(values) else ""
-    return f"the {role}: {text}{missing}" if role else f"{text}{missing}"
+        if role:
+            return _listed(known, "names")
+        return _listed(known, "categories" if known.nunique() > 1 else "category")
+    if column.type == "date":
+        text = f"dates from {known.min():%Y-%m-%d} to {known.max():%Y-%m-%d}"
+        if column.date_formats:
+            text += f" ({', '.join(column.date_formats)})"
+        return text
+    if column.type == "text":
+        return f"text of about {np.median([count_words(each) for each in known]):.0f} words"
+    return _range(known)
 
 
 def _range(numbers: pd.Series) -> str:
@@ -140,5 +156,7 @@ def _range(numbers: pd.Series) -> str:
 
 def _listed(values: pd.Series, kind: str) -> str:
     names = [f"{name!s:.24}" for name in sorted(values.unique())]
-    shown = [*names[:5], "..."] if len(names) > 5 else names
+    shown = names[:5]
+    if len(names) > 5:
+        shown.append("...")
     return f"{len(names)} {kind} ({', '.join(shown)})"

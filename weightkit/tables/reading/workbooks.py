@@ -43,15 +43,15 @@ def workbook_rows(
 ) -> Generator[tuple[int, list[Any]], None, None]:
     """Yield the number and the cells of each row of a sheet."""
     # One view has the formulas' stored values, and only the other shows which cells are formulas.
-    books = [_open(path, data_only=True), _open(path, data_only=False)]
-    with closing(books[0]), closing(books[1]):
-        name = _choose_sheet(path, books[0].worksheets, sheet, messages)
-        for book in books:
+    computed, as_written = _open(path, data_only=True), _open(path, data_only=False)
+    with closing(computed), closing(as_written):
+        name = _choose_sheet(path, computed.worksheets, sheet, messages)
+        for book in (computed, as_written):
             book[name].reset_dimensions()  # Some programs state them wrongly.
         # XlsxWriter stores 0 for every formula, and asks for the workbook to be computed when it is opened.
         placeholders = (None, 0) if _asks_to_be_computed(path) else (None,)
         width = 0
-        both_views = zip(books[0][name].rows, books[1][name].rows, strict=True)
+        both_views = zip(computed[name].rows, as_written[name].rows, strict=True)
         for number, (values, written) in enumerate(_quietly(both_views), start=1):
             if number > skip_rows:
                 cells = [_value(*views, placeholders) for views in zip(values, written, strict=True)]
@@ -113,7 +113,7 @@ def _choose_sheet(path: Path, sheets: Iterable[Any], wanted: str | None, message
     is_hidden: dict[str, bool] = {sheet.title: sheet.sheet_state != "visible" for sheet in sheets}
     if wanted is not None and wanted not in is_hidden:
         raise FormatError(f"{path} has no sheet named {wanted!r}. {choices(wanted, is_hidden)}")
-    name = wanted or min(is_hidden, key=is_hidden.__getitem__)
+    name = wanted or min(is_hidden, key=is_hidden.__getitem__)  # The first that is visible, if any is.
     del is_hidden[name]
     if others := [f"{other!r} (hidden)" if hidden else repr(other) for other, hidden in is_hidden.items()]:
         note = f"Read the sheet {name!r} of {path}. --sheet picks another: {', '.join(others)}."

@@ -38,6 +38,7 @@ from weightkit.tables.values.spreadsheets import (
 )
 
 FLAGS = {"true": 1, "yes": 1, "1": 1, "t": 1, "y": 1, "false": 0, "no": 0, "0": 0, "f": 0, "n": 0}
+_MOST_CACHED_NAMES = 1000
 
 
 @attrs.frozen
@@ -100,7 +101,9 @@ class Column:
     @property
     def tokenizer(self) -> dict[str, Any]:
         """The arguments with which scikit-learn's vectorizers split this column's text."""
-        return {"analyzer": "char", "ngram_range": (1, 2)} if self.is_unspaced else {}
+        if self.is_unspaced:
+            return {"analyzer": "char", "ngram_range": (1, 2)}
+        return {}
 
 
 def read_column(
@@ -116,15 +119,21 @@ def read_column(
     elif column.type == "number":
         values = _read_numbers(cells, column, notation, messages)
     else:
-        codes, distinct = distinct_cells(cells)
-        refuse_errors(cells, distinct, messages)
-        if column.type == "text":
-            texts = np.array([as_text(cell, notation.decimal) or np.nan for cell in distinct], dtype=object)
-            return pd.Series(texts[codes], cells.index, object, cells.name)
-        return as_categories(cells, codes, [notation.category(cell) or None for cell in distinct])
-    if (unread := _unread(cells, values)).any() and stored_type(cells) != column.type:
+        return _read_strings(cells, column, notation, messages)
+    unread = _unread(cells, values)
+    if unread.any() and stored_type(cells) != column.type:
         _report_unread(cells, pd.Series(unread, cells.index), column, notation, messages, cure)
     return values
+
+
+def _read_strings(cells: pd.Series, column: Column, notation: Notation, messages: Messages) -> pd.Series:
+    """Return text or categories, either of which any cell can be."""
+    codes, distinct = distinct_cells(cells)
+    refuse_errors(cells, distinct, messages)
+    if column.type == "text":
+        texts = np.array([as_text(cell, notation.decimal) or np.nan for cell in distinct], dtype=object)
+        return pd.Series(texts[codes], cells.index, object, cells.name)
+    return as_categories(cells, codes, [notation.category(cell) or None for cell in distinct])
 
 
 def _read_dates(cells: pd.Series, column: Column, notation: Notation) -> pd.Series:
@@ -144,7 +153,8 @@ def _read_numbers(cells: pd.Series, column: Column, notation: Notation, messages
         if not column.unit and (unread := _unread(cells, values)).any():
             usual = _usual(column, values.to_numpy())
             fractions = percentages_as_fractions(cells[unread], notation, usual)
-            values[unread] = np.fmax(fractions, dates_as_serials(cells[unread], notation, usual))
+            serials = dates_as_serials(cells[unread], notation, usual)
+            values[unread] = np.fmax(fractions, serials)  # Whichever is not NaN.
     if column.unit == "%":
         has_sign = is_percentage(cells)
         usual = _usual(column, values.to_numpy(np.float64)[has_sign])
@@ -168,22 +178,31 @@ def _usual(column: Column, read_so_far: Floats) -> Usual:
 
 def as_categories(cells: pd.Series, codes: Any, names: Sequence[str | None]) -> pd.Series:
     """Return the categories that `codes` picks from `names`, where a name may repeat, and None is missing."""
-    dtype, positions = (_merged if len(names) <= 1000 else _merged.__wrapped__)(tuple(names))
+    if len(names) <= _MOST_CACHED_NAMES:
+        dtype, positions = _cached_merged(tuple(names))
+    else:
+        dtype, positions = _merged(tuple(names))
     values = pd.Categorical.from_codes(positions.take(codes), dtype=dtype, validate=False)
     return pd.Series(values, cells.index, name=cells.name, copy=False)
 
 
-@functools.lru_cache(maxsize=64)  # It takes longer than the rest of a small prediction.
 def _merged(names: tuple[str | None, ...]) -> tuple[pd.CategoricalDtype, Any]:
     """Return the dtype of the distinct names, and the code of each name and then of a missing value."""
     merged = pd.Categorical(np.array([*names, None], dtype=object))
     return merged.dtype, merged.codes
 
 
+_cached_merged = functools.lru_cache(maxsize=64)(_merged)  # Or it is most of a small prediction.
+
+
 def are_flags(names: Iterable[str | None]) -> bool:
     """Return whether every name that is not missing spells yes or no: True, 1, YES, or both Y and N."""
     words = {name.lower() for name in names if name is not None}
-    return words <= FLAGS.keys() and words & set("tfyn") in (set(), set("tf"), set("yn"))
+    if not words <= FLAGS.keys():
+        return False
+    # A letter without its opposite may stand for anything, as F does for female.
+    letters = words & {"t", "f", "y", "n"}
+    return letters in (set(), {"t", "f"}, {"y", "n"})
 
 
 def merge_flags(names: list[Any]) -> list[Any]:
@@ -240,16 +259,23 @@ def _report_unread(
             f" held {column.type}s when the model was fitted, and now holds {cells[unread].iloc[0]!r:.60}."
         )
         messages.fault_in(cells, unread, "unread", f"{problem} {form}, or make it NaN.")
-    elif (unread := unread & ~cells.isin(refuse_errors(cells, cells[unread].unique(), messages))).any():
-        wrong = cells[unread]
-        is_number = column.type == "number"
-        problem = _not_a_number(cells, unread, column) if is_number else _not_a_date(wrong, column, notation)
-        messages.fault_in(cells, unread, "unread", f" holds {wrong.iloc[0]!r:.60}, {problem}{cure}")
+    else:
+        errors = refuse_errors(cells, cells[unread].unique(), messages)  # They have a message of their own.
+        unread = unread & ~cells.isin(errors)
+        if not unread.any():
+            return
+        if column.type == "number":
+            problem = _not_a_number(cells, unread, column)
+        else:
+            problem = _not_a_date(cells[unread], column, notation)
+        messages.fault_in(cells, unread, "unread", f" holds {cells[unread].iloc[0]!r:.60}, {problem}{cure}")
 
 
 def refuse_errors(cells: pd.Series, distinct: Iterable[Any], messages: Messages) -> list[str]:
     """Record a fault for each spreadsheet's error among a file's `distinct` cells, and return the errors."""
-    texts = (cell for cell in distinct if isinstance(cell, str)) if is_from_file(cells) else ()
+    if not is_from_file(cells):
+        return []
+    texts = (cell for cell in distinct if isinstance(cell, str))
     errors = [text for text in texts if "#" in text and SPREADSHEET_ERROR.fullmatch(text.strip())]
     for error in errors:
         messages.fault_in(cells, cells == error, error, spreadsheet_problem(error.strip()))
@@ -272,9 +298,9 @@ def _not_a_number(cells: pd.Series, unread: pd.Series, column: Column) -> str:
             "a date, where the column has numbers. If those are a spreadsheet's serial numbers, write the "
             "date as 2024-03-13, or pass --day-first or --month-first."
         )
-    flags = " or ".join(flags_that_read(cells, unread))
-    cure = f"If it is one, pass {flags}." if flags else _correction(cells[unread])
-    return f"which is not a number. {cure}"
+    if flags := " or ".join(flags_that_read(cells, unread)):
+        return f"which is not a number. If it is one, pass {flags}."
+    return f"which is not a number. {_correction(cells[unread])}"
 
 
 def _not_a_date(wrong: pd.Series, column: Column, notation: Notation) -> str:

@@ -50,7 +50,9 @@ def split_columns(X: Any) -> list[pd.Series]:
     if isinstance(X, np.ndarray):
         columns = [pd.Series(column, name=position) for position, column in enumerate(X.T)]
         # An array of strings is what NumPy makes of rows that mix numbers and words.
-        return [_numbers_if_all_are(column) for column in columns] if X.dtype.kind in "US" else columns
+        if X.dtype.kind in "US":
+            return [_numbers_if_all_are(column) for column in columns]
+        return columns
     return list(map(_from_polars, X.iter_columns()))
 
 
@@ -67,8 +69,9 @@ def _from_polars(column: Any) -> pd.Series:
         return pd.Series(column.to_list(), name=column.name, dtype=object)
     is_categorical = str(column.dtype).startswith(("Categorical", "Enum"))
     values = pd.Series(column.to_numpy(), name=column.name, dtype="category" if is_categorical else None)
-    zone = getattr(column.dtype, "time_zone", None)
-    return values.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else values
+    if zone := getattr(column.dtype, "time_zone", None):  # NumPy got the times in UTC.
+        values = values.dt.tz_localize("UTC").dt.tz_convert(zone)
+    return values
 
 
 def stored_type(column: pd.Series) -> Literal["number", "date", "category"] | None:
@@ -78,10 +81,11 @@ def stored_type(column: pd.Series) -> Literal["number", "date", "category"] | No
         return "category"
     if dtype.kind == "M":
         return "date"
-    is_number = dtype.kind in "biufm" or (
-        is_object_dtype(dtype) and infer_dtype(column) in _NUMBERS and column.notna().any()
-    )
-    return "number" if is_number else None
+    if dtype.kind in "biufm":  # With booleans and durations.
+        return "number"
+    if is_object_dtype(dtype) and infer_dtype(column) in _NUMBERS and column.notna().any():
+        return "number"
+    return None
 
 
 def stored_numbers(column: pd.Series) -> pd.Series:
@@ -120,7 +124,9 @@ def as_cells(column: pd.Series) -> pd.Series:
 def as_cell(value: Any) -> Any:
     """Return a finite number as a number, a stored date as a timestamp, and other values as tidy text."""
     if isinstance(value, str):
-        return value if value.isascii() and value.isprintable() and " " not in value else tidy(value)
+        if value.isascii() and value.isprintable() and " " not in value:  # The usual cell is tidy already.
+            return value
+        return tidy(value)
     if isinstance(value, np.timedelta64):  # NumPy counts it among the integers.
         value = pd.Timedelta(value)
     if isinstance(value, _REAL) and not isinstance(value, bool) and math.isfinite(value):
@@ -138,7 +144,9 @@ def as_text(cell: Any, decimal: str = ".") -> str:
     """Return a stored value as a text file would have it."""
     if isinstance(cell, float):
         # One missing value turns a column of integers into floats, so 3.0 must be 3.
-        return str(int(cell)) if cell.is_integer() else str(cell).replace(".", decimal)
+        if cell.is_integer():
+            return str(int(cell))
+        return str(cell).replace(".", decimal)
     if isinstance(cell, Percentage):
         return f"{as_text(cell.shown, decimal)}%"
     return str(cell)

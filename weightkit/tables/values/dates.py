@@ -52,12 +52,18 @@ _YEAR_LAST = re.compile(
 
 
 def _shape(text: str) -> re.Match[str] | None:
-    return next(filter(None, (pattern.fullmatch(text) for pattern in (*_UNAMBIGUOUS, _YEAR_LAST))), None)
+    """Return the match of the first pattern of a date that the text has."""
+    for pattern in (*_UNAMBIGUOUS, _YEAR_LAST):
+        if found := pattern.fullmatch(text):
+            return found
+    return None
 
 
 def looks_like_date(cell: Any) -> bool:
     """Return whether a cell is a stored date, or text in the shape of a date, valid or not."""
-    return _shape(cell) is not None if isinstance(cell, str) else isinstance(cell, pd.Timestamp)
+    if isinstance(cell, str):
+        return _shape(cell) is not None
+    return isinstance(cell, pd.Timestamp)
 
 
 def year_last_formats(cells: Iterable[Any], day_first: bool) -> tuple[str, ...]:
@@ -76,6 +82,7 @@ def span_of_short_years(cells: Iterable[Any]) -> tuple[int, ...]:
     years = sorted({int(found["year"]) for found in shapes if found and len(found["year"]) == 2})
     if not years:
         return ()
+    # On a circle of a hundred years, the run begins after the widest gap.
     gaps = np.diff(years, prepend=years[-1] - 100)
     first = 2000 + years[gaps.argmax()]
     last = first + 100 - int(gaps.max())
@@ -100,7 +107,9 @@ def zones(cells: pd.Series) -> np.ndarray[Any, Any]:
 def common_zone(cells: pd.Series) -> str:
     """Return the one zone that a column's times name, an empty string for none, or `SEVERAL_ZONES`."""
     named = set(np.unique(zones(cells)).tolist()) - {""}
-    return SEVERAL_ZONES if len(named) > 1 else "".join(named)
+    if len(named) > 1:
+        return SEVERAL_ZONES
+    return next(iter(named), "")
 
 
 def _zone(cell: Any) -> str:
@@ -157,7 +166,8 @@ def _microseconds(cell: Any, formats: set[str], first_year: int) -> int:
         time = datetime.datetime.fromisoformat(_as_iso(text, formats, first_year))
     except ValueError:
         return _NO_TIME
-    return (time - (_UTC_EPOCH if time.tzinfo else _EPOCH)) // _MICROSECOND
+    epoch = _UTC_EPOCH if time.tzinfo else _EPOCH
+    return (time - epoch) // _MICROSECOND
 
 
 def _as_iso(text: str, formats: set[str], first_year: int) -> str:

@@ -96,7 +96,13 @@ def find_columns(wanted: Sequence[str], columns: Iterable[str], flag: str) -> li
 
 def split_commas(uses: Iterable[str], *, unless: Callable[[str], object]) -> list[str]:
     """Return the items of a repeated flag, splitting each use at its commas `unless` it is one name."""
-    return [item for use in uses for item in ([use] if unless(use) else use.split(","))]
+    items = []
+    for use in uses:
+        if unless(use):
+            items.append(use)
+        else:
+            items += use.split(",")
+    return items
 
 
 def pop_fields(options: dict[str, Any], record: type) -> dict[str, Any]:
@@ -106,4 +112,6 @@ def pop_fields(options: dict[str, Any], record: type) -> dict[str, Any]:
 
 def as_strings(given: str | Iterable[object]) -> tuple[str, ...]:
     """Convert a repeatable option, for which Python callers may pass one string."""
-    return (given,) if isinstance(given, str) else tuple(map(str, given))
+    if isinstance(given, str):
+        return (given,)
+    return tuple(map(str, given))

@@ -75,21 +75,23 @@ class Notation:
         plain = _number_reader(self.decimal, self.thousands)
         # Money has no third decimal, so the other mark can only group thousands.
         money = _number_reader(self.decimal, self.thousands or ",.".replace(self.decimal, ""))
+        takes_percentages = unit in (None, "%")
 
         def read(cell: Any) -> float:
             if isinstance(cell, Percentage):
-                return cell.shown if unit in (None, "%") else np.nan
+                return cell.shown if takes_percentages else np.nan
             if not isinstance(cell, str):
                 return cell if isinstance(cell, float | int) else np.nan
             if ":" in cell:
-                # Only a column that is known to hold numbers takes 5:01 for a time, and not for a ratio.
-                if unit == "" and cell.count(":") == 1:
-                    cell += ":00"
-                return pd.Timedelta(cell).total_seconds() if _DURATION.fullmatch(cell) else np.nan
-            text, found = split_unit(cell)
-            if not found or found == "%":
-                return plain(text) if not found or unit in (None, "%") else np.nan
-            return money(text) if not unit or unit == found else np.nan
+                return _seconds(cell, unit)
+            text, cell_unit = split_unit(cell)
+            if not cell_unit:
+                return plain(text)
+            if cell_unit == "%":
+                return plain(text) if takes_percentages else np.nan
+            if unit and unit != cell_unit:
+                return np.nan
+            return money(text)
 
         return list(map(read, cells))
 
@@ -119,17 +121,40 @@ class Notation:
         """Return a category's name, in which 3.0 is 3: programs add the zero to a column with gaps."""
         text = as_text(cell, self.decimal)
         whole, point, fraction = text.partition(self.decimal)
-        return whole if point and set(fraction) == {"0"} and whole.removeprefix("-").isdecimal() else text
+        if point and set(fraction) == {"0"} and whole.removeprefix("-").isdecimal():
+            return whole
+        return text
+
+
+def _seconds(text: str, unit: str | None) -> float:
+    """Return a duration such as 1:30:00 in seconds, or else NaN."""
+    # Only a column that is known to hold numbers takes 5:01 for a time, and not for a ratio.
+    if unit == "" and text.count(":") == 1:
+        text += ":00"
+    if not _DURATION.fullmatch(text):
+        return np.nan
+    return pd.Timedelta(text).total_seconds()
 
 
 @functools.cache
 def _number_reader(decimal: str, thousands: str) -> Callable[[str], float]:
+    """Return a function that reads a number with these marks, and gives NaN for any other text."""
     point, group = re.escape(decimal), re.escape(thousands)
-    indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+{indian})" if group else r"\d+"
+    forms = [r"\d+"]
+    if thousands:
+        forms.append(rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+")
+    if thousands == ",":
+        forms.append(r"[1-9]\d?(?:,\d\d)+,\d{3}")  # India's 12,34,567.
+    whole = f"(?:{'|'.join(forms)})"
     pattern = re.compile(rf"[-+]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?")
     for_python = str.maketrans({thousands or " ": "", decimal: "."})
-    return lambda text: float(text.translate(for_python)) if pattern.fullmatch(text) else np.nan
+
+    def read(text: str) -> float:
+        if not pattern.fullmatch(text):
+            return np.nan
+        return float(text.translate(for_python))
+
+    return read
 
 
 def split_unit(text: str) -> tuple[str, str]:
@@ -166,8 +191,10 @@ def flags_that_read(cells: pd.Series, unread: pd.Series) -> Iterator[str]:
     written = "".join(split_unit(str(cell))[0] for cell in cells[unread].unique())
     for each in NOTATIONS:
         if (each.thousands or each.decimal) in written and each.numbers(cells[cells != ""]).notna().all():
-            thousands = f" --thousands {each.thousands!r}" if each.thousands else ""
-            yield f"--decimal {each.decimal!r}{thousands}"
+            flags = f"--decimal {each.decimal!r}"
+            if each.thousands:
+                flags += f" --thousands {each.thousands!r}"
+            yield flags
 
 
 def spreadsheet_problem(text: str) -> str:

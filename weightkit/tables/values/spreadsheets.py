@@ -40,7 +40,9 @@ class Usual:
         known = numbers[~np.isnan(numbers)]
         if not len(known):
             return cls(np.nan, np.nan, np.nan, np.nan, np.nan)
-        sizes = np.abs(known[known != 0]) if known.any() else known
+        sizes = known
+        if known.any():
+            sizes = np.abs(known[known != 0])
         deviation = np.abs(known - known.mean()).mean()
         return cls(known.min(), known.max(), deviation, sizes.min(), float(np.median(sizes)))
 
@@ -65,9 +67,9 @@ def fractions_as_percentages(values: pd.Series, is_bare: Mask, usual: Usual, mes
         return values
     # A tenth is halfway, as a ratio, between the usual size and a hundredth of it.
     median = np.median(sizes[is_bare])
-    if not (
-        median < usual.median_size / 10 and 100 * sizes[is_bare].max() <= 2 * max(-usual.low, usual.high)
-    ):
+    are_small = median < usual.median_size / 10
+    would_be_in_range = 100 * sizes[is_bare].max() <= 2 * max(-usual.low, usual.high)
+    if not (are_small and would_be_in_range):
         return values
     if median >= usual.smallest and len(np.unique(sizes[is_bare])) < _MANY_VALUES:  # A few may be low.
         problem = "a small number with no percent sign, which is read as 0.5% for 0.5; write the sign"
@@ -112,7 +114,7 @@ def dates_as_serials(cells: pd.Series, notation: Notation, usual: Usual) -> Floa
     bounds = (usual.low - SERIAL_OF_1970, usual.high - SERIAL_OF_1970)
     orders = [True, False] if notation.day_first is None else [notation.day_first]
     readings = [as_days(parse_dates(cells, year_last_formats(cells, order), bounds)) for order in orders]
-    best, other = readings[0], readings[-1]
+    best, other = readings[0], readings[-1]  # The order that reads more of the dates wins.
     if np.isnan(other).sum() < np.isnan(best).sum():
         best = other
     elif np.isnan(other).sum() == np.isnan(best).sum():  # Nothing tells which number is the day.

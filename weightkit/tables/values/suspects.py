@@ -36,44 +36,36 @@ def notes_on_feature(
         cells, values, y = cells[is_known], values[is_known], y[is_known]
     if is_category:
         values = values.astype(object)
-    name, cure = f"Column {column.name!r}", f"If so, pass --drop {column.name!r}."
-    if is_category:
-        if spelling := second_spelling(values):
-            yield f"{spelling} They count as two categories."
-        if 0 < pd.to_numeric(values, errors="coerce").count() < len(values):
-            yield f"{name} holds some numbers among its words, and each counts as a category."
-        if (is_ditto := values.isin(_DITTO_MARKS)).any():
-            yield (
-                f"{where(values, is_ditto)} holds a ditto mark, which counts as a category. Write the "
-                "value out."
-            )
+        yield from _notes_on_categories(values, column.name)
     else:
         yield from notes_on_numbers(cells, values)
     if len(values) < ENOUGH_ROWS:
         return
+    name, cure = f"Column {column.name!r}", f"If so, pass --drop {column.name!r}."
     # From here on, plain arrays: pandas' fixed costs add up over thousands of columns.
     codes, distinct = pd.factorize(values.to_numpy(), sort=not is_category)
     if len(distinct) >= 0.9 * len(codes) and (is_category or _is_row_number(values)):
         yield f"{name} differs in nearly every row, so it may be an identifier. {cure}"
     labels = pd.factorize(y.to_numpy(), sort=not is_classification)[0]
-    if labels.any() and codes.any() and _gives_away(codes, labels, is_category, is_classification):
+    both_vary = labels.any() and codes.any()
+    if both_vary and _gives_away(codes, labels, is_category, is_classification):
         yield f"{name} alone gives the label away, so it may have been derived from it. {cure}"
+
+
+def _notes_on_categories(values: pd.Series, name: str) -> Iterator[str]:
+    if spelling := second_spelling(values):
+        yield f"{spelling} They count as two categories."
+    if 0 < pd.to_numeric(values, errors="coerce").count() < len(values):
+        yield f"Column {name!r} holds some numbers among its words, and each counts as a category."
+    if (is_ditto := values.isin(_DITTO_MARKS)).any():
+        place = where(values, is_ditto)
+        yield f"{place} holds a ditto mark, which counts as a category. Write the value out."
 
 
 def notes_on_numbers(cells: pd.Series, values: pd.Series) -> Iterator[str]:
     """Yield a note where a number may stand for a missing value, or where its spelling may matter."""
     distinct = np.unique(values)
-    ends = {*distinct[:3].tolist(), *distinct[-3:].tolist()}
-    codes = sorted(value for value in ends if looks_like_code(value))
-    usual = distinct[~np.isin(distinct, codes)]
-    for code in codes:
-        if len(usual) > 1 and is_far_from(np.array([code]), usual[0], usual[-1]).all():
-            is_code = values == code
-            yield (
-                f"{where(values, is_code)} holds {code:.15g} ({is_code.sum():,} of {len(values):,} rows), "
-                f"far from the other values, {usual[0]:g} to {usual[-1]:g}. If it means missing, pass --na "
-                f"{shlex.quote(f'{values.name}={as_text(cells[is_code].iloc[0])}')}."
-            )
+    yield from _notes_on_missing_codes(cells, values, distinct)
     if point_may_mark_thousands(cells, values):
         has_point = cells.str.contains(".", regex=False)
         yield (
@@ -85,16 +77,38 @@ def notes_on_numbers(cells: pd.Series, values: pd.Series) -> Iterator[str]:
             f"Column {values.name!r} is read as numbers, and may hold a spreadsheet's dates. If so, format "
             "them as dates, so that the model sees weekdays and seasons."
         )
+    yield from _notes_on_spelling(cells, values, len(distinct))
+
+
+def _notes_on_missing_codes(cells: pd.Series, values: pd.Series, distinct: Floats) -> Iterator[str]:
+    """Note the likes of -999 at either end of the sorted `distinct` values, if they lie far from the rest."""
+    ends = {*distinct[:3].tolist(), *distinct[-3:].tolist()}
+    codes = sorted(value for value in ends if looks_like_code(value))
+    usual = distinct[~np.isin(distinct, codes)]
+    for code in codes:
+        if len(usual) > 1 and is_far_from(np.array([code]), usual[0], usual[-1]).all():
+            is_code = values == code
+            yield (
+                f"{where(values, is_code)} holds {code:.15g} ({is_code.sum():,} of {len(values):,} rows), "
+                f"far from the other values, {usual[0]:g} to {usual[-1]:g}. If it means missing, pass --na "
+                f"{shlex.quote(f'{values.name}={as_text(cells[is_code].iloc[0])}')}."
+            )
+
+
+def _notes_on_spelling(cells: pd.Series, values: pd.Series, n_distinct: int) -> Iterator[str]:
+    """Note what reading codes as numbers loses: the zeros of 007, or the difference between 1.1 and 1.10."""
     spellings = [cell for cell in cells.unique() if isinstance(cell, str)]
     cure = f"If the spelling matters, pass --categorical {shlex.quote(str(values.name))}."
     if padded := next(filter(PADDED.fullmatch, spellings), None):
         yield f"Column {values.name!r} has leading zeros, as in {padded!r}, and is read as numbers. {cure}"
-    elif len(spellings) > len(distinct):
+    elif len(spellings) > n_distinct:
         # Two files may each have their own number of decimals, and 3.0 is always 3.
         table = pd.DataFrame({"file": cells.index.get_level_values(0), "value": values, "text": cells})
         table = table[values % 1 != 0].drop_duplicates()
-        if (again := table.duplicated(["file", "value"])).any():
-            first, second = table["text"][table["value"] == table["value"][again].iloc[0]].unique()[:2]
+        is_respelt = table.duplicated(["file", "value"])
+        if is_respelt.any():
+            value = table["value"][is_respelt].iloc[0]
+            first, second = table["text"][table["value"] == value].unique()[:2]
             yield (
                 f"Column {values.name!r} holds {first!r} and {second!r}, which are read as one number. {cure}"
             )
@@ -132,12 +146,14 @@ def _is_row_number(values: pd.Series) -> bool:
 def _gives_away(codes: Indices, labels: Indices, is_category: bool, is_classification: bool) -> bool:
     """Return whether a feature settles the label. Both are coded from 0, and numbers in their order."""
     n_values, n_labels = codes.max() + 1, labels.max() + 1
+    # Each value goes with one label, and has enough rows for that not to be chance.
     if 5 * n_values <= len(codes) and len(pd.unique(codes * n_labels + labels)) == n_values:
         return True
     if is_category:
         return False
-    if not is_classification:
+    if not is_classification:  # Spearman's correlation.
         return bool(abs(np.corrcoef(_ranks(codes), _ranks(labels))[0, 1]) > 0.99)
+    # The classes' ranges of values do not overlap.
     lowest, highest = np.full(n_labels, n_values), np.zeros(n_labels, dtype=codes.dtype)
     np.minimum.at(lowest, labels, codes)
     np.maximum.at(highest, labels, codes)

@@ -53,8 +53,10 @@ def _gather(
 
     `answers` are the table's first labels, with NaN for none, and `own` are its cells of --checked.
     """
-    checks, meant = own.copy(), _as_meant(answers, own)
-    givers = pd.Series(f"the column {own.name!r}", own.index, dtype=object)
+    # For each row so far: its check as typed, the label that this stands for, and where it came from.
+    checks = own.copy()
+    meant = _as_meant(answers, own)
+    origins = pd.Series(f"the column {own.name!r}", own.index, dtype=object)
     reasons = []
     for sheet in sheets:
         typed = _as_in_table(sheet, original, stacked(answers))
@@ -65,11 +67,13 @@ def _gather(
         for place in own.index[meant.notna() & new.notna()]:
             if not _is_one_label(meant[place], new[place], original.notation):
                 raise DataError(
-                    f"Two checks of {place[0]}, row {place[1]}, disagree: {givers[place]} has "
+                    f"Two checks of {place[0]}, row {place[1]}, disagree: {origins[place]} has "
                     f"{checks[place]!r:.40}, and {sheet.path} has {typed[place]!r:.40}. Correct one."
                 )
         is_new = meant.isna() & (typed != "")
-        checks[is_new], meant[is_new], givers[is_new] = typed[is_new], new[is_new], str(sheet.path)
+        checks[is_new] = typed[is_new]
+        meant[is_new] = new[is_new]
+        origins[is_new] = str(sheet.path)
         is_filled = new.reindex(sheet.picked.index).notna()
         reasons.append(pd.DataFrame({"is_filled": is_filled, "picked": sheet.picked}))
     # The sheet in which a row was checked says why. A row that was drawn at random stays so.
@@ -123,6 +127,7 @@ def _saved_classes(sheet: Sheet, original: Original, known: pd.Series, numbers: 
     for saved, name in pairs:
         meanings.setdefault(saved, set()).add(name)
     typed = set(map(plain_text, sheet.true_label)) - {""}
+    # If a leading zero has survived, the sheet was opened as text, and 7 is not what is left of 007.
     keeps_zeros = _has_padding(meanings.keys() | typed)
     for saved in sorted(typed & meanings.keys()):
         names = sorted(map(as_text, meanings[saved]))
@@ -142,12 +147,14 @@ def _notations_of(sheet: Sheet, original: Original) -> list[Notation]:
     """Return the notations in which the most of the sheet's numbers are the table's."""
     originals = original.cells.loc[sheet.cells.index, sheet.cells.columns].to_numpy().ravel()
     pairs = dict.fromkeys(zip(sheet.cells.to_numpy().ravel(), map(as_cell, originals), strict=True))
-    telling = [pair for pair in pairs if isinstance(pair[0], str) and not pair[0].isdigit()][:1000]
+    # Plain digits, and stored numbers, are the same in every notation.
+    informative = [pair for pair in pairs if isinstance(pair[0], str) and not pair[0].isdigit()][:1000]
     counts = {
-        each: sum(is_same_number(saved, each, cell, original.notation) for saved, cell in telling)
+        each: sum(is_same_number(saved, each, cell, original.notation) for saved, cell in informative)
         for each in NOTATIONS
     }
-    return [each for each, count in counts.items() if count == max(counts.values())]
+    most = max(counts.values())
+    return [each for each, count in counts.items() if count == most]
 
 
 def _as_amount(cell: Any, notations: list[Notation], of_table: Notation, sheet: Sheet) -> Any:
@@ -155,8 +162,9 @@ def _as_amount(cell: Any, notations: list[Notation], of_table: Notation, sheet: 
     in_table = as_number(cell, of_table)
     if of_table in notations and not math.isnan(in_table):
         return cell
-    for candidates in (notations, NOTATIONS):
-        readings = sorted({number for each in candidates if not math.isnan(number := as_number(cell, each))})
+    for candidates in (notations, NOTATIONS):  # The sheet's own notations, and failing those, any.
+        numbers = {as_number(cell, each) for each in candidates}
+        readings = sorted(number for number in numbers if not math.isnan(number))
         if len(readings) > 1:
             raise DataError(
                 f"{sheet.path} has {cell!r} in {TRUE_LABEL!r}, which could be {readings[0]:g} or "
@@ -165,5 +173,8 @@ def _as_amount(cell: Any, notations: list[Notation], of_table: Notation, sheet: 
         if readings == [in_table]:
             return cell
         if readings:
-            return as_text(readings[0], of_table.decimal) + ("%" if "%" in cell else "")
+            text = as_text(readings[0], of_table.decimal)
+            if "%" in cell:
+                text += "%"
+            return text
     return cell

@@ -16,6 +16,7 @@ from weightkit.tables.values.spreadsheets import SERIAL_OF_1970
 
 _SPREADSHEET_PRECISION = 1e-14  # It keeps 15 digits.
 _MINUTE = 1 / 1440
+_DAYS_TO_1950, _DAYS_TO_2050 = -7300.0, 29200.0  # From 1970.
 _DIGITS = re.compile(r"(?P<digits>\d[\d.,' ]*|[.,]\d+)(?:[eE](?P<exponent>[-+]?\d{1,3}))?")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?(?: ?([ap])m)?", re.IGNORECASE)
 # A spreadsheet takes the likes of 1-2, 3/4, 2024-03 or SEPT2 for dates, and writes them as 2-Jan or Mar-24.
@@ -40,9 +41,9 @@ def is_resaved(saved: Any, original: Any, notation: Notation) -> bool:
         return True  # Once it has lost its apostrophe, such text is run as a formula.
     if _TAKEN_FOR_DATE.fullmatch(before.lower()) and (_SHORT_DATE.fullmatch(after) or _days(saved)):
         return True
-    return any(is_same_number(saved, each, original, notation) for each in NOTATIONS) or _is_same_time(
-        saved, original
-    )
+    if any(is_same_number(saved, each, original, notation) for each in NOTATIONS):
+        return True
+    return _is_same_time(saved, original)
 
 
 def plain_text(cell: Any) -> str:
@@ -64,7 +65,11 @@ def is_same_number(saved: Any, saved_in: Notation, original: Any, written_in: No
     if math.isnan(after) or math.isnan(before):
         return False
     # 12% is stored as 0.12, and either may be what is saved.
-    scale = 100.0 ** (_is_percentage(saved) - _is_percentage(original))
+    scale = 1.0
+    if _is_percentage(saved) and not _is_percentage(original):
+        scale = 100.0
+    elif _is_percentage(original) and not _is_percentage(saved):
+        scale = 0.01
     margin = _last_place(saved, saved_in) / 2
     return any(
         abs(after - each) <= margin + _SPREADSHEET_PRECISION * abs(each) for each in (before, scale * before)
@@ -106,14 +111,16 @@ def _days(cell: Any) -> list[float]:
     if clock := _CLOCK.fullmatch(as_text(cell)):
         hours, minutes, seconds = (float(part or 0) for part in clock.groups()[:3])
         if clock[4]:
-            hours = hours % 12 + 12 * (clock[4].lower() == "p")
+            hours %= 12
+            if clock[4].lower() == "p":
+                hours += 12
         return [(hours + minutes / 60 + seconds / 3600) / 24 - SERIAL_OF_1970]
     cells = pd.Series([cell], dtype=object)
     # A year of two digits may be of either century.
     dates = [
         parse_dates(cells, year_last_formats(cells, day_first), bounds=(middle,))
         for day_first in (True, False)
-        for middle in (-7300.0, 29200.0)
+        for middle in (_DAYS_TO_1950, _DAYS_TO_2050)
     ]
     days = as_days(pd.concat(dates))
     return list(set(days[~np.isnan(days)].tolist()))

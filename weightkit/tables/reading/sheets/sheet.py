@@ -70,7 +70,9 @@ class Original:
         header, rows = _split_header(path, rows)
         names = Names(header)
         row_at, truth_at = (header.index(names.match(name) or name) for name in (ROW, TRUE_LABEL))
-        picked_at = header.index(name) if (name := names.match(PICKED)) else None
+        picked_at = None
+        if name := names.match(PICKED):
+            picked_at = header.index(name)
         position_of = self._shared_columns(path, header, {row_at, truth_at, picked_at})
         known = {row_at, truth_at, picked_at, *position_of.values()}
 
@@ -79,23 +81,27 @@ class Original:
         for number, saved in rows:
             cells = [*map(as_cell, saved), *[""] * (len(header) - len(saved))]
             where = f"{path}, row {number},"
-            if not any(map(str.isdigit, as_text(cells[row_at]))) and cells[truth_at] == "":
+            has_number = any(map(str.isdigit, as_text(cells[row_at])))
+            if not has_number and cells[truth_at] == "":  # An empty row, or one of the checker's own.
                 has_remarks |= any(cell != "" for cell in cells)
                 continue
             has_remarks |= any(cell != "" for position, cell in enumerate(cells) if position not in known)
-            if len(saved) > len(header) and any(cell != "" for cell in cells[len(header) :]):
+            if any(cell != "" for cell in cells[len(header) :]):
                 raise DataError(f"{where} has more cells than the header. Put a decimal comma in quotes.")
-            place = self._find_row(
-                where, cells[row_at], {name: cells[at] for name, at in position_of.items()}
-            )
-            if found.setdefault(place, cells)[truth_at] != cells[truth_at]:
+            shared_cells = {name: cells[position] for name, position in position_of.items()}
+            place = self._find_row(where, cells[row_at], shared_cells)
+            if place not in found:
+                found[place] = cells
+            elif found[place][truth_at] != cells[truth_at]:
                 raise DataError(f"{where} repeats the table's row {place[1]} with another label. Keep one.")
 
         index = pd.MultiIndex.from_tuples(list(found), names=self.cells.index.names)
         grid = pd.DataFrame(
             [cells[: len(header)] for cells in found.values()], index, range(len(header)), object
         )
-        picked = pd.Series("", index, dtype=object) if picked_at is None else grid[picked_at]
+        picked = pd.Series("", index, dtype=object)
+        if picked_at is not None:
+            picked = grid[picked_at]
         shared = grid[list(position_of.values())].set_axis(list(position_of), axis="columns")
         return Sheet(path, shared, _reasons(path, picked), grid[truth_at].rename(TRUE_LABEL), has_remarks)
 
@@ -105,6 +111,7 @@ class Original:
         names = Names(positions)
         shared = {}
         for name in self.cells.columns:
+            # A column that is named as one of the sheet's own was renamed, perhaps more than once.
             spellings = (name + RENAMED * n_times for n_times in range(3))
             if found := next(filter(None, map(names.match, spellings)), None):
                 shared[name] = positions[found]
@@ -137,8 +144,11 @@ class Original:
         rows = sorted(int(each) for each in readings if not math.isnan(each) and each.is_integer())
         files = self.cells.index.unique("file")
         named = [file for file in files if file == file_name]
-        named = named or [file for file in files if Path(file).name == Path(file_name).name]
-        yield from (place for place in itertools.product(named or files, rows) if place in self.cells.index)
+        if not named:  # The table may now be given from another folder.
+            named = [file for file in files if Path(file).name == Path(file_name).name]
+        for place in itertools.product(named or files, rows):
+            if place in self.cells.index:
+                yield place
 
     def _agree(self, name: str, saved: Any, original: Any) -> bool:
         if name == self.checked and saved == "":  # The table may have gained checks since.
