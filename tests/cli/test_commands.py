@@ -1,6 +1,8 @@
+import shutil
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -60,6 +62,15 @@ def test_ablate_says_how_it_read_and_saves_everything(tmp_path):
     assert len(study.scores) == 2 * (16 + 3)
     assert set(study.scores["n_labelled"]) == {10}
     assert "café" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_study_that_an_earlier_release_encoded_is_kept_and_not_resumed(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "study-v2", "out")
+    stored = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    result = CliRunner().invoke(app, list(map(str, ["ablate", *TABLE, "--label", "ill", "--out", "out"])))
+    assert result.exit_code == 1
+    assert "encoded the table in another way" in result.output
+    assert {path: path.read_bytes() for path in (tmp_path / "out").iterdir()} == stored
 
 
 def test_the_scores_are_those_of_the_same_study_in_python(without_lightgbm):

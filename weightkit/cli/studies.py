@@ -93,6 +93,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     # other method one encoder is fitted in each split, and all the methods share its output.
     has_voting_scheme = not all(scheme.is_stagewise for scheme in chosen.values())
     if has_voting_scheme or (flags.auto and flags.learner):
+        _refuse_other_encoding(flags.out)
         first = next(iter(estimators.values()))
         settings["preprocess"] = models.study_encoder(table.X, first.estimator)
     with silencing_study_warnings():
@@ -145,6 +146,24 @@ def _compare(
     if table.target is None:
         return studies.compare_tasks(estimators, each_target(table.X, table.y, **rows), **settings)
     return studies.compare(estimators, table.X, table.y, target_domain=table.target, **rows, **settings)
+
+
+def _refuse_other_encoding(out: Path | None) -> None:
+    """Refuse to resume a study from before the commands used `TableEncoder`.
+
+    A study's own check fits one split again, and there a tree may well predict alike under both encodings.
+    """
+    from weightkit.core import FormatError
+    from weightkit.studies.running import storage
+
+    if out is None:
+        return
+    manifest = storage.manifest_in(out)
+    if manifest is not None and any(task.fingerprint_version == 1 for task in manifest.plan.tasks):
+        raise FormatError(
+            f"{out} holds a study from an earlier weightkit, which encoded the table in another way, so it "
+            "cannot be resumed. Study.load still reads it. Pass another --out to run the study again."
+        )
 
 
 def _adds_pooled_trees(out: Path | None) -> bool:
