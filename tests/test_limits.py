@@ -9,7 +9,8 @@ from sklearn.dummy import DummyClassifier
 
 import weightkit as wk
 from tests.cli.sample_table import run
-from weightkit.core import WeightkitError, limits
+from weightkit import limits
+from weightkit.core import WeightkitError
 from weightkit.engine.nesting import Boosted
 from weightkit.model_selection import TargetShuffleSplit
 

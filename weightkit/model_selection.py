@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from weightkit.core import DataError, Indices, Sample, check_number, count_rows, folds, read_domains
-from weightkit.core.limits import MAX_SPLITS
 from weightkit.core.seeds import RandomState, run_seed
 from weightkit.core.validation import read_groups, read_time, sliceable
 from weightkit.estimators.search import TargetSearchCV
+from weightkit.limits import MAX_SPLITS
 
 __all__ = ["TargetKFold", "TargetSearchCV", "TargetShuffleSplit", "TargetTimeSplit"]
 

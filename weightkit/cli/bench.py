@@ -9,7 +9,7 @@ import typer
 from weightkit.cli.flags import Jobs, LearnerName, Seed, TableFlags, grouped, option
 from weightkit.cli.outputs import check_study_folder
 from weightkit.cli.printing import echo, echo_study_files, silencing_study_warnings
-from weightkit.core.limits import MAX_ROUNDS, MAX_SPLITS
+from weightkit.limits import MAX_ROUNDS, MAX_SPLITS
 
 if TYPE_CHECKING:
     from weightkit.core import Task

@@ -17,7 +17,7 @@ import typer
 from typer.core import TyperCommand
 
 from weightkit.cli.printing import echo
-from weightkit.core.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
+from weightkit.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
 
 if TYPE_CHECKING:
     from weightkit.tables import Table

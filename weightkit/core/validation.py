@@ -15,9 +15,9 @@ from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, count
 from weightkit.core.domains import read_domains
 from weightkit.core.errors import DataError
 from weightkit.core.folds import keep_items_whole
-from weightkit.core.limits import MAX_CLASSES, MAX_SOURCES
 from weightkit.core.sample import Sample, Task, read_mass
 from weightkit.core.side import read_side
+from weightkit.limits import MAX_CLASSES, MAX_SOURCES
 
 _MASKED_SHARE = 0.2
 _HOW_TO_STACK = (

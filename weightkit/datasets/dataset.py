@@ -11,8 +11,8 @@ from scipy import sparse
 from weightkit.core import DataError, Features, Indices, Labels, Mask
 from weightkit.core.arrays import count_rows
 from weightkit.core.domains import read_domains
-from weightkit.core.limits import MAX_TARGETS
 from weightkit.core.side import read_side
+from weightkit.limits import MAX_TARGETS
 
 
 @attrs.frozen(eq=False, repr=False)

@@ -10,9 +10,9 @@ import pandas as pd
 from weightkit import schemes
 from weightkit.core import DataError, Learner, RandomState, Sample, check_number, run_seed
 from weightkit.core.folds import Split, forward_folds, split_off
-from weightkit.core.limits import MAX_SPLITS
 from weightkit.diagnostics.inputs import with_learner, with_source
 from weightkit.engine import boost
+from weightkit.limits import MAX_SPLITS
 from weightkit.tables.alerts import warning_once
 
 

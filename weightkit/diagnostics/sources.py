@@ -9,13 +9,13 @@ import pandas as pd
 from weightkit import schemes
 from weightkit.core import DataError, Floats, Indices, Learner, RandomState, Task, check_number, run_seed
 from weightkit.core.folds import count_units, held_out_rows, out_of_fold, related_rows, target_folds
-from weightkit.core.limits import MAX_SPLITS
 from weightkit.core.metrics import as_outputs, squared_loss
 from weightkit.core.seeds import derive_seed
 from weightkit.diagnostics.inputs import with_learner, with_source
 from weightkit.engine import boost
 from weightkit.estimators.auto.verdict import paired_ratio
 from weightkit.estimators.resolve import check_learner_task
+from weightkit.limits import MAX_SPLITS
 from weightkit.scheme import Scheme
 from weightkit.tables.alerts import warning_once
 

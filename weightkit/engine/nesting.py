@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 
 from weightkit.core import FitRequest, Task, Trained, number, read_domains, to_log
-from weightkit.core.limits import MAX_ROUNDS
 from weightkit.engine.loop import boost, starting_weights
+from weightkit.limits import MAX_ROUNDS
 from weightkit.scheme import Scheme
 
 

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import DataError, Features, Floats, Labels, Round, Sample, check_number
 from weightkit.core.folds import held_out_rows, target_folds
-from weightkit.core.limits import MAX_ROUNDS, MAX_SPLITS
 from weightkit.core.metrics import as_outputs, squared_loss
 from weightkit.core.seeds import derive_seed, run_seed
 from weightkit.engine import Run, boost
@@ -21,6 +20,7 @@ from weightkit.engine.history import Entry
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor, as_decision
 from weightkit.estimators.fit_warnings import run_warnings
 from weightkit.estimators.resolve import LearnerMixin
+from weightkit.limits import MAX_ROUNDS, MAX_SPLITS
 from weightkit.scheme import Scheme
 from weightkit.tables.alerts import warning_at_first
 

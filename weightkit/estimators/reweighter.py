@@ -25,7 +25,6 @@ from weightkit.core import (
     check_number,
     run_seed,
 )
-from weightkit.core.limits import MAX_LOOP_CLASSES, MAX_LOOP_ROUNDS
 from weightkit.core.round import member_role
 from weightkit.core.task import guess_task, task_by_dtype
 from weightkit.core.validation import read_sample
@@ -43,6 +42,7 @@ from weightkit.estimators.checkpoint import (
 )
 from weightkit.estimators.given_outputs import column_order, read_outputs, without_tensors
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
+from weightkit.limits import MAX_LOOP_CLASSES, MAX_LOOP_ROUNDS
 from weightkit.migrations import upgraded, with_version
 from weightkit.scheme import Scheme, describe
 

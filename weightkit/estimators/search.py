@@ -32,7 +32,6 @@ from weightkit.core import (
     read_mass,
 )
 from weightkit.core.folds import Split, custom_folds, target_folds
-from weightkit.core.limits import MAX_JOBS, MAX_SPLITS
 from weightkit.core.outputs import safe_input
 from weightkit.core.seeds import RandomState, derive_seed, run_seed
 from weightkit.core.validation import one_per_row, read_labels, read_sample, sliceable
@@ -50,6 +49,7 @@ from weightkit.estimators.protocol import (
     with_final_step,
 )
 from weightkit.estimators.scorers import Scorer, Scoring, read_scorer
+from weightkit.limits import MAX_JOBS, MAX_SPLITS
 
 _OF_THE_BEST = ("row_relevance_", "domain_shares_", "scheme_", "history_", "rule_states_")
 

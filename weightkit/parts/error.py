@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from weightkit.core import Round, number
-from weightkit.core.limits import MAX_SPLITS
+from weightkit.limits import MAX_SPLITS
 
 
 @attrs.frozen

@@ -20,9 +20,9 @@ from weightkit.core import (
     number,
     one_of,
 )
-from weightkit.core.limits import MAX_SPLITS
 from weightkit.core.metrics import as_outputs, is_partly_unshifted, squared_loss
 from weightkit.core.sample import ROW_NAMES
+from weightkit.limits import MAX_SPLITS
 
 _LARGEST_DISTANCE = 1.5
 _LEAST_PROBABILITY = 1e-12

@@ -19,7 +19,7 @@ from weightkit.core import (
     number,
     with_share,
 )
-from weightkit.core.limits import MAX_SPLITS
+from weightkit.limits import MAX_SPLITS
 
 _LOWEST_LOG_BETA = -50.0
 

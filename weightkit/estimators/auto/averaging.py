@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from scipy.special import softmax
 
 from weightkit.core import Floats, Indices, Mask, number, to_log
-from weightkit.core.limits import MAX_DRAWS
+from weightkit.limits import MAX_DRAWS
 
 _TARGET_ONLY_SHARES = (0.0, 0.15, 0.5, 0.85, 1.0)
 _LOOSE_PROBABILITY = 0.3

@@ -19,7 +19,6 @@ from weightkit.core import (
     SchemeError,
     check_number,
 )
-from weightkit.core.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
 from weightkit.core.seeds import run_seed
 from weightkit.estimators.auto.assessment import assess, without_source_models
 from weightkit.estimators.auto.average import Average
@@ -43,6 +42,7 @@ from weightkit.estimators.boosting import plain_baselines
 from weightkit.estimators.protocol import final_step
 from weightkit.estimators.residual.estimators import source_model_classes
 from weightkit.estimators.resolve import LearnerMixin
+from weightkit.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
 from weightkit.registry import Candidate
 
 

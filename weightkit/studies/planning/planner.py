@@ -9,12 +9,12 @@ import numpy as np
 
 from weightkit.core import DataError, Learner, Sample, SchemeError, Task, check_number
 from weightkit.core.folds import Split, custom_folds
-from weightkit.core.limits import MAX_SPLITS
 from weightkit.core.seeds import RandomState, derive_seed
 from weightkit.core.validation import numeric
 from weightkit.datasets import Dataset
 from weightkit.estimators.protocol import named_target
 from weightkit.estimators.scorers import Scorer, read_scorer
+from weightkit.limits import MAX_SPLITS
 from weightkit.model_selection import count_labelled
 from weightkit.studies.planning.baselines import with_baselines, with_pooled_trees
 from weightkit.studies.planning.fingerprint import FINGERPRINT_VERSION, fingerprint

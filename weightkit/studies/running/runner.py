@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 
 from weightkit.core import WeightkitError, check_number
-from weightkit.core.limits import MAX_JOBS
 from weightkit.core.seeds import run_seed
+from weightkit.limits import MAX_JOBS
 from weightkit.reporting.progress import progress_bar
 from weightkit.studies.planning.checks import MOST_FITS, check_plan
 from weightkit.studies.planning.planner import PlannedTask, Settings

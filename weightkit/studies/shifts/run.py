@@ -21,12 +21,12 @@ from weightkit.core import (
     WeightkitError,
     check_number,
 )
-from weightkit.core.limits import MAX_SPLITS
 from weightkit.core.seeds import RandomState, derive_seed, run_seed
 from weightkit.core.task import guess_task, task_by_dtype
 from weightkit.core.validation import read_sample
 from weightkit.estimators.resolve import resolve_scheme
 from weightkit.estimators.scorers import Scoring
+from weightkit.limits import MAX_SPLITS
 from weightkit.scheme import Scheme
 from weightkit.studies.api import compare_tasks
 from weightkit.studies.planning.methods import declared_task, schemes_of, unused

@@ -6,9 +6,9 @@ import pandas as pd
 
 from weightkit.core import DataError, Task
 from weightkit.core.copies import find_items
-from weightkit.core.limits import MAX_CLASSES
 from weightkit.core.task import guess_task
 from weightkit.labels.evidence import disagreeing_checks
+from weightkit.limits import MAX_CLASSES
 from weightkit.tables.checks.typed_checks import HOW_TO_CHECK, check_the_checks
 from weightkit.tables.reading.column_roles import ColumnRoles
 from weightkit.tables.reading.parsing import Parsed

@@ -1,6 +1,7 @@
 """The sizes beyond which a job is refused at once, since it is a slip or would never end.
 
 The manual's page of limits has these, and those that stand beside the readers of files.
+This module is outside `core`, which loads NumPy, because ``weightkit --help`` shows some of them.
 """
 
 MAX_CLASSES = 2_000
