@@ -88,32 +88,48 @@ class PosteriorAveraging:
 
     def weigh(self, held_out: HeldOut, seed: int) -> Floats:
         draws, log_priors = self._draw(held_out, np.random.default_rng(seed))
-        mass, outputs, truth = held_out.effective_mass, held_out.outputs, held_out.truth
-        if truth.ndim == 2:
-            likelihoods = (outputs * truth).sum(axis=2) + 0.01
-            losses = np.concatenate(
-                [-np.log(some @ likelihoods) @ mass for some in np.array_split(draws, 20)]
-            )
-        else:
-            residuals = (outputs - truth) / (np.abs(outputs - truth).max() or 1)
-            squares = ((draws @ ((residuals * mass) @ residuals.T)) * draws).sum(axis=1)
-            losses = mass.sum() / 2 * np.log(squares.clip(min=1e-30))
+        losses = _negative_log_likelihoods(draws, held_out)
         return np.asarray(softmax(log_priors - losses) @ draws)
 
     def _draw(self, held_out: HeldOut, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Return random weight vectors, one a row, and the log of each one's prior probability."""
         draws = np.zeros((self.n_draws, len(held_out.priors)))
-        shares = np.resize(_TARGET_ONLY_SHARES, self.n_draws)
+        shares = np.resize(_TARGET_ONLY_SHARES, self.n_draws)  # The target-only models' total, by draw.
         is_loose = np.arange(self.n_draws) < self.n_draws // 2
         for side, share in ((held_out.uses_source, 1 - shares), (~held_out.uses_source, shares)):
-            if side.any():
-                priors = held_out.priors[side] / held_out.priors[side].sum()
-                for rows, concentration in ((is_loose, 1.0), (~is_loose, self.concentration)):
-                    weights = rng.dirichlet(concentration * priors, rows.sum())
-                    draws[np.ix_(rows, side)] = weights * (share[rows, np.newaxis] + 1e-9)
+            if not side.any():
+                continue
+            priors = held_out.priors[side] / held_out.priors[side].sum()
+            for rows, concentration in ((is_loose, 1.0), (~is_loose, self.concentration)):
+                weights = rng.dirichlet(concentration * priors, rows.sum())
+                # The small addition keeps a draw from being all 0 when the other side has no models.
+                draws[np.ix_(rows, side)] = weights * (share[rows, np.newaxis] + 1e-9)
+        # Two of the target-only shares are under a half, and three are a half or more.
         probabilities = np.where(shares < 0.5, (1 - self.distrust) / 2, self.distrust / 3)
         probabilities *= np.where(is_loose, _LOOSE_PROBABILITY, 1 - _LOOSE_PROBABILITY)
         return draws / draws.sum(axis=1, keepdims=True), to_log(probabilities)
+
+
+def _negative_log_likelihoods(draws: Floats, held_out: HeldOut) -> Floats:
+    """Return that of the held-out rows under each weight vector, up to a constant."""
+    mass, outputs, truth = held_out.effective_mass, held_out.outputs, held_out.truth
+    if truth.ndim == 2:
+        likelihoods = (outputs * truth).sum(axis=2) + 0.01  # So that no single row rules a draw out.
+        batches = np.array_split(draws, 20)  # To bound the memory.
+        return np.concatenate([-np.log(batch @ likelihoods) @ mass for batch in batches])
+    # Gaussian errors, at the variance that suits each draw best.
+    residuals = scaled_to_one(outputs - truth)
+    gram = (residuals * mass) @ residuals.T
+    squares = ((draws @ gram) * draws).sum(axis=1)
+    return np.asarray(mass.sum() / 2 * np.log(squares.clip(min=1e-30)))
+
+
+def scaled_to_one(values: Floats) -> Floats:
+    """Divide by the largest size, unless all are 0, so that their squares neither overflow nor vanish."""
+    largest = float(np.abs(values).max())
+    if largest == 0:
+        return values
+    return values / largest
 
 
 @attrs.frozen
@@ -128,7 +144,10 @@ class ExponentialAveraging:
         totals = squares.reshape(*squares.shape[:2], -1).sum(axis=2) @ held_out.effective_mass
         if held_out.truth.ndim == 1:
             best_error = totals.min() / held_out.effective_mass.sum()
-            totals = totals / (2 * best_error or totals.max() / 1e3 or 1)  # The best error may be 0.
+            if best_error > 0:
+                totals = totals / (2 * best_error)
+            elif totals.max() / 1e3 > 0:
+                totals = totals / (totals.max() / 1e3)  # One model is perfect, so the worst sets the scale.
         return np.asarray(softmax(np.log(held_out.priors) - totals))
 
 
@@ -152,9 +171,12 @@ class StackedAveraging:
         n_units = units.max() + 1
         residuals = (held_out.outputs - held_out.truth).reshape(len(priors), -1)
         handicaps = np.sqrt(1 + np.log(priors.max() / priors) / n_units)
-        scaled = residuals / (np.abs(residuals).max() or 1) * handicaps[:, np.newaxis]
+        scaled = scaled_to_one(residuals) * handicaps[:, np.newaxis]
+
+        # The rows of a unit share its random weight, and so do the classes of a row.
         draws = np.random.default_rng(seed).exponential(size=(self.n_draws, n_units))[:, units]
-        draws = (draws * (held_out.mass / held_out.mass.max())).repeat(held_out.truth[0].size, axis=1)
+        draws = draws * (held_out.mass / held_out.mass.max())
+        draws = draws.repeat(held_out.truth[0].size, axis=1)
         grams = ((scaled * draw) @ scaled.T for draw in draws)
         return np.asarray(np.mean([_best_average(gram, 1 / n_units) for gram in grams], axis=0))
 
@@ -162,8 +184,9 @@ class StackedAveraging:
 def _best_average(gram: Floats, ridge: float) -> Floats:
     """Minimise ``w·gram·w`` over the simplex, by way of ``v·gram·v − 2·Σv`` over ``v ≥ 0``."""
     norms = np.sqrt(np.diag(gram))
-    if not norms.all():
-        return np.asarray((norms == 0) / (norms == 0).sum())
+    is_perfect = norms == 0
+    if is_perfect.any():
+        return np.asarray(is_perfect / is_perfect.sum())
     lower = np.linalg.cholesky(gram / np.outer(norms, norms) + ridge * np.eye(len(gram)))
     weights: Floats = nnls(lower.T, np.linalg.solve(lower, norms.min() / norms))[0] / norms
     return weights / float(weights.sum())

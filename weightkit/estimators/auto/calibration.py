@@ -33,11 +33,12 @@ class Sharpening:
         is_scored = sample.rows(scored_rows(sample))
         if not sample.domains.source_names or not is_scored.any():
             return cls(trained, trained, sharpnesses)
-        source, target = (
-            _frequencies(truth, sample, rows) for rows in (~sample.domains.is_target, is_scored)
-        )
+        source = _frequencies(truth, sample, ~sample.domains.is_target)
+        target = _frequencies(truth, sample, is_scored)
         chi_square = count_scored_units(sample) * ((target - source) ** 2 / source).sum()
-        kept = min(1.0, chdtri(len(source) - 1, 0.01) / max(chi_square, 1.0))
+        # π is kept whole up to the critical value at 1%, and less of it the further that is passed.
+        critical_value = chdtri(len(source) - 1, 0.01)
+        kept = min(1.0, critical_value / max(chi_square, 1.0))
         return cls(trained, kept * trained + (1 - kept) * np.log(target), sharpnesses)
 
     def __call__(self, outputs: Floats) -> Floats:
@@ -87,22 +88,30 @@ class TemperatureScaling:
     def fit(self, probabilities: Floats, truth: Floats, mass: Floats) -> "Temperature":
         counts = mass @ truth + 0.5
         frequencies = counts / counts.sum()
+
+        # The posterior of ln s and ε, on a grid with a row for each ln s.
         log_powers, floors = np.linspace(-3, 2, 41), np.geomspace(1e-3, 1, 25)
-        log_posterior = np.add.outer(
-            -2 * np.log1p((log_powers / self.spread) ** 2 / 3), -0.5 * np.log(floors)
-        )
+        log_prior_of_power = -2 * np.log1p((log_powers / self.spread) ** 2 / 3)
+        log_prior_of_floor = -0.5 * np.log(floors)
+        log_posterior = np.add.outer(log_prior_of_power, log_prior_of_floor)
         for row, log_power in zip(log_posterior, log_powers, strict=True):
             powered = Temperature(np.exp(log_power), 0.0, frequencies)(probabilities)
             likelihoods = (powered * truth).sum(axis=1)
             row += np.log(np.outer(1 - floors, likelihoods) + np.outer(floors, truth @ frequencies)) @ mass
         posterior = softmax(log_posterior)
-        power, floor = np.exp(posterior.sum(axis=1) @ log_powers), posterior.sum(axis=0) @ floors
+
+        power = np.exp(posterior.sum(axis=1) @ log_powers)
+        floor = posterior.sum(axis=0) @ floors
         fitted = Temperature(float(power), float(floor), frequencies)
-        before, after = (
-            np.log((each * truth).sum(axis=1) + 1e-12) for each in (probabilities, fitted(probabilities))
-        )
-        is_needless = self.min_gain is not None and mass @ (after - before) < self.min_gain
-        return Temperature(1.0, 0.0, frequencies) if is_needless else fitted
+        if self.min_gain is not None:
+            gains = _log_likelihoods(fitted(probabilities), truth) - _log_likelihoods(probabilities, truth)
+            if mass @ gains < self.min_gain:
+                return Temperature(1.0, 0.0, frequencies)
+        return fitted
+
+
+def _log_likelihoods(probabilities: Floats, truth: Floats) -> Floats:
+    return np.asarray(np.log((probabilities * truth).sum(axis=1) + 1e-12))
 
 
 @attrs.frozen(eq=False)

@@ -141,9 +141,11 @@ def _are_checks_doubted(sample: Sample, posterior: LabelPosterior) -> bool:
 def fit_corrected(model: Learner, sample: Sample, posterior: LabelPosterior) -> tuple[Learner, Floats]:
     """Return `model` fitted on the corrected labels, as one domain, and each row's share of the weight."""
     rows, labels, weights = training_rows(posterior)
+    if sample.classes is not None:
+        labels = sample.classes[labels]
     corrected = attrs.evolve(
         sample.take(rows),
-        y=labels if sample.classes is None else sample.classes[labels],
+        y=labels,
         domains=read_domains(None, n_rows=len(rows)),
         mass=sample.mass[rows] * weights * sample.n_rows / weights.sum(),
     )

@@ -1,7 +1,7 @@
 """Every default of the automatic estimators. They were chosen on development tasks."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Literal
 
 import attrs
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
 from weightkit import learners, parts, rules, schemes
-from weightkit.core import Learner, Task
+from weightkit.core import Task
 from weightkit.estimators.auto.averaging import (
     Averaging,
     ExponentialAveraging,
@@ -40,20 +40,24 @@ NEGLIGIBLE_WEIGHT = 0.005
 """A candidate with less than this fraction of the largest weight is dropped."""
 
 AVERAGING_OF_MIX: Averaging = PosteriorAveraging(concentration=20.0, distrust=0.1)
+"""For the default mix of candidates."""
 AVERAGING: dict[Task, Averaging] = {
     "classification": ExponentialAveraging(),
     "regression": StackedAveraging(),
 }
+"""For one learner's fits, and for the user's own candidates."""
 CALIBRATION = TemperatureScaling()
 CALIBRATION_AFTER_SHARPENING = TemperatureScaling(min_gain=3.0)
 """For schemes on a penalised learner alone, where the choice among sharpnesses has calibrated already."""
 
 TARGET_SHARES = {"classification": (0.3, 0.6, 0.9), "regression": (0.3, 0.9)}
+"""The target's shares of the weight that the learner is tried at, besides all of it and pooling."""
 PENALTY_FACTORS = {"long rows": (1, 10, 100), "short rows": (1, 0.1, 0.01), "unknown scale": (1, 10, 0.1)}
+"""The multiples of its own penalty that a penalised learner is tried at."""
 SHORT_ROWS = 3.0
 """Rows are short if the columns' variances sum to less."""
 SHARPNESSES = (1.0, 3.0, 9.0)
-"""Of a penalised learner's probabilities."""
+"""The powers that a penalised learner's probabilities are tried at. See `Sharpening`."""
 PENALISED = frozenset(
     {"Logistic", "LogisticRegression", "Ridge", "RidgeClassifier", "KernelRidge", "HuberRegressor"}
     | {"SVC", "SVR", "NuSVR", "LinearSVC", "LinearSVR", "SGDClassifier", "SGDRegressor"}
@@ -74,10 +78,16 @@ LINEAR_TARGET_ONLY_PRIOR = {"classification": 0.4, "regression": 0.15}
 NEEDLESS_IN_MIX = ("target share 0.9", "penalty x100")
 """In the mix, a fit to the source with one of these in its name takes time and adds nothing."""
 
+_RESIDUAL = {"classification": ResidualTransferClassifier, "regression": ResidualTransferRegressor}
+_FOREST = {"classification": ExtraTreesClassifier, "regression": ExtraTreesRegressor}
+
 
 def weightings(task: Task, n_sources: int) -> dict[str, Scheme]:
     """Return single fits of a learner, from target-only to pooled."""
-    found = {TARGET_ONLY: schemes.target_only(), "pooled": schemes.pooled()}
+    found = {TARGET_ONLY: schemes.target_only()}
+    if n_sources == 0:
+        return found
+    found["pooled"] = schemes.pooled()
     found |= {f"target share {share}": schemes.fixed_share(share) for share in TARGET_SHARES[task]}
     if task == "regression":
         found["matched source"] = attrs.evolve(schemes.pooled(), initial=parts.MatchedSource())
@@ -93,11 +103,16 @@ def weightings(task: Task, n_sources: int) -> dict[str, Scheme]:
 
 def weighting_prior(scheme: Scheme, penalty_factor: float, task: Task) -> float:
     """Return a single fit's prior: highest for middling target shares, or in a regression for target-only."""
-    share = scheme.initial.share if isinstance(scheme.initial, parts.TargetShare) else 0.0
+    share = 0.0
+    if isinstance(scheme.initial, parts.TargetShare):
+        share = scheme.initial.share
     if task == "classification":
         return 4.0 if 0 < share < 0.75 else 1.0
-    # In a regression a bad fit costs more.
-    return (10.0 if share == 1 else 1.0) * min(penalty_factor, 1 / penalty_factor)
+    # In a regression a bad fit costs more, so the prior also falls as the penalty leaves the learner's own.
+    prior = min(penalty_factor, 1 / penalty_factor)
+    if share == 1:
+        prior *= 10.0
+    return prior
 
 
 def linear_candidates(single_fits: Mapping[str, Candidate], task: Task) -> dict[str, Candidate]:
@@ -119,34 +134,46 @@ def _with_total_prior(candidates: Mapping[str, Candidate], wanted: float) -> dic
 
 
 def boosted_candidates(task: Task, rows_per_column: float) -> dict[str, Candidate]:
-    """Return `gradient_gapboost`, and randomised trees that start from a linear model.
-
-    Trees that start from nothing need many rows for each column, so the first one's prior grows with those.
-    """
-    screened = attrs.evolve(schemes.gradient_gapboost(), initial=ScreenedSources(encode=True))
-    rate, highest_prior = (0.12, 0.6) if task == "regression" else (0.1, 1.5)
-    gapboost = scheme_estimator(screened, task, n_estimators=GAPBOOST_ROUNDS[task], learning_rate=rate)
-    prior = min(0.3 * max(rows_per_column / 50, 1), highest_prior)
-    weight, rounds = (3.0, 90) if task == "regression" else (2.0, 70)
-    scheme = attrs.evolve(schemes.gradient_pooled(), initial=ScreenedSources(weight))
-    randomised = boosted_trees(
-        task, scheme, rounds, init=DomainColumns(linear_model(task, 3.0)), extra_trees=True
-    )
+    """Return `gradient_gapboost`, and randomised trees that start from a linear model."""
     return {
-        "gradient_gapboost": Candidate(gapboost, prior, encode=False, kind="boosted trees"),
-        "trees on a linear model": Candidate(randomised, 0.3, encode=True, kind="boosted trees"),
+        "gradient_gapboost": _gapboost(task, rows_per_column),
+        "trees on a linear model": _trees_on_a_linear_model(task),
     }
+
+
+def _gapboost(task: Task, rows_per_column: float) -> Candidate:
+    if task == "regression":
+        learning_rate, highest_prior = 0.12, 0.6
+    else:
+        learning_rate, highest_prior = 0.1, 1.5
+    scheme = attrs.evolve(schemes.gradient_gapboost(), initial=ScreenedSources(encode=True))
+    model = scheme_estimator(scheme, task, n_estimators=GAPBOOST_ROUNDS[task], learning_rate=learning_rate)
+    # Trees that start from nothing need many rows for each column, so the prior grows with those.
+    prior = min(0.3 * max(rows_per_column / 50, 1), highest_prior)
+    return Candidate(model, prior, encode=False, kind="boosted trees")
+
+
+def _trees_on_a_linear_model(task: Task) -> Candidate:
+    if task == "regression":
+        target_weight, n_rounds = 3.0, 90
+    else:
+        target_weight, n_rounds = 2.0, 70
+    scheme = attrs.evolve(schemes.gradient_pooled(), initial=ScreenedSources(target_weight))
+    start = DomainColumns(linear_model(task, 3.0))
+    model = boosted_trees(task, scheme, n_rounds, init=start, extra_trees=True)
+    return Candidate(model, 0.3, encode=True, kind="boosted trees")
 
 
 def corrected_source_candidates(task: Task) -> dict[str, Candidate]:
     """Return models of the source rows with a correction fitted on the target."""
-    model, prior = _residual(task, encode=False), 0.6 if task == "regression" else 0.3
+    model = _RESIDUAL[task](encode=False)
+    prior = 0.6 if task == "regression" else 0.3
     return {"corrected source": Candidate(model, prior, encode=True, kind="corrected source model")}
 
 
 def source_model_candidates(task: Task, model: FrozenEstimator) -> dict[str, Candidate]:
     """Return the user's source model, with a correction and without."""
-    corrected = _residual(task, source_model=model)
+    corrected = _RESIDUAL[task](source_model=model)
     return {
         "corrected source model": Candidate(
             corrected, 0.9, rows="target", encode=False, kind="corrected source model"
@@ -157,41 +184,31 @@ def source_model_candidates(task: Task, model: FrozenEstimator) -> dict[str, Can
 
 def target_only_candidates(task: Task, n_target: int) -> dict[str, Candidate]:
     """Return the models, other than linear ones, for when the source is of no use."""
-    forest = (ExtraTreesRegressor if task == "regression" else ExtraTreesClassifier)(
-        40, min_samples_leaf=max(2, n_target // 500), max_features=0.5
-    )
+    smooth = _RESIDUAL[task](encode=False)  # With no source, it is its Gaussian process alone.
+    forest = _FOREST[task](40, min_samples_leaf=max(2, n_target // 500), max_features=0.5)
     return {
-        "target-only smooth": Candidate(
-            _residual(task, encode=False), 0.45, rows="target", encode=True, kind="smooth model"
-        ),
+        "target-only smooth": Candidate(smooth, 0.45, rows="target", encode=True, kind="smooth model"),
         "target-only forest": Candidate(forest, 0.3, rows="target", encode=True, kind="forest"),
     }
 
 
 def target_tree_candidates(task: Task) -> dict[str, Candidate]:
     """Return small boosted trees on the target rows, for when `gradient_gapboost` goes with the source."""
-    tree = learners.Tree(4, min_leaf_weight=4.0 if task == "regression" else 0.5, l2=2.0, max_features=0.5)
+    min_leaf_weight = 4.0 if task == "regression" else 0.5
+    tree = learners.Tree(4, min_leaf_weight=min_leaf_weight, l2=2.0, max_features=0.5)
     model = scheme_estimator("gradient_pooled", task, tree, n_estimators=40, learning_rate=0.1)
     return {"target-only trees": Candidate(model, 0.45, rows="target", encode=True, kind="boosted trees")}
 
 
 def word_candidates(task: Task, has_source_rows: bool) -> dict[str, Candidate]:
     """Return linear models of all the words of a table with free text."""
-    shares = {"target-only words": schemes.target_only()}
+    candidates = {"target-only words": _of_words(task, schemes.target_only(), rows="target")}
     if has_source_rows:
-        shares["words"] = attrs.evolve(schemes.pooled(), initial=parts.TargetWeight(3.0))
-    return {
-        name: Candidate(
-            make_pipeline(WordFeatures(), scheme_estimator(scheme, task, linear_model(task, 3.0))),
-            3.0,
-            rows="all" if name == "words" else "target",
-            encode=False,
-            kind="linear model of words",
-        )
-        for name, scheme in shares.items()
-    }
+        pooled = attrs.evolve(schemes.pooled(), initial=parts.TargetWeight(3.0))
+        candidates["words"] = _of_words(task, pooled, rows="all")
+    return candidates
 
 
-def _residual(task: Task, **params: Any) -> Learner:
-    kind = ResidualTransferRegressor if task == "regression" else ResidualTransferClassifier
-    return kind(**params)
+def _of_words(task: Task, scheme: Scheme, rows: Literal["all", "target"]) -> Candidate:
+    model = make_pipeline(WordFeatures(), scheme_estimator(scheme, task, linear_model(task, 3.0)))
+    return Candidate(model, 3.0, rows=rows, encode=False, kind="linear model of words")

@@ -11,17 +11,21 @@ from sklearn.utils import gen_batches
 from weightkit.core import Features, Floats, Indices, Learner, Sample
 from weightkit.core.metrics import column_variances
 from weightkit.estimators.auto.average import Average
+from weightkit.estimators.auto.averaging import scaled_to_one
 from weightkit.estimators.protocol import final_step
 from weightkit.estimators.residual.estimators import is_table
 
 _SHUFFLED_ROWS = 3000  # Over all columns, to keep the cost to that of one modest prediction.
-_ROWS_PER_COLUMN = (20, 200)
+_MIN_ROWS_PER_COLUMN, _MAX_ROWS_PER_COLUMN = 20, 200
+_MIN_TARGET_ROWS = 10
 
 
 def probe_rows(sample: Sample, seed: int) -> Indices:
     """Return some target rows in random order; any rows, if the target's are too few to vary."""
-    rows = sample.indices("target" if len(sample.indices("target")) >= 10 else "all")
-    return np.random.default_rng(seed).permutation(rows)[: _ROWS_PER_COLUMN[1]]
+    rows = sample.indices("target")
+    if len(rows) < _MIN_TARGET_ROWS:
+        rows = sample.indices("all")
+    return np.random.default_rng(seed).permutation(rows)[:_MAX_ROWS_PER_COLUMN]
 
 
 def column_importances(average: Average, X: Features) -> Floats | None:
@@ -29,7 +33,9 @@ def column_importances(average: Average, X: Features) -> Floats | None:
 
     None if the models have neither importances nor coefficients, or if X has no columns.
     """
-    return permutation_importances(average, X) if is_table(X) else _own_importances(average, X)
+    if is_table(X):
+        return permutation_importances(average, X)
+    return _own_importances(average, X)
 
 
 def permutation_importances(predict: Callable[[Features], Floats], X: Features) -> Floats:
@@ -38,7 +44,8 @@ def permutation_importances(predict: Callable[[Features], Floats], X: Features) 
     The rows of `X` must be in random order, since each takes the column's value from a later one.
     """
     n_given, n_columns = X.shape if hasattr(X, "shape") else (len(X), len(X[0]))
-    n_rows = int(np.clip(_SHUFFLED_ROWS // n_columns, *_ROWS_PER_COLUMN))
+    n_rows = int(np.clip(_SHUFFLED_ROWS // n_columns, _MIN_ROWS_PER_COLUMN, _MAX_ROWS_PER_COLUMN))
+    # Too few rows are used again, each time with the values of a row that is one further on.
     own = np.arange(n_rows) % n_given
     other = (own + 1 + np.arange(n_rows) // n_given) % n_given
     # Each copy of the rows has one column shuffled, except the first. Many copies go into one prediction.
@@ -48,8 +55,8 @@ def permutation_importances(predict: Callable[[Features], Floats], X: Features) 
         rows = np.where(is_shuffled[copies], other[:, np.newaxis], own[:, np.newaxis])
         outputs.append(predict(_gather(X, rows.reshape(-1, n_columns))).reshape(len(rows), -1))
     before, *after = np.concatenate(outputs)
-    changes = np.array(after) - before
-    return as_shares(((changes / (np.abs(changes).max() or 1)) ** 2).mean(axis=1))
+    changes = scaled_to_one(np.array(after) - before)
+    return as_shares((changes**2).mean(axis=1))
 
 
 def as_shares(sizes: Floats) -> Floats:
@@ -77,12 +84,17 @@ def _own_importances(average: Average, X: Features) -> Floats | None:
         return None
     found = []
     for term in average.terms:
-        encoder = average.encoder if term.is_encoded else None
-        sizes = _model_importances(term.model, X if encoder is None else encoder.encode(X))
+        if term.is_encoded and average.encoder is not None:
+            sizes = _model_importances(term.model, average.encoder.encode(X))
+            if sizes is not None:  # Add up the encoded columns that came from each column of X.
+                sizes = np.bincount(average.encoder.feature_origins_, sizes, X.shape[1])
+        else:
+            sizes = _model_importances(term.model, X)
         if sizes is not None:
-            sizes = sizes if encoder is None else np.bincount(encoder.feature_origins_, sizes, X.shape[1])
             found.append(term.weights.sum() * sizes)
-    return as_shares(np.sum(found, axis=0)) if found else None
+    if not found:
+        return None
+    return as_shares(np.sum(found, axis=0))
 
 
 def _model_importances(model: Learner, X: Features) -> Any:
@@ -95,4 +107,6 @@ def _model_importances(model: Learner, X: Features) -> Any:
     if sizes is None:
         members = (_model_importances(member, X) for member in getattr(model, "estimators_", ()))
         sizes = np.sum([each for each in members if each is not None], axis=0)
-    return as_shares(sizes) if np.shape(sizes) == X.shape[1:] else None
+    if np.shape(sizes) != X.shape[1:]:
+        return None
+    return as_shares(sizes)

@@ -80,7 +80,9 @@ class TransferReport(VersionedState):
         return self._findings().as_html()
 
     def _findings(self) -> Findings:
-        bullets = {"How the target differs from the source:": self.differences} if self.differences else {}
+        bullets = {}
+        if self.differences:
+            bullets["How the target differs from the source:"] = self.differences
         return Findings(sections=[Section(self._answer(), shares=self._shares(), bullets=bullets)])
 
     def _shares(self) -> dict[str, list[tuple[str, float]]]:
@@ -101,8 +103,9 @@ class TransferReport(VersionedState):
         if self.obstacle:
             return [_NO_VERDICT, self.obstacle]
         n_scored = self.n_target - self.n_unscored
-        are_grouped = self.n_independent not in (None, n_scored)
-        groups = f" in {self.n_independent} independent groups" if are_grouped else ""
+        groups = ""
+        if self.n_independent not in (None, n_scored):
+            groups = f" in {self.n_independent} independent groups"
         if math.isnan(self.loss_ratio.estimate):
             return [
                 _NO_VERDICT,
@@ -116,7 +119,11 @@ class TransferReport(VersionedState):
         if not math.isnan(self.pooled_ratio.estimate):
             how = "model as it stands" if list(self.source_weights) == [SOURCE_MODEL] else "simply pooled"
             ratios += f"; with the source {how} it is {self.pooled_ratio}"
-        sentences = [_HEADLINES[self.verdict], f"{ratios}."]
+        return [_HEADLINES[self.verdict], f"{ratios}.", *self._remarks()]
+
+    def _remarks(self) -> list[str]:
+        """Return what the verdict and the ratios leave unexplained."""
+        sentences = []
         if self.loss_ratio.high < 1 and self.verdict != "helps":
             sentences.append(
                 "The source alone does not predict the target, so the gain may come from shrinking the "
@@ -145,4 +152,6 @@ def _largest(weights: Mapping[str, float], most: int = 3) -> list[tuple[str, flo
     ranked = sorted(weights.items(), key=lambda item: -item[1])
     listed = ranked[:most]
     rest = sum(weight for _, weight in ranked[most:])
-    return [*listed, ("others", rest)] if rest >= 0.005 else listed
+    if rest >= 0.005:  # Less would print as 0%.
+        listed.append(("others", rest))
+    return listed

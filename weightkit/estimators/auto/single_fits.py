@@ -23,12 +23,15 @@ def single_fits(learner: Learner, sample: Sample, penalties: Any) -> dict[str, C
     """Return a candidate for each weighting of the domains and each penalty."""
     X, task = sample.X, sample.task
     weightings = defaults.weightings(task, len(sample.domains.source_names))
-    if not sample.domains.source_names:
-        weightings = {defaults.TARGET_ONLY: weightings[defaults.TARGET_ONLY]}
     if count_units(sample) < defaults.MIN_UNITS:
         return {name: Candidate(scheme) for name, scheme in weightings.items()}
+
+    # A penalty is varied through the learner's parameters if it declares some, and else through the weights.
     variants = list(_declared_variants(learner, penalties, X))
-    factors = _penalty_factors(learner, X) if is_penalised(learner) and not variants else (1,)
+    factors: tuple[float, ...] = (1,)
+    if not variants and is_penalised(learner):
+        factors = _penalty_factors(learner, X)
+
     candidates = {}
     for factor in factors:
         for stem, base in weightings.items():
@@ -52,11 +55,12 @@ def is_penalised(learner: Learner) -> bool:
 
 def _penalty_factors(learner: Learner, X: Features) -> tuple[float, ...]:
     """Return the multiples of the penalty to try: larger for standardised columns, smaller for TF-IDF."""
-    matrix = None if isinstance(learner, Pipeline) else numeric(X)
-    if matrix is None:
+    # A pipeline's earlier steps may rescale X.
+    if isinstance(learner, Pipeline) or (matrix := numeric(X)) is None:
         return defaults.PENALTY_FACTORS["unknown scale"]
-    has_short_rows = column_variances(matrix).sum() < defaults.SHORT_ROWS
-    return defaults.PENALTY_FACTORS["short rows" if has_short_rows else "long rows"]
+    if column_variances(matrix).sum() < defaults.SHORT_ROWS:
+        return defaults.PENALTY_FACTORS["short rows"]
+    return defaults.PENALTY_FACTORS["long rows"]
 
 
 def _declared_variants(learner: Learner, declared: Any, X: Features) -> Iterator[tuple[str, Learner]]:
@@ -82,7 +86,9 @@ def _declared_variants(learner: Learner, declared: Any, X: Features) -> Iterator
 
 def _is_one_of(part: object, names: frozenset[str]) -> bool:
     """Return whether `part` is of a class with one of these names, which spares importing them."""
-    return (hasattr(part, "C") or hasattr(part, "alpha")) and any(
+    if not hasattr(part, "C") and not hasattr(part, "alpha"):
+        return False
+    return any(
         kind.__name__ in names and kind.__module__.startswith(("sklearn.", "weightkit."))
         for kind in type(part).__mro__
     )

@@ -43,8 +43,9 @@ def paired_ratio(losses: Floats, baseline: Floats, mass: Floats) -> LossRatio:
     shares = mass / mass.sum()
     n_units = effective_size(mass, np.ones(len(mass)))
     mean, baseline_mean = shares @ losses, shares @ baseline
-    if n_units < MIN_UNITS - 1e-9 or not mean or not baseline_mean:
+    if n_units < MIN_UNITS - 1e-9 or mean == 0 or baseline_mean == 0:
         return LossRatio()
+    # The variance of the log ratio, by the delta method.
     variance = shares @ (losses / mean - baseline / baseline_mean) ** 2 / (n_units - 1)
     ratio = float(mean / baseline_mean)
     factor = math.exp(t_margin(variance, n_units - 1))
@@ -61,29 +62,49 @@ def judge(
     also covers one that is harmful as it stands, unless it predicts the target. Harm that lies only in
     the class frequencies or the mean never counts.
     """
-    units = np.unique(held_out.units, return_inverse=True)[1]
-    mass = np.bincount(units, held_out.mass).astype(np.float64)
+    weighted_ratio = _loss_ratio(weighted, baseline, held_out)
+    pooled_ratio = LossRatio()
+    if pooled is not None:
+        pooled_ratio = _loss_ratio(pooled, baseline, held_out)
+    source_predicts_target = source_alone is not None and _has_skill(source_alone, held_out)
 
-    def by_unit(values: Floats) -> Floats:
-        columns = values.reshape(len(values), -1).T
-        return np.array([np.bincount(units, held_out.mass * column) / mass for column in columns]).T
-
-    def ratio(outputs: Floats) -> LossRatio:
-        losses, base = (by_unit(squared_loss(each - held_out.truth))[:, 0] for each in (outputs, baseline))
-        return paired_ratio(losses, base, mass)
-
-    def is_harmful(outputs: Floats | None) -> bool:
-        return outputs is not None and ratio(outputs).low > 1 and ratio(_recentred(outputs, held_out)).low > 1
-
-    weighted_ratio = ratio(weighted)
-    pooled_ratio = LossRatio() if pooled is None else ratio(pooled)
-    skill = 0.0 if source_alone is None else correlation(by_unit(source_alone), by_unit(held_out.truth), mass)
-    source_predicts_target = skill * math.sqrt(len(mass) - 1) > stats.norm.ppf(0.95)
     if source_predicts_target and weighted_ratio.high < 1:
         return Judgement("helps", weighted_ratio, pooled_ratio)
-    if is_harmful(weighted) or (not source_predicts_target and is_harmful(pooled)):
+    if _is_harmful(weighted, baseline, held_out):
+        return Judgement("hurts", weighted_ratio, pooled_ratio)
+    if not source_predicts_target and pooled is not None and _is_harmful(pooled, baseline, held_out):
         return Judgement("hurts", weighted_ratio, pooled_ratio)
     return Judgement("cannot tell", weighted_ratio, pooled_ratio)
+
+
+def _loss_ratio(outputs: Floats, baseline: Floats, held_out: HeldOut) -> LossRatio:
+    losses, mass = _by_unit(squared_loss(outputs - held_out.truth), held_out)
+    baseline_losses, _ = _by_unit(squared_loss(baseline - held_out.truth), held_out)
+    return paired_ratio(losses[:, 0], baseline_losses[:, 0], mass)
+
+
+def _is_harmful(outputs: Floats, baseline: Floats, held_out: HeldOut) -> bool:
+    """Return whether the loss is significantly above the baseline's, even with the outputs recentred."""
+    if _loss_ratio(outputs, baseline, held_out).low > 1:
+        return _loss_ratio(_recentred(outputs, held_out), baseline, held_out).low > 1
+    return False
+
+
+def _has_skill(outputs: Floats, held_out: HeldOut) -> bool:
+    """Return whether the outputs correlate with the truth, by a one-sided test at 5%."""
+    predicted, mass = _by_unit(outputs, held_out)
+    truth, _ = _by_unit(held_out.truth, held_out)
+    z_score = correlation(predicted, truth, mass) * math.sqrt(len(mass) - 1)
+    return bool(z_score > stats.norm.ppf(0.95))
+
+
+def _by_unit(values: Floats, held_out: HeldOut) -> tuple[Floats, Floats]:
+    """Return each independent unit's mean values, shape (n_units, n_columns), and each unit's weight."""
+    units = np.unique(held_out.units, return_inverse=True)[1]
+    mass = np.bincount(units, held_out.mass).astype(np.float64)
+    columns = values.reshape(len(values), -1).T
+    means = [np.bincount(units, held_out.mass * column) / mass for column in columns]
+    return np.array(means).T, mass
 
 
 def _recentred(outputs: Floats, held_out: HeldOut) -> Floats:
