@@ -20,7 +20,10 @@ from weightkit.learners.ridge_fit import PreparedRidge
 def _scores(models: list[Any], X: Features) -> list[Floats]:
     """Return each model's scores, shape (n_scores, n_rows), from one matrix product."""
     coefs = [model.coef_.reshape(-1, X.shape[1]) for model in models]
-    product = (coefs[0] if len(models) == 1 else np.concatenate(coefs)) @ X.T
+    stacked = coefs[0]
+    if len(models) > 1:
+        stacked = np.concatenate(coefs)
+    product = stacked @ X.T
     scores = []
     start = 0
     for model, coef in zip(models, coefs, strict=True):
@@ -97,13 +100,21 @@ class Logistic(ClassifierMixin, ReusingLearner):
         return [model._read(scores, method) for model, scores in zip(models, _scores(models, X), strict=True)]
 
     def _read(self, scores: Floats, method: str) -> Any:
-        binary = len(scores) == 1
+        if len(scores) == 1:
+            return self._read_two_classes(scores, method)
         if method == "predict":
-            return self.classes_.take(scores[0] > 0 if binary else scores.argmax(axis=0))
+            return self.classes_.take(scores.argmax(axis=0))
         if method == "decision_function":
-            return scores[0] if binary else scores.T
-        if not binary:
-            return (softmax if method == "predict_proba" else log_softmax)(scores, axis=0).T
+            return scores.T
+        if method == "predict_log_proba":
+            return log_softmax(scores, axis=0).T
+        return softmax(scores, axis=0).T
+
+    def _read_two_classes(self, scores: Floats, method: str) -> Any:
+        if method == "predict":
+            return self.classes_.take(scores[0] > 0)
+        if method == "decision_function":
+            return scores[0]
         against = np.concatenate([scores, -scores]).T
         if method == "predict_log_proba":
             return log_expit(-against)

@@ -56,15 +56,16 @@ class BinaryLoss(_OneScore):
 
     def __init__(self, signs: Reals, weights: Reals, class_weights: Floats) -> None:
         self._signs, self._weights = signs[np.newaxis], weights[np.newaxis]
-        self._pulls = -self._signs * weights
+        self._steepest_slopes = -self._signs * weights
         self.intercept = np.log(class_weights[1:] / class_weights[0])
 
     def move_to(self, scores: Reals) -> None:
+        # The probability of the wrong class, 1 / (1 + exp(margin)), computed in place.
         wrong = scores * self._signs
         np.exp(wrong, out=wrong)
         wrong += 1
         np.reciprocal(wrong, out=wrong)
-        self.slopes = wrong * self._pulls
+        self.slopes = wrong * self._steepest_slopes
         self.curvatures = 1 - wrong
         self.curvatures *= wrong
         self.curvatures *= self._weights
@@ -74,7 +75,7 @@ class MultinomialLoss:
     """The log loss of a softmax over three or more classes."""
 
     def __init__(self, codes: Indices, weights: Reals, class_weights: Floats) -> None:
-        self._true = codes * len(codes) + np.arange(len(codes))
+        self._true = codes * len(codes) + np.arange(len(codes))  # Positions in the flattened scores.
         self._weights = weights
         self._ones = np.ones(len(class_weights), weights.dtype)  # A product sums the classes fastest.
         self.intercept = np.log(class_weights / class_weights.max())
@@ -103,6 +104,7 @@ class MultinomialLoss:
         return couplings
 
     def curvature_along(self, change: Reals) -> float:
+        # Each row adds the variance of its change, over the classes' probabilities.
         squares = change - np.dot(self._ones, self._probabilities * change)
         squares *= squares
         squares *= self._probabilities

@@ -18,7 +18,8 @@ Reals: TypeAlias = NDArray[np.floating[Any]]
 """Single or double precision."""
 
 _VALUES_IN_CACHE = 2**16
-_MOST_ROWS_TO_ROTATE = 400
+_LEAST_BATCH = 512  # Rows. Smaller batches would spend their time in Python.
+_MOST_ROWS_TO_ROTATE = 400  # The QR factorisation grows with the square of the rows.
 
 
 class _ScoreCache:
@@ -39,24 +40,44 @@ class _ScoreCache:
 
 
 class DenseMatrix(_ScoreCache):
-    """Centred columns and a column of ones. Few rows of many columns are rotated into the space they span."""
+    """Centred columns and a column of ones. Few rows of many columns are rotated into the space they span.
 
-    def __init__(self, X: Features, rows: Indices, dtype: type[np.floating[Any]]) -> None:
+    The penalised optimum lies in that space, so rotating loses nothing and leaves one column for each row.
+
+    Attributes
+    ----------
+    columns : ndarray of shape (width, n_rows)
+        ``X[rows] - origin`` and the ones, transposed. X is the rotated data if there is a `basis`, and
+        `centre` is the point of the original data that became 0.
+    """
+
+    def __init__(
+        self, X: Features, rows: Indices, origin: Floats, columns: Reals, centre: Floats, basis: Floats | None
+    ) -> None:
+        self._source = X, rows, origin
+        self._centre = centre
+        self._basis = basis
+        self.columns = columns
+        self.dtype = columns.dtype.type
+        self.width = len(columns)
+
+    @staticmethod
+    def of(X: Features, rows: Indices, dtype: type[np.floating[Any]]) -> "DenseMatrix":
+        """Return the model matrix of some ascending `rows` of X."""
         n_rows, n_features = len(rows), X.shape[1]
         # Any point among the rows will do. A median ignores outliers and turns a constant into exact zeros.
         some = np.sort(X[rows[:: n_rows // 32 + 1]], axis=0)
-        self._centre = some[len(some) // 2].astype(np.float64)
-        self._basis = None
-        origin = self._centre
-        if n_rows <= min(0.7 * n_features, _MOST_ROWS_TO_ROTATE):
-            self._basis, triangle = linalg.qr((X[rows] - origin).T, mode="economic", check_finite=False)
-            X, origin = triangle.T, np.zeros(n_rows)
-        self._source = X, (np.arange(n_rows) if len(X) == n_rows else rows), origin
-        self.dtype, self.width = dtype, int(X.shape[1]) + 1
-        self.columns = np.empty((self.width, n_rows), dtype)
-        self.columns[-1] = 1
-        for batch in self._batches(1):
-            self.columns[:-1, batch] = (X[batch if len(X) == n_rows else rows[batch]] - origin).T
+        centre = some[len(some) // 2].astype(np.float64)
+        if n_rows > min(0.7 * n_features, _MOST_ROWS_TO_ROTATE):
+            return DenseMatrix(X, rows, centre, _columns(X, rows, centre, dtype), centre, basis=None)
+        basis, triangle = linalg.qr((X[rows] - centre).T, mode="economic", check_finite=False)
+        rotated, rows, origin = triangle.T, np.arange(n_rows), np.zeros(n_rows)
+        return DenseMatrix(rotated, rows, origin, _columns(rotated, rows, origin, dtype), centre, basis)
+
+    @property
+    def is_rotated(self) -> bool:
+        """Whether the columns are coordinates in the span of these rows, and not those of X."""
+        return self._basis is not None
 
     def scores(self, parameters: Floats) -> Reals:
         return np.dot(parameters.astype(self.dtype, copy=False), self.columns)  # type: ignore[no-any-return]
@@ -66,15 +87,16 @@ class DenseMatrix(_ScoreCache):
         return np.dot(self.columns, values.T).T.astype(np.float64, order="C")  # type: ignore[no-any-return]
 
     def sums_of_squares(self, values: Reals) -> Floats:
-        return np.asarray(
-            sum(values[:, rows] @ (self.columns[:, rows] ** 2).T for rows in self._batches(1)), np.float64
-        )
+        """Return `sums` of the squared columns."""
+        batches = _batches(self.columns.shape[1], self.width)
+        total = sum(values[:, rows] @ (self.columns[:, rows] ** 2).T for rows in batches)
+        return np.asarray(total, np.float64)
 
     def gram(self, roots: Reals) -> Floats:
         """Return ``AᵀA``, where A holds a copy of the columns for each row of `roots`, scaled by it."""
         size = len(roots) * self.width
         total = np.zeros((size, size))
-        for rows in self._batches(len(roots)):
+        for rows in _batches(self.columns.shape[1], size):
             scaled = (roots[:, np.newaxis, rows] * self.columns[:, rows]).reshape(size, -1)
             total += scaled.dot(scaled.T)
         return total
@@ -86,10 +108,11 @@ class DenseMatrix(_ScoreCache):
     def gram_of(self, some: Indices, roots: Reals) -> Floats:
         """Return `gram` of a few rows. They are read from X, where each row's values lie together."""
         X, rows, origin = self._source
-        # `take` is much the quicker, but would first copy the whole of an X that lies column by column.
-        picked = X.take(rows[some], axis=0) if X.flags.c_contiguous else X[rows[some]]
+        picked = _take(X, rows[some])
+        picked -= origin
         scaled = np.empty((len(some), self.width), self.dtype)
-        scaled[:, :-1], scaled[:, -1] = np.subtract(picked, origin, out=picked), 1
+        scaled[:, :-1] = picked
+        scaled[:, -1] = 1
         scaled *= roots[:, np.newaxis]
         return np.asarray(np.dot(scaled.T, scaled), dtype=np.float64)
 
@@ -115,24 +138,51 @@ class DenseMatrix(_ScoreCache):
         return float(np.square(some.T @ some).sum() / max(n_columns, 1) - 1 - n_columns / n_rows)
 
     def product_cost(self, n_scores: int) -> float:
+        """Return the cost of `scores` or `sums`."""
         return float(self.columns.nbytes) * (0.035 + 0.008 * n_scores)
 
     def gram_cost(self, n_copies: int) -> float:
+        """Return the cost of `gram` with so many rows of roots."""
         return 1e4 + float(self.columns.nbytes) * n_copies * (0.4 + 0.006 * n_copies * self.width)
 
     def encode(self, coef: Floats, intercept: Floats) -> Floats:
         """Return the parameters that give the same scores on these rows."""
-        rotated = coef if self._basis is None else coef @ self._basis
-        return np.concatenate([rotated, (intercept + coef @ self._centre)[:, np.newaxis]], axis=1)
+        at_centre = intercept + coef @ self._centre
+        if self._basis is not None:
+            coef = coef @ self._basis
+        return np.concatenate([coef, at_centre[:, np.newaxis]], axis=1)
 
     def decode(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Return the coefficients and intercepts for the original columns."""
-        coef = parameters[:, :-1] if self._basis is None else parameters[:, :-1] @ self._basis.T
+        coef = parameters[:, :-1]
+        if self._basis is not None:
+            coef = coef @ self._basis.T
         return coef, parameters[:, -1] - coef @ self._centre
 
-    def _batches(self, n_copies: int) -> list[slice]:
-        size = max(_VALUES_IN_CACHE // (n_copies * self.width), 512)
-        return [slice(start, start + size) for start in range(0, self.columns.shape[1], size)]
+
+def _columns(X: Features, rows: Indices, origin: Floats, dtype: type[np.floating[Any]]) -> Reals:
+    """Return ``X[rows] - origin`` and a column of ones, transposed. Batches keep the copy in the cache."""
+    width = X.shape[1] + 1
+    columns = np.empty((width, len(rows)), dtype)
+    columns[-1] = 1
+    for batch in _batches(len(rows), width):
+        if len(rows) == len(X):
+            columns[:-1, batch] = (X[batch] - origin).T  # A slice saves a copy.
+        else:
+            columns[:-1, batch] = (X[rows[batch]] - origin).T
+    return columns
+
+
+def _batches(n_rows: int, values_per_row: int) -> list[slice]:
+    size = max(_VALUES_IN_CACHE // values_per_row, _LEAST_BATCH)
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
+
+
+def _take(X: Features, rows: Indices) -> Features:
+    # `take` is much the quicker, but would first copy the whole of an X that lies column by column.
+    if X.flags.c_contiguous:
+        return X.take(rows, axis=0)
+    return X[rows]
 
 
 class Submatrix(DenseMatrix):
@@ -168,7 +218,9 @@ class Submatrix(DenseMatrix):
 
     def _selected(self, scores: Reals) -> Reals:
         rows = as_slice(self._rows)
-        return scores[:, rows] if isinstance(rows, slice) else scores.take(rows, axis=1)
+        if isinstance(rows, slice):
+            return scores[:, rows]
+        return scores.take(rows, axis=1)
 
     def _padded(self, values: Reals) -> Reals:
         return padded(values, self._rows, self.columns.shape[1])
@@ -188,14 +240,21 @@ class SparseMatrix(_ScoreCache):
 
     dtype = np.float64
 
-    def __init__(self, X: Features) -> None:
-        n_rows, self._n_features = X.shape
-        self._used = np.flatnonzero(np.bincount(X.indices, minlength=self._n_features))
-        self.width = len(self._used) + 1
+    def __init__(self, rows: Any, used: Indices, n_features: int) -> None:
+        self._rows = rows
+        self._used = used
+        self._n_features = n_features
+        self.columns = rows.T
+        self.width = len(used) + 1
+
+    @staticmethod
+    def of(X: Features) -> "SparseMatrix":
+        """Return the model matrix of all the rows of X, which is in CSR format."""
+        n_rows, n_features = X.shape
+        used = np.flatnonzero(np.bincount(X.indices, minlength=n_features))
         ones = sparse.csr_array(np.ones((n_rows, 1)))
-        self._rows = sparse.hstack([sparse.csr_array(X)[:, self._used], ones], format="csr", dtype=np.float64)
-        self.columns = self._rows.T
-        self._n_pairs = float(np.square(np.diff(self._rows.indptr), dtype=np.float64).sum())
+        rows = sparse.hstack([sparse.csr_array(X)[:, used], ones], format="csr", dtype=np.float64)
+        return SparseMatrix(rows, used, n_features)
 
     def scores(self, parameters: Floats) -> Reals:
         return np.ascontiguousarray((self._rows @ parameters.T).T)
@@ -223,6 +282,11 @@ class SparseMatrix(_ScoreCache):
         coef = np.zeros((len(parameters), self._n_features))
         coef[:, self._used] = parameters[:, :-1]
         return coef, parameters[:, -1]
+
+    @cached_property
+    def _n_pairs(self) -> float:
+        """The number of products in a Gram matrix: one for each pair of values in a row."""
+        return float(np.square(np.diff(self._rows.indptr), dtype=np.float64).sum())
 
     @cached_property
     def _squares(self) -> Any:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from sklearn.exceptions import ConvergenceWarning
 from weightkit.core import DataError, Features, Floats, Indices
 from weightkit.learners.losses import SmoothLoss
 from weightkit.learners.matrices import DenseMatrix, Matrix, Reals, SparseMatrix, Submatrix
+from weightkit.learners.objective import Objective
 from weightkit.learners.preconditioners import PrecisionError
-from weightkit.learners.solver import MAX_ITERATIONS, Descent
+from weightkit.learners.solver import MAX_ITERATIONS, conjugate_gradients
 
-_LARGE = 2**19
+_LARGE = 2**19  # Values. In double precision that is 4 MB, about a processor's cache.
+DENSE_SHARE = 0.8  # From this share on, passing over the other rows too is cheaper than a copy without them.
 
 
 class Solution(NamedTuple):
@@ -41,23 +44,36 @@ class Subset:
     def __init__(self, X: Features, rows: Indices, whole: "Subset | None" = None) -> None:
         self.X = X
         self.rows = rows
-        self._is_all = len(rows) == X.shape[0]
-        self._whole = whole if self._is_all or (is_large(X) and len(rows) >= 0.8 * len(X)) else None
+        self._has_all_rows = len(rows) == X.shape[0]
+        self._lender = None
+        if self._has_all_rows or (is_large(X) and len(rows) >= DENSE_SHARE * len(X)):
+            self._lender = whole
 
     @cached_property
     def single(self) -> DenseMatrix:
-        if self._whole:
-            return self._whole.single if self._is_all else Submatrix(self._whole.single, self.rows)
-        return DenseMatrix(self.X, self.rows, np.float32)
+        """The matrix in single precision, which only a dense X has."""
+        if self._lender is None:
+            return DenseMatrix.of(self.X, self.rows, np.float32)
+        if self._has_all_rows:
+            return self._lender.single
+        return Submatrix(self._lender.single, self.rows)
 
     @cached_property
     def double(self) -> Matrix:
-        if self._whole:
-            whole = self._whole.double
-            return whole if self._is_all or isinstance(whole, SparseMatrix) else Submatrix(whole, self.rows)
-        if sparse.issparse(self.X):
-            return SparseMatrix(self.X[self.rows])
-        return DenseMatrix(self.X, self.rows, np.float64)
+        """The matrix in double precision."""
+        if self._lender is None:
+            if sparse.issparse(self.X):
+                return SparseMatrix.of(self.X[self.rows])
+            return DenseMatrix.of(self.X, self.rows, np.float64)
+        whole = self._lender.double
+        if self._has_all_rows:
+            return whole
+        assert isinstance(whole, DenseMatrix)  # Only a dense X is large.
+        return Submatrix(whole, self.rows)
+
+    def single_if_built(self) -> DenseMatrix | None:
+        """Return the matrix in single precision, if a fit has already paid for it."""
+        return vars(self).get("single")
 
     def minimise(
         self,
@@ -67,30 +83,34 @@ class Subset:
         tolerance: float,
         guess: Solution | None,
         *,
-        single: bool,
+        try_single: bool,
     ) -> Solution:
-        """Minimise the penalised loss. With `single`, try single precision first."""
-        with np.errstate(all="ignore"):
-            for in_single in (True, False) if single else (False,):
-                matrix = self.single if in_single else self.double
-                loss = loss_for(weights.astype(matrix.dtype, copy=False))
-                descent = Descent(matrix, loss, penalty, len(weights))
-                try:
-                    if guess is not None:
-                        descent.approach(matrix.encode(guess.coef, guess.intercept))
-                    converged = descent.run(tolerance)
-                except PrecisionError:
-                    continue
-                if not converged:
-                    warnings.warn(
-                        f"The fit had not converged after {MAX_ITERATIONS} iterations. "
-                        "Scale the columns, or penalise more.",
-                        ConvergenceWarning,
-                        stacklevel=2,
-                    )
-                coef, intercept = matrix.decode(descent.parameters)
-                return Solution(coef, intercept, descent.n_iterations)
-        raise DataError("X holds values too large to square. Scale its columns.")
+        """Minimise the penalised loss. `loss_for` makes the loss, in the precision of the weights it gets."""
+
+        def solve_on(matrix: Matrix) -> Solution:
+            loss = loss_for(weights.astype(matrix.dtype, copy=False))
+            objective = Objective.at_intercept(matrix, loss, penalty, len(weights))
+            if guess is not None:
+                objective.warm_start(matrix.encode(guess.coef, guess.intercept))
+            n_iterations, has_converged = conjugate_gradients(objective, tolerance)
+            if not has_converged:
+                warnings.warn(
+                    f"The fit had not converged after {MAX_ITERATIONS} iterations. "
+                    "Scale the columns, or penalise more.",
+                    ConvergenceWarning,
+                    stacklevel=3,
+                )
+            coef, intercept = matrix.decode(objective.parameters)
+            return Solution(coef, intercept, n_iterations)
+
+        with np.errstate(all="ignore"):  # The solver finds an overflow itself, and raises PrecisionError.
+            if try_single:
+                with suppress(PrecisionError):
+                    return solve_on(self.single)
+            try:
+                return solve_on(self.double)
+            except PrecisionError:
+                raise DataError("X holds values too large to square. Scale its columns.") from None
 
 
 def rescaled(weights: Floats, penalty: float) -> tuple[Floats, float]:
