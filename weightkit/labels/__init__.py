@@ -6,7 +6,7 @@ Read `model` first. Its steps are:
 
 - `votes` pools each item's answers.
 - `checks` finds out how the checks were drawn, with the tests of `sampling`.
-- `classes` and `numbers` propose true labels, by regressions on the checks (`design`).
+- `classes` and `numbers` (with `spread`) propose true labels, by regressions on the checks (`design`).
 - `vouching` keeps what held-out checks bear out, or `trusted` what trusted rows do, within `values`.
 - `answers` writes that out for each row, as a `posterior`.
 

@@ -24,6 +24,13 @@ def means_by(codes: Indices, values: Floats) -> Floats:
     return np.asarray((sums_by(codes, values).T / np.bincount(codes)).T)
 
 
+def safe_scale(scale: float) -> float:
+    """Return `scale`, or 1 in place of 0, so that it can be divided by."""
+    if scale == 0:
+        return 1.0
+    return scale
+
+
 def squared_errors(labels: Floats, truth: Floats) -> Floats:
     """Return each number's squared error, or for one-hot labels the probability that they are wrong."""
     if labels.ndim == 1:
@@ -43,9 +50,12 @@ def shrunken_means(values: Floats, codes: Indices) -> Floats:
     centred = values[is_coded] - values[is_coded].mean()
     counts = np.bincount(own)
     means = np.bincount(own, centred) / counts
-    within = np.sum((centred - means[own]) ** 2) / max(len(own) - len(counts), 1) or centred.var()
+    # The variances within and between the codes, by the method of moments.
+    within = np.sum((centred - means[own]) ** 2) / max(len(own) - len(counts), 1)
+    if within == 0:  # As when every code has one row.
+        within = centred.var()
     between = max(counts @ means**2 - len(counts) * within, 0.0) / len(own)
     effects = np.zeros(len(codes))
-    if between:
+    if between > 0:
         effects[is_coded] = (means * between / (between + within / counts))[own]
     return effects

@@ -20,7 +20,7 @@ from weightkit.labels.sampling import (
 
 Bias: TypeAlias = Literal["doubt", "annotators", "labels", "features", "errors", "corrections"]
 
-_LEVEL_OF_CORRECTIONS = 0.01
+_LEVEL_OF_CORRECTIONS = 0.01  # Of the binomial test that the checks overrule too many labels.
 _LITTLE_DOUBTED = 2 / 3  # The share of the items that nobody would pick for their doubt.
 
 
@@ -75,8 +75,11 @@ def read_checks(
     is_checked[checked] = True
 
     is_drawn = is_random | is_unstated
-    units = _units(items.groups, is_drawn if is_drawn.any() else is_checked)
+    units = _units(items.groups, is_drawn)
+    if not is_drawn.any():  # All were picked for their doubt.
+        units = _units(items.groups, is_checked)
 
+    # Checks with no stated reason join the random ones, unless they differ from the table or from those.
     biases: tuple[Bias, ...] = ()
     if is_unstated.any():
         could_be_drawn = items.has_first & (is_unstated | ~is_checked)
@@ -91,7 +94,9 @@ def read_checks(
     elif is_random.any():
         units = _units(items.groups, is_random)
 
-    is_tested = (is_random if is_random.any() else is_unstated)[checked]
+    is_tested = is_random[checked]
+    if not is_tested.any():
+        is_tested = is_unstated[checked]
     is_stated = bool((picked[is_tested] == "random").all())
     if may_lack_confirmations and _are_corrections(
         items, checked[is_tested], truth[is_tested], doubts[:, 0], is_stated=is_stated
@@ -111,6 +116,7 @@ def read_checks(
         elif found["annotators"].is_found:
             weights = _post_stratified(items.annotators + 1, is_random, could_be_drawn)
 
+    # Random checks speak for every item. Others speak only for the parts of the table that they reach.
     is_covered = np.ones(n_items, dtype=bool)
     if not weights.any() and is_checked.any():
         for each in _imbalances(items, doubts, units, is_checked, items.has_first).values():
@@ -142,7 +148,8 @@ def _are_corrections(
 def _post_stratified(strata: Indices, is_sampled: Mask, could_be_drawn: Mask) -> Floats:
     """Return weights, of mean 1 in the sample, that give each stratum its share of the table."""
     sizes, n_sampled = np.bincount(strata, could_be_drawn), np.bincount(strata, is_sampled)
-    weights = (sizes / np.maximum(n_sampled, 1))[strata] * is_sampled
+    weights = (sizes / np.maximum(n_sampled, 1))[strata]
+    weights[~is_sampled] = 0
     return np.asarray(weights / weights[is_sampled].mean())
 
 

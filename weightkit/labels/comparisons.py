@@ -35,11 +35,15 @@ def chance_of_checks(losses: Floats, is_inside: Mask, units: Indices) -> float:
 def _chance_of_ranks(ranks: Floats, is_inside: Mask) -> float:
     """Return the p-value of the rank sum. Ties skew it where a side is small, so then it is also permuted."""
     n_checks, n_inside = len(ranks), int(is_inside.sum())
-    excess, n_drawn = (ranks[is_inside] - ranks.mean()).sum(), min(n_inside, n_checks - n_inside)
+    centred = ranks - ranks.mean()
+    excess = centred[is_inside].sum()
+    n_drawn = min(n_inside, n_checks - n_inside)
     chance = float(ndtr(-excess / np.sqrt(ranks.var(ddof=1) * n_inside * (1 - n_inside / n_checks))))
     if chance > _TOO_LARGE or n_drawn > _MOST_PERMUTED:
         return chance
-    centred, rng = (ranks - ranks.mean()) * (1 if n_drawn == n_inside else -1), np.random.default_rng(0)
+    if n_drawn < n_inside:
+        centred = -centred  # The smaller side is drawn, and what the outside lacks the inside has.
+    rng = np.random.default_rng(0)
     sums = np.array([rng.choice(centred, n_drawn, replace=False).sum() for _ in range(_N_PERMUTATIONS)])
     return max(chance, float(np.mean(sums >= excess - 1e-9)))
 
@@ -60,9 +64,9 @@ def excess_disagreement(answers: Floats, items: Indices, peers: Floats) -> Float
     answers = answers - answers.mean(axis=0)
     total, squared_votes = np.bincount(items, peers), np.bincount(items, peers**2)
     has_pair = total > 1.5
-    total = np.where(has_pair, total, 2.0)
+    total = np.where(has_pair, total, 2.0)  # Any total that is safe to divide by.
     centres = sums_by(items, peers[:, np.newaxis] * answers) / total[:, np.newaxis]
     distances = ((answers - centres[items]) ** 2).sum(axis=1)
     variances = np.bincount(items, peers * distances) / total
     among_peers = 2 * variances / (1 - squared_votes / total**2)
-    return np.asarray((distances + (variances - among_peers)[items]) * has_pair[items])
+    return np.where(has_pair[items], distances + (variances - among_peers)[items], 0.0)

@@ -12,6 +12,7 @@ from weightkit.labels.evidence import Evidence
 from weightkit.learners.bayesian_linear import Prior, Problem, fit_posteriors
 from weightkit.learners.smooth_features import N_WAVES, SmoothFeatures
 
+# Both bound the memory, since each level of an effect is a dense column.
 _MAX_LEVELS = 300
 _ROWS_PER_BATCH = 1000
 
@@ -57,7 +58,8 @@ class Design:
 
     def problem(self, y: Floats, *, logistic: bool, weights: Floats | None = None) -> Problem:
         """Return the regression of the checked rows' `y`."""
-        weights = np.ones(len(y)) if weights is None else weights
+        if weights is None:
+            weights = np.ones(len(y))
         return Problem(self._features(self.checked), self.blocks, y, weights, logistic)
 
     def held_out_fit(self, problem: Problem, priors: Sequence[Prior]) -> Floats:
@@ -81,7 +83,6 @@ class Design:
     def _levels(self, codes: Indices) -> Indices:
         """Return the codes that are checked most often, except those of a single row."""
         is_shared = np.bincount(codes + 1)[codes + 1] > 1
-        levels, counts = np.unique(
-            codes[self.checked][(is_shared & (codes >= 0))[self.checked]], return_counts=True
-        )
+        is_eligible = is_shared & (codes >= 0)
+        levels, counts = np.unique(codes[self.checked[is_eligible[self.checked]]], return_counts=True)
         return levels[np.argsort(-counts, kind="stable")[:_MAX_LEVELS]]

@@ -17,8 +17,9 @@ from weightkit.core import Floats, Indices
 from weightkit.labels.arrays import sums_by
 
 MIN_UNITS = 2
-_TAIL = 0.05
-# Its weight in checks. That of a number is already among the largest errors that the table allows.
+_TAIL = 0.05  # On each side of a 90% interval.
+# The pseudo-check's weight, in checks.
+# That of a number is already among the largest errors that the table allows.
 _PSEUDO_CLASS, _PSEUDO_NUMBER = 1.0, 0.5
 
 
@@ -54,7 +55,7 @@ def difference_estimate(
         variance += _PSEUDO_CLASS / n_units**2
     else:
         variance += _PSEUDO_NUMBER * (unseen / n_units) ** 2
-    variance *= 1 + len(weights) / len(predicted)
+    variance *= 1 + len(weights) / len(predicted)  # The unchecked rows' own mean varies too.
     margin = special.stdtrit(n_units - 1, 1 - _TAIL) * np.sqrt(variance)
     value = predicted.mean(axis=0) + bias
     return Interval(value, value - margin, value + margin)
@@ -82,19 +83,24 @@ def ratio_estimate(
     found, foreseen = (scale * np.bincount(units, weights * each) for each in (losses, expected))
     inflation = (1 + len(weights) / len(unchecked)) * n_units / (n_units - 1)
     tail = special.ndtr(special.stdtrit(n_units, _TAIL))  # The variance is itself an estimate.
-    pseudo = _PSEUDO_CLASS if worst is None else _PSEUDO_NUMBER
+    is_share = worst is None
+    if worst is None:
+        pseudo, worst = _PSEUDO_CLASS, 1.0
+    else:
+        pseudo = _PSEUDO_NUMBER
 
     def limit(loss: float, expectation: float, probability: float) -> float:
+        """Return a quantile of the mean, after a pseudo-check that expected one loss and found another."""
         total = foreseen.sum() + pseudo * expectation
         ratio = (found.sum() + pseudo * loss) / total
         squares = np.sum((found - ratio * foreseen) ** 2) + pseudo * (loss - ratio * expectation) ** 2
         variance = inflation * squares * (usual / total) ** 2
-        return _quantile(ratio * usual, variance, probability, is_share=worst is None)
+        return _quantile(ratio * usual, variance, probability, is_share=is_share)
 
     value = float(usual * found.sum() / foreseen.sum())
     low = limit(0.0, upper_tail_mean(unchecked, n_units), tail)  # A much doubted label proves right.
-    high = limit(1.0 if worst is None else worst, usual, 1 - tail)  # An ordinary one proves very wrong.
-    if worst is None:
+    high = limit(worst, usual, 1 - tail)  # An ordinary one proves very wrong.
+    if is_share:
         value = min(value, 1.0)
     return value, min(low, value), max(high, value)
 

@@ -14,9 +14,9 @@ from weightkit.core.copies import find_items
 from weightkit.core.outputs import one_hot
 from weightkit.labels.arrays import first_rows
 
-MAX_COLUMNS = 100
-_SHARE_OF_ANSWERS = 0.25
-_CHANCE_OF_CONSTANT = 1e-3
+MAX_COLUMNS = 100  # Of the features, since the regressions on the checks are dense.
+_SHARE_OF_ANSWERS = 0.25  # If more of the rows share their item, the table is one of repeated answers.
+_CHANCE_OF_CONSTANT = 1e-3  # The level of the test that an annotator gives one answer to everything.
 
 
 @attrs.frozen(eq=False)
@@ -68,11 +68,13 @@ class Evidence:
         groups = np.full(sample.n_rows, -1)
         if sample.groups is not None:
             groups = sample.groups[first_rows(items)][items]
+        if features is None:
+            features = np.zeros((sample.n_rows, 1))
         return cls(
             first=first,
             has_first=has_first,
             outputs=outputs,
-            features=np.zeros((sample.n_rows, 1)) if features is None else few_columns(features, seed),
+            features=few_columns(features, seed),
             annotators=annotators,
             groups=groups,
             items=items,
@@ -100,12 +102,16 @@ def first_labels(sample: Sample) -> tuple[Labels, Mask]:
         is_known = np.isfinite(labels)
     else:
         positions = pd.Series(given, dtype=object).map({name: k for k, name in enumerate(sample.classes)})
-        labels, is_known = sample.classes[positions.fillna(0).to_numpy(np.intp)], positions.notna().to_numpy()
+        labels = sample.classes[positions.fillna(0).to_numpy(np.intp)]
+        is_known = positions.notna().to_numpy()
         # A class of the first labels that every check has overruled is no longer among the sample's.
         if is_known.any():
             has_first &= is_known | ~sample.domains.is_target
-    if (strange := np.flatnonzero(has_first & ~is_known)).size:
-        wanted = "a finite number" if sample.classes is None else f"one of {sample.classes.tolist()!r:.80}"
+    strange = np.flatnonzero(has_first & ~is_known)
+    if len(strange) > 0:
+        wanted = "a finite number"
+        if sample.classes is not None:
+            wanted = f"one of {sample.classes.tolist()!r:.80}"
         raise DataError(
             f"first_label is {given[strange[:1]].tolist()[0]!r:.40} in row {strange[0]}, which is not "
             f"{wanted}. Write the first labels as y is written."
@@ -120,6 +126,7 @@ def items_of(sample: Sample) -> Indices:
     """
     if "item" in sample.side:
         codes = pd.factorize(sample.side["item"])[0]
+        # A row whose item is missing is an item of its own.
         return np.asarray(pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0])
     if sample.groups is None:
         return np.arange(sample.n_rows)
@@ -140,10 +147,11 @@ def count_votes(labels: Labels, has_first: Mask, annotators: Indices, items: Ind
     answered for the item.
     """
     is_named = annotators >= 0
-    ballots = pd.factorize(items * (annotators.max() + 2) + annotators + 1)[0]
-    votes = has_first / np.where(is_named, np.bincount(ballots)[ballots], 1)
+    pairs = pd.factorize(items * (annotators.max() + 2) + annotators + 1)[0]  # Of an item and an annotator.
+    n_repeats = np.where(is_named, np.bincount(pairs)[pairs], 1)
+    votes = np.where(has_first, 1 / n_repeats, 0.0)
     is_constant = _is_constant(pd.factorize(labels)[0], votes, annotators)
-    has_other_voter = np.bincount(items, votes * ~is_constant)[items] > 0
+    has_other_voter = np.bincount(items, np.where(is_constant, 0.0, votes))[items] > 0
     return np.where(is_constant & has_other_voter, 0.0, votes)
 
 
@@ -196,6 +204,8 @@ def disagreeing_checks(items: Indices, checked: Indices, y: Labels, row_names: S
 def few_columns(X: Features, seed: int) -> Floats:
     """Return `X` as a dense matrix; if it is wide, its leading singular directions."""
     if X.shape[1] <= MAX_COLUMNS:
-        return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
+        if sparse.issparse(X):
+            X = X.toarray()
+        return np.asarray(X, dtype=np.float64)
     directions, lengths, _ = randomized_svd(X.astype(np.float64), MAX_COLUMNS, n_iter=2, random_state=seed)
     return np.asarray(directions * lengths)

@@ -15,12 +15,12 @@ from weightkit.labels.evidence import Evidence
 from weightkit.labels.numbers import propose_numbers, usual_distance
 from weightkit.labels.posterior import LabelPosterior, Proposal
 from weightkit.labels.trusted import MIN_TRUSTED, Contradiction, Regions, contradictions, whole_table
-from weightkit.labels.values import nearest_possible, wild_numbers
+from weightkit.labels.values import gross_outliers, nearest_possible
 from weightkit.labels.votes import Items, pool_answers
 from weightkit.labels.vouching import Verdict, judge_classes, judge_numbers
 
 _NO_TRUTH = np.zeros(0)
-_MOST_TEACHING = 2000  # Checks. More would only cost memory; the others still judge.
+_MOST_TRAINING_CHECKS = 2000  # More would only cost memory; the others still judge.
 
 
 def label_posterior(
@@ -39,25 +39,33 @@ def label_posterior(
     "doubt" or None. If no checked item has a first label they are trusted rows, which judge in `regions`.
     A column of checks `may_lack_confirmations`, where an estimator's target is what its user says it is.
     """
-    # The answers for one item share their truth, so its first check stands for all.
+    # From rows to items. The answers for one item share their truth, so its first check stands for all.
     firsts = first_rows(evidence.items[checked])
     known, known_truth = evidence.items[checked[firsts]], truth[firsts]
-    reasons = np.full(len(known), None) if picked is None else picked[checked[firsts]]
+    reasons = np.full(len(known), None)
+    if picked is not None:
+        reasons = picked[checked[firsts]]
     pooled = pool_answers(evidence, known, known_truth)
-    model, items = _Model.of(pooled, known, known_truth, seed), pooled.evidence
+    items = pooled.evidence
+    model = _Model.of(pooled, known, known_truth, seed)
+
+    # Only a pair, an item with both a first label and a check, shows how the labels err.
     is_paired = items.has_first[known]
     pairs, pair_truth = known[is_paired], known_truth[is_paired]
-
     proposal = model.propose()
     doubts = _doubts_before_checks(evidence, items, proposal)
     checks = read_checks(
         items, pairs, pair_truth, reasons[is_paired], doubts, may_lack_confirmations=may_lack_confirmations
     )
-    if not model.is_wild[pairs].all() and "corrections" not in checks.biases:
+    has_usable_pair = not model.is_outlier[pairs].all()
+    if has_usable_pair and "corrections" not in checks.biases:
         proposal = model.propose(*model.design(pairs, pair_truth, checks))
-    judge = judge_numbers if evidence.is_number else judge_classes
-    verdict = judge(pooled, proposal, checks, pairs, pair_truth)
-    if not len(pairs) and len(known) >= MIN_TRUSTED:
+
+    if evidence.is_number:
+        verdict = judge_numbers(pooled, proposal, checks, pairs, pair_truth)
+    else:
+        verdict = judge_classes(pooled, proposal, checks, pairs, pair_truth)
+    if len(pairs) == 0 and len(known) >= MIN_TRUSTED:
         design, trusted_truth = model.design(known, known_truth, checks)
         found = contradictions(model.usable.evidence, design, trusted_truth, regions)
         proposal, verdict = _overruled(proposal, verdict, found)
@@ -66,10 +74,12 @@ def label_posterior(
     if evidence.is_number:
         scale = usual_distance(model.usable.evidence)
         suggested = nearest_possible(verdict.suggested, evidence.first[evidence.has_first], truth)
-        # A wild number that stays would spoil any fit, so it gets next to no weight.
-        stays = model.is_wild & (verdict.outputs == items.first)
+        # A gross outlier that stays would spoil any fit, so it gets next to no weight.
+        stays = model.is_outlier & (verdict.outputs == items.first)
         spread = np.where(stays, np.abs(items.first - items.outputs), verdict.spread)
         verdict = attrs.evolve(verdict, suggested=suggested, spread=spread)
+
+    # From items back to rows.
     held_out = held_out_of(evidence, checked, checks, proposal, verdict)
     posterior = posterior_of(evidence, proposal, verdict, held_out, scale)
     settle(posterior, evidence, checked, truth, scale)
@@ -78,14 +88,14 @@ def label_posterior(
 
 @attrs.frozen(eq=False)
 class _Model:
-    """The model of the items' labels. It sees the `usable` items, in which a wild number is no label.
+    """The model of the items' labels. It sees the `usable` items, in which a gross outlier is no label.
 
-    A wild number `is_kept` as it is, wholly in doubt, unless checks found some wrong and none right.
+    A gross outlier `is_kept` as it is, wholly in doubt, unless checks found some wrong and none right.
     """
 
     items: Evidence
     usable: Items
-    is_wild: Mask
+    is_outlier: Mask
     is_kept: Mask
     seed: int
 
@@ -95,26 +105,29 @@ class _Model:
         none = np.zeros(len(items.first), dtype=bool)
         if not items.is_number:
             return cls(items, pooled, none, none, seed)
-        is_wild = wild_numbers(items.first, items.has_first, items.features)
-        first = np.where(is_wild, items.outputs, items.first)
-        usable = attrs.evolve(items, first=first, has_first=items.has_first & ~is_wild)
-        is_refuted = (np.abs(truth - first[known]) < np.abs(truth - items.first[known]))[is_wild[known]]
-        is_kept = none if is_refuted.any() and is_refuted.all() else is_wild
-        return cls(
-            items, Items(usable, pooled.has_several & ~is_wild, pooled.combined), is_wild, is_kept, seed
-        )
+        is_outlier = gross_outliers(items.first, items.has_first, items.features)
+        first = np.where(is_outlier, items.outputs, items.first)
+        usable = attrs.evolve(items, first=first, has_first=items.has_first & ~is_outlier)
+        is_nearer_model = np.abs(truth - first[known]) < np.abs(truth - items.first[known])
+        is_refuted = is_nearer_model[is_outlier[known]]
+        is_kept = is_outlier
+        if is_refuted.any() and is_refuted.all():
+            is_kept = none
+        usable_items = Items(usable, pooled.has_several & ~is_outlier, pooled.combined)
+        return cls(items, usable_items, is_outlier, is_kept, seed)
 
     def design(self, checked: Indices, truth: Floats, checks: Checks) -> tuple[Design, Floats]:
         """Return the design for learning from these items, and the truth of those that it takes."""
-        usable = np.flatnonzero(~self.is_wild[checked])
-        some = np.sort(np.random.default_rng(self.seed).permutation(usable)[:_MOST_TEACHING])
+        usable = np.flatnonzero(~self.is_outlier[checked])
+        some = np.sort(np.random.default_rng(self.seed).permutation(usable)[:_MOST_TRAINING_CHECKS])
         return Design.of(self.items, checked[some], checks.units[checked[some]], self.seed), truth[some]
 
     def propose(self, design: Design | None = None, truth: Floats = _NO_TRUTH) -> Proposal:
         """Return the proposal given the `truth` of the design's items; by default, before any check."""
         if not self.items.is_number:
             return propose_classes(self.usable, design, truth)
-        proposal, first = propose_numbers(self.usable, design, truth), self.items.first
+        proposal = propose_numbers(self.usable, design, truth)
+        first = self.items.first
         return attrs.evolve(
             proposal,
             outputs=np.where(self.is_kept, first, proposal.outputs),

@@ -110,6 +110,7 @@ def training_rows(posterior: LabelPosterior) -> tuple[Indices, NDArray[Any], Flo
     outputs = posterior.outputs
     if outputs.ndim == 1:
         return np.arange(len(outputs)), posterior.suggested, posterior.precision
-    likely = outputs * (outputs >= np.minimum(outputs.max(axis=1, keepdims=True), _LEAST_PROBABILITY))
+    least = np.minimum(outputs.max(axis=1, keepdims=True), _LEAST_PROBABILITY)  # The likeliest always stays.
+    likely = np.where(outputs >= least, outputs, 0.0)
     rows, classes = np.nonzero(likely)
     return rows, classes, (posterior.precision / likely.sum(axis=1))[rows] * likely[rows, classes]

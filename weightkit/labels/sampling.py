@@ -12,6 +12,7 @@ from weightkit.core import Floats, Indices, Mask
 
 _LEVEL = 0.002  # Of each family of tests. A false alarm costs an estimate, so it must be rare.
 _LEVEL_OF_CLUSTERING = 0.02  # A false alarm only widens an interval.
+# The test of clustering simulates so many random samples, of at most so many rows.
 _N_DRAWS = 200
 _MOST_DRAWN = 2000
 _ENOUGH = 4  # So many sampled rows speak for a part of the table, however large.
@@ -40,7 +41,7 @@ def imbalance_in_scores(scores: Floats, is_sampled: Mask) -> Imbalance:
     if not 0 < n_sampled < n_rows:
         return Imbalance(is_found, is_uncovered)
     ranks = 2 ** np.arange(n_sampled.bit_length())
-    level = _LEVEL / (4 * len(ranks) * scores.shape[1])
+    level = _LEVEL / (4 * len(ranks) * scores.shape[1])  # Two tails, and too few or too many in each.
     for column in scores.T:
         for values in (column, -column):
             ordered, sampled = np.sort(values), np.sort(values[is_sampled])
@@ -50,7 +51,8 @@ def imbalance_in_scores(scores: Floats, is_sampled: Mask) -> Imbalance:
             # Too many at or above a cut are too few below it.
             n_below, n_sampled_below = np.searchsorted(ordered, cuts), np.searchsorted(sampled, cuts)
             is_crowded = _chance_of_few(n_sampled_below, n_rows, n_below, n_sampled) < level
-            is_found = is_found or bool(is_short.any() or is_crowded.any())
+            if is_short.any() or is_crowded.any():
+                is_found = True
             is_uncovered |= values > cuts[is_short & (n_sampled_beyond < _ENOUGH)].min(initial=np.inf)
     return Imbalance(is_found, is_uncovered & ~is_sampled)
 
@@ -60,7 +62,8 @@ def imbalance_in_codes(codes: Indices, is_sampled: Mask) -> Imbalance:
     codes = np.unique(codes, return_inverse=True)[1]
     sizes = np.bincount(codes)
     counts = np.bincount(codes[is_sampled], minlength=len(sizes))
-    n_rows, n_sampled, level = len(codes), counts.sum(), _LEVEL / (2 * len(sizes))
+    n_rows, n_sampled = len(codes), counts.sum()
+    level = _LEVEL / (2 * len(sizes))
     is_short = _chance_of_few(counts, n_rows, sizes, n_sampled) < level
     is_crowded = _chance_of_few(n_sampled - counts, n_rows, n_rows - sizes, n_sampled) < level
     # Many small codes may each lack a sampled row by chance, but not all of them together.
@@ -93,7 +96,8 @@ def is_clustered(groups: Indices, is_sampled: Mask) -> bool:
 
 def differs_in_rate(is_hit: Mask, is_sampled: Mask) -> bool:
     """Return whether the sampled rows have more hits, or fewer, than chance would give them."""
-    n_rows, n_hits, n_sampled, count = len(is_hit), is_hit.sum(), is_sampled.sum(), is_hit[is_sampled].sum()
+    n_rows, n_hits = len(is_hit), is_hit.sum()
+    n_sampled, count = is_sampled.sum(), is_hit[is_sampled].sum()
     too_few = _chance_of_few(count, n_rows, n_hits, n_sampled)
     too_many = _chance_of_few(n_sampled - count, n_rows, n_rows - n_hits, n_sampled)
     return bool(min(too_few, too_many) < _LEVEL_OF_CLUSTERING)

@@ -13,6 +13,7 @@ import attrs
 import numpy as np
 
 from weightkit.core import Floats, Mask
+from weightkit.labels.arrays import safe_scale
 from weightkit.labels.classes import calibrated
 from weightkit.labels.design import Design
 from weightkit.labels.evidence import Evidence
@@ -20,8 +21,8 @@ from weightkit.labels.sampling import imbalance_in_scores
 from weightkit.learners.bayesian_linear import Prior
 
 MIN_TRUSTED = 10
-_MIN_OF_CLASS = 3
-_STANDARD_ERRORS = 2.7
+_MIN_OF_CLASS = 3  # Trusted rows. Fewer do not speak for their class.
+_STANDARD_ERRORS = 2.7  # A one-sided test then has a level of about 0.35%.
 
 Regions: TypeAlias = Callable[[Floats, Floats, Mask], Iterable[Mask]]
 """Given each item's misfit and its weight, and the trusted items, yields disjoint regions of like misfit."""
@@ -51,13 +52,16 @@ def contradictions(items: Evidence, design: Design, truth: Floats, regions: Regi
     if is_judged.sum() < MIN_TRUSTED:
         return []
     comparison = _Comparison(items, design, labels, is_judged, is_trusted, regions)
-    return list(comparison.of_numbers() if items.is_number else comparison.of_classes())
+    if items.is_number:
+        return list(comparison.of_numbers())
+    return list(comparison.of_classes())
 
 
 def _covered(items: Evidence, is_trusted: Mask, truth: Floats) -> Mask:
     """Return the labelled items that lie in the region and the classes of the trusted ones."""
     shift = imbalance_in_scores(np.column_stack([items.features, items.outputs]), is_trusted)
-    is_covered, first = items.has_first & ~shift.is_uncovered, items.first
+    first = items.first
+    is_covered = items.has_first & ~shift.is_uncovered
     if not is_covered.any():
         return is_covered
     if not items.is_number:
@@ -101,7 +105,8 @@ class _Comparison:
 
         The trusted items are tried as they are, and reweighted to the others' class shares. Both must agree.
         """
-        labels, checked, n_others = self.labels, self.design.checked, self.labels.shape[1] - 1
+        labels, checked = self.labels, self.design.checked
+        n_others = labels.shape[1] - 1
         ratios = labels[self.is_judged].mean(axis=0) / np.maximum(labels[checked].mean(axis=0), 1e-12)
         weightings = [np.ones(len(labels)), np.maximum(labels @ ratios, 1e-3)]
         stand_ins = [
@@ -111,6 +116,7 @@ class _Comparison:
         # How much less probability a label gets than a right one would. Its mean is the rate times the span.
         shortfalls = [(each * (each - labels)).sum(axis=1) for each in stand_ins]
         if_right = (stand_ins[0] ** 2).sum(axis=1)
+        # The shortfall of a label that has turned into another class at random.
         span = np.maximum(if_right - (1 - if_right) / n_others, 1e-3)
         for rows, trusted in self._split(shortfalls[0] / span, span**2):
             tests = [
@@ -118,34 +124,40 @@ class _Comparison:
                 for shortfall, weights in zip(shortfalls, weightings, strict=True)
             ]
             if all(excess > _STANDARD_ERRORS * error for excess, error in tests):
-                rate = np.clip(tests[0][0] / span[rows].mean(), 0.01, 0.99)
+                unweighted_excess, _ = tests[0]
+                rate = np.clip(unweighted_excess / span[rows].mean(), 0.01, 0.99)
+                # Bayes' rule, for labels that turn at this rate.
                 outputs = stand_ins[0][rows] * np.where(labels[rows], 1 - rate, rate / n_others)
                 yield Contradiction(rows, outputs / outputs.sum(axis=1, keepdims=True), 0.0)
 
     def of_numbers(self) -> Iterator[Contradiction]:
         """Yield each region whose labels have a bias, or a scatter beyond that of the truth."""
         gaps = _number_stand_in(self.items, self.design, self.labels[self.design.checked]) - self.labels
-        for rows, trusted in self._split(np.abs(gaps) / (np.abs(gaps).mean() or 1), np.ones(len(gaps))):
+        misfit = np.abs(gaps) / safe_scale(np.abs(gaps).mean())
+        for rows, trusted in self._split(misfit, np.ones(len(gaps))):
             own, natural = gaps[rows], gaps[trusted]
             bias, error = _excess(own, natural)
             is_biased = abs(bias) > _STANDARD_ERRORS * error
+            if not is_biased:
+                bias = 0.0
             scatter, error = _excess(np.abs(own - own.mean()), np.abs(natural - natural.mean()))
             noise = 0.0  # The share of the gaps' variance that is the labels' error.
             if scatter > _STANDARD_ERRORS * error:
                 noise = max(1 - natural.var() / own.var(), 0.0)
-            if is_biased or noise:
-                outputs = self.labels[rows] + bias * is_biased + noise * (own - own.mean())
+            if is_biased or noise > 0:
+                outputs = self.labels[rows] + bias + noise * (own - own.mean())
                 yield Contradiction(rows, outputs, float(np.sqrt(noise * natural.var())))
 
     def _split(self, misfit: Floats, weights: Floats) -> Iterator[tuple[Mask, Mask]]:
         """Yield the judged and the trusted items of each region."""
-        for region in self.regions(misfit, weights * self.is_judged, self.is_trusted):
+        weights = np.where(self.is_judged, weights, 0.0)
+        for region in self.regions(misfit, weights, self.is_trusted):
             yield region & self.is_judged, region & self.is_trusted
 
 
 def _number_stand_in(items: Evidence, design: Design, truth: Floats) -> Floats:
     """Return the first labels' model, corrected on the trusted items by a line and a Gaussian process."""
-    unit = items.first.std() or 1.0
+    unit = safe_scale(items.first.std())
     needed = (truth - items.outputs[design.checked]) / unit
     design = design.with_terms([np.ones(len(items.first)), (items.outputs - items.outputs.mean()) / unit])
     priors = [

@@ -10,13 +10,13 @@ import numpy as np
 from scipy.special import softmax
 
 from weightkit.core import Floats, Indices, Mask
-from weightkit.labels.arrays import first_rows, means_by, shrunken_means, sums_by
+from weightkit.labels.arrays import first_rows, means_by, safe_scale, shrunken_means, sums_by
 from weightkit.labels.evidence import Evidence
 
-_N_STEPS = 60
+_N_STEPS = 60  # Of expectation-maximisation.
 _FIRST_COMPETENCE = 0.2
 _ANSWERS_OF_PRIOR = 5  # An annotator starts as if with so many average answers.
-_LEAST_PROBABILITY = 0.02
+_LEAST_PROBABILITY = 0.02  # The out-of-fold model rules no answer out.
 _MAJORITY = 0.7  # Its head start in log-odds, so that no chance difference in competence overturns it.
 _OUTLIER = 3.0  # In typical differences between two answers.
 
@@ -80,7 +80,8 @@ def _log_likelihoods(answers: Evidence, known: Floats) -> Floats:
 
     `known` is one-hot for a checked item, and 0 for the others.
     """
-    given, votes, who = answers.first, answers.votes, answers.annotators + 1
+    given, votes = answers.first, answers.votes
+    who = answers.annotators + 1  # All the unnamed count as one annotator, 0.
     classes, is_known = given.argmax(axis=1), known.any(axis=1)
     n_given = np.bincount(who, votes)
     shares = np.full(given.shape[1], 1 / given.shape[1])
@@ -92,6 +93,7 @@ def _log_likelihoods(answers: Evidence, known: Floats) -> Floats:
     # Everyone starts as a guesser. Else those who agree only by habit would be taken to know, and stay so.
     competence, habits = np.full(len(n_given), _FIRST_COMPETENCE), habits_from(votes)
     for _ in range(_N_STEPS):
+        # Expectation: each item's class, given the annotators.
         knowing = competence[who]
         guessing = (1 - knowing) * habits[who, classes]
         # An answer's weight is the log of its likelihood if it is the true class, over that if it is not.
@@ -100,6 +102,7 @@ def _log_likelihoods(answers: Evidence, known: Floats) -> Floats:
         beliefs = softmax(log_likelihoods + np.log(shares), axis=1)
         beliefs[is_known] = known[is_known]
 
+        # Maximisation: the annotators and the class shares, given which answers were known and not guessed.
         knew = votes * beliefs[answers.items, classes] * knowing / (knowing + guessing)
         usual = (knew.sum() + 1) / (votes.sum() + 2)
         competence = (np.bincount(who, knew) + _ANSWERS_OF_PRIOR * usual) / (n_given + _ANSWERS_OF_PRIOR)
@@ -112,7 +115,8 @@ def _best_answers(answers: Evidence, log_likelihoods: Floats, outputs: Floats) -
     """Return the likeliest of each item's answers, one-hot. The model's `outputs` settle a close vote."""
     scores = log_likelihoods + np.log(outputs + _LEAST_PROBABILITY)
     counts = sums_by(answers.items, answers.votes[:, np.newaxis] * answers.first)
-    scores += _MAJORITY * np.isclose(counts, counts.max(axis=1, keepdims=True))
+    has_most_votes = np.isclose(counts, counts.max(axis=1, keepdims=True))
+    scores[has_most_votes] += _MAJORITY
     scores[counts == 0] = -np.inf
     return np.asarray(np.eye(scores.shape[1])[scores.argmax(axis=1)])
 
@@ -126,15 +130,17 @@ def _pool_numbers(answers: Evidence) -> tuple[Floats, Floats]:
     offsets = given - _medians(given, answers.votes, items)[items]
     order = np.argsort(items, kind="stable")
     differences = np.abs(np.diff(given[order]))[np.diff(items[order]) == 0]
-    typical = np.median(differences) if len(differences) else 0.0
+    typical = 0.0
+    if len(differences) > 0:
+        typical = np.median(differences)
     is_near = np.abs(offsets) <= _OUTLIER * typical
-    is_near |= np.bincount(items, is_near)[items] == 0
+    is_near |= np.bincount(items, is_near)[items] == 0  # An item with no near answer keeps them all.
 
     biases = shrunken_means(offsets, answers.annotators)
     squares = (offsets - biases) ** 2
     # In units of the mean square. Each answer draws the median towards itself, so a half is added to all.
-    variances = 1.5 + shrunken_means(squares / (squares.mean() or 1.0), answers.annotators).clip(min=-1)
-    weights = answers.votes * is_near / variances
+    variances = 1.5 + shrunken_means(squares / safe_scale(squares.mean()), answers.annotators).clip(min=-1)
+    weights = np.where(is_near, answers.votes / variances, 0.0)
     weights /= np.bincount(items, weights)[items]
     means = np.bincount(items, weights * offsets) + (given - offsets)[first_rows(items)]
     return means, means - np.bincount(items, weights * biases)
@@ -144,6 +150,8 @@ def _medians(values: Floats, weights: Floats, items: Indices) -> Floats:
     """Return each item's weighted median."""
     order = np.lexsort((values, items))
     totals = np.bincount(items, weights)
-    halves, passed = totals.cumsum() - totals / 2, weights[order].cumsum()
+    # One running sum serves all the items. An item's median is where it passes half of that item's weight.
+    passed = weights[order].cumsum()
+    halves = totals.cumsum() - totals / 2
     lower, upper = (values[order][np.searchsorted(passed, halves + nudge)] for nudge in (-1e-6, 1e-6))
     return np.asarray((lower + upper) / 2)

@@ -11,12 +11,14 @@ from weightkit.labels.checks import Checks
 from weightkit.labels.posterior import Proposal
 from weightkit.labels.votes import Items
 
-# What proposals must gain to be taken, and what the weakest must lose to be dropped, in standard errors.
-_GAIN_OVER_CLASS, _GAIN_OVER_VOTE, _GAIN_OVER_NUMBER, _HARM = 1.0, 2.0, 0.5, 1.2
+# What proposals must gain on the checks to be taken, in standard errors. A vote is harder to beat.
+_GAIN_OVER_CLASS, _GAIN_OVER_VOTE, _GAIN_OVER_NUMBER = 1.0, 2.0, 0.5
+_HARM = 1.2  # What the weakest proposals must lose to be dropped, in standard errors.
 # By how much the out-of-fold model must favour a class, to count as a second witness for it.
 _LEAD_OVER_LABEL, _LEAD_OVER_VOTE = 0.15, 0.3
 _FEW_CHECKS = 6.0  # They say little of the standard error too, so n checks must gain by this / n more.
-_LEAST_PILE, _TIMES_THE_NEXT = 0.1, 5
+# A point mass holds this share of the labels, and so many times as many as the next commonest value.
+_LEAST_POINT_MASS, _TIMES_THE_NEXT = 0.1, 5
 _LEAST_MARGIN = 0.1  # By which a suggested class must be likelier than the label.
 
 
@@ -45,23 +47,32 @@ def judge_classes(
 ) -> Verdict:
     """Score the proposed classes by the checks that they get right, and the probabilities by Brier score."""
     items = pooled.evidence
-    n_items, labels, likeliest = len(items.first), items.first.argmax(axis=1), proposal.outputs.argmax(axis=1)
-    true_classes, units = truth.argmax(axis=1), checks.units[checked]
-    is_open = checks.is_covered & ~_is_spared(
-        labels, likeliest, labels[checked][labels[checked] != true_classes]
-    )
-    changes = (proposal.outputs - items.first) * is_open[:, np.newaxis]
+    n_items = len(items.first)
+    labels = items.first.argmax(axis=1)
+    likeliest = proposal.outputs.argmax(axis=1)
+    true_classes = truth.argmax(axis=1)
+    units = checks.units[checked]
+    is_label_right = labels[checked] == true_classes
+    may_change = checks.is_covered & ~_is_spared(labels, likeliest, labels[checked][~is_label_right])
+
+    # The probabilities.
+    changes = proposal.outputs - items.first
+    changes[~may_change] = 0
     outputs = items.first + step_borne_out(truth - items.first[checked], changes[checked]) * changes
 
-    margins = _leads(proposal.outputs, likeliest, labels) * is_open
-    is_proposed, is_tried = margins > _LEAST_MARGIN, margins[checked] > 0
+    # The classes.
+    margins = _leads(proposal.outputs, likeliest, labels)
+    margins[~may_change] = 0
+    is_proposed = margins > _LEAST_MARGIN
+    is_tried = margins[checked] > 0
     # Changes that the out-of-fold model favoured before any check need only be confirmed. The others were
     # learnt from the checks that now judge them, and a pattern that is chance flatters itself.
     least_leads = np.where(pooled.has_several, _LEAD_OVER_VOTE, _LEAD_OVER_LABEL)
     is_learnt = is_proposed & (_leads(items.outputs, likeliest, labels) <= least_leads)
     bars = np.where(pooled.has_several, _GAIN_OVER_VOTE, _GAIN_OVER_CLASS)
     bar = bars[is_learnt].sum() / max(is_proposed.sum(), 1) + _allowance(units)
-    gains = 1.0 * (true_classes == likeliest[checked]) - (true_classes == labels[checked])
+    is_proposal_right = likeliest[checked] == true_classes
+    gains = is_proposal_right.astype(np.float64) - is_label_right.astype(np.float64)
     least = least_borne_out(margins[checked][is_tried], gains[is_tried], units[is_tried], bar)
     is_changed = is_proposed & (margins > least)
 
@@ -72,6 +83,7 @@ def judge_classes(
 
 
 def _leads(probabilities: Floats, classes: Indices, others: Indices) -> Floats:
+    """Return by how much each row's class in `classes` is likelier than that in `others`."""
     rows = np.arange(len(classes))
     return np.asarray(probabilities[rows, classes] - probabilities[rows, others])
 
@@ -95,27 +107,33 @@ def judge_numbers(
     needed = (truth - items.first[checked]) / proposal.scales[checked]
     tried, units = changes[checked], checks.units[checked]
     gains = needed**2 - (needed - tried) ** 2
-    # A label that many rows share, such as no rain, is another kind than the rest, and has its own judges.
-    is_in_pile = _in_pile(items.first)
-    is_changed = np.zeros(len(changes), dtype=bool)
-    for is_of_kind in (~is_in_pile, is_in_pile):
+
+    def borne_out_among(is_of_kind: Mask) -> Mask:
+        """Return the items of a kind whose change is borne out by the checks of that kind."""
         own = is_of_kind[checked]
-        if is_of_kind is is_in_pile and 2 * np.count_nonzero(needed[own]) <= own.sum():
-            continue  # Most of these are exactly right, and an average would make every one wrong.
         bar = _GAIN_OVER_NUMBER + _allowance(units[own])
         least = least_borne_out(np.abs(tried[own]), gains[own], units[own], bar)
-        is_changed |= is_of_kind & checks.is_covered & (np.abs(changes) > least)
+        return is_of_kind & checks.is_covered & (np.abs(changes) > least)
+
+    # A label that many rows share, such as no rain, is another kind than the rest. If most of those are
+    # exactly right they all stay, since an average would make every one wrong.
+    is_in_mass = _in_point_mass(items.first)
+    is_changed = borne_out_among(~is_in_mass)
+    needed_in_mass = needed[is_in_mass[checked]]
+    if np.count_nonzero(needed_in_mass) > len(needed_in_mass) / 2:
+        is_changed |= borne_out_among(is_in_mass)
     outputs = np.where(is_changed, proposal.outputs, items.first)
-    spread = proposal.spread * checks.is_covered
+    spread = np.where(checks.is_covered, proposal.spread, 0.0)
     return Verdict(outputs, spread, outputs.copy(), np.zeros(len(outputs), dtype=bool))
 
 
-def _in_pile(numbers: Floats) -> Mask:
+def _in_point_mass(numbers: Floats) -> Mask:
     """Return the rows of the commonest number, if it dwarfs every other. A rating's levels are all alike."""
     _, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
     largest, second = np.sort(np.append(counts, 0))[[-1, -2]]
-    is_pile = largest >= max(_LEAST_PILE * len(numbers), _TIMES_THE_NEXT * second)
-    return np.asarray((codes == counts.argmax()) & is_pile)
+    if largest < max(_LEAST_POINT_MASS * len(numbers), _TIMES_THE_NEXT * second):
+        return np.zeros(len(numbers), dtype=bool)
+    return np.asarray(codes == counts.argmax())
 
 
 def least_borne_out(strengths: Floats, gains: Floats, units: Indices, bar: float) -> float:
@@ -127,13 +145,14 @@ def least_borne_out(strengths: Floats, gains: Floats, units: Indices, bar: float
     """
     order = np.argsort(strengths, kind="stable")
     strengths, gains, units = strengths[order], gains[order], units[order]
-    n_dropped = int(np.append(0, gains.cumsum()).argmin())
+    n_dropped = int(np.append(0, gains.cumsum()).argmin())  # The weakest that together lose most.
     if standard_score(gains[:n_dropped], units[:n_dropped]) > -_HARM:
         n_dropped = 0
     if standard_score(gains[n_dropped:], units[n_dropped:]) <= bar:
         return np.inf
-    if not n_dropped:
+    if n_dropped == 0:
         return 0.0
+    # Halfway between the last that is dropped and the first that gained.
     first_gain = n_dropped + np.argmax(gains[n_dropped:] > 0)
     return float(strengths[n_dropped - 1] + strengths[first_gain]) / 2
 
@@ -144,7 +163,7 @@ def step_borne_out(needed: Floats, proposed: Floats) -> float:
     In squared error that is twice the least-squares step.
     """
     size = np.sum(proposed**2)
-    if not size:
+    if size == 0:
         return 0.0
     return float(np.clip(2 * np.sum(needed * proposed) / size, 0, 1))
 
@@ -158,4 +177,5 @@ def standard_score(values: Floats, units: Indices) -> float:
 
 
 def _allowance(units: Indices) -> float:
+    """Return the further standard errors that so few independent checks must gain."""
     return _FEW_CHECKS / max(len(np.unique(units)), 1)

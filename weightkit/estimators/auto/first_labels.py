@@ -21,7 +21,7 @@ from weightkit.estimators.residual.source_ensemble import boosted_trees, linear_
 from weightkit.labels import Evidence, first_labels
 from weightkit.labels.arrays import first_rows
 from weightkit.labels.evidence import annotators_of, count_votes, few_columns, items_of
-from weightkit.labels.values import wild_numbers
+from weightkit.labels.values import gross_outliers
 from weightkit.reporting.progress import progress_bar
 from weightkit.tables.alerts import warning_once
 from weightkit.tables.encoding.encoder import TableEncoder
@@ -45,7 +45,7 @@ def gather_evidence(sample: Sample, seed: int, *, progress: bool | None = False)
     votes = count_votes(labels, has_first, annotators_of(sample, has_first), items)
     is_taught = votes > 0
     if sample.classes is None:
-        is_taught &= ~wild_numbers(labels, has_first, dense)
+        is_taught &= ~gross_outliers(labels, has_first, dense)
     # Copies and folds depend on y and on the domains, so the true labels are kept out of both.
     domains = read_domains(None, n_rows=sample.n_rows)
     mass = sample.mass * np.where(is_taught, votes, 1.0)
