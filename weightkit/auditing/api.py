@@ -105,7 +105,7 @@ def audit(
         warnings.warn(message, TransferWarning, stacklevel=2)
 
     sample, seed = _without_strays(given), run_seed(random_state)
-    evidence = gather_evidence(sample, seed, progress=None)
+    evidence = gather_evidence(sample, seed, progress=None, is_silent=False)
     conditions, known = Conditions.of(sample.X), sample.indices("target")
     posterior = label_posterior(
         evidence,

@@ -1,7 +1,6 @@
 """A fitted estimator together with the schema of its table."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -19,7 +18,7 @@ from weightkit.estimators.auto.importances import permutation_importances
 from weightkit.estimators.protocol import final_features, final_step, fit_transfer
 from weightkit.migrations import VersionedState
 from weightkit.tables import Table, TableEncoder
-from weightkit.tables.alerts import warning_once
+from weightkit.tables.silence import TableReader, is_silenced, silenced
 
 AUTOMATIC = {"classification": AutoTransferClassifier, "regression": AutoTransferRegressor}
 
@@ -28,7 +27,7 @@ def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
     return lambda model: hasattr(final_step(getattr(model, "estimator_", model.estimator)), method)
 
 
-class TableModel(VersionedState, BaseEstimator):
+class TableModel(TableReader, VersionedState, BaseEstimator):
     """An estimator that reads later tables as its training table was read. ``weightkit fit`` saves one.
 
     Each predicting method takes a file's path, or a pandas or polars frame. See `weightkit.tables.Schema`.
@@ -74,7 +73,7 @@ class TableModel(VersionedState, BaseEstimator):
         self.n_target_ = int(is_target.sum())
         self.n_source_ = int((~is_target).sum())
         classes = np.unique(table.y) if table.task == "classification" else None
-        importances = _importances(self.estimator_, table.X[is_target], classes)
+        importances = _importances(silenced(self.estimator_), table.X[is_target], classes)
         ranked = sorted(zip(table.X.columns, importances.tolist(), strict=False), key=lambda pair: -pair[1])
         self.importances_ = dict(ranked)
         return self
@@ -86,28 +85,29 @@ class TableModel(VersionedState, BaseEstimator):
 
     def predict(self, X: Any) -> Labels:
         """Return one prediction for each row."""
-        with self._reading(X) as features:
-            return np.asarray(self.estimator_.predict(features))
+        estimator, features = self._read(X)
+        return np.asarray(estimator.predict(features))
 
     @available_if(_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's probability of each class."""
-        with self._reading(X) as features:
-            return np.asarray(self.estimator_.predict_proba(features))
+        estimator, features = self._read(X)
+        return np.asarray(estimator.predict_proba(features))
 
     @available_if(_estimator_has("predict_interval"))  # type: ignore[untyped-decorator]
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Return the lower and the upper end of each row's interval."""
-        with self._reading(X) as features:
-            return intervals(self.estimator_, features, coverage)
+        estimator, features = self._read(X)
+        return intervals(estimator, features, coverage)
 
-    @contextmanager
-    def _reading(self, X: Any) -> Iterator[pd.DataFrame]:
-        """Yield the features. The schema has checked them, so the estimator is not to warn again."""
+    def _read(self, X: Any) -> tuple[Learner, pd.DataFrame]:
+        """Return the estimator and the features. The schema checks those, so the estimator is silenced."""
         check_is_fitted(self)
-        features = self.schema_.features(X)
-        with warning_once(drift=False):
-            yield features
+        if is_silenced(self) and hasattr(X, "columns"):
+            features = self.schema_.transform(X, warn=False)
+        else:
+            features = self.schema_.features(X)
+        return silenced(self.estimator_), features
 
 
 def fit_rows(estimator: Learner | None, table: Table, rows: Any) -> Any:
@@ -135,7 +135,6 @@ def intervals(estimator: Any, X: pd.DataFrame, coverage: float) -> Floats:
     return np.asarray(step.predict_interval(final_features(estimator, X), coverage))
 
 
-@warning_once(drift=False)
 def _importances(estimator: Any, X: pd.DataFrame, classes: Labels | None) -> Floats:
     """Return the estimator's own importances, or else how far shuffling each column moves its output."""
     if not (isinstance(estimator, Pipeline) and isinstance(estimator[0], TableEncoder)):

@@ -12,8 +12,8 @@ from weightkit.core.writing import escape_formula, write_atomically
 from weightkit.deployment.model import TableModel, intervals
 from weightkit.estimators.base import TransferClassifier
 from weightkit.estimators.protocol import final_step
-from weightkit.tables.alerts import warning_once
 from weightkit.tables.reading.sheets.sheet import RENAMED
+from weightkit.tables.silence import silenced
 
 _SIGNED_NUMBER = re.compile(r"[-+](\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 
@@ -78,9 +78,8 @@ def as_csv(
     )
 
 
-@warning_once(drift=False)  # The schema has checked the rows.
 def _predict(model: TableModel, X: pd.DataFrame, coverage: float) -> pd.DataFrame:
-    estimator = model.estimator_
+    estimator = silenced(model.estimator_)  # The schema has checked the rows.
     if hasattr(model, "predict_proba"):
         probabilities = estimator.predict_proba(X)
         # Ours predict the likeliest class, which saves a second pass; another library's may not.

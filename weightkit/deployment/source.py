@@ -19,6 +19,7 @@ from weightkit.core import DataError, FormatError
 from weightkit.deployment.model import TableModel
 from weightkit.deployment.storage import load_archive, open_inner_archive, read_file
 from weightkit.tables import Schema, Table
+from weightkit.tables.silence import TableReader, is_silenced, with_silence
 from weightkit.tables.values.names import fold, match
 
 
@@ -74,7 +75,7 @@ def load_source(path: str | os.PathLike[str], trusted: Sequence[str]) -> Source:
     return _open(read_file(path), path, tuple(trusted))
 
 
-class OnColumns(BaseEstimator):
+class OnColumns(TableReader, BaseEstimator):
     """Runs a source model on its own columns of a wider frame. `columns` maps the frame's names to them."""
 
     def __init__(self, source: Source, columns: dict[str, str]) -> None:
@@ -102,11 +103,11 @@ class OnColumns(BaseEstimator):
         return self.model.classes_
 
     def predict(self, X: pd.DataFrame) -> Any:
-        return self.model.predict(self._select(X))
+        return with_silence(self.model, is_silenced(self)).predict(self._select(X))
 
     @available_if(lambda self: hasattr(self.model, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: pd.DataFrame) -> Any:
-        return self.model.predict_proba(self._select(X))
+        return with_silence(self.model, is_silenced(self)).predict_proba(self._select(X))
 
     def _select(self, X: pd.DataFrame) -> Any:
         selected = X[list(self.columns)].rename(columns=self.columns)

@@ -55,7 +55,12 @@ _STORED = {
     "weightkit.registry.candidate": "Candidate",
     "weightkit.scheme": "Rules Scheme",
     "weightkit.tables.values.cells": "Column",
-    "weightkit.tables.encoding.encoder": "TableEncoder _Categories _Dates _Empty _Number _Scaler _Text",
+    "weightkit.tables.encoding.column_encoders": (
+        "CategoryEncoder DateEncoder EmptyEncoder NumberEncoder TextEncoder"
+    ),
+    "weightkit.tables.encoding.encoder": "TableEncoder",
+    "weightkit.tables.encoding.plain": "PlainNumbers",
+    "weightkit.tables.encoding.scaler": "Scaler",
     "weightkit.tables.reading.schema": "Schema",
     "weightkit.learners.smooth_features": "SmoothFeatures",
 }

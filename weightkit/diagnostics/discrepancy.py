@@ -13,10 +13,8 @@ from weightkit.core.folds import Split, forward_folds, split_off
 from weightkit.diagnostics.inputs import with_learner, with_source
 from weightkit.engine import boost
 from weightkit.limits import MAX_SPLITS
-from weightkit.tables.alerts import warning_once
 
 
-@warning_once(drift=False)
 def y_discrepancy(
     X: Any,
     y: Any,

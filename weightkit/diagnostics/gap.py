@@ -11,7 +11,7 @@ import pandas as pd
 from weightkit.core import Floats, Task
 from weightkit.diagnostics.inputs import fitted_features, training_rows, with_source
 from weightkit.diagnostics.linear import ConvexLoss, LinearProblem
-from weightkit.tables.alerts import warning_once
+from weightkit.tables.silence import silenced
 
 
 @attrs.frozen
@@ -96,14 +96,13 @@ def performance_gap(
     return measure_gap(problem, problem.shares(weights))
 
 
-@warning_once(drift=False)
 def rounds_of(
     model: Any, X: Any, y: Any, sample_domain: Any, loss: ConvexLoss | None, penalty: float | None, eta: float
 ) -> tuple[LinearProblem, Floats]:
     """Return the linear problem of a fitted booster's rows, and the weights of its rounds."""
     cure = "Fit a boosting estimator with keep_weights=True."
     model, sample, weights = training_rows(model, "sample_weights_", cure, X, y, sample_domain)
-    sample = attrs.evolve(sample, X=fitted_features(model, sample.X))
+    sample = attrs.evolve(sample, X=fitted_features(silenced(model), sample.X))
     return LinearProblem.of(sample, loss, penalty, eta), weights
 
 

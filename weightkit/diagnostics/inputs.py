@@ -15,7 +15,9 @@ from weightkit.core.task import doubt_about_task, guess_task
 from weightkit.core.validation import numeric, read_sample
 from weightkit.estimators.protocol import final_features, final_step
 from weightkit.estimators.resolve import resolve_learner
-from weightkit.tables import TableEncoder
+from weightkit.tables.encoding.doubts import warn_of_doubts
+from weightkit.tables.encoding.encoder import TableEncoder
+from weightkit.tables.silence import silenced, with_silence
 from weightkit.tables.values.columns import as_text
 
 
@@ -44,7 +46,7 @@ def with_source(
     return sample
 
 
-def as_numbers(X: Any) -> Any:
+def as_numbers(X: Any, *, is_silent: bool = False) -> Any:
     """Return `X` as finite floats, through a `TableEncoder` if it is a raw table."""
     if (numbers := numeric(X)) is not None:
         return numbers
@@ -53,14 +55,19 @@ def as_numbers(X: Any) -> Any:
             "X must be a table of rows and columns here. Pass its rows as numbers (in suggest_labels, as "
             "features=)."
         )
-    return TableEncoder().set_output(transform="default").fit_transform(X)
+    return with_silence(TableEncoder(), is_silent).set_output(transform="default").fit_transform(X)
 
 
 def with_learner(sample: Sample, estimator: Learner | str | None) -> tuple[Sample, Learner]:
-    """Return the learner, and the sample as it takes it: encoded, unless the learner is the user's own."""
+    """Return the learner, and the sample as it takes it: encoded, unless the learner is the user's own.
+
+    Doubtful columns get their warning here, and the learner is silenced.
+    """
     if estimator is None or isinstance(estimator, str):
         sample = attrs.evolve(sample, X=as_numbers(sample.X))
-    return sample, resolve_learner(estimator, sample.task)
+    learner = resolve_learner(estimator, sample.task)
+    warn_of_doubts(learner, sample.X, sample.y)
+    return sample, silenced(learner)
 
 
 def unwrap(model: Any, X: Any) -> tuple[Learner, Any]:

@@ -10,7 +10,7 @@ from sklearn.decomposition import TruncatedSVD
 from weightkit.core import DataError, Floats, Indices, check_number, count_rows
 from weightkit.core.outputs import output_of
 from weightkit.diagnostics.inputs import as_numbers, fitted_features, unwrap
-from weightkit.tables.alerts import warning_once
+from weightkit.tables.silence import reads_tables, silenced
 
 _MAX_COLUMNS = 100
 _MAX_GREEDY_PICKS = 200
@@ -51,9 +51,15 @@ def suggest_labels(model: Any, X: Any, n: int | None = None, *, features: Any = 
     estimator, X = unwrap(model, X)
     if n is not None:
         check_number("n", n, 1, count_rows(X), whole=True)
-    with warning_once(drift=estimator is model):  # A schema has checked the rows.
-        uncertainty = _uncertainty(estimator, X)
-        features = as_numbers(fitted_features(estimator, X) if features is None else features)
+    if estimator is not model:  # A schema has checked the rows.
+        estimator = silenced(estimator)
+    uncertainty = _uncertainty(estimator, X)
+    was_checked = is_classifier(estimator) and reads_tables(estimator)  # By that prediction.
+    if features is None:
+        features = fitted_features(silenced(estimator) if was_checked else estimator, X)
+        features = as_numbers(features, is_silent=was_checked)
+    else:
+        features = as_numbers(features)
     if count_rows(features) != len(uncertainty):
         raise DataError(
             f"features has {count_rows(features)} rows and X has {len(uncertainty)}. Pass the same rows."

@@ -17,12 +17,10 @@ from weightkit.estimators.auto.verdict import paired_ratio
 from weightkit.estimators.resolve import check_learner_task
 from weightkit.limits import MAX_SPLITS
 from weightkit.scheme import Scheme
-from weightkit.tables.alerts import warning_once
 
 _MIN_TARGET_UNITS = 5
 
 
-@warning_once(drift=False)
 def rank_sources(
     X: Any,
     y: Any,

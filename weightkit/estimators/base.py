@@ -13,7 +13,6 @@ from weightkit.core import Features, Floats, Labels, Sample, Task, TransferWarni
 from weightkit.core.validation import check_columns, read_sample, sliceable
 from weightkit.estimators.fit_warnings import data_warnings
 from weightkit.migrations import VersionedState
-from weightkit.tables.alerts import warning_once
 
 
 class TransferEstimator(VersionedState, BaseEstimator):
@@ -91,8 +90,7 @@ class TransferEstimator(VersionedState, BaseEstimator):
             target_domain=target_domain,
             known_classes=self._known_classes(),
         )
-        with warning_once(drift=False):
-            messages = list(self.fit_sample(sample) or ())
+        messages = list(self.fit_sample(sample) or ())
         # Only now, so that a failed fit leaves the earlier model whole.
         self._remember_inputs(sample)
         for message in dict.fromkeys([*data_warnings(sample), *messages]):
@@ -154,8 +152,7 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability, shape (n_rows, n_classes)."""
-        with warning_once():
-            return np.asarray(self._combine(self.check_features(X)))
+        return np.asarray(self._combine(self.check_features(X)))
 
     def decision_function(self, X: Any) -> Floats:
         """Return ``p(second class) − p(first class)``; with more than two classes, the probabilities."""
@@ -167,8 +164,7 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
 
     def predict(self, X: Any) -> Floats:
         """Return the prediction for each row, shape (n_rows,)."""
-        with warning_once():
-            return np.asarray(self._combine(self.check_features(X)))
+        return np.asarray(self._combine(self.check_features(X)))
 
 
 def as_decision(probabilities: Floats) -> Floats:

@@ -22,7 +22,8 @@ from weightkit.estimators.fit_warnings import run_warnings
 from weightkit.estimators.resolve import LearnerMixin
 from weightkit.limits import MAX_ROUNDS, MAX_SPLITS
 from weightkit.scheme import Scheme
-from weightkit.tables.alerts import warning_at_first
+from weightkit.tables.encoding.doubts import warn_of_doubts
+from weightkit.tables.silence import can_warn, one_may_warn, reads_tables, silenced
 
 
 @attrs.define
@@ -82,6 +83,7 @@ class Booster(LearnerMixin, TransferEstimator):
             takes_weights=takes_weights(self._learner()),
         )
         run = self._boost(scheme, sample, seed, stop_after=chosen, on_round=watcher)
+        self._warn_for_learner(run, sample)
 
         for stale in ("sample_weights_", "rule_states_", "validation_losses_"):
             self.__dict__.pop(stale, None)
@@ -103,7 +105,12 @@ class Booster(LearnerMixin, TransferEstimator):
 
     def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
         """Run the engine once. `options` are its `stop_after` and `on_round`."""
-        return boost(scheme, self._learner(), sample, n_rounds=self.n_estimators, seed=seed, **options)
+        learner = silenced(self._learner())
+        return boost(scheme, learner, sample, n_rounds=self.n_estimators, seed=seed, **options)
+
+    def _warn_for_learner(self, run: Run, sample: Sample) -> None:
+        """Give once the warnings about the table that each fit of the learner was kept from giving."""
+        warn_of_doubts(self.estimator, sample.X, sample.y)
 
     def _keep_ensemble(self, ensemble: Any) -> None:
         """Set the fitted attributes that describe the members."""
@@ -159,11 +166,25 @@ class Booster(LearnerMixin, TransferEstimator):
         return self._history.shares()
 
     def _combine(self, X: Features) -> Floats:
-        return np.asarray(self._ensemble.combine(X))
+        return np.asarray(self._checking_ensemble(staged=False).combine(X))
 
     def _staged(self, X: Any) -> Iterator[Floats]:
         X = self.check_features(X)
-        return warning_at_first(self._ensemble.staged(X))
+        stages: Iterator[Floats] = self._checking_ensemble(staged=True).staged(X)
+        return stages
+
+    def _checking_ensemble(self, *, staged: bool) -> Any:
+        """Return the ensemble for later rows. If its members read tables, one alone checks the rows."""
+        ensemble = self._ensemble
+        if not reads_tables(self.estimator):
+            return ensemble
+        members = list(map(silenced, ensemble.members))
+        # A member without a say is never run, except in the stages.
+        running = np.arange(len(members)) if staged else np.flatnonzero(ensemble.say())
+        checking = one_may_warn([members[each] for each in running], not can_warn(self.estimator))
+        for position, member in zip(running, checking, strict=True):
+            members[position] = member
+        return attrs.evolve(ensemble, members=members)
 
 
 class ClassifierBooster(TransferClassifier, Booster):

@@ -50,6 +50,7 @@ from weightkit.estimators.protocol import (
 )
 from weightkit.estimators.scorers import Scorer, Scoring, read_scorer
 from weightkit.limits import MAX_JOBS, MAX_SPLITS
+from weightkit.tables.silence import silenced
 
 _OF_THE_BEST = ("row_relevance_", "domain_shares_", "scheme_", "history_", "rule_states_")
 
@@ -324,7 +325,7 @@ class _Trial(BaseEstimator):
     def score(self, rows: Indices, y: None = None) -> float:
         test = self.sample.take(rows)
         with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
-            return _score(self.scorer, self.model, test.X, test.y, test.mass)
+            return _score(self.scorer, silenced(self.model), test.X, test.y, test.mass)
 
 
 def _prepared(model: Learner, seed: int, target_domain: Hashable) -> Learner:

@@ -16,8 +16,13 @@ MOVED: dict[str, dict[str, str]] = {
     "weightkit.studies.shifts.plan": {"Plan": "weightkit.studies.shifts.methods:BenchSetup"},
     "weightkit.tables.cells": {"Column": "weightkit.tables.values.cells:Column"},
     "weightkit.tables.encoding": {
-        name: f"weightkit.tables.encoding.encoder:{name}"
-        for name in ["TableEncoder", "_Categories", "_Dates", "_Empty", "_Number", "_Scaler", "_Text"]
+        "TableEncoder": "weightkit.tables.encoding.encoder:TableEncoder",
+        "_Categories": "weightkit.tables.encoding.column_encoders:CategoryEncoder",
+        "_Dates": "weightkit.tables.encoding.column_encoders:DateEncoder",
+        "_Empty": "weightkit.tables.encoding.column_encoders:EmptyEncoder",
+        "_Number": "weightkit.tables.encoding.column_encoders:NumberEncoder",
+        "_Scaler": "weightkit.tables.encoding.scaler:Scaler",
+        "_Text": "weightkit.tables.encoding.column_encoders:TextEncoder",
     },
     "weightkit.tables.schema": {"Schema": "weightkit.tables.reading.schema:Schema"},
     "weightkit.tables.training": {"Table": "weightkit.tables.reading.table:Table"},

@@ -12,6 +12,7 @@ from weightkit.core.sample import ROW_NAMES
 from weightkit.labels import Evidence, first_labels, label_posterior
 from weightkit.labels.checks import picked_of
 from weightkit.tables.encoding.encoder import TableEncoder
+from weightkit.tables.silence import silenced
 
 _LEAST_TRUST = 1e-12
 _SEED = 0  # It only draws the features that approximate a kernel.
@@ -86,7 +87,7 @@ def _trust(sample: Sample, outputs: Floats, checked: Indices) -> Floats:
     """Return the trust in each row's `y`, given the true labels of the `checked` rows alone."""
     X = sample.X
     has_columns = (np.ndim(X[0]) == 1) if isinstance(X, list | tuple) else len(X.shape) == 2
-    features = TableEncoder().fit(X).encode(X) if has_columns else None
+    features = silenced(TableEncoder()).fit(X).encode(X) if has_columns else None
     evidence = Evidence.of(with_first_labels(sample), outputs, features, _SEED)
     truth, picked = as_outputs(sample)[checked], picked_of(sample)
     trust = label_posterior(evidence, checked, truth, _SEED, picked=picked).trust

@@ -12,8 +12,8 @@ from weightkit.core.metrics import model_outputs
 from weightkit.core.outputs import widened
 from weightkit.estimators.auto.calibration import Sharpening
 from weightkit.estimators.residual.estimators import frozen_source
-from weightkit.tables.alerts import warning_once
 from weightkit.tables.encoding.encoder import TableEncoder
+from weightkit.tables.silence import one_may_warn, silenced, with_silence
 
 
 @attrs.frozen(eq=False)
@@ -47,12 +47,16 @@ class Average:
         ]
         return cls(terms, classes)
 
-    def __call__(self, X: Features) -> Floats:
-        """Return class probabilities, or in a regression the predicted numbers."""
-        encoded = X if self.encoder is None else self.encoder.encode(X)
-        # The encoder has checked the table against all the fitted rows; a term may have seen only a few.
-        with warning_once(drift=self.encoder is None):
-            by_term = list(self._term_outputs(X, encoded))
+    def __call__(self, X: Features, *, is_silent: bool = True) -> Floats:
+        """Return class probabilities, or in a regression the predicted numbers.
+
+        Unless `is_silent`, rows that are unlike the fitted ones get a warning.
+        """
+        encoded = X
+        if self.encoder is not None:
+            encoded = with_silence(self.encoder, is_silent).encode(X)
+        # The encoder knows all the fitted rows, and a term may have seen only a few.
+        by_term = self._term_outputs(X, encoded, is_silent=is_silent or self.encoder is not None)
         total: Floats = np.zeros(())
         for term, outputs in zip(self.terms, by_term, strict=True):
             total = total + np.tensordot(term.weights, term.sharpening(outputs)[: len(term.weights)], axes=1)
@@ -60,25 +64,29 @@ class Average:
             return total.clip(min=self.floor)
         return total.clip(0, 1) if self.calibrator is None else self.calibrator(total.clip(0, 1))
 
-    def _term_outputs(self, X: Features, encoded: Features) -> Iterator[Floats]:
+    def _term_outputs(self, X: Features, encoded: Features, *, is_silent: bool) -> Iterator[Floats]:
         """Yield each term's outputs.
 
         A frozen source runs once for all the terms that use it. Otherwise the time would double with each
         model in a chain of updates.
         """
+        models = one_may_warn([term.model for term in self.terms], is_silent)
         of_sources: dict[tuple[int, bool], Floats] = {}
-        for term in self.terms:
-            features, source = encoded if term.is_encoded else X, frozen_source(term.model)
+        for term, model in zip(self.terms, models, strict=True):
+            features = encoded if term.is_encoded else X
+            source = frozen_source(term.model)
             if source is None:
-                yield model_outputs(term.model, features, self.classes)
+                yield model_outputs(model, features, self.classes)
                 continue
+            is_corrected = term.model is not source
             key = id(source), term.is_encoded
             if key not in of_sources:
-                of_sources[key] = model_outputs(source, features, getattr(source, "classes_", None))
-            outputs = (
-                of_sources[key] if term.model is source else term.model.correct(features, of_sources[key])
-            )
-            yield outputs if self.classes is None else widened(outputs, term.model, self.classes)
+                runner = silenced(source) if is_corrected else model
+                of_sources[key] = model_outputs(runner, features, getattr(source, "classes_", None))
+            outputs = of_sources[key]
+            if is_corrected:
+                outputs = model.correct(features, outputs)
+            yield outputs if self.classes is None else widened(outputs, model, self.classes)
 
 
 @attrs.frozen(eq=False)

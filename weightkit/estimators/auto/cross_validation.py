@@ -26,6 +26,7 @@ from weightkit.estimators.residual.estimators import frozen_source
 from weightkit.labels import LabelPosterior
 from weightkit.registry import Candidate
 from weightkit.reporting.progress import progress_bar
+from weightkit.tables.silence import silenced
 
 _SECONDS_BEFORE_PROGRESS = 3.0
 _PLAIN_POOLING = "plain pooling, for the verdict"
@@ -239,7 +240,7 @@ def _predict_fold(
     """Fit on `train`, and return the outputs for `X_test` or the error."""
     try:
         fit = fit_candidate(recipe, train, posterior)
-        outputs = model_outputs(fit.model, X_test, train.classes)
+        outputs = model_outputs(silenced(fit.model), X_test, train.classes)
         if not np.isfinite(outputs).all():
             return ValueError("It predicted NaN or infinity.")
         of_source_model = None

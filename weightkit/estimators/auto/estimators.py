@@ -28,7 +28,7 @@ from weightkit.estimators.auto.candidates import choose_candidates
 from weightkit.estimators.auto.corrected_labels import fit_label_model
 from weightkit.estimators.auto.cross_validation import choose_folds, cross_validate
 from weightkit.estimators.auto.defaults import LEAST_MEAN_WEIGHT
-from weightkit.estimators.auto.encoding import encode_table
+from weightkit.estimators.auto.encoding import encode_table, warn_for_terms
 from weightkit.estimators.auto.final_model import build_average, held_out_errors
 from weightkit.estimators.auto.importances import as_shares, column_importances, probe_rows
 from weightkit.estimators.auto.judging import judge_source
@@ -44,9 +44,10 @@ from weightkit.estimators.residual.estimators import source_model_classes
 from weightkit.estimators.resolve import LearnerMixin
 from weightkit.limits import MAX_JOBS, MAX_ROUNDS, MAX_SPLITS
 from weightkit.registry import Candidate
+from weightkit.tables.silence import TableReader, is_silenced
 
 
-class _Automatic(LearnerMixin, TransferEstimator):
+class _Automatic(TableReader, LearnerMixin, TransferEstimator):
     def __init__(
         self,
         candidates: Candidates | None = None,
@@ -113,6 +114,8 @@ class _Automatic(LearnerMixin, TransferEstimator):
         probe = sample.features(probe_rows(sample, plan.seed))
         importances = column_importances(average, probe)
         messages = list(fit_warnings(plan, self.source_model, validation.failures, average(probe)))
+        if plan.encoding.encoder is None and not is_silenced(self):
+            warn_for_terms(average, sample)
         _forget_row_relevance(average)
 
         # Nothing is set before this point, so that a failed fit leaves the earlier model whole.
@@ -186,7 +189,9 @@ class _Automatic(LearnerMixin, TransferEstimator):
             has_own_learner=has_own_learner,
             has_source_model=self.source_model is not None,
         )
-        encoding = encode_table(sample, mode, users_candidates, has_own_learner=has_own_learner)
+        encoding = encode_table(
+            sample, mode, users_candidates, has_own_learner=has_own_learner, is_silent=is_silenced(self)
+        )
         label_model = fit_label_model(sample, seed)
         return Plan(
             sample=sample,
@@ -200,7 +205,7 @@ class _Automatic(LearnerMixin, TransferEstimator):
         )
 
     def _combine(self, X: Features) -> Floats:
-        return self._average(X)
+        return self._average(X, is_silent=is_silenced(self))
 
     def _upgrade(self, state: dict[str, Any], version: int) -> None:
         if version == 1 and "_average" in state:

@@ -23,8 +23,8 @@ from weightkit.labels.arrays import first_rows
 from weightkit.labels.evidence import annotators_of, count_votes, few_columns, items_of
 from weightkit.labels.values import gross_outliers
 from weightkit.reporting.progress import progress_bar
-from weightkit.tables.alerts import warning_once
 from weightkit.tables.encoding.encoder import TableEncoder
+from weightkit.tables.silence import silenced, with_silence
 
 _N_FOLDS = 5
 _PENALTIES = (0.1, 1.0, 10.0)  # Times the features' total variance.
@@ -33,13 +33,16 @@ _MAX_TEXT_COMPONENTS = 30
 _SECONDS_BEFORE_PROGRESS = 3.0
 
 
-def gather_evidence(sample: Sample, seed: int, *, progress: bool | None = False) -> Evidence:
+def gather_evidence(
+    sample: Sample, seed: int, *, progress: bool | None = False, is_silent: bool = True
+) -> Evidence:
     """Return the evidence for a sample with the side column ``first_label``. It reads no true label.
 
     Linear models and boosted trees are fitted out of fold, and stacked. `progress` is as for `progress_bar`.
+    Unless `is_silent`, doubtful columns get a warning.
     """
     labels, has_first = first_labels(sample)
-    encoded = _encode(sample.X)
+    encoded = _encode(sample.X, is_silent)
     dense = few_columns(encoded, seed)
     items = items_of(sample)
     votes = count_votes(labels, has_first, annotators_of(sample, has_first), items)
@@ -67,10 +70,11 @@ def gather_evidence(sample: Sample, seed: int, *, progress: bool | None = False)
     return Evidence.of(sample, np.tensordot(weights, in_order, 1), dense, seed)
 
 
-def _encode(X: Features) -> Features:
-    with warning_once(drift=False):
-        encoder = TableEncoder().fit(X)
-        return WordFeatures().fit(X).transform(X) if text_columns(encoder) else encoder.encode(X)
+def _encode(X: Features, is_silent: bool) -> Features:
+    encoder = with_silence(TableEncoder(), is_silent).fit(X)
+    if text_columns(encoder):
+        return WordFeatures().fit(X).transform(X)
+    return silenced(encoder).encode(X)
 
 
 def _held_together(sample: Sample, items: Indices) -> Indices | None:

@@ -21,6 +21,7 @@ from weightkit.estimators.residual.estimators import ResidualEstimator
 from weightkit.labels import LabelPosterior
 from weightkit.registry import Candidate
 from weightkit.scheme import Scheme
+from weightkit.tables.silence import silenced
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -30,7 +31,7 @@ class Recipe:
     Attributes
     ----------
     estimator : estimator
-        Seeded, and never a scheme or a name.
+        Seeded and silenced, and never a scheme or a name.
     prior, rows
         The candidate's.
     encode : bool or None
@@ -97,6 +98,9 @@ def recipe_for(candidate: Candidate, plan: Plan) -> Recipe:
             encode = plan.encoding.is_for_learner
     if encode is None and not plan.encoding.is_fallback:
         encode = False
+    # A frozen model stays the one object that its terms share, and is silenced where it is run.
+    if not isinstance(estimator, FrozenEstimator):
+        estimator = silenced(estimator)
     return Recipe(
         estimator=estimator,
         prior=candidate.prior,

@@ -14,6 +14,7 @@ from weightkit.estimators.auto.average import Average
 from weightkit.estimators.auto.averaging import scaled_to_one
 from weightkit.estimators.protocol import final_step
 from weightkit.estimators.residual.estimators import is_table
+from weightkit.tables.silence import silenced
 
 _SHUFFLED_ROWS = 3000  # Over all columns, to keep the cost to that of one modest prediction.
 _MIN_ROWS_PER_COLUMN, _MAX_ROWS_PER_COLUMN = 20, 200
@@ -85,7 +86,7 @@ def _own_importances(average: Average, X: Features) -> Floats | None:
     found = []
     for term in average.terms:
         if term.is_encoded and average.encoder is not None:
-            sizes = _model_importances(term.model, average.encoder.encode(X))
+            sizes = _model_importances(term.model, silenced(average.encoder).encode(X))
             if sizes is not None:  # Add up the encoded columns that came from each column of X.
                 sizes = np.bincount(average.encoder.feature_origins_, sizes, X.shape[1])
         else:

@@ -17,6 +17,7 @@ from weightkit.estimators.auto.defaults import MIN_UNITS, SOURCE_MODEL
 from weightkit.estimators.auto.plan import Plan
 from weightkit.estimators.auto.verdict import Judgement, judge
 from weightkit.estimators.auto.weighing import Weighing
+from weightkit.tables.silence import silenced
 
 _DOUBTED_CHECKS = (
     "The checked rows were far more doubtful than the rest, so they are no random sample and cannot score a "
@@ -117,7 +118,9 @@ def _learner_on_source(plan: Plan, shares: Floats, folds: list[Split]) -> Floats
         key = digest(source_rows)
         if key not in models:  # Most folds have the same source rows.
             start = to_log(weights * sample.rows(source_rows))
-            run = boost(schemes.pooled(), plan.learner, sample, n_rounds=1, seed=plan.seed, start=start)
+            run = boost(
+                schemes.pooled(), silenced(plan.learner), sample, n_rounds=1, seed=plan.seed, start=start
+            )
             models[key] = run.ensemble.combine
         return models[key]
 

@@ -8,6 +8,7 @@ from weightkit.core.folds import count_units
 from weightkit.core.metrics import as_outputs, correlation, model_outputs
 from weightkit.estimators.residual.source_ensemble import linear_model
 from weightkit.tables.encoding.encoder import TableEncoder
+from weightkit.tables.silence import silenced
 
 _MAX_SOURCES, _MIN_ROWS = 20, 20
 _STANDARD_ERRORS = 2.5
@@ -34,7 +35,7 @@ class ScreenedSources:
         if len(sources) < 2:
             return log_weights
         if self.encode:
-            sample = attrs.evolve(sample, X=TableEncoder().fit(sample.X).encode(sample.X))
+            sample = attrs.evolve(sample, X=silenced(TableEncoder()).fit(sample.X).encode(sample.X))
         X, truth, skills = sample.features("target"), as_outputs(sample)[is_target], []
         for rows in sources:
             model = linear_model(sample.task, 10.0).fit(

@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from weightkit.core import Features
 from weightkit.migrations import VersionedState
 from weightkit.tables.encoding.encoder import TableEncoder
+from weightkit.tables.silence import silenced
 from weightkit.tables.values.columns import sentences, split_columns
 
 _MAX_TERMS = 50_000
@@ -24,11 +25,14 @@ def text_columns(encoder: TableEncoder) -> list[int]:
 
 
 class WordFeatures(VersionedState, BaseEstimator):
-    """The TF-IDF of each text column's words and pairs of words, beside the encoded other columns."""
+    """The TF-IDF of each text column's words and pairs of words, beside the encoded other columns.
+
+    It warns of nothing, since the automatic estimator or the audit that uses it has checked the table.
+    """
 
     def fit(self, X: Features, y: Any = None) -> Self:
         """Learn the encoding, and the terms that occur in two rows or more."""
-        self.encoder_ = TableEncoder().fit(X)
+        self.encoder_ = silenced(TableEncoder()).fit(X)
         self.words_ = {}
         for position in text_columns(self.encoder_):
             words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, max_features=_MAX_TERMS, sublinear_tf=True)
@@ -40,7 +44,7 @@ class WordFeatures(VersionedState, BaseEstimator):
     def transform(self, X: Features) -> Any:
         """Return a sparse matrix."""
         is_other = ~np.isin(self.encoder_.feature_origins_, list(self.words_))
-        others = sparse.csr_matrix(self.encoder_.encode(X)[:, is_other])
+        others = sparse.csr_matrix(silenced(self.encoder_).encode(X)[:, is_other])
         terms = [
             _TEXT_SCALE * words.transform(_texts(X, position)) for position, words in self.words_.items()
         ]

@@ -39,7 +39,17 @@ from weightkit.estimators.grid import SchemeMixin
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
 from weightkit.learners.tree_categories import categorical_columns
 from weightkit.scheme import Scheme
+from weightkit.tables.encoding.doubts import warn_of_doubts
 from weightkit.tables.encoding.encoder import TableEncoder
+from weightkit.tables.encoding.plain import PlainNumbers, is_plain
+from weightkit.tables.silence import (
+    TableReader,
+    is_silenced,
+    one_may_warn,
+    reads_tables,
+    silenced,
+    with_silence,
+)
 
 _EARLY_STOPPING_FOLDS = 5
 _MOST_MASS = 1e30
@@ -50,7 +60,7 @@ _SMALL_TREE = {
 }
 
 
-class GradientBooster(SchemeMixin, Booster):
+class GradientBooster(TableReader, SchemeMixin, Booster):
     """Base of the gradient estimators. A subclass chooses the loss and the default tree."""
 
     learning_rate: float
@@ -128,7 +138,7 @@ class GradientBooster(SchemeMixin, Booster):
         return getattr(self.init, "classes_", None)
 
     def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
-        encoder = _fitted_encoder(self._learner(), sample)
+        encoder = _fitted_encoder(self._learner(), sample, is_silent=is_silenced(self))
         run = self._sum_up(scheme, sample, encoder, seed, **options)
         if not _is_tail(run.ensemble.objective):
             return run
@@ -143,7 +153,7 @@ class GradientBooster(SchemeMixin, Booster):
 
     def _sum_up(self, scheme: Scheme, sample: Sample, encoder: Any, seed: int, **options: Any) -> Run:
         """Run the engine once, and leave a quantile uncalibrated."""
-        learner = self._learner()
+        learner = silenced(self._learner())
         small_learner = None
         binned = False
         if isinstance(learner, learners.Tree):
@@ -182,7 +192,7 @@ class GradientBooster(SchemeMixin, Booster):
             raise SchemeError(f"init must be a model with a predict method; got {self.init!r:.80}.")
         check_learner_task(self.init, sample.task)
         if not _is_fitted(self.init):
-            fitter = Fitter(self.init, sample)
+            fitter = Fitter(silenced(self.init), sample)
             rows = sample.indices("all")
             return fitter.learn("init", rows, sample.mass, derive_seed(seed, "init"), resample=False).model
         if sample.classes is not None and not np.isin(sample.y, getattr(self.init, "classes_", [])).any():
@@ -190,7 +200,7 @@ class GradientBooster(SchemeMixin, Booster):
                 f"init's classes_ must include labels of y, such as {sample.y.tolist()[0]!r}; "
                 f"it has {getattr(self.init, 'classes_', 'none')}. Write the labels as that model does."
             )
-        return self.init
+        return silenced(self.init)
 
     def _n_validation_folds(self) -> int | None:
         if self.n_iter_no_change is None:
@@ -200,10 +210,26 @@ class GradientBooster(SchemeMixin, Booster):
 
     def _held_out_losses(self, scheme: Scheme, train: Sample, test: Sample, seed: int) -> Floats:
         stopping = _EarlyStopping(scheme.stop, test, self.n_iter_no_change)
-        self._sum_up(
-            attrs.evolve(scheme, stop=stopping), train, _fitted_encoder(self._learner(), train), seed
-        )
+        encoder = _fitted_encoder(self._learner(), train, is_silent=True)
+        self._sum_up(attrs.evolve(scheme, stop=stopping), train, encoder, seed)
         return np.array(stopping.losses)
+
+    def _warn_for_learner(self, run: Run, sample: Sample) -> None:
+        inputs = run.ensemble.inputs
+        if inputs.encoder is None and not is_silenced(self):  # Or else the encoder has warned.
+            warn_of_doubts(self.estimator, inputs(sample.X, sample.domains), sample.y)
+
+    def _checking_ensemble(self, *, staged: bool) -> Any:
+        """Return the sum for later rows. Its encoder checks them, or without one its first regressor."""
+        model = self._ensemble
+        encoder = with_silence(model.inputs.encoder, is_silenced(self))
+        steps = model.steps
+        if reads_tables(self.estimator):
+            first, *others = steps.models
+            first = one_may_warn(first, is_silent=is_silenced(self) or encoder is not None)
+            steps = attrs.evolve(steps, models=[first, *silenced(others)])
+        inputs = attrs.evolve(model.inputs, encoder=encoder)
+        return attrs.evolve(model, inputs=inputs, start=silenced(model.start), steps=steps)
 
     def _keep_ensemble(self, ensemble: Any) -> None:
         self.n_estimators_ = ensemble.n_steps
@@ -266,8 +292,13 @@ def _is_fitted(model: Learner) -> bool:
     return True
 
 
-def _fitted_encoder(learner: Learner, sample: Sample) -> Any:
-    """Return the encoder that suits the learner, or None for one that picks a frame's columns itself."""
+def _fitted_encoder(learner: Learner, sample: Sample, *, is_silent: bool) -> Any:
+    """Return the encoder that suits the learner, or None for one that picks a frame's columns itself.
+
+    Unless `is_silent`, doubtful columns get a warning here. The encoder is silent from then on.
+    """
+    if is_plain(sample.X):
+        return silenced(PlainNumbers(sample.X.shape[1]))
     if hasattr(sample.X, "columns") and any(
         isinstance(part, ColumnTransformer) for part in learner.get_params().values()
     ):
@@ -276,4 +307,4 @@ def _fitted_encoder(learner: Learner, sample: Sample) -> Any:
         encoder = TableEncoder("tree", max_categories=sample.n_rows)
     else:
         encoder = TableEncoder("linear" if numeric(sample.X) is None else "tree")
-    return encoder.fit(sample.X, is_target=sample.domains.is_target)
+    return silenced(with_silence(encoder, is_silent).fit(sample.X, is_target=sample.domains.is_target))

@@ -34,7 +34,9 @@ from weightkit.estimators.base import TransferClassifier, TransferEstimator, Tra
 from weightkit.estimators.protocol import fit_transfer
 from weightkit.estimators.residual.correction import Correction
 from weightkit.estimators.residual.source_ensemble import SourceEnsemble, why_no_trees
+from weightkit.tables.encoding.doubts import warn_of_doubts
 from weightkit.tables.encoding.encoder import TableEncoder
+from weightkit.tables.silence import TableReader, is_silenced, silenced, with_silence
 
 _MAX_TABLE_WIDTH = 500
 _ROWS_PER_BATCH = 2500  # The smooth features of many more would no longer fit the processor's cache.
@@ -84,7 +86,7 @@ def class_warnings(sample: Sample, source_model: Learner) -> Iterator[str]:
         )
 
 
-class ResidualEstimator(TransferEstimator):
+class ResidualEstimator(TableReader, TransferEstimator):
     """The base of the two residual estimators."""
 
     def __init__(
@@ -109,9 +111,13 @@ class ResidualEstimator(TransferEstimator):
         target = sample.indices("target")
         _, first, copy_of = np.unique(sample.copies[target], return_index=True, return_inverse=True)
         rows, mass = target[first], np.bincount(copy_of, sample.mass[target]).astype(np.float64)
-        X, outputs = self._inputs(sample.features(rows), source, encoder, sample.classes)
+        X = sample.features(rows)
+        columns = self._columns(X, silenced(encoder))
+        outputs = _source_outputs(silenced(source), X, columns, sample.classes)
         importances = source.importances if isinstance(source, SourceEnsemble) else None
-        self._correction = Correction.fit(X, outputs, as_outputs(sample)[rows], mass, importances, seed)
+        self._correction = Correction.fit(columns, outputs, as_outputs(sample)[rows], mass, importances, seed)
+        if encoder is None and not is_silenced(self):
+            warn_of_doubts(self.source_model, sample.X, sample.y)
 
         self.source_model_, self._encoder = source, encoder
         self.source_share_ = self._correction.source_share
@@ -142,7 +148,9 @@ class ResidualEstimator(TransferEstimator):
 
     def source_outputs(self, X: Any) -> Floats:
         """Return the probabilities or numbers of the source model alone, before the correction."""
-        outputs = self._fitted_inputs(self.check_features(X))[1]
+        X = self.check_features(X)
+        encoder, source = self._checking_parts()
+        outputs = _source_outputs(source, X, self._columns(X, encoder), getattr(self, "classes_", None))
         if not len(outputs):
             raise DataError("This model was fitted without a source.")
         return np.asarray(outputs.mean(axis=0))
@@ -151,10 +159,8 @@ class ResidualEstimator(TransferEstimator):
         """Return the probabilities or numbers for `X`, given what the frozen source model gave for it."""
         if hasattr(self, "classes_"):
             outputs = widened(outputs, self.source_model_, self.classes_)
-        corrected = [
-            self._correction(self._columns(take_rows(X, rows), self._encoder), outputs[np.newaxis, rows])
-            for rows in _batches(X)
-        ]
+        batches = self._batches(X, with_silence(self._encoder, is_silenced(self)))
+        corrected = [self._correction(columns, outputs[np.newaxis, rows]) for rows, columns in batches]
         return np.concatenate(corrected)
 
     def __sklearn_tags__(self) -> Any:
@@ -172,8 +178,10 @@ class ResidualEstimator(TransferEstimator):
     def _fit_encoder(self, X: Features) -> TableEncoder | None:
         if self.source_model is None and sparse.issparse(X):
             raise DataError("Sparse X needs a source_model here. Pass one, or use an automatic estimator.")
-        has_use = self.encode and (self.source_model is None or is_table(X))
-        return TableEncoder().fit(X) if has_use else None
+        if not self.encode or (self.source_model is not None and not is_table(X)):
+            return None
+        encoder: TableEncoder = with_silence(TableEncoder(), is_silenced(self))
+        return encoder.fit(X)
 
     def _fit_source(self, sample: Sample, seed: int) -> Any:
         self._known_classes()
@@ -186,40 +194,56 @@ class ResidualEstimator(TransferEstimator):
                     "There are no source rows to fit source_model on. If it is fitted already, wrap it in "
                     "sklearn.frozen.FrozenEstimator."
                 )
-            model, side = clone(self.source_model), source.side.to_frame()
-            return fit_transfer(model, source.X, source.y, sample_weight=source.mass, side=side)
+            model, side = clone(silenced(self.source_model)), source.side.to_frame()
+            fit_transfer(model, source.X, source.y, sample_weight=source.mass, side=side)
+            return with_silence(model, False)  # The user may take it, as `source_model_`.
         if len(np.unique(source.y)) < 2:
             return None
+        encoder = silenced(self._fit_encoder(sample.X))
         with warnings.catch_warnings(action="ignore", category=TransferWarning):
-            return SourceEnsemble.fit(source, self._fit_encoder(sample.X), seed)
+            return SourceEnsemble.fit(source, encoder, seed)
 
     def _columns(self, X: Features, encoder: TableEncoder | None) -> Any:
+        """Return the columns that the correction uses: none if X is no table that could be encoded."""
         if encoder is not None:
             return encoder.encode(X)
-        return np.zeros((count_rows(X), 0)) if self.encode else check_array(X, dtype=np.float64)
+        if self.encode:
+            return np.zeros((count_rows(X), 0))
+        return check_array(X, dtype=np.float64)
 
-    def _inputs(
-        self, X: Features, source: Any, encoder: TableEncoder | None, classes: Labels | None
-    ) -> tuple[Floats, Floats]:
-        """Return the columns that the correction uses, and each source model's outputs."""
-        columns = self._columns(X, encoder)
-        if source is None:
-            return columns, np.zeros((0, len(columns), *(() if classes is None else classes.shape)))
-        if isinstance(source, SourceEnsemble):
-            return columns, source.outputs(columns)
-        return columns, model_outputs(source, X, classes)[np.newaxis]
+    def _batches(self, X: Features, encoder: TableEncoder | None) -> Iterator[tuple[Indices, Floats]]:
+        """Yield each batch's rows and their columns. The encoder reads all rows at once, so it warns once."""
+        encoded = None if encoder is None else encoder.encode(X)
+        for batch in gen_batches(count_rows(X), _ROWS_PER_BATCH):
+            rows = np.arange(batch.start, batch.stop)
+            if encoded is None:
+                yield rows, self._columns(take_rows(X, rows), None)
+            else:
+                yield rows, encoded[rows]
 
-    def _fitted_inputs(self, X: Features) -> tuple[Floats, Floats]:
-        return self._inputs(X, self.source_model_, self._encoder, getattr(self, "classes_", None))
+    def _checking_parts(self) -> tuple[TableEncoder | None, Any]:
+        """Return the encoder and the source model for later rows. The first of them checks the rows."""
+        if self._encoder is None:
+            return None, with_silence(self.source_model_, is_silenced(self))
+        return with_silence(self._encoder, is_silenced(self)), silenced(self.source_model_)
 
     def _combine(self, X: Features) -> Floats:
-        batches = (take_rows(X, rows) for rows in _batches(X))
-        return np.concatenate([self._correction(*self._fitted_inputs(batch)) for batch in batches])
+        encoder, source = self._checking_parts()
+        classes = getattr(self, "classes_", None)
+        corrected = []
+        for rows, columns in self._batches(X, encoder):
+            outputs = _source_outputs(source, take_rows(X, rows), columns, classes)
+            corrected.append(self._correction(columns, outputs))
+        return np.concatenate(corrected)
 
 
-def _batches(X: Features) -> list[Indices]:
-    rows = np.arange(count_rows(X))
-    return [rows[batch] for batch in gen_batches(len(rows), _ROWS_PER_BATCH)]
+def _source_outputs(source: Any, X: Features, columns: Floats, classes: Labels | None) -> Floats:
+    """Return each source model's outputs, along a new first axis. `columns` is `X` encoded."""
+    if source is None:
+        return np.zeros((0, len(columns), *(() if classes is None else classes.shape)))
+    if isinstance(source, SourceEnsemble):
+        return source.outputs(columns)
+    return model_outputs(source, X, classes)[np.newaxis]
 
 
 class ResidualTransferClassifier(TransferClassifier, ResidualEstimator):

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
+from sklearn.utils import check_array
 
 from weightkit import learners, schemes
 from weightkit.core import DependencyError, Features, Floats, Labels, Learner, Sample, Task
@@ -55,7 +56,11 @@ class SourceEnsemble:
     @classmethod
     def fit(cls, source: Sample, encoder: TableEncoder | None, seed: int) -> Self:
         """Fit on a sample that holds source rows alone. The trees are left out if they cannot be grown."""
-        X = source.X if encoder is None else encoder.encode(source.X)
+        X = source.X
+        if encoder is not None:
+            X = encoder.encode(X)
+        elif not isinstance(X, np.ndarray):
+            X = check_array(X, dtype=np.float64)
         y, task, domains = source.y, source.task, source.domains.codes
         plain = boosted_trees(task, schemes.gradient_pooled(), 100, max_features=0.5, l2=1.0)
         randomised = boosted_trees(

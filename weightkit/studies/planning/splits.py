@@ -23,6 +23,7 @@ from weightkit.datasets import Dataset
 from weightkit.engine.adapter import clone_learner, seed_learner
 from weightkit.estimators.protocol import fit_keywords, set_target, takes_target_name
 from weightkit.studies.planning.records import Dependence, units_to_label
+from weightkit.tables.silence import silenced
 
 MOST_BLOCKS = 20
 
@@ -125,7 +126,7 @@ class TaskData:
             transformer = self.seeded_copy(self.preprocess, seed)
             params = self.fit_params(transformer, train)
             X_train = sliceable(transformer.fit_transform(X_train, self.sample.y[train], **params))
-            X_test = sliceable(transformer.transform(X_test))
+            X_test = sliceable(silenced(transformer).transform(X_test))
         return PreparedSplit(train, test, X_train, X_test, self._blocks[np.searchsorted(self.target, test)])
 
     def _draw(self, n_labelled: int, repeat: int, n_repeats: int) -> Split:

@@ -32,7 +32,7 @@ from weightkit.studies.planning.records import LARGEST_NUMBER, Key, Outcome
 from weightkit.studies.planning.scoring import jackknife_score
 from weightkit.studies.planning.splits import PreparedSplit, TaskData
 from weightkit.studies.running.isolation import isolated
-from weightkit.tables.alerts import warning_once
+from weightkit.tables.silence import silenced
 
 WATCHED_REPEATS = 5
 _LONGEST_MESSAGE = 2000
@@ -76,8 +76,7 @@ def run_fit(context: TaskContext, spec: MethodSpec, key: Key) -> Outcome:
     cache = _cache(context, key)
     with isolated(cache.threadpools) as caught, config_context(**context.config):
         try:
-            with warning_once(drift=False):
-                results = _measure(context, spec, key, cache)
+            results = _measure(context, spec, key, cache)
         except Exception as error:
             words = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]
             results = {"error": _storable(" ".join(words))}
@@ -131,6 +130,7 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
     with cache.shared.active():
         model.fit(split.X_train, data.sample.y[split.train], **params)
     fitted = time.thread_time()
+    model = silenced(model)  # Held-out rows are not compared with the fitted ones.
     cached = CachedModel(model, split.X_test)
     score, left_out = jackknife_score(
         context.scorer, cached, data.sample.y[split.test], split.test_blocks, data.n_blocks

@@ -1,14 +1,11 @@
 """Encoding a raw table as numbers, for linear models or for trees."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
-import attrs
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,23 +13,24 @@ from weightkit.core import DataError, Floats, Mask
 from weightkit.core.arrays import has_blanks
 from weightkit.core.validation import check_columns
 from weightkit.migrations import VersionedState
-from weightkit.tables.alerts import checks_drift, warn, warning_once
+from weightkit.tables.encoding.column_encoders import (
+    CategoryEncoder,
+    ColumnEncoder,
+    DateEncoder,
+    EmptyEncoder,
+    NumberEncoder,
+    TextEncoder,
+)
 from weightkit.tables.encoding.frames import infer_column, read_as_fitted
+from weightkit.tables.encoding.scaler import Scaler
+from weightkit.tables.silence import TableReader, is_silenced, silenced
 from weightkit.tables.values.cells import Column
-from weightkit.tables.values.columns import distinct_cells, refuse_repeated_names, sentences, split_columns
+from weightkit.tables.values.columns import refuse_repeated_names, split_columns
 from weightkit.tables.values.drift import check_drift
 from weightkit.tables.values.messages import Messages
 
-_MAX_WORDS = 300
-_MAX_OWN_WORDS = 100
-_OWN_WORD_RATIO = 10
-_MIN_OWN_WORD_ROWS = 5
-_TEXT_COMPONENTS = 16
-_LIGHT_TAIL = 4.0  # In interquartile ranges: 5.4 deviations of a normal column.
-_MIN_EMBEDDING_WIDTH = 50
 
-
-class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
+class TableEncoder(TableReader, TransformerMixin, VersionedState, BaseEstimator):
     """Encode a raw table as numbers.
 
     Takes a pandas or polars frame, an array of any dtype, or a sparse matrix. Each column's type is
@@ -105,35 +103,33 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
             raise DataError(f"kind must be 'linear' or 'tree'; got {self.kind!r}.")
         X = self._validate(X, reset=True)
         messages = Messages()
-        given = [] if _is_numeric(X) else split_columns(X)
-        read = [infer_column(column, messages, self.min_frequency) for column in given]
+        read = []
+        if not _is_numeric(X):
+            read = [infer_column(given, messages, self.min_frequency) for given in split_columns(X)]
         self.columns_ = tuple(column for column, _ in read)
         self.column_types_ = [column.type for column in self.columns_] or ["number"] * X.shape[1]
-        self.encoders_ = [self._fit_column(*each, is_target) for each in read]
-        outputs = [
-            (position, suffix, encoder.role(suffix))
-            for position, encoder in enumerate(self.encoders_ or [_Number()] * X.shape[1])
-            for suffix in encoder.suffixes
-        ]
+        self.encoders_ = [self._fit_column(column, values, is_target) for column, values in read]
         self._had_blanks = None if read else has_blanks(X)
         self.is_sparse_ = sparse.issparse(X)
+
+        outputs = self._unscaled_outputs()
         self.scaler_ = None
         if self.kind == "linear" and not self.is_sparse_:
-            scaled = np.flatnonzero([role == "number" for *_, role in outputs])
-            self.scaler_ = _Scaler.fit(
-                _finite(self._stack([values for _, values in read]) if read else X), scaled
-            )
-            outputs += [(outputs[i][0], f"{outputs[i][1]} (missing)", "flag") for i in self.scaler_.flagged]
-        self.feature_origins_ = np.array([position for position, *_ in outputs], dtype=np.intp)
-        self.suffixes_ = np.array([suffix for _, suffix, _ in outputs], dtype=str)
-        self.is_categorical_ = np.array([role == "code" for *_, role in outputs], dtype=bool)
-        warn(messages.warnings())
+            unscaled = self._stack([values for _, values in read]) if read else X
+            numbers = np.flatnonzero([output.role == "number" for output in outputs])
+            self.scaler_ = Scaler.fit(_finite(unscaled), numbers)
+            flagged = [outputs[position] for position in self.scaler_.flagged]
+            outputs += [_Output(each.origin, f"{each.suffix} (missing)", "flag") for each in flagged]
+        self.feature_origins_ = np.array([output.origin for output in outputs], dtype=np.intp)
+        self.suffixes_ = np.array([output.suffix for output in outputs], dtype=str)
+        self.is_categorical_ = np.array([output.role == "code" for output in outputs], dtype=bool)
+        if not is_silenced(self):
+            messages.warn()
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the encoded rows."""
-        with warning_once(drift=False):
-            return self.fit(X).encode(X)
+        return silenced(self.fit(X)).encode(X)
 
     def transform(self, X: Any) -> Any:
         """Return the encoded rows, of shape (n_rows, n_outputs)."""
@@ -143,23 +139,27 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
         """Return the encoded rows as an array or a sparse matrix, whatever output scikit-learn is set to."""
         check_is_fitted(self)
         X = self._validate(X, reset=False)
-        if _is_numeric(X) and self._had_blanks is not None and checks_drift():
+        if _is_numeric(X) and self._had_blanks is not None and not is_silenced(self):
             _warn_of_blanks(X, np.flatnonzero(has_blanks(X) & ~self._had_blanks).tolist())
         if self.is_sparse_:
-            X = sparse.csr_matrix(X if _is_numeric(X) else self._encode(X))
-            if not np.isfinite(X.data).all():
-                X = X.copy()
-                X.data[~np.isfinite(X.data)] = 0.0 if self.kind == "linear" else np.nan
-            return X
-        encoded = self._encode(X.toarray() if sparse.issparse(X) else X)
-        return encoded if self.scaler_ is None else self.scaler_.transform(encoded)
+            return self._encode_sparse(X)
+        if sparse.issparse(X):
+            X = X.toarray()
+        unscaled = self._encode_unscaled(X)
+        if self.scaler_ is None:
+            return unscaled
+        return self.scaler_.transform(unscaled)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """Return each output's name, which begins with that of its column."""
         check_is_fitted(self)
         fitted = getattr(self, "feature_names_in_", None)
-        names = fitted if input_features is None else input_features
-        names = [f"x{position}" for position in range(self.n_features_in_)] if names is None else list(names)
+        if input_features is not None:
+            names = list(input_features)
+        elif fitted is not None:
+            names = list(fitted)
+        else:
+            names = [f"x{position}" for position in range(self.n_features_in_)]
         if fitted is not None and names != list(fitted):
             raise DataError("input_features is not equal to feature_names_in_.")
         if len(names) != self.n_features_in_:
@@ -175,7 +175,7 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
     def _validate(self, X: Any, *, reset: bool) -> Any:
         if not hasattr(X, "columns"):
             if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
-                X = np.array(X, dtype=object)
+                X = np.array(X, dtype=object)  # Or NumPy would turn the numbers into text too.
             X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
         elif 0 in X.shape:
             raise DataError(f"X has shape {X.shape}. Pass at least one row and one column.")
@@ -193,34 +193,76 @@ class TableEncoder(TransformerMixin, VersionedState, BaseEstimator):
             )
             state.setdefault("columns_", tuple(columns))
 
-    def _fit_column(self, column: Column, values: pd.Series, is_target: Mask | None) -> "_Encoder":
+    def _fit_column(self, column: Column, values: pd.Series, is_target: Mask | None) -> ColumnEncoder:
         linear = self.kind == "linear"
         if column.type == "number":
-            return _Number()
+            return NumberEncoder()
         if column.type == "category":
-            return _Categories.fit(values, linear, self.min_frequency, self.max_categories)
+            return CategoryEncoder.fit(values, linear, self.min_frequency, self.max_categories)
         if column.type == "text":
-            return _Text.fit(values, linear, self.min_frequency, column.tokenizer, is_target)
-        return _Dates(linear) if column.type == "date" else _Empty()
+            return TextEncoder.fit(values, linear, self.min_frequency, column.tokenizer, is_target)
+        if column.type == "date":
+            return DateEncoder(linear)
+        return EmptyEncoder()
 
-    def _encode(self, X: Any) -> Any:
-        """Return the outputs before scaling."""
+    def _column_encoders(self) -> list[ColumnEncoder]:
+        """Return an encoder for each column, also if X was a numeric array, for which none is stored."""
+        return self.encoders_ or [NumberEncoder()] * len(self.column_types_)
+
+    def _unscaled_outputs(self) -> list["_Output"]:
+        return [
+            _Output(position, suffix, encoder.role(suffix))
+            for position, encoder in enumerate(self._column_encoders())
+            for suffix in encoder.suffixes
+        ]
+
+    def _encode_sparse(self, X: Any) -> Any:
+        if not _is_numeric(X):
+            X = self._encode_unscaled(X)
+        X = sparse.csr_matrix(X)
+        if not np.isfinite(X.data).all():
+            X = X.copy()
+            X.data[~np.isfinite(X.data)] = 0.0 if self.kind == "linear" else np.nan
+        return X
+
+    def _encode_unscaled(self, X: Any) -> Any:
         if _is_numeric(X) and all(held == "number" for held in self.column_types_):
             return _finite(X)
-        messages, read = Messages(n_rows=X.shape[0]), []
-        had_blanks = [True] * X.shape[1] if self._had_blanks is None else self._had_blanks.tolist()
-        columns = self.columns_ or [Column("", "number", has_missing=had) for had in had_blanks]
+        return _finite(self._stack(self._read(X)))
+
+    def _read(self, X: Any) -> list[pd.Series]:
+        """Return the values of a later table's columns. Unless silent, warn of what is odd about them."""
+        columns = self.columns_ or self._columns_of_array()
+        messages = Messages(n_rows=X.shape[0])
+        read = []
         for given, column in zip(split_columns(X), columns, strict=True):
-            read.append(read_as_fitted(given, column, messages))
-            if checks_drift():
-                check_drift(read[-1], column, messages)
+            values = read_as_fitted(given, column, messages)
+            if not is_silenced(self):
+                check_drift(values, column, messages)
+            read.append(values)
         messages.raise_faults()
-        warn(messages.warnings())
-        return _finite(self._stack(read))
+        if not is_silenced(self):
+            messages.warn()
+        return read
+
+    def _columns_of_array(self) -> tuple[Column, ...]:
+        """Return how a later table is read if the fitted X was a numeric array."""
+        had_blanks = [True] * len(self.column_types_)
+        if self._had_blanks is not None:
+            had_blanks = self._had_blanks.tolist()
+        return tuple(Column("", "number", has_missing=had) for had in had_blanks)
 
     def _stack(self, columns: list[pd.Series]) -> Floats:
-        pairs = zip(self.encoders_ or [_Number()] * len(columns), columns, strict=True)
+        pairs = zip(self._column_encoders(), columns, strict=True)
         return np.column_stack([encoder.transform(column) for encoder, column in pairs])
+
+
+class _Output(NamedTuple):
+    """One column of the result: the position of the column of X that it came from, its suffix and role."""
+
+    origin: int
+    suffix: str
+    role: str
 
 
 def _warn_of_blanks(X: Any, positions: list[int]) -> None:
@@ -229,7 +271,7 @@ def _warn_of_blanks(X: Any, positions: list[int]) -> None:
     for position in positions:
         values = _finite(X[:, [position]].toarray().ravel() if sparse.issparse(X) else X[:, position])
         check_drift(pd.Series(values, name=position), Column("", "number", has_missing=False), messages)
-    warn(messages.warnings())
+    messages.warn()
 
 
 def _finite(encoded: Any) -> Any:
@@ -242,227 +284,3 @@ def _finite(encoded: Any) -> Any:
 
 def _is_numeric(X: Any) -> bool:
     return bool(sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf"))
-
-
-@attrs.frozen(eq=False)
-class _Scaler:
-    """Compresses the tails of the `scaled` columns and standardises them; adds indicators for `flagged`."""
-
-    scaled: Any
-    flagged: Any
-    median: Floats
-    spread: Floats
-    mean: Floats
-    gain: Floats
-
-    @classmethod
-    def fit(cls, encoded: Any, scaled: Any) -> Self:
-        values = encoded[:, scaled].astype(np.float64, copy=False)
-        missing = np.isnan(values)
-        values[:, missing.all(axis=0)] = 0.0
-        quantile = np.nanquantile if missing.any() else np.quantile
-        low, median, high = quantile(values, [0.25, 0.5, 0.75], axis=0).reshape(3, -1)
-        # A column that is mostly one value has no interquartile range, or one of rounding errors alone.
-        noise = 1e-14 * np.abs(median)
-        distances = np.abs(values - median)
-        spread = np.where(high - low > noise, high - low, np.nanmean(distances, axis=0))
-        spread = np.where(np.nanmax(distances, axis=0) > noise, spread, np.inf)
-        with np.errstate(over="ignore", invalid="ignore"):
-            scaled_values = np.nan_to_num((values - median) / spread).clip(-1e6, 1e6)
-        lowest, highest = scaled_values.min(axis=0), scaled_values.max(axis=0)
-        is_two_valued = ((scaled_values == lowest) | (scaled_values == highest) | missing).all(axis=0)
-        if _is_embedding(scaled_values, spread):
-            spread = np.full_like(spread, 100 * spread.max())
-            compressed = _compress(values, median, spread)
-            deviation = np.full_like(spread, np.sqrt(compressed.var(axis=0).mean()))
-        else:
-            has_light_tails = np.maximum(-lowest, highest) < _LIGHT_TAIL
-            is_symmetric = np.abs(scaled_values.mean(axis=0)) < 0.15
-            # Under a wide spread, asinh is all but straight.
-            spread = np.where(has_light_tails & is_symmetric, 100 * spread, spread)
-            compressed = _compress(values, median, spread)
-            deviation = np.where(is_two_valued, np.ptp(compressed, axis=0), compressed.std(axis=0))
-        gain = np.divide(1.0, deviation, out=np.zeros_like(deviation), where=deviation > 0)
-        flagged = scaled[missing.any(axis=0) & ~missing.all(axis=0)]
-        return cls(scaled, flagged, median, spread, compressed.mean(axis=0), gain)
-
-    def transform(self, encoded: Any) -> Floats:
-        output = np.hstack([encoded, np.isnan(encoded[:, self.flagged])], dtype=np.float64)
-        values = _compress(output[:, self.scaled], self.median, self.spread)
-        values -= self.mean
-        values *= self.gain
-        output[:, self.scaled] = values
-        return output
-
-
-def _is_embedding(scaled_values: Floats, spread: Floats) -> bool:
-    """Tell whether the columns are many, continuous (few rows sit at the median) and alike in scale."""
-    return bool(
-        len(spread) >= _MIN_EMBEDDING_WIDTH
-        and spread.max() < 30 * spread.min()
-        and (scaled_values == 0).mean(axis=0).max() < 0.25
-    )
-
-
-def _compress(values: Floats, median: Floats, spread: Floats) -> Floats:
-    """Return ``asinh((values - median) / spread)``, and 0 for NaN, in the memory of `values`."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        values -= median
-        values /= spread
-    np.arcsinh(np.nan_to_num(values, copy=False), out=values)
-    return values
-
-
-class _Encoder:
-    """Encodes one column. Each output is named by the column's name and a suffix."""
-
-    __slots__ = ()
-
-    @property
-    def suffixes(self) -> list[str]:
-        return [""]
-
-    def role(self, suffix: str) -> Literal["number", "code", "flag"]:
-        """Return whether an output is a number to be scaled, an ordinal code, or already within [-1, 1]."""
-        return "number"
-
-    def transform(self, column: pd.Series) -> Floats:
-        raise NotImplementedError
-
-
-@attrs.frozen
-class _Number(_Encoder):
-    def transform(self, column: pd.Series) -> Floats:
-        return column.to_numpy(np.float64)
-
-
-@attrs.frozen
-class _Empty(_Encoder):
-    """A column that had no values in `fit`, so that nothing was learnt about any that it has later."""
-
-    def transform(self, column: pd.Series) -> Floats:
-        return np.full(len(column), np.nan)
-
-
-@attrs.frozen
-class _Categories(_Encoder):
-    """Unlike scikit-learn's encoders, this forgets the rare values, which may identify rows."""
-
-    one_hot: bool
-    names: list[str]
-    has_missing: bool
-
-    @classmethod
-    def fit(cls, column: pd.Series, one_hot: bool, min_frequency: int, max_categories: int) -> Self:
-        codes, names = distinct_cells(column)
-        n_missing, *counts = np.bincount(codes + np.intp(1), minlength=len(names) + 1).tolist()
-        frequent = sorted((-n, name) for name, n in zip(names, counts, strict=True) if n >= min_frequency)
-        return cls(one_hot, sorted(name for _, name in frequent[:max_categories]), n_missing > 0)
-
-    @property
-    def suffixes(self) -> list[str]:
-        if not self.one_hot:
-            return [""]
-        suffixes = [*(f"={name}" for name in self.names), " (other)"]
-        return [*suffixes, " (missing)"] if self.has_missing else suffixes
-
-    def role(self, suffix: str) -> Literal["code", "flag"]:
-        return "flag" if self.one_hot else "code"
-
-    def transform(self, column: pd.Series) -> Floats:
-        codes, names = distinct_cells(column)
-        known = {name: position for position, name in enumerate(self.names)}
-        other = len(known)
-        positions = np.array([*(known.get(name, other) for name in names), other + self.has_missing])
-        if self.one_hot:
-            return np.asarray(np.eye(other + 1 + self.has_missing).take(positions.take(codes), axis=0))
-        return np.where(positions < other, positions, np.nan).take(codes)
-
-
-@attrs.frozen
-class _Dates(_Encoder):
-    waves: bool
-
-    @property
-    def suffixes(self) -> list[str]:
-        if self.waves:
-            waves = [f" ({wave} of {cycle})" for cycle in ("year", "week", "day") for wave in ("sin", "cos")]
-            return ["", *waves]
-        return ["", " (day of year)", " (day of month)", " (weekday)", " (hour)"]
-
-    def transform(self, column: pd.Series) -> Floats:
-        dates = pd.DatetimeIndex(column)
-        seconds = dates.as_unit("s").to_numpy().astype(np.int64)
-        days, hour = seconds / 86400, seconds % 86400 / 3600
-        if self.waves:
-            turns = (dates.day_of_year.to_numpy() / 366, dates.day_of_week.to_numpy() / 7, hour / 24)
-            fields = [wave(2 * np.pi * turn) for turn in turns for wave in (np.sin, np.cos)]
-        else:
-            fields = [dates.day_of_year, dates.day, dates.day_of_week, hour]
-        output = np.column_stack([days, *fields])
-        output[dates.isna(), 0] = np.nan
-        output[dates.isna(), 1:] = 0.0 if self.waves else np.nan
-        return output
-
-    def role(self, suffix: str) -> Literal["number", "flag"]:
-        return "flag" if suffix else "number"
-
-
-@attrs.frozen(eq=False)
-class _Text(_Encoder):
-    words: TfidfVectorizer | None
-    components: Floats | None
-
-    @classmethod
-    def fit(
-        cls, column: pd.Series, linear: bool, min_rows: int, tokenizer: dict[str, Any], is_target: Mask | None
-    ) -> Self:
-        texts = sentences(column)
-        words = TfidfVectorizer(min_df=min_rows, max_features=_MAX_WORDS, sublinear_tf=True, **tokenizer)
-        try:
-            weights = words.fit_transform(texts)
-        except ValueError:  # Every word is rare.
-            return cls(None, None)
-        own = [] if is_target is None else _own_words(texts, np.asarray(is_target, dtype=bool), tokenizer)
-        if own:
-            weights = words.set_params(vocabulary=sorted({*words.vocabulary_, *own})).fit_transform(texts)
-        if linear or min(weights.shape) <= _TEXT_COMPONENTS:
-            return cls(words, None)
-        components = TruncatedSVD(_TEXT_COMPONENTS, random_state=0).fit(weights).components_
-        singly = np.eye(weights.shape[1])[[words.vocabulary_[word] for word in own]]
-        return cls(words, np.vstack([components, singly]) if own else components)
-
-    @property
-    def suffixes(self) -> list[str]:
-        if self.components is not None:
-            return [" (length)", *(f" (component {i + 1})" for i in range(len(self.components)))]
-        words = [] if self.words is None else self.words.get_feature_names_out()
-        return [" (length)", *(f" has {word}" for word in words)]
-
-    def role(self, suffix: str) -> Literal["number", "flag"]:
-        return "number" if suffix == " (length)" else "flag"
-
-    def transform(self, column: pd.Series) -> Floats:
-        texts = sentences(column)
-        by_character = self.words is not None and self.words.analyzer == "char"
-        length = np.array([len(text if by_character else text.split()) for text in texts], dtype=np.float64)
-        if self.words is None:
-            return length
-        weights = self.words.transform(texts)
-        return np.column_stack(
-            [length, weights.toarray() if self.components is None else weights @ self.components.T]
-        )
-
-
-def _own_words(texts: Any, is_target: Mask, tokenizer: dict[str, Any]) -> list[str]:
-    """Return the commonest of the words that the target's texts hold far more often than the others do."""
-    if is_target.all() or not is_target.any():
-        return []
-    counter = CountVectorizer(binary=True, **tokenizer)
-    holds = counter.fit_transform(texts)
-    in_target, in_others = is_target @ holds, ~is_target @ holds
-    # One row is added, since a few other rows may lack a word by chance.
-    is_own = in_target / is_target.sum() >= _OWN_WORD_RATIO * (in_others + 1) / (~is_target).sum()
-    own = np.flatnonzero(is_own & (in_target >= _MIN_OWN_WORD_ROWS))
-    commonest = own[np.argsort(-in_target[own], kind="stable")[:_MAX_OWN_WORDS]]
-    return list(counter.get_feature_names_out()[commonest])

@@ -11,7 +11,6 @@ import attrs
 import pandas as pd
 
 from weightkit.core import DataError
-from weightkit.tables.alerts import checks_drift, warn
 from weightkit.tables.reading.files import Layout, read_rows
 from weightkit.tables.reading.rows import TableFile, refuse_unnamed, rows_to_drop
 from weightkit.tables.values.cells import Column
@@ -61,7 +60,7 @@ class Schema:
         """
         messages = Messages()
         X = pd.concat([X for X, _ in self._chunks(path, (), messages, options)], ignore_index=True)
-        warn(messages.warnings())
+        messages.warn()
         return X.astype({column.name: "category" for column in self.columns if column.type == "category"})
 
     def read_chunks(
@@ -96,20 +95,24 @@ class Schema:
         """Return the features of a file, given by its path, or of a frame."""
         return self.read(table) if isinstance(table, str | os.PathLike) else self.transform(table)
 
-    def transform(self, X: Any) -> pd.DataFrame:
-        """Return the features of a pandas or polars frame, whose cells may be values or their text."""
+    def transform(self, X: Any, *, warn: bool = True) -> pd.DataFrame:
+        """Return the features of a pandas or polars frame, whose cells may be values or their text.
+
+        What is doubtful gets a `TransferWarning`, unless `warn` is false.
+        """
         if not hasattr(X, "columns"):
             names = ", ".join(column.name for column in self.columns)
             raise DataError(
                 f"Pass a pandas or polars frame with the columns {names}; got {type(X).__name__}."
             )
-        reader = _Reader(self, Notation(self.decimal, self.thousands))
+        reader = _Reader(self, Notation(self.decimal, self.thousands), checks_drift=warn)
         given = split_columns(X)
         index = places("The frame", range(len(X)))
         found = reader.find("The frame", [tidy(str(column.name)) for column in given])
         features = reader.convert({name: given[position].set_axis(index) for name, position in found.items()})
         reader.messages.raise_faults()
-        warn(reader.messages.warnings())
+        if warn:
+            reader.messages.warn()
         return features.set_axis(X.index) if isinstance(X, pd.DataFrame) else features
 
 
@@ -120,6 +123,7 @@ class _Reader:
     schema: Schema
     notation: Notation
     messages: Messages = attrs.Factory(Messages)
+    checks_drift: bool = True
 
     def read_file(
         self, path: Path, layout: Layout, keep: Sequence[str]
@@ -204,7 +208,7 @@ class _Reader:
                 values = read_later(
                     given[column.name].rename(column.name), column, self.notation, self.messages
                 )
-                if checks_drift() and len(values):
+                if self.checks_drift and len(values):
                     check_drift(values, column, self.messages)
                 values = values.astype(float) if column.type == "number" else values
                 converted[column.name] = values.reset_index(drop=True)

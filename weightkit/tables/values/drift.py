@@ -33,29 +33,45 @@ def summarise(column: Column, values: pd.Series, min_count: int | None = None) -
     A category in fewer than `min_count` rows is forgotten. By default, only identifiers are.
     """
     if column.type == "category":
-        codes, names = distinct_cells(values)
-        counts = np.bincount(codes + np.intp(1), minlength=len(names) + 1)[1:]
-        min_count = min_count or (2 if len(names) > max(20, 0.9 * counts.sum()) else 1)
-        kept = {*column.categories, *compress(names, counts >= min_count)}
-        # A rare 007 that was forgotten would later be taken for the common 7.
-        if as_numbers := {unpadded(name) for name in kept if name[-1:].isdecimal()}:
-            kept.update(name for name in compress(names, counts > 0) if unpadded(name) in as_numbers)
-        return attrs.evolve(
-            column,
-            categories=tuple(sorted(kept)),
-            rare_share=float(counts[counts < max(min_count, 2)].sum() / len(codes)),
-            has_missing=bool(counts.sum() < len(codes)),
-        )
+        return _summarise_categories(column, values, min_count)
     if column.type == "text":
-        texts = _words(values.iloc[:: len(values) // 1000 + 1], column)
-        commonest = Counter(word for text in texts for word in sorted(set(text))).most_common(100)
-        words = {word for word, count in commonest if count >= 3}
-        share = float(np.mean([bool(text) and words.isdisjoint(text) for text in texts]))
-        return attrs.evolve(
-            column, words=tuple(sorted(words)), rare_share=share, has_missing=bool(values.hasnans)
-        )
+        return _summarise_text(column, values)
     if column.type == "empty":
         return column
+    return _summarise_range(column, values)
+
+
+def _summarise_categories(column: Column, values: pd.Series, min_count: int | None) -> Column:
+    codes, names = distinct_cells(values)
+    counts = np.bincount(codes + np.intp(1), minlength=len(names) + 1)[1:]
+    if not min_count:
+        are_identifiers = len(names) > max(20, 0.9 * counts.sum())
+        min_count = 2 if are_identifiers else 1
+    kept = {*column.categories, *compress(names, counts >= min_count)}
+    # A rare 007 that was forgotten would later be taken for the common 7.
+    if as_numbers := {unpadded(name) for name in kept if name[-1:].isdecimal()}:
+        kept.update(name for name in compress(names, counts > 0) if unpadded(name) in as_numbers)
+    return attrs.evolve(
+        column,
+        categories=tuple(sorted(kept)),
+        rare_share=float(counts[counts < max(min_count, 2)].sum() / len(codes)),
+        has_missing=bool(counts.sum() < len(codes)),
+    )
+
+
+def _summarise_text(column: Column, values: pd.Series) -> Column:
+    """Remember the commonest words of about a thousand texts, and the share of texts that have none."""
+    texts = _words(values.iloc[:: len(values) // 1000 + 1], column)
+    commonest = Counter(word for text in texts for word in sorted(set(text))).most_common(100)
+    words = {word for word, count in commonest if count >= 3}
+    share = float(np.mean([bool(text) and words.isdisjoint(text) for text in texts]))
+    return attrs.evolve(
+        column, words=tuple(sorted(words)), rare_share=share, has_missing=bool(values.hasnans)
+    )
+
+
+def _summarise_range(column: Column, values: pd.Series) -> Column:
+    """Remember the bounds of numbers or dates, their mean deviation, and their smallest size above 0."""
     numbers = _on_a_scale(values, column)
     known = numbers[np.isfinite(numbers)]
     if not len(known):

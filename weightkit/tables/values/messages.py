@@ -1,5 +1,7 @@
 """Collecting the faults and notes of a whole table, so that one run names them all."""
 
+import inspect
+import warnings
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,10 +10,11 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from weightkit.core import DataError, Mask, WeightkitError
+from weightkit.core import DataError, Mask, TransferWarning, WeightkitError
 
 _MOST_EXAMPLES = 8
 _MOST_FAULTS_SHOWN = 50
+_LIBRARIES = ("weightkit", "sklearn", "joblib")
 _PLACE = ["file", "row"]
 
 
@@ -36,6 +39,23 @@ def where(cells: pd.Series, wrong: Any) -> str:
 def count_of_rows(count: int) -> str:
     """Return "1 row", or the likes of "1,200 rows"."""
     return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def _shown(value: Any) -> str:
+    """Return a cell's value as a message shows it; nothing for a missing one."""
+    if pd.isna(value):
+        return ""
+    if isinstance(value, str):
+        return f"{value!r:.60}"
+    return str(value)
+
+
+def _level_of_caller() -> int:
+    """Return the `stacklevel` of the user's own line, under however many pipelines and estimators."""
+    level, frame = 0, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        level, frame = level + 1, frame.f_back
+    return level
 
 
 @attrs.define
@@ -111,12 +131,14 @@ class Messages:
         if not odd.any():
             return
         [value] = values.iloc[[int(odd.argmax())]].tolist()
-        shown = "" if pd.isna(value) else f"{value!r:.60}" if isinstance(value, str) else str(value)
+        shown = _shown(value)
         if is_from_file(values):
-            first = where(values, odd) + (shown and f" holds {shown}")
+            first = where(values, odd)
+            if shown:
+                first += f" holds {shown}"
             note = f"In {{rows}}, {values.name!r} has {problem}. First, {first}."
         else:
-            example = shown and f", such as one with {shown}"
+            example = f", such as one with {shown}" if shown else ""
             note = f"Column {values.name!r} has {problem}. That concerns {{rows}}{example}."
         count = _Count(note, tolerance)
         self._counts.setdefault((values.name, problem, tolerance), count).n_rows += int(odd.sum())
@@ -136,6 +158,11 @@ class Messages:
             if each.n_rows > max(each.tolerance.share * self.n_rows, each.tolerance.n_rows):
                 found.setdefault(subject, str(each))
         return [*self.notes, *found.values()]
+
+    def warn(self) -> None:
+        """Issue each of the `warnings` as a `TransferWarning`."""
+        for message in self.warnings():
+            warnings.warn(message, TransferWarning, stacklevel=_level_of_caller())
 
     def fault(self, message: str) -> None:
         """Record a fault."""

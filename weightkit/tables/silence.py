@@ -1,0 +1,112 @@
+"""Which of the models that read one table may warn about it.
+
+One call of `fit` or `predict` may hand a table to many members, folds and candidates. One reader checks the
+table and warns. The caller gives it to `silenced` copies of the others, which read it and say nothing.
+"""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import attrs
+
+from weightkit.core import Learner
+
+# Where pipelines, column transformers, searches, boosters and other wrappers keep their parts.
+_PARTS = (
+    "steps",
+    "transformers",
+    "transformers_",
+    "transformer_list",
+    "estimator",
+    "estimator_",
+    "best_estimator_",
+)
+
+
+class TableReader:
+    """Marks a model that warns about the tables that it is given, unless it is a silenced copy.
+
+    It answers for the readers inside it. A silent one still refuses a table that it cannot read.
+    """
+
+    _is_silent = False
+
+    def __sklearn_clone__(self) -> Self:
+        copy: Self = super().__sklearn_clone__()  # type: ignore[misc]
+        if self._is_silent:
+            copy._is_silent = True
+        return copy
+
+
+def is_silenced(reader: TableReader) -> bool:
+    """Return whether the reader is to keep its warnings about tables to itself."""
+    return reader._is_silent
+
+
+def with_silence(model: Learner, is_silent: bool) -> Learner:
+    """Return the model, fitted or not, with each of its table readers silent or not.
+
+    The given model is never changed. The result is that model if no reader has to change, and otherwise a
+    shallow copy that shares all that was fitted.
+    """
+    if isinstance(model, TableReader):
+        if model._is_silent == is_silent:
+            return model
+        return _copy_with(model, {"_is_silent": is_silent})
+    if type(model) in (list, tuple):
+        items = [with_silence(item, is_silent) for item in model]
+        if all(new is old for new, old in zip(items, model, strict=True)):
+            return model
+        return type(model)(items)
+    changes = {}
+    for name, part in _parts(model).items():
+        changed = with_silence(part, is_silent)
+        if changed is not part:
+            changes[name] = changed
+    if not changes:
+        return model
+    return _copy_with(model, changes)
+
+
+def silenced(model: Learner) -> Learner:
+    """Return the model with its table readers silent. So are those of its clones."""
+    return with_silence(model, True)
+
+
+def can_warn(model: Learner) -> bool:
+    """Return whether the model holds a table reader that is not silent."""
+    return silenced(model) is not model
+
+
+def reads_tables(model: Learner) -> bool:
+    """Return whether the model holds a table reader, silent or not."""
+    return can_warn(with_silence(model, False))
+
+
+def one_may_warn(models: Iterable[Learner], is_silent: bool) -> list[Learner]:
+    """Return the models silenced. Unless `is_silent`, the first that reads tables warns for them all."""
+    result = [silenced(model) for model in models]
+    if is_silent:
+        return result
+    for position, model in enumerate(result):
+        if reads_tables(model):
+            result[position] = with_silence(model, False)
+            break
+    return result
+
+
+def _parts(model: Learner) -> dict[str, Any]:
+    # Not `hasattr`, which a frozen estimator passes on to the model inside it.
+    names = getattr(model, "__dict__", {})
+    if attrs.has(type(model)):
+        names = attrs.fields_dict(type(model))
+    return {name: getattr(model, name) for name in _PARTS if name in names}
+
+
+def _copy_with(model: Learner, changes: dict[str, Any]) -> Learner:
+    if attrs.has(type(model)):
+        return attrs.evolve(model, **changes)
+    # `copy.copy` would take the slow way of a pickle, through the model's stored state.
+    copy = object.__new__(type(model))
+    vars(copy).update(vars(model) | changes)
+    return copy
