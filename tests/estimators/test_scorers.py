@@ -29,7 +29,7 @@ def test_the_parts_of_a_scorer_give_its_score(scoring, y, weights):
     if y is NUMBERS:
         model, classes = Ridge().fit(X, y), None
     else:
-        model, classes = LogisticRegression().fit(X, y), np.unique(y)
+        model, classes = LogisticRegression(solver="newton-cg").fit(X, y), np.unique(y)
     scorer = read_scorer(scoring, classes, y)
     assert isinstance(scorer, MetricScorer)
     if weights is not None:

@@ -33,17 +33,20 @@ def default_scoring(estimator: Learner, param_grid: Any, task: Task) -> Scoring:
     if task == "classification":
         if not all(hasattr(final_step(candidate), "predict_proba") for candidate in candidates):
             return "accuracy"
-        return _scorer(_brier_score, response_method="predict_proba")
+        return _negated(_brier_score, response_method="predict_proba")
     quantiles = {_quantile_of(candidate) for candidate in candidates}
-    quantile = quantiles.pop() if len(quantiles) == 1 else _quantile_of(estimator)
+    if len(quantiles) == 1:
+        [quantile] = quantiles
+    else:
+        quantile = _quantile_of(estimator)
     if quantile is None:
         return "neg_mean_squared_error"
     if quantile == 0.5:
         return "neg_mean_absolute_error"
-    return _scorer(mean_pinball_loss, alpha=quantile)
+    return _negated(mean_pinball_loss, alpha=quantile)
 
 
-def _scorer(loss: Any, **options: Any) -> Scoring:
+def _negated(loss: Any, **options: Any) -> Scoring:
     scorer: Scoring = make_scorer(loss, greater_is_better=False, **options)
     return scorer
 
@@ -68,6 +71,6 @@ def _quantile_of(model: Learner) -> float | None:
 def _brier_score(y: Labels, probabilities: Floats, *, labels: Labels, sample_weight: Any = None) -> float:
     """Return the Brier score, which scikit-learn 1.6 has for two classes only."""
     truth = one_hot(y, labels)
-    if probabilities.ndim == 1:
+    if probabilities.ndim == 1:  # Of two classes, a metric is given the second's alone.
         truth = truth[:, -1]
     return float(np.average(squared_loss(probabilities - truth), weights=sample_weight))

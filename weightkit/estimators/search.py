@@ -52,7 +52,7 @@ from weightkit.estimators.scorers import Scorer, Scoring, read_scorer
 from weightkit.limits import MAX_JOBS, MAX_SPLITS
 from weightkit.tables.silence import silenced
 
-_OF_THE_BEST = ("row_relevance_", "domain_shares_", "scheme_", "history_", "rule_states_")
+_ATTRIBUTES_OF_BEST = ("row_relevance_", "domain_shares_", "scheme_", "history_", "rule_states_")
 
 
 def _estimator_has(method: str) -> Callable[["TargetSearchCV"], bool]:
@@ -139,36 +139,37 @@ class TargetSearchCV(TransferEstimator):
             raise SchemeError(
                 f"estimator must be an instance, as BoostingClassifier() is; got {self.estimator!r:.80}."
             )
-        X, target, seed = sliceable(X), self._target(), run_seed(self.random_state)
-        rows = {"sample_weight": sample_weight, "groups": groups, "time": time, "side": side}
+        X = sliceable(X)
+        target = self._target()
+        seed = run_seed(self.random_state)
+        per_row = {"sample_weight": sample_weight, "groups": groups, "time": time, "side": side}
         sample, present = read_sample(
             X,
             y,
             sample_domain=sample_domain,
-            **rows,
+            **per_row,
             task=self._task,
             target_domain=target,
             known_classes=self._known_classes(),
         )
-        if sample_domain is not None and takes_target_name(self.estimator):
-            sample_domain = one_per_row("sample_domain", sample_domain, len(present))
-        elif sample_domain is not None:
-            sample_domain = read_domains(sample_domain, target).signed()
+        present_domains = None
+        if sample_domain is not None:
+            sample_domain = self._domains_for_estimator(sample_domain, target, len(present))
+            present_domains = sample_domain[present]
 
         folds = self._folds(sample, seed)
         scorer = self._scorer(sample)
-        domains = None if sample_domain is None else sample_domain[present]
-        trial = _Trial(
-            self.estimator, sample, domains, scorer, partial(_prepared, seed=seed, target_domain=target)
-        )
+        prepare = partial(_prepared, seed=seed, target_domain=target)
+        trial = _Trial(self.estimator, sample, present_domains, scorer, prepare)
         fold_weights = np.ones(len(folds))
         if self.scoring is None:  # Each held-out row then counts alike, whatever the size of its fold.
             fold_weights = np.array([sample.mass[test].sum() for _, test in folds])
         results = _without_unscored_folds(self._search(trial, folds), fold_weights)
+
         best_index = int(results["rank_test_score"].argmin())
         best = clone_learner(self.estimator).set_params(**clone(results["params"][best_index], safe=False))
         # The arguments as they came, so that the model reports on every row and under the user's names.
-        self.best_estimator_ = fit_transfer(trial.prepare(best), X, y, sample_domain=sample_domain, **rows)
+        self.best_estimator_ = fit_transfer(prepare(best), X, y, sample_domain=sample_domain, **per_row)
         self.best_index_ = best_index
         self.best_params_ = results["params"][best_index]
         self.best_score_ = float(results["mean_test_score"][best_index])
@@ -218,7 +219,7 @@ class TargetSearchCV(TransferEstimator):
         }
 
     def __getattr__(self, name: str) -> Any:
-        if name in _OF_THE_BEST and "best_estimator_" in vars(self):
+        if name in _ATTRIBUTES_OF_BEST and "best_estimator_" in vars(self):
             return getattr(final_step(self.best_estimator_), name)
         if name == "feature_importances_" and "best_estimator_" in vars(self):
             return self.best_estimator_.feature_importances_
@@ -233,11 +234,21 @@ class TargetSearchCV(TransferEstimator):
         return tags
 
     def _target(self) -> Hashable:
-        return named_target([self.estimator]) if self.target_domain is None else self.target_domain
+        if self.target_domain is None:
+            return named_target([self.estimator])
+        return self.target_domain
+
+    def _domains_for_estimator(self, sample_domain: Any, target: Hashable, n_rows: int) -> Any:
+        """Return the user's own names, or signed numbers if the estimator cannot be told the target's."""
+        if takes_target_name(self.estimator):
+            return one_per_row("sample_domain", sample_domain, n_rows)
+        return read_domains(sample_domain, target).signed()
 
     def _known_classes(self) -> Labels | None:
         final = final_step(self.estimator)
-        return final._known_classes() if isinstance(final, TransferEstimator) else None
+        if isinstance(final, TransferEstimator):
+            return final._known_classes()
+        return None
 
     def _output(self, method: str, X: Any, *arguments: Any) -> Labels:
         X = self.check_features(X)
@@ -245,7 +256,9 @@ class TargetSearchCV(TransferEstimator):
         return np.asarray(getattr(final_step(model), method)(final_features(model, X), *arguments))
 
     def _folds(self, sample: Sample, seed: int) -> list[Split]:
-        cv: Any = 5 if self.cv is None else self.cv
+        cv = self.cv
+        if cv is None:
+            cv = 5
         if not isinstance(cv, int | float | np.number):
             return custom_folds(sample, cv)
         check_number("cv, the number of folds,", cv, low=2, high=MAX_SPLITS, whole=True)
@@ -316,7 +329,9 @@ class _Trial(BaseEstimator):
     def fit(self, rows: Indices, y: None = None) -> Self:
         train = self.sample.take(rows)
         metadata = train.metadata()
-        metadata["sample_domain"] = None if self.sample_domain is None else self.sample_domain[rows]
+        metadata["sample_domain"] = None
+        if self.sample_domain is not None:
+            metadata["sample_domain"] = self.sample_domain[rows]
         # The fit on all the rows gives the warnings.
         with warnings.catch_warnings(action="ignore", category=TransferWarning):
             fit_transfer(self.prepare(self.model), train.X, train.y, sample_weight=train.mass, **metadata)
@@ -333,8 +348,10 @@ def _prepared(model: Learner, seed: int, target_domain: Hashable) -> Learner:
 
 
 def _score(scorer: Scorer, model: Learner, X: Features, y: Labels, weights: Floats) -> float:
-    scorer = scorer.weighted(weights) if np.ptp(weights) > 0 else scorer
-    return float(scorer.on_rows(CachedModel(model, safe_input(model, X)), y)(slice(None)))
+    if np.ptp(weights) > 0:  # Equal weights are not passed, so that a scorer need not take any.
+        scorer = scorer.weighted(weights)
+    score_of_rows = scorer.on_rows(CachedModel(model, safe_input(model, X)), y)
+    return float(score_of_rows(slice(None)))
 
 
 def _without_unscored_folds(results: dict[str, Any], fold_weights: Floats) -> dict[str, Any]:

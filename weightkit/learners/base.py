@@ -12,7 +12,7 @@ from weightkit.core.validation import read_labels
 from weightkit.migrations import VersionedState
 
 _Subset = TypeVar("_Subset")
-_SPARE_VALUES = 2**22
+_SPARE_VALUES = 2**22  # The cache of subsets may hold so many values more than twice the data.
 
 
 class PreparedLearner(Generic[_Subset]):
@@ -42,19 +42,24 @@ class PreparedLearner(Generic[_Subset]):
 
     def fit(self, rows: Indices, weights: Floats, *, warm: Any, seed: int) -> tuple[Learner, Any]:
         fitted, warm = self.solve(self._cached_subset(rows), weights, warm)
+        # A shallow copy of the learner, without the cost of `clone` or `copy` in every round.
         model = object.__new__(type(self.unfitted))
         vars(model).update(vars(self.unfitted), **fitted)
         return model, warm
 
     def output(self, model: Learner, method: str, rows: Indices) -> Labels:
-        few = 4 * len(rows) < len(self.y)  # Copying many rows out of X costs more than predicting them all.
-        output: Labels = model._outputs([model], method, self.X[rows] if few else self.X)[0]
-        return output if few else self.select(output, rows)
+        if 4 * len(rows) < len(self.y):
+            return np.asarray(model._outputs([model], method, self.X[rows])[0])
+        # Copying many rows out of X costs more than predicting them all.
+        [output] = model._outputs([model], method, self.X)
+        return self.select(output, rows)
 
     def select(self, values: Labels, rows: Indices) -> Labels:
         """Return ``values[rows]``, without a copy if those are all of many rows, in order."""
-        is_all = len(rows) == len(values) > 4096 and (rows[1:] > rows[:-1]).all()
-        return values if is_all else values.take(rows, axis=0)
+        is_worth_testing = len(rows) == len(values) and len(rows) > 4096
+        if is_worth_testing and (rows[1:] > rows[:-1]).all():
+            return values
+        return values.take(rows, axis=0)
 
     def subset(self, rows: Indices) -> _Subset:
         """Do the work on some rows that does not depend on their weights."""
@@ -72,6 +77,7 @@ class PreparedLearner(Generic[_Subset]):
         rows = rows.copy()
         subset = self.subset(rows)
         newest_first = [(key, (rows, subset)), *(item for item in recent.items() if item[0] != key)]
+        # The oldest are dropped. Each counts as 64 rows more than it has, so that tiny ones cannot pile up.
         taken = np.cumsum([n_rows + 64 for (n_rows, _), _ in newest_first])
         self._recent = dict(newest_first[: np.searchsorted(taken, self._max_cached_rows, "right")])
         return subset

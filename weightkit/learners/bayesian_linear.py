@@ -11,7 +11,7 @@ from weightkit.core import Floats, Indices
 
 _MAX_EVIDENCE_ROWS = 400  # The time to compute the evidence grows with the cube of the rows.
 _MAX_NEWTON_STEPS = 25
-_LEAST_GAIN = 0.02
+_LEAST_GAIN = 0.02  # In log probability. Newton's method stops after a step that gains less.
 _LEAST_FREEDOM = 1e-9  # Keeps a leverage of 1 from dividing by 0.
 
 
@@ -39,6 +39,13 @@ class Problem:
 
     def take(self, rows: Indices) -> "Problem":
         return Problem(self.features[rows], self.blocks, self.y[rows], self.weights[rows], self.logistic)
+
+    @property
+    def max_newton_steps(self) -> int:
+        """One step solves a least-squares problem."""
+        if self.logistic:
+            return _MAX_NEWTON_STEPS
+        return 1
 
     def newton_targets(self, scores: Floats) -> tuple[Floats, Floats]:
         """Return the labels and the weights of the least-squares problem that is Newton's step."""
@@ -110,9 +117,10 @@ def fit_posteriors(
     evidence = np.log([prior.probability for prior in priors[0]])
     modes = [np.array([prior.mean for prior in some]) for some in priors]
     rows = np.sort(np.random.default_rng(seed).permutation(n_rows)[:_MAX_EVIDENCE_ROWS])
-    for index, (problem, some) in enumerate(pairs if n_rows else []):
-        modes[index], own_evidence = _fit_each(problem.take(rows), some)
-        evidence += own_evidence
+    if n_rows > 0:  # With none, the posterior is the prior.
+        for index, (problem, some) in enumerate(pairs):
+            modes[index], own_evidence = _fit_each(problem.take(rows), some)
+            evidence += own_evidence
     if len(rows) == n_rows:
         return [Posterior(*pair, softmax(evidence), own) for pair, own in zip(pairs, modes, strict=True)]
     best = int(evidence.argmax())
@@ -139,7 +147,7 @@ def _fit_each(problem: Problem, priors: Sequence[Prior]) -> tuple[Floats, Floats
         offset = problem.features @ prior.mean
         dual = np.zeros(n_rows)  # One coefficient per row: the scores are offset + kernel @ dual.
         objective = problem.loss(offset)
-        for n_steps in range(_MAX_NEWTON_STEPS if problem.logistic else 1):
+        for n_steps in range(problem.max_newton_steps):
             labels, weights = problem.newton_targets(scores)
             root = np.sqrt(weights)
             factor = cho_factor(kernel * np.outer(root, root) + np.eye(n_rows), check_finite=False)
@@ -156,7 +164,9 @@ def _fit_each(problem: Problem, priors: Sequence[Prior]) -> tuple[Floats, Floats
             scores = offset + change
             if has_converged:
                 break
-        misfit = objective if problem.logistic else n_rows / 2 * np.log(objective + 1e-30)
+        misfit = objective
+        if not problem.logistic:  # The noise's variance is set to its best value.
+            misfit = n_rows / 2 * np.log(objective + 1e-30)
         evidence.append(-misfit - np.log(np.diag(factor[0])).sum())
         coefs.append(prior.mean + prior.variances[problem.blocks] * (dual @ problem.features))
     return np.array(coefs), np.array(evidence)
@@ -170,7 +180,7 @@ def _fit_primal(problem: Problem, prior: Prior) -> Floats:
         return problem.loss(features @ (prior.mean + change)) + float(precision @ change**2) / 2
 
     change = np.zeros(len(precision))
-    for _ in range(_MAX_NEWTON_STEPS if problem.logistic else 1):
+    for _ in range(problem.max_newton_steps):
         labels, weights = problem.newton_targets(features @ (prior.mean + change))
         weighted, start = features.T * weights, objective(change)
         curvature = weighted @ features + np.diag(precision)

@@ -119,8 +119,8 @@ class DenseMatrix(_ScoreCache):
     @cached_property
     def draws(self) -> Reals:
         """A fixed uniform number for each row, for sampling."""
-        draws: Reals = np.random.default_rng(0).random(self.columns.shape[1], dtype=np.float32)
-        return draws
+        n_rows: int = self.columns.shape[1]
+        return np.random.default_rng(0).random(n_rows, dtype=np.float32)
 
     @cached_property
     def largest(self) -> float:

@@ -3,12 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClassifierMixin
 
 from weightkit.core import Features, Floats, Indices, Labels, Sample, check_number
 from weightkit.learners.base import PreparedLearner, ReusingLearner, checked_outputs
 from weightkit.learners.bins import Bins, cut
+from weightkit.learners.tree_categories import column_of
 
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -37,11 +37,14 @@ class _PreparedStump(PreparedLearner[_BinnedSubset]):
         feature = 0
         threshold = np.inf
         leaves = np.array([totals, totals])
-        if len(ends) < histogram.shape[1] and 1 - totals @ totals > _EPSILON:
+        has_split = len(ends) < histogram.shape[1]  # Some column has two bins.
+        if has_split and 1 - totals @ totals > _EPSILON:  # The Gini impurity is not yet 0.
             best = _best_bin(histogram, totals, ends)
             feature = int(ends.searchsorted(best))
             threshold = float(subset.bins.thresholds[best])
-            first = ends[feature - 1] + 1 if feature else 0
+            first = 0
+            if feature > 0:
+                first = ends[feature - 1] + 1
             sides = slice(first, best + 1), slice(best + 1, ends[feature] + 1)
             for leaf, bins in zip(leaves, sides, strict=True):
                 if histogram[:, bins].any():
@@ -138,8 +141,10 @@ class Stump(ClassifierMixin, ReusingLearner):
         return [model._read(X, method) for model in models]
 
     def _read(self, X: Features, method: str) -> Any:
-        column = X[:, [self.feature_]].toarray().ravel() if sparse.issparse(X) else X[:, self.feature_]
-        by_side = np.arange(2) if method == "apply" else self.probabilities_
-        if method == "predict":
+        by_side = self.probabilities_
+        if method == "apply":
+            by_side = np.arange(2)
+        elif method == "predict":
             by_side = self.classes_[by_side.argmax(axis=1)]
+        column = column_of(X, self.feature_)
         return by_side.take(column > np.float64(self.threshold_), axis=0)

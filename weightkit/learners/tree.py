@@ -135,7 +135,9 @@ class Tree(RegressorMixin, VersionedState, BaseEstimator):
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
         gains = self.forest_.importances()
-        return np.zeros(self.n_features_in_) if gains is None else gains / (gains.sum() or 1)
+        if gains is None or gains.sum() == 0:
+            return np.zeros(self.n_features_in_)
+        return np.asarray(gains / gains.sum())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -154,13 +156,16 @@ class _PreparedTree:
         self._binned = BinnedRows(self._X, is_target, self._settings, categorical)
 
     def grower(self, rows: Indices, n_outputs: int, seed: int) -> TreeGrower:
-        own_seed = self._blank.random_state
-        return self._grower(rows, n_outputs, seed if own_seed is None else run_seed(own_seed))
+        if self._blank.random_state is not None:
+            seed = run_seed(self._blank.random_state)
+        return self._grower(rows, n_outputs, seed)
 
     def fit(self, rows: Indices, weights: Floats, *, warm: Any, seed: int) -> tuple[Tree, Any]:
         model = copy.copy(self._blank)
-        own_seed = self._blank.random_state
-        self.grow_into(model, rows, weights, seed if warm or own_seed is None else run_seed(own_seed))
+        # The tree's own seed serves the first round only, or every round would draw the same columns.
+        if not warm and self._blank.random_state is not None:
+            seed = run_seed(self._blank.random_state)
+        self.grow_into(model, rows, weights, seed)
         return model, True
 
     def output(self, model: Tree, method: str, rows: Indices) -> Labels:
