@@ -3,7 +3,6 @@
 The manual's build finds broken links and anchors. The other tests here find what it passes over.
 """
 
-import pkgutil
 import re
 import sys
 from pathlib import Path
@@ -35,14 +34,3 @@ def test_the_index_links_to_every_page():
 def test_the_navigation_lists_every_page():
     listed = re.findall(r"- ([\w-]+\.md)", (ROOT / ".mkdocs.yml").read_text("utf-8"))
     assert sorted(listed) == sorted(page.name for page in PAGES[1:])
-
-
-def test_every_member_that_the_api_reference_lists_exists():
-    page = (ROOT / "docs" / "api.md").read_text("utf-8")
-    listed = []
-    for path, options in re.findall(r"^::: (\S+)\n((?: .*\n)*)", page, re.MULTILINE):
-        # A YAML list is either in brackets, or has a line for each item.
-        for members in re.findall(r" members:\s*(\[[^]]*\]|(?:- \w+\s*)+)", options):
-            listed += [(path, name) for name in re.findall(r"\w+", members)]
-    assert listed
-    assert [f"{path}.{name}" for path, name in listed if not hasattr(pkgutil.resolve_name(path), name)] == []

@@ -40,9 +40,9 @@ def test_an_older_state_goes_through_each_step_and_gains_new_parameters(monkeypa
     del model.verbose
     stored, version = pickle.dumps(model), states.STATE_VERSION
     monkeypatch.setattr(states, "STATE_VERSION", version + 2)
-    monkeypatch.setattr(
-        wk.BoostingClassifier, "_upgrade", lambda _, state, old: state.setdefault("steps", []).append(old)
-    )
+    steps = SimpleNamespace(upgrade=lambda state, old: state.setdefault("steps", []).append(old))
+    monkeypatch.setitem(states.UPGRADES, "BoostingClassifier", "later")
+    monkeypatch.setitem(sys.modules, "weightkit.migrations.upgrades.later", steps)
     loaded = pickle.loads(stored)
     assert (loaded.steps, loaded.verbose, loaded.n_estimators) == ([version, version + 1], 0, 3)
 

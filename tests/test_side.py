@@ -23,7 +23,7 @@ from sklearn.preprocessing import FunctionTransformer
 import weightkit as wk
 from tests.cli.sample_table import run, sample_table
 from weightkit.cli import models
-from weightkit.core import SharedFits
+from weightkit.core.sharing import SharedFits
 from weightkit.core.validation import read_sample
 from weightkit.estimators import TransferEstimator
 from weightkit.estimators.protocol import fit_on_sample, fit_transfer

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from weightkit.core import DataError, Indices, Sample, check_number, count_rows, folds, read_domains
+from weightkit.core import DataError, Indices, Sample, check_number, folds, read_domains
+from weightkit.core.arrays import count_rows
 from weightkit.core.seeds import RandomState, run_seed
 from weightkit.core.validation import read_groups, read_time, sliceable
 from weightkit.estimators.search import TargetSearchCV

@@ -7,9 +7,10 @@ from typing import Any
 import attrs
 
 from weightkit import parts
-from weightkit.core import ANY_TASK, Rule, SchemeError, Task
+from weightkit.core import Rule, SchemeError, Task
 from weightkit.core.errors import choices
 from weightkit.core.rule import needs_of, tasks_of
+from weightkit.core.sample import ANY_TASK
 from weightkit.core.side import MissingColumnError
 from weightkit.core.slots import SLOTS, Combiner, Error, Initial, Loss, Member, Stop, Trainer, Vote, fills
 from weightkit.migrations import fill_new_fields

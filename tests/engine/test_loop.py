@@ -11,7 +11,8 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 import weightkit as wk
 from tests.data import Data, booster, fit, flipped, make
 from weightkit import parts, rules, schemes
-from weightkit.core import SchemeError, SharedFits, WeightError
+from weightkit.core import SchemeError, WeightError
+from weightkit.core.sharing import SharedFits
 
 quietly = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
 DATA = make()
@@ -345,7 +346,7 @@ def test_held_out_folds_keep_groups_whole():
 
 def test_shared_fits_go_by_the_rows_values_and_not_their_address():
     data = make()
-    with wk.core.SharedFits().active():
+    with SharedFits().active():
         first = fit("pooled", data._replace(X=data.X.copy()))
         assert fit("pooled", data).estimators_[0] is first.estimators_[0]
         data.X[:] *= -1

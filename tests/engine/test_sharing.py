@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from tests.data import fit, make
 from weightkit import Scheme, schemes
-from weightkit.core import SharedFits
+from weightkit.core.sharing import SharedFits
 from weightkit.rules import Clip, ErrorUpweight
 
 DATA = make()

@@ -65,7 +65,7 @@ def test_a_pickle_gives_what_it_gave_and_can_be_stored_again(record, tmp_path):
         assert_as_before(record.stem, wk.Study.load(thing.save(tmp_path / "study")), observed)
 
 
-@pytest.mark.parametrize("record", sorted(FIXTURES.glob("pickles-0.*/auto-*.json")), ids=label)
+@pytest.mark.parametrize("record", sorted(FIXTURES.glob("pickles-*/auto-*.json")), ids=label)
 def test_a_released_automatic_estimator_has_one_mapping_of_candidates(record):
     model = load(record)[0]
     assert model.candidates_.keys() == model.report_.candidate_weights.keys()

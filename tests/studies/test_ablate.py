@@ -32,6 +32,7 @@ from tests.studies.helpers import (
     run,
     scores_of,
 )
+from weightkit.core.sharing import SharedFits
 from weightkit.engine.fitter import Fitter
 from weightkit.rules import ErrorUpweight, Factor
 from weightkit.studies import shapley
@@ -146,7 +147,7 @@ def test_sharing_saves_fits_and_changes_no_result(monkeypatch):
     monkeypatch.setattr(Fitter, "_fit", lambda *arguments: fits.append(1) or fit(*arguments))
     model = wk.GapBoostRegressor(n_estimators=3)
     shared, n_shared = run(wk.ablate, model, NUMBERS, repeats=1), len(fits)
-    monkeypatch.setattr(wk.core.SharedFits, "active", lambda self: nullcontext())
+    monkeypatch.setattr(SharedFits, "active", lambda self: nullcontext())
     assert_same(run(wk.ablate, model, NUMBERS, repeats=1), shared)
     assert n_shared < (len(fits) - n_shared) / 3
 

@@ -10,10 +10,11 @@ import pandas as pd
 from weightkit.auditing.alignment import by_row, in_order
 from weightkit.auditing.given_features import as_table, note_on_items, without_non_features
 from weightkit.auditing.given_labels import read_given_labels
-from weightkit.core import ANY_TASK, DataError, Features, Floats, Indices, Sample, Task, count_rows
-from weightkit.core.arrays import take_rows
+from weightkit.core import DataError, Features, Floats, Indices, Sample, Task
+from weightkit.core.arrays import count_rows, take_rows
 from weightkit.core.domains import TARGET, Domains, read_domains
 from weightkit.core.folds import read_picked
+from weightkit.core.sample import ANY_TASK
 from weightkit.core.validation import read_groups, read_sample, sliceable
 from weightkit.labels.evidence import disagreeing_checks, items_of
 from weightkit.reporting.wording import counted, listed

@@ -14,7 +14,8 @@ from weightkit.auditing.findings import Wording
 from weightkit.auditing.next_checks import Queue
 from weightkit.auditing.summaries import Error
 from weightkit.auditing.tallies import Truths
-from weightkit.core import Features, Floats, FormatError, Indices, Labels, Task, check_number, take_rows
+from weightkit.core import Features, Floats, FormatError, Indices, Labels, Task, check_number
+from weightkit.core.arrays import take_rows
 from weightkit.reporting import write_page
 from weightkit.tables.checks.non_features import AUDIT_OUTPUT, non_features
 

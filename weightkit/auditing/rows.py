@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from weightkit.auditing.next_checks import Queue
-from weightkit.core import Floats, Indices, Labels, Sample, count_rows
+from weightkit.core import Floats, Indices, Labels, Sample
+from weightkit.core.arrays import count_rows
 from weightkit.core.validation import sliceable
 from weightkit.labels import Evidence, LabelPosterior, first_labels
 from weightkit.labels.arrays import first_rows

@@ -11,8 +11,8 @@ import typer
 from numpy.typing import ArrayLike
 
 from weightkit.cli.printing import printing_warnings, section
-from weightkit.core import PRINCIPLES, DataError, WeightkitError
-from weightkit.core.rule import tasks_of
+from weightkit.core import DataError, WeightkitError
+from weightkit.core.rule import PRINCIPLES, tasks_of
 from weightkit.registry import Component, default_registry, load_scheme, scheme_to_dict
 from weightkit.registry.component import KINDS, slots_of
 from weightkit.registry.files import SUFFIXES

@@ -1,6 +1,6 @@
 """What rules, parts and learners are written against: the sample, the round and the protocols."""
 
-from weightkit.core.arrays import Features, Floats, Indices, Labels, Learner, Mask, count_rows, take_rows
+from weightkit.core.arrays import Features, Floats, Indices, Labels, Learner, Mask
 from weightkit.core.domains import Domains, read_domains
 from weightkit.core.errors import (
     DataError,
@@ -19,17 +19,14 @@ from weightkit.core.logweights import effective_size, log_total, normalise, to_l
 from weightkit.core.outputs import MemberOutputs
 from weightkit.core.prepared import Grower, Preparable, Prepared, Steps
 from weightkit.core.round import Round
-from weightkit.core.rule import PRINCIPLES, Constraint, Factor, Principle, Rule, needs_of, tasks_of
-from weightkit.core.sample import ANY_TASK, CLASSIFICATION, REGRESSION, RowName, Rows, Sample, Task, read_mass
+from weightkit.core.rule import Constraint, Factor, Principle, Rule, needs_of, tasks_of
+from weightkit.core.sample import CLASSIFICATION, REGRESSION, RowName, Rows, Sample, Task, read_mass
 from weightkit.core.seeds import RandomState, run_seed
 from weightkit.core.settings import check_number, number, one_of
-from weightkit.core.sharing import SharedFits
 from weightkit.core.slots import Combiner, Error, Halt, Initial, Loss, Member, Stop, Trainer, Vote, fills
 
 __all__ = [
-    "ANY_TASK",
     "CLASSIFICATION",
-    "PRINCIPLES",
     "REGRESSION",
     "Combiner",
     "Constraint",
@@ -66,7 +63,6 @@ __all__ = [
     "Rule",
     "Sample",
     "SchemeError",
-    "SharedFits",
     "Steps",
     "Stop",
     "Task",
@@ -77,7 +73,6 @@ __all__ = [
     "WeightError",
     "WeightkitError",
     "check_number",
-    "count_rows",
     "effective_size",
     "fills",
     "log_total",
@@ -88,7 +83,6 @@ __all__ = [
     "read_domains",
     "read_mass",
     "run_seed",
-    "take_rows",
     "tasks_of",
     "to_log",
     "to_weights",

@@ -80,7 +80,7 @@ class Hooks(NamedTuple):
 
 def hooks_of(rule: Rule) -> Hooks:
     """Return the rule's own hooks, and the defaults of the others. A rule needs no base class for this."""
-    return Hooks(*(getattr(rule, name, default) for name, default in Hooks._field_defaults.items()))
+    return Hooks._make(getattr(rule, name, default) for name, default in Hooks._field_defaults.items())
 
 
 class _Base(ABC):

@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import DataError, Floats, Labels, Learner, WeightkitError, take_rows
+from weightkit.core import DataError, Floats, Labels, Learner, WeightkitError
+from weightkit.core.arrays import take_rows
 from weightkit.core.metrics import model_outputs
 from weightkit.estimators import AutoTransferClassifier, AutoTransferRegressor
 from weightkit.estimators.auto.importances import permutation_importances

@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import ANY_TASK, DataError, Floats, Learner, Sample, SchemeError, Task, TransferWarning
+from weightkit.core import DataError, Floats, Learner, Sample, SchemeError, Task, TransferWarning
 from weightkit.core.errors import choices
+from weightkit.core.sample import ANY_TASK
 from weightkit.core.task import doubt_about_task, guess_task
 from weightkit.core.validation import numeric, read_sample
 from weightkit.estimators.protocol import final_features, final_step

@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.decomposition import TruncatedSVD
 
-from weightkit.core import DataError, Floats, Indices, check_number, count_rows
+from weightkit.core import DataError, Floats, Indices, check_number
+from weightkit.core.arrays import count_rows
 from weightkit.core.outputs import output_of
 from weightkit.diagnostics.inputs import as_numbers, fitted_features, unwrap
 from weightkit.tables.silence import reads_tables, silenced

@@ -5,7 +5,8 @@ from functools import cache, partial
 
 import attrs
 
-from weightkit.core import Combiner, Features, Floats, Labels, Learner, MemberOutputs, count_rows
+from weightkit.core import Combiner, Features, Floats, Labels, Learner, MemberOutputs
+from weightkit.core.arrays import count_rows
 from weightkit.core.outputs import class_probabilities, output_of, widened
 from weightkit.core.prepared import stands_in_for
 

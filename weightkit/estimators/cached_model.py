@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from weightkit.core import Features, Indices, Labels, Learner, take_rows
+from weightkit.core import Features, Indices, Labels, Learner
+from weightkit.core.arrays import take_rows
 
 _CACHED_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 

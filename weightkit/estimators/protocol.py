@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from weightkit.core import DataError, Features, Labels, Learner, Rows, Sample, count_rows, read_mass
+from weightkit.core import DataError, Features, Labels, Learner, Rows, Sample, read_mass
+from weightkit.core.arrays import count_rows
 from weightkit.core.outputs import safe_input
 from weightkit.core.side import read_side
 from weightkit.engine.adapter import (

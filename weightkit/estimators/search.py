@@ -27,10 +27,10 @@ from weightkit.core import (
     SchemeError,
     TransferWarning,
     check_number,
-    count_rows,
     read_domains,
     read_mass,
 )
+from weightkit.core.arrays import count_rows
 from weightkit.core.folds import Split, custom_folds, target_folds
 from weightkit.core.outputs import safe_input
 from weightkit.core.seeds import RandomState, derive_seed, run_seed

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from weightkit.core import DependencyError, Features, Floats, Indices, count_rows
+from weightkit.core import DependencyError, Features, Floats, Indices
+from weightkit.core.arrays import count_rows
 from weightkit.learners.tree_categories import categories_matter, renumbered, small_categories
 from weightkit.migrations import VersionedState
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from weightkit.core import Features, Floats, Indices, Mask, take_rows
-from weightkit.core.arrays import has_blanks
+from weightkit.core import Features, Floats, Indices, Mask
+from weightkit.core.arrays import has_blanks, take_rows
 from weightkit.core.seeds import at_most
 from weightkit.learners.tree_categories import column_of, large_codes, renumbered
 from weightkit.learners.tree_growing import Binned, load_lightgbm

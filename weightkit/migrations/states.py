@@ -12,6 +12,8 @@ UPGRADES = {
     "BaseStudy": "study",
     "Reweighter": "reweighter",
     "ShiftMap": "shift_map",
+    "TableEncoder": "encoder",
+    "_Automatic": "automatic",
 }
 """For each class whose state has changed, by name: its module in `weightkit.migrations.upgrades`."""
 
@@ -56,13 +58,7 @@ class VersionedState:
         return with_version(state or {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        current = upgraded(type(self), state)
-        for version in range(state.get(_VERSION_KEY, 1), STATE_VERSION):
-            self._upgrade(current, version)
-        vars(self).update(_default_parameters(type(self)) | current)
-
-    def _upgrade(self, state: dict[str, Any], version: int) -> None:
-        """Rewrite a state of `version`, in place, as one of the next version."""
+        vars(self).update(_default_parameters(type(self)) | upgraded(type(self), state))
 
 
 def _own_ancestors(kind: type) -> list[type]:

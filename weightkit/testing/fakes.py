@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from weightkit.core import (
-    ANY_TASK,
     DataError,
     Fit,
     FitRequest,
@@ -27,16 +26,16 @@ from weightkit.core import (
     SchemeError,
     Task,
     Trained,
-    count_rows,
     normalise,
     read_mass,
     to_log,
     to_weights,
 )
+from weightkit.core.arrays import count_rows
 from weightkit.core.errors import choices
 from weightkit.core.outputs import one_hot
 from weightkit.core.rule import is_idle, scaled_logs
-from weightkit.core.sample import ROW_NAMES
+from weightkit.core.sample import ANY_TASK, ROW_NAMES
 from weightkit.core.validation import read_sample
 from weightkit.engine import apply_rules
 from weightkit.engine.fitter import Fitter

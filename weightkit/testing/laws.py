@@ -11,8 +11,9 @@ from typing import Any, ClassVar, TypeAlias
 import attrs
 import numpy as np
 
-from weightkit.core import ANY_TASK, Labels, Sample, Task, TransferWarning
+from weightkit.core import Labels, Sample, Task, TransferWarning
 from weightkit.core.rule import tasks_of
+from weightkit.core.sample import ANY_TASK
 from weightkit.core.side import MissingColumnError
 from weightkit.registry.component import cause_of
 from weightkit.scheme import Scheme, describe

@@ -7,22 +7,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from weightkit.core import (
-    PRINCIPLES,
-    Factor,
-    Floats,
-    Labels,
-    Mask,
-    Round,
-    Rule,
-    Sample,
-    log_total,
-    normalise,
-    to_weights,
-)
+from weightkit.core import Factor, Floats, Labels, Mask, Round, Rule, Sample, log_total, normalise, to_weights
 from weightkit.core.arrays import read_only
 from weightkit.core.errors import EmptyFitError, choices
 from weightkit.core.logweights import checked, effective_size
+from weightkit.core.rule import PRINCIPLES
 from weightkit.core.sample import ROW_NAMES
 from weightkit.engine import boost
 from weightkit.registry.settings import parameters, settings_of

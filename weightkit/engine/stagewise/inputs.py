@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from weightkit.core import Domains, Features, count_rows
+from weightkit.core import Domains, Features
+from weightkit.core.arrays import count_rows
 
 _MOST_MARKED_SOURCES = 20
 _MANY_ROWS = 2**18

@@ -6,7 +6,8 @@ from functools import partial
 import attrs
 import numpy as np
 
-from weightkit.core import Features, Floats, Labels, Learner, Steps, count_rows
+from weightkit.core import Features, Floats, Labels, Learner, Steps
+from weightkit.core.arrays import count_rows
 from weightkit.core.outputs import class_probabilities, output_of
 from weightkit.engine.stagewise.inputs import Inputs
 from weightkit.engine.stagewise.objectives import Objective, predictions

@@ -3,7 +3,8 @@
 import attrs
 import numpy as np
 
-from weightkit.core import Features, Floats, Indices, Learner, Sample, count_rows
+from weightkit.core import Features, Floats, Indices, Learner, Sample
+from weightkit.core.arrays import count_rows
 from weightkit.core.outputs import leaves_of, output_of
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.adapter import LearnerAdapter

@@ -36,17 +36,6 @@ class Average:
     calibrator: Callable[[Floats], Floats] | None = None
     floor: float = -np.inf
 
-    @classmethod
-    def from_version_1(
-        cls, triples: list[tuple[Learner, Sharpening, Floats]], classes: Labels | None
-    ) -> Self:
-        """Return the average that a state of version 1 held as triples, whose sharpnesses were a constant."""
-        terms = [
-            Term(model, False, Sharpening(old.log_trained, old.log_expected, (1.0, 3.0, 9.0)), weights)
-            for model, old, weights in triples
-        ]
-        return cls(terms, classes)
-
     def __call__(self, X: Features, *, is_silent: bool = True) -> Floats:
         """Return class probabilities, or in a regression the predicted numbers.
 

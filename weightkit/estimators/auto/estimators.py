@@ -207,19 +207,6 @@ class _Automatic(TableReader, LearnerMixin, TransferEstimator):
     def _combine(self, X: Features) -> Floats:
         return self._average(X, is_silent=is_silenced(self))
 
-    def _upgrade(self, state: dict[str, Any], version: int) -> None:
-        if version == 1 and "_average" in state:
-            state["_average"] = Average.from_version_1(state["_average"], state.get("classes_"))
-            state.update(estimator_candidates_={}, _importances=None, _errors=None)
-        if version == 3 and "estimator_candidates_" in state:
-            _merge_candidates(state)
-
-
-def _merge_candidates(state: dict[str, Any]) -> None:
-    """Make one mapping of a state's bare schemes, whose priors were not stored, and its other candidates."""
-    bare = {name: Candidate(scheme) for name, scheme in state["candidates_"].items()}
-    state["candidates_"] = bare | state.pop("estimator_candidates_")
-
 
 def _with_weights_in_rows(sample: Sample) -> Sample:
     """Scale up weights that are small in every domain, such as shares that sum to 1. They count no rows."""

@@ -23,9 +23,8 @@ from weightkit.core import (
     SchemeError,
     Task,
     TransferWarning,
-    count_rows,
 )
-from weightkit.core.arrays import take_rows
+from weightkit.core.arrays import count_rows, take_rows
 from weightkit.core.metrics import as_outputs, model_outputs
 from weightkit.core.outputs import widened
 from weightkit.core.seeds import run_seed

@@ -14,7 +14,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
 from weightkit import registry
-from weightkit.core import ANY_TASK, Learner, SchemeError, Task, TransferWarning, WeightkitError
+from weightkit.core import Learner, SchemeError, Task, TransferWarning, WeightkitError
+from weightkit.core.sample import ANY_TASK
 from weightkit.core.seeds import derive_seed
 from weightkit.core.task import guess_task, task_by_dtype
 from weightkit.engine.adapter import clone_learner

@@ -8,7 +8,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from weightkit.core import DataError, Features, Indices, Labels, Learner, Sample, Task, take_rows
+from weightkit.core import DataError, Features, Indices, Labels, Learner, Sample, Task
+from weightkit.core.arrays import take_rows
 from weightkit.core.folds import (
     Split,
     count_overlap,

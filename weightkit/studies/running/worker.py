@@ -18,8 +18,9 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils import check_array
 from threadpoolctl import ThreadpoolController
 
-from weightkit.core import Floats, Indices, Labels, Learner, Sample, SharedFits
+from weightkit.core import Floats, Indices, Labels, Learner, Sample
 from weightkit.core.arrays import digest
+from weightkit.core.sharing import SharedFits
 from weightkit.diagnostics import performance_gap
 from weightkit.estimators.booster import Booster
 from weightkit.estimators.cached_model import CachedModel

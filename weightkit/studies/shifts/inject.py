@@ -12,7 +12,8 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, mak
 from sklearn.decomposition import TruncatedSVD
 from sklearn.linear_model import Ridge
 
-from weightkit.core import Features, Floats, Indices, Labels, Mask, Task, take_rows
+from weightkit.core import Features, Floats, Indices, Labels, Mask, Task
+from weightkit.core.arrays import take_rows
 from weightkit.datasets import Dataset, make_shift
 from weightkit.tables import TableEncoder
 

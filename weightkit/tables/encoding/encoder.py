@@ -183,16 +183,6 @@ class TableEncoder(TableReader, TransformerMixin, VersionedState, BaseEstimator)
         check_columns(self, X, reset=reset)
         return X
 
-    def _upgrade(self, state: dict[str, Any], version: int) -> None:
-        if version == 2 and "encoders_" in state:
-            pairs = zip(state["column_types_"], state["encoders_"], strict=False)
-            # Its rare categories are not known, so none counts as unseen.
-            columns = (
-                Column("", held, categories=tuple(getattr(encoder, "names", ())), rare_share=1.0)
-                for held, encoder in pairs
-            )
-            state.setdefault("columns_", tuple(columns))
-
     def _fit_column(self, column: Column, values: pd.Series, is_target: Mask | None) -> ColumnEncoder:
         linear = self.kind == "linear"
         if column.type == "number":
