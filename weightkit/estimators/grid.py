@@ -25,7 +25,10 @@ class SchemeMixin(BaseEstimator):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. A name such as ``scheme__clip__cap`` rebuilds the frozen scheme."""
+        """Set parameters. A name such as ``scheme__clip__cap`` rebuilds the frozen scheme.
+
+        ``scheme__clip="drop"`` removes that rule, whatever settings the same call gives it.
+        """
         inner = {
             key.removeprefix("scheme__"): params.pop(key)
             for key in list(params)
@@ -69,12 +72,36 @@ def with_params(component: Any, params: Mapping[str, Any], path: str) -> Any:
             raise SchemeError(f"There is no parameter {path}__{name}. {choices(f'{path}__{name}', valid)}")
         if rest:
             deeper.setdefault(name, {})[rest] = value
+    dropped = []
+    if isinstance(component, Scheme):
+        dropped = _dropped_rules(component, changed, path)
+    for name in dropped:
+        del changed[name]
+        deeper.pop(name, None)  # A grid crosses "drop" with each of the rule's settings.
     for name, inner in deeper.items():
         changed[name] = with_params(changed.get(name, children[name]), inner, f"{path}__{name}")
     if isinstance(component, Scheme):
-        rules = {name: changed.pop(name, rule) for name, rule in component.rules.items()}
+        rules = {name: changed.pop(name, rule) for name, rule in component.without(*dropped).rules.items()}
         changed = {"rules": rules, **{name.removesuffix("_slot"): part for name, part in changed.items()}}
     return attrs.evolve(component, **changed)
+
+
+def _dropped_rules(scheme: Scheme, values: Mapping[str, Any], path: str) -> list[str]:
+    """Return the rules whose new value is "drop". Refuse that word for a slot, and any other for a rule."""
+    dropped = []
+    for name, value in values.items():
+        is_drop = isinstance(value, str) and value == "drop"
+        if name not in scheme.rules:
+            if is_drop:
+                raise SchemeError(
+                    f"{path}__{name} is a slot, which always holds a part. Only a rule can be dropped, and "
+                    f"the scheme has: {', '.join(scheme.rules) or 'none'}."
+                )
+        elif is_drop:
+            dropped.append(name)
+        elif value is None or isinstance(value, str):
+            raise SchemeError(f"{path}__{name} takes a rule, or 'drop' to remove it; got {value!r:.80}.")
+    return dropped
 
 
 def _children(component: Any) -> dict[str, Any]:

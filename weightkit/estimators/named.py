@@ -1,12 +1,12 @@
 """The published algorithms under their own names, with their papers' parameters."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Self
 
 from sklearn.base import clone
 
 from weightkit import schemes
-from weightkit.core import Learner, check_number
+from weightkit.core import Learner, SchemeError, check_number
 from weightkit.core.seeds import RandomState
 from weightkit.estimators.booster import ClassifierBooster, RegressorBooster
 from weightkit.estimators.boosting import (
@@ -21,6 +21,17 @@ from weightkit.schemes.classification import LN_2
 
 
 class _NamedBooster(VotingBooster):
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. The scheme is the paper's, so a grid cannot reach into it."""
+        for name in params:
+            if name.partition("__")[0] == "scheme":
+                raise SchemeError(
+                    f"{type(self).__name__} always runs its paper's scheme, so it has no parameter {name}. "
+                    f"model.with_scheme(model.get_scheme()) is the same model as a "
+                    f"{VOTING_BOOSTERS[self._task].__name__}, which has."
+                )
+        return super().set_params(**params)
+
     def with_scheme(self, scheme: Scheme | str) -> BoostingClassifier | BoostingRegressor:
         """Return an unfitted general booster that runs `scheme`, with this one's other settings."""
         general: BoostingClassifier | BoostingRegressor = VOTING_BOOSTERS[self._task](scheme)

@@ -70,8 +70,9 @@ class TargetSearchCV(TransferEstimator):
     estimator : classifier or regressor, or a pipeline that ends in one
         One whose `fit` takes no `sample_domain` is fitted on the pooled rows.
     param_grid : dict from parameter to values, or a list of such dicts
-        As for scikit-learn's `GridSearchCV`. A rule's field is ``scheme__<rule>__<field>``. Of candidates
-        that tie, the first wins. One that fails loses, with a warning.
+        As for scikit-learn's `GridSearchCV`. A rule's field is ``scheme__<rule>__<field>``, and
+        ``"drop"`` for ``scheme__<rule>`` removes the rule. Of candidates that tie, the first wins. One that
+        fails loses, with a warning.
     cv : int, splitter or list of (train, test)
         The number of stratified folds; there are fewer if the target has fewer independent rows. A splitter
         such as ``GroupKFold`` splits the target rows.
