@@ -30,6 +30,7 @@ from .estimators import GradientTransferClassifier as GradientTransferClassifier
 from .estimators import GradientTransferRegressor as GradientTransferRegressor
 from .estimators import Reweighter as Reweighter
 from .estimators import TargetSearchCV as TargetSearchCV
+from .estimators import Trace as Trace
 from .estimators import TrAdaBoostClassifier as TrAdaBoostClassifier
 from .estimators import TransferBoostClassifier as TransferBoostClassifier
 from .registry import Candidate as Candidate

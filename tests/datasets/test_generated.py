@@ -45,3 +45,12 @@ def test_flipping_changes_that_share_of_the_source_and_nothing_else(kind):
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(WeightkitError, match=next(iter(settings))):
         make_shift(**settings)
+
+
+@pytest.mark.parametrize("options", [{}, {"n_classes": 3}, {"regression": True}])
+def test_is_corrupted_marks_the_labels_that_were_changed(options):
+    sound, spoilt = (
+        make_shift(50, 20, n_sources=2, flip=[0, flip], random_state=0, **options) for flip in (0, 0.2)
+    )
+    np.testing.assert_array_equal(spoilt.is_corrupted, sound.y != spoilt.y)
+    assert spoilt.is_corrupted.sum() == 10

@@ -152,3 +152,13 @@ def test_a_stored_generator_cannot_name_a_function_to_call(monkeypatch):
     with pytest.raises(FormatError):
         load_archive(altered.getvalue(), "m.skops", ())
     assert calls == []
+
+
+def test_a_model_file_holds_no_trace_and_the_model_keeps_its_own():
+    booster = wk.BoostingClassifier("adaboost", n_estimators=2, keep_weights=True)
+    model = TableModel(make_pipeline(TableEncoder(), booster)).fit(read(CLEAN))
+    save_model(model, "m.skops")
+    loaded = load_model("m.skops")
+    assert hasattr(model.estimator_[-1], "trace_")
+    assert not hasattr(loaded.estimator_[-1], "trace_")
+    np.testing.assert_array_equal(loaded.predict_proba(FRAME), model.predict_proba(FRAME))

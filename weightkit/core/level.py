@@ -20,23 +20,24 @@ if TYPE_CHECKING:
     from weightkit.core.round import Round
     from weightkit.core.sample import Sample
 
-_FLOOR = -1000.0
+FLOOR = -1000.0
 """Low enough that the weight rounds to 0, and high enough that a log-weight keeps 12 decimals."""
 
 
 class LevelState(NamedTuple):
-    """A level's memory, and the log-level that is in force: at most 0, and floored."""
+    """A level's memory, and the log-level that is in force: less its `highest` value, and floored."""
 
     memory: Any
     applied: Floats
+    highest: float = 0.0
 
     @property
     def left_out(self) -> Mask:
         """The rows that the level gives no weight."""
-        return self.applied <= _FLOOR
+        return self.applied <= FLOOR
 
     def __deepcopy__(self, memo: dict[int, Any]) -> LevelState:
-        return LevelState(copy.deepcopy(self.memory, memo), self.applied)  # Nothing writes to the level.
+        return self._replace(memory=copy.deepcopy(self.memory, memo))  # Nothing writes to the level.
 
     def withdrawn(self) -> LevelState:
         """Return the state of a level that keeps its memory, but has nothing to say in this round."""
@@ -132,7 +133,12 @@ def restated(level: Level, round: Round, state: LevelState | None) -> LevelState
             f"{round.blame(level)} returned a mask, where a logarithm is due. To keep those rows and "
             "leave out the others, return weightkit.core.to_log(mask)."
         )
-    return LevelState(memory, read_only(_floored(scaled_logs(level, logs, round))))
+    logs = scaled_logs(level, logs, round)
+    highest = float(logs.max())
+    if highest == -np.inf:
+        return LevelState(memory, read_only(np.zeros(len(logs))))
+    lowered = logs - highest
+    return LevelState(memory, read_only(np.maximum(lowered, FLOOR, out=lowered)), highest)
 
 
 def without_rows_left_out(term: Floats, is_out: Mask, sample: Sample) -> Floats:
@@ -144,12 +150,3 @@ def without_rows_left_out(term: Floats, is_out: Mask, sample: Sample) -> Floats:
     least_fall = np.full(domains.max() + 1, np.nan)
     np.fmax.at(least_fall, domains[~is_out], term[~is_out])
     return np.where(is_out, np.fmin(least_fall, 0)[domains], term)
-
-
-def _floored(log_level: Floats) -> Floats:
-    """Return the log-level less its highest value, and no lower than the floor."""
-    highest = log_level.max()
-    if highest == -np.inf:
-        return np.zeros(len(log_level))
-    lowered: Floats = log_level - highest
-    return np.maximum(lowered, _FLOOR, out=lowered)

@@ -55,6 +55,8 @@ class Sample:
         Which of the user's rows are in the sample, if a weight of 0 left some out.
     side : mapping of str to ndarray of shape (n_rows,)
         The user's side columns, as given. Empty if there are none.
+    row_names : ndarray or None
+        The index of all the user's rows, if `X` is a pandas frame whose rows are not numbered from 0.
     """
 
     X: Features = attrs.field(converter=_read_only_if_array)
@@ -66,6 +68,7 @@ class Sample:
     time: Floats | None = attrs.field(default=None, converter=attrs.converters.optional(read_only))
     present: Mask | None = None
     side: Side = attrs.field(factory=Side, converter=Side)
+    row_names: Labels | None = None
     _asked_for: set[str] = attrs.field(factory=set, init=False)
     _slices: dict[str, Features] = attrs.field(factory=dict, init=False)
 

@@ -97,6 +97,8 @@ def read_sample(
     sample = Sample(X, labels, domains, mass, None, groups, time, side=side)
     if not present.all():
         sample = attrs.evolve(sample.take(present), present=present)
+    if isinstance(X, pd.DataFrame | pd.Series) and not X.index.equals(pd.RangeIndex(n_rows)):
+        sample = attrs.evolve(sample, row_names=X.index.to_numpy())
     if task == "classification":
         classes = _classes(sample.y, known_classes)
         if len(classes) > max_classes:

@@ -38,6 +38,8 @@ class Dataset:
         Named columns for rules alone, as for `fit`.
     n_labelled : int or float, optional
         How many target rows a study labels in this task, or what share of them.
+    is_corrupted : ndarray of shape (n_rows,), optional
+        The mask of the rows whose label `make_shift` changed. None where nobody knows.
     """
 
     X: Features
@@ -49,6 +51,7 @@ class Dataset:
     time: Any = attrs.field(default=None, kw_only=True)
     side: Any = attrs.field(default=None, kw_only=True)
     n_labelled: int | float | None = attrs.field(default=None, kw_only=True)
+    is_corrupted: Mask | None = attrs.field(default=None, kw_only=True)
 
     @property
     def is_target(self) -> Mask:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from weightkit.core import DataError, Floats, Labels, check_number
+from weightkit.core import DataError, Floats, Labels, Mask, check_number
 from weightkit.core.seeds import RandomState, run_seed
 from weightkit.datasets.dataset import Dataset
 
@@ -50,7 +50,7 @@ def make_shift(
     Returns
     -------
     Dataset
-        The sources' rows in order, then the target's.
+        The sources' rows in order, then the target's. Its `is_corrupted` marks the flipped labels.
 
     Examples
     --------
@@ -77,19 +77,20 @@ def make_shift(
     rng = np.random.default_rng(run_seed(random_state))
     concept = _unit(rng.normal(size=(1 if regression or n_classes == 2 else n_classes, n_features)))
 
-    def draw(n_rows: int, distance: float, turn: float, flipped: float) -> tuple[Floats, Labels]:
+    def draw(n_rows: int, distance: float, turn: float, flipped: float) -> tuple[Floats, Labels, Mask]:
         X = rng.normal(size=(n_rows, n_features)) + distance * _unit(rng.normal(size=n_features))
         scores = X @ _turned(concept, turn, rng).T + noise * rng.normal(size=(n_rows, len(concept)))
         is_flipped = rng.permutation(n_rows) < round(flipped * n_rows)
         if regression:
-            return X, np.where(is_flipped, -scores[:, 0], scores[:, 0])
+            return X, np.where(is_flipped, -scores[:, 0], scores[:, 0]), is_flipped
         classes = (scores[:, 0] > 0).astype(np.intp) if n_classes == 2 else scores.argmax(axis=1)
-        return X, (classes + is_flipped) % n_classes
+        return X, (classes + is_flipped) % n_classes, is_flipped
 
     target = draw(n_target, 0, 0, 0)
-    X, y = map(np.concatenate, zip(*(draw(n_source, *shift) for shift in shifts), target, strict=True))
+    sources = [draw(n_source, *shift) for shift in shifts]
+    X, y, is_corrupted = map(np.concatenate, zip(*sources, target, strict=True))
     sample_domain = np.repeat([*range(n_sources), -1], [n_source] * n_sources + [n_target])
-    return Dataset(X, y, sample_domain, "synthetic shift")
+    return Dataset(X, y, sample_domain, "synthetic shift", is_corrupted=is_corrupted)
 
 
 def _per_source(name: str, setting: Any, n_sources: int, most: float) -> list[float]:

@@ -60,11 +60,16 @@ def _archive(model: Any) -> bytes:
     """Return a skops archive, in which an earlier transfer model that serves as the source is stored once."""
     import skops.io
 
+    copies: dict[int, Any] = {}
     source = getattr(_transfer_step(model), "source_model", None)
     if isinstance(source, FrozenEstimator) and _transfer_step(source.estimator) is not None:
         packed = PackedSource(source.estimator)
         packed.content = np.frombuffer(_archive(source.estimator), np.uint8)
-        model = copy.deepcopy(model, {id(source): packed})
+        copies[id(source)] = packed
+    model = copy.deepcopy(model, copies)
+    for part in copies.values():
+        if isinstance(part, TransferEstimator):
+            part.__dict__.pop("trace_", None)  # It is as large as the training rows times the rounds.
     return bytes(skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED))
 
 

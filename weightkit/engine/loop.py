@@ -12,6 +12,7 @@ from weightkit.core.round import OpeningRound
 from weightkit.core.rule import hooks_of
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.history import Entry, History, Recorder
+from weightkit.engine.ledger import Ledger, TracedRounds
 from weightkit.engine.step import Step, apply_rules, is_settled
 from weightkit.engine.voting import VoteBuilder
 from weightkit.scheme import Scheme
@@ -47,6 +48,8 @@ class Run:
         The rules that, in some round, asked for a learner on rows that held no weight.
     memories : dict
         Each rule's last memory.
+    rounds : TracedRounds or None
+        If the run was traced.
     """
 
     ensemble: Any
@@ -55,6 +58,7 @@ class Run:
     relevance: Floats
     skipped: tuple[str, ...]
     memories: dict[str, Any]
+    rounds: TracedRounds | None
 
 
 def starting_weights(scheme: Scheme, sample: Sample, seed: int) -> Floats:
@@ -64,7 +68,13 @@ def starting_weights(scheme: Scheme, sample: Sample, seed: int) -> Floats:
 
 
 def opening_step(
-    scheme: Scheme, fitter: FitProvider, *, n_rounds: int, seed: int, start: Floats | None = None
+    scheme: Scheme,
+    fitter: FitProvider,
+    *,
+    n_rounds: int,
+    seed: int,
+    start: Floats | None = None,
+    traced: bool = False,
 ) -> Step:
     """Return what the first round starts from: the initial weights, after the rules that precede it."""
     sample = fitter.sample
@@ -72,13 +82,14 @@ def opening_step(
     log_weights = normalise(starting_weights(scheme, sample, seed) if start is None else start)
     states = {name: rule.start(sample) for name, rule in scheme.rules.items()}
     round = OpeningRound(scheme, fitter, log_weights, index=0, n_rounds=n_rounds, seed=seed)
-    return apply_rules(_rules(scheme, opening=True), round, states)
+    ledger = Ledger.starting_at(log_weights) if traced else None
+    return apply_rules(_rules(scheme, opening=True), round, states, ledger=ledger)
 
 
 def round_step(scheme: Scheme, round: Round, last: Step, *, is_first: bool) -> Step:
     """Return the step after `last`. The first round's also accounts for the rules that preceded it."""
     _ = round.vote  # Fits the member first, so that its failure is not blamed on a rule.
-    step = apply_rules(_rules(scheme, opening=False), round, last.states, last.past)
+    step = apply_rules(_rules(scheme, opening=False), round, last.states, last.past, last.ledger)
     earlier = last.moved if is_first else {}
     return attrs.evolve(step, moved=dict.fromkeys(scheme.rules, 0.0) | earlier | step.moved)
 
@@ -99,6 +110,7 @@ def boost(
     start: Floats | None = None,
     stop_after: int | None = None,
     on_round: Callable[[Round, Entry], None] | None = None,
+    traced: bool = False,
     builder: Callable[[Scheme, Learner, Sample, int], Builder] = VoteBuilder,
 ) -> Run:
     """Run a scheme on a sample.
@@ -113,12 +125,15 @@ def boost(
         Stop after this many of the planned rounds.
     on_round : callable, optional
         Called with each round whose member is kept, and its entry in the history.
+    traced : bool
+        Keep each round's weights, and each rule's part in them.
     builder : callable
         Returns the run's `Builder`, given the scheme, the learner, the sample and the seed.
     """
     model = builder(scheme, learner, sample, seed)
     recorder = Recorder(sample)
-    step = opening_step(scheme, model.fitter, n_rounds=n_rounds, seed=seed, start=start)
+    step = opening_step(scheme, model.fitter, n_rounds=n_rounds, seed=seed, start=start, traced=traced)
+    rounds = None if step.ledger is None else TracedRounds(step.ledger.start)
     skipped = set(step.skipped)
     stop_reason = "every round ran"
     round = None
@@ -141,6 +156,8 @@ def boost(
         halt = scheme.stop.check(round, is_settled(_rules(scheme, opening=False), round, last, step))
         if halt is None or halt.keep_member or index == 0:
             entry = recorder.record(round, step, model.add(round))
+            if rounds is not None:
+                rounds.add(round.weights, last.ledger)
             if on_round is not None:
                 on_round(round, entry)
         if halt is not None:
@@ -154,4 +171,5 @@ def boost(
         relevance=recorder.relevance(),
         skipped=tuple(sorted(skipped)),
         memories=step.memories(scheme.rules),
+        rounds=rounds,
     )

@@ -7,6 +7,7 @@ import attrs
 
 from weightkit.core import EmptyFitError, Floats, Level, Round, Rule
 from weightkit.core.rule import hooks_of
+from weightkit.engine.ledger import Ledger
 from weightkit.engine.tracks import ROUNDING, Past, Tracks, Weights, same_weights
 
 _NEGLIGIBLE_SHARE = 1e-14
@@ -33,6 +34,8 @@ class Step:
         Whether any log-weight changed, or any rule's state is not at rest.
     past : Past or None
         None if no level is in force, so that the weights trained on are the carried ones.
+    ledger : Ledger or None
+        Each rule's part in `log_weights`, if the run is traced.
     """
 
     log_weights: Floats
@@ -42,6 +45,7 @@ class Step:
     skipped: tuple[str, ...]
     changed: bool
     past: Past | None = None
+    ledger: Ledger | None = None
 
     def memories(self, rules: Mapping[str, Rule]) -> dict[str, Any]:
         """Return what each rule shows of its state."""
@@ -49,20 +53,26 @@ class Step:
 
 
 def apply_rules(
-    rules: Mapping[str, Rule], round: Round, states: Mapping[str, Any], past: Past | None = None
+    rules: Mapping[str, Rule],
+    round: Round,
+    states: Mapping[str, Any],
+    past: Past | None = None,
+    ledger: Ledger | None = None,
 ) -> Step:
-    """Apply `rules` in order, checking and normalising after each. `past` is from the last step."""
+    """Apply `rules` in order, checking and normalising after each. The last step gave the rest."""
     at_start = Weights(round.log_weights, round.weights)
-    tracks = Tracks(round, past or Past.of(at_start))
+    if ledger is not None:
+        ledger = ledger.next_round()
+    tracks = Tracks(round, past or Past.of(at_start), ledger)
     next_states = dict(states)
     moved = dict.fromkeys(rules, 0.0)
     skipped = []
     for name, rule in rules.items():
         try:
             if isinstance(rule, Level):
-                moved[name], next_states[name] = tracks.add_level(rule, states[name])
+                moved[name], next_states[name] = tracks.add_level(name, rule, states[name])
             else:
-                moved[name], next_states[name] = tracks.update(rule, states[name])
+                moved[name], next_states[name] = tracks.update(name, rule, states[name])
         except EmptyFitError:
             skipped.append(name)
             if isinstance(rule, Level) and states[name] is not None:
@@ -72,7 +82,9 @@ def apply_rules(
     if past is not None and same_weights(trained.logs, at_start.logs):
         trained = at_start  # The same arrays tell the next round that it need not compute their sums again.
     changed = trained is not at_start or tracks.has_moved or not _are_at_rest(rules, states, next_states)
-    return Step(trained.logs, trained.values, next_states, moved, tuple(skipped), changed, tracks.next_past())
+    return Step(
+        trained.logs, trained.values, next_states, moved, tuple(skipped), changed, tracks.next_past(), ledger
+    )
 
 
 def is_settled(rules: Mapping[str, Rule], round: Round, last: Step, step: Step) -> bool:

@@ -17,6 +17,7 @@ from weightkit.core.arrays import read_only
 from weightkit.core.level import LevelState, restated
 from weightkit.core.logweights import checked, normalise_both
 from weightkit.core.restarted import RestartedRound
+from weightkit.engine.ledger import Ledger
 
 ROUNDING = 1e-13
 
@@ -74,9 +75,10 @@ class Past:
 
 
 class Tracks:
-    """The carried and the trained weights, in the course of one round."""
+    """The carried and the trained weights, in the course of one round. A `ledger` is told of each change."""
 
-    def __init__(self, round: Round, past: Past) -> None:
+    def __init__(self, round: Round, past: Past, ledger: Ledger | None) -> None:
+        self._ledger = ledger
         self._round = round
         self._past = past
         self._fixed_levels = past.fixed_levels
@@ -88,7 +90,7 @@ class Tracks:
         """Whether the next round will build on other weights than this one did."""
         return self.carried is not self._past.carried or self._fixed_levels is not self._past.fixed_levels
 
-    def add_level(self, level: Level, state: LevelState | None) -> tuple[float, LevelState | None]:
+    def add_level(self, name: str, level: Level, state: LevelState | None) -> tuple[float, LevelState | None]:
         """Add the level to the trained weights. Return the share that it moved, and its next state."""
         try:
             next_state = restated(level, self._round, state)
@@ -99,28 +101,37 @@ class Tracks:
             return 0.0, None
         without = self.trained
         self.trained = without.moved_to(without.logs + next_state.applied)
-        if level.fixed:
-            self._fixed_levels = next_state.applied + (
-                0 if self._fixed_levels is None else self._fixed_levels
-            )
+        if level.fixed and self._fixed_levels is None:
+            self._fixed_levels = next_state.applied
+        elif level.fixed:
+            self._fixed_levels = next_state.applied + self._fixed_levels
+        if self._ledger is not None and next_state.applied.any():
+            self._ledger.book_level(name, next_state.applied + next_state.highest, is_fixed=level.fixed)
         if state is None:
             return without.distance(self.trained), next_state
         if np.array_equal(state.applied, next_state.applied):
             return 0.0, next_state
         return Weights.of(without.logs + state.applied).distance(self.trained), next_state
 
-    def update(self, rule: Rule, state: Any) -> tuple[float, Any]:
+    def update(self, name: str, rule: Rule, state: Any) -> tuple[float, Any]:
         """Apply any other rule to both sets. Return the share that it moved, and its next state."""
-        before = self.trained
-        if self.trained is self.carried:
-            self.carried, next_state = self._updated(rule, self.carried, self._past.carried, state)
-            self.trained = self.carried
+        carried, trained = self.carried, self.trained
+        if trained is carried:
+            to_carry, next_state = self._proposal(rule, carried, self._past.carried, state)
+            to_train_on = to_carry
+            self.carried = self.trained = carried.moved_to(to_carry)
         else:
             # The state that goes on has seen the carried weights only, so it holds no level either.
-            trained, _ = self._updated(rule, self.trained, self._past.start, copy.deepcopy(state))
-            self.carried, next_state = self._updated(rule, self.carried, self._past.carried, state)
-            self.trained = trained
-        return before.distance(self.trained), next_state
+            to_train_on, _ = self._proposal(rule, trained, self._past.start, copy.deepcopy(state))
+            to_carry, next_state = self._proposal(rule, carried, self._past.carried, state)
+            self.carried, self.trained = carried.moved_to(to_carry), trained.moved_to(to_train_on)
+
+        if self._ledger is not None:
+            if self.carried is not carried:
+                self._ledger.book_carried(name, carried.logs, to_carry)
+            if self.trained is not trained:
+                self._ledger.book_trained(name, trained.logs, to_train_on)
+        return trained.distance(self.trained), next_state
 
     def next_past(self) -> Past | None:
         """Return what the next round builds on."""
@@ -128,8 +139,8 @@ class Tracks:
             return None
         return Past.of(self.carried, self._fixed_levels) if self.has_moved else self._past
 
-    def _updated(self, rule: Rule, weights: Weights, start: Weights, state: Any) -> tuple[Weights, Any]:
-        """Return the rule's weights and state, or raise an error that names the rule and the round."""
+    def _proposal(self, rule: Rule, weights: Weights, start: Weights, state: Any) -> tuple[Floats, Any]:
+        """Return the rule's log-weights and state, or raise an error that names the rule and the round."""
         round = self._round
         if isinstance(rule, Constraint) and start.logs is not round.log_weights:
             # It may measure against the weights that the round started from, which hold yesterday's levels.
@@ -144,7 +155,7 @@ class Tracks:
         proposed, next_state = result
         if proposed is not weights.logs:
             proposed = checked(proposed, len(weights.logs), partial(round.blame, rule))
-        return weights.moved_to(proposed), next_state
+        return proposed, next_state
 
 
 def same_weights(first: Floats, second: Floats) -> bool:

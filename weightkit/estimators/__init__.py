@@ -24,6 +24,7 @@ from weightkit.estimators.protocol import SupportsTransfer
 from weightkit.estimators.residual.estimators import ResidualTransferClassifier, ResidualTransferRegressor
 from weightkit.estimators.reweighter import Reweighter
 from weightkit.estimators.search import TargetSearchCV
+from weightkit.estimators.trace import Trace
 from weightkit.registry import Candidate
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "TargetSearchCV",
     "TemperatureScaling",
     "TrAdaBoostClassifier",
+    "Trace",
     "TransferBoostClassifier",
     "TransferClassifier",
     "TransferEstimator",

@@ -20,6 +20,7 @@ from weightkit.engine.history import Entry
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor, as_decision
 from weightkit.estimators.fit_warnings import run_warnings
 from weightkit.estimators.resolve import LearnerMixin
+from weightkit.estimators.trace import trace_of
 from weightkit.limits import MAX_ROUNDS, MAX_SPLITS
 from weightkit.scheme import Scheme
 from weightkit.tables.encoding.doubts import warn_of_doubts
@@ -28,12 +29,10 @@ from weightkit.tables.silence import can_warn, one_may_warn, reads_tables, silen
 
 @attrs.define
 class _Watcher:
-    """Prints progress, keeps the weights if asked to, and notes what the fitted model must report."""
+    """Prints progress, and notes what the fitted model must report."""
 
     verbose: bool
-    keep_weights: bool
     takes_weights: bool
-    weights: list[Floats] = attrs.field(factory=list)
     began_perfect: bool = False
     resampled: bool = False
 
@@ -43,8 +42,6 @@ class _Watcher:
         if not self.takes_weights:
             active = round.weights[round.active]
             self.resampled |= bool(np.ptp(active) > 1e-12 * active.max())
-        if self.keep_weights:
-            self.weights.append(round.weights)
         if self.verbose:
             print(
                 f"round {round.index + 1}/{round.n_rounds}: weighted error {entry.error:.3f}, "
@@ -77,15 +74,11 @@ class Booster(LearnerMixin, TransferEstimator):
         seed = run_seed(self.random_state)
         losses = self._validation_losses(scheme, sample, seed)
         chosen = None if losses is None else int(losses.argmin()) + 1
-        watcher = _Watcher(
-            verbose=bool(self.verbose),
-            keep_weights=self.keep_weights,
-            takes_weights=takes_weights(self._learner()),
-        )
-        run = self._boost(scheme, sample, seed, stop_after=chosen, on_round=watcher)
+        watcher = _Watcher(verbose=bool(self.verbose), takes_weights=takes_weights(self._learner()))
+        run = self._boost(scheme, sample, seed, stop_after=chosen, on_round=watcher, traced=self.keep_weights)
         self._warn_for_learner(run, sample)
 
-        for stale in ("sample_weights_", "rule_states_", "validation_losses_"):
+        for stale in ("trace_", "sample_weights_", "rule_states_", "validation_losses_"):
             self.__dict__.pop(stale, None)
         self._ensemble = run.ensemble
         self._history = run.history
@@ -95,8 +88,9 @@ class Booster(LearnerMixin, TransferEstimator):
         self.stop_reason_ = "held-out target rows chose this many rounds" if was_chosen else run.stop_reason
         self.resampled_ = watcher.resampled
         self.row_relevance_ = sample.for_every_row(run.relevance)
-        if self.keep_weights:
-            self.sample_weights_ = sample.for_every_row(np.array(watcher.weights))
+        if run.rounds is not None:
+            self.trace_ = trace_of(run.rounds, scheme.rules, sample)
+            self.sample_weights_ = sample.for_every_row(np.array(run.rounds.weights))
             self.rule_states_ = run.memories
         if losses is not None:
             self.validation_losses_ = losses
@@ -104,7 +98,7 @@ class Booster(LearnerMixin, TransferEstimator):
         return list(self._run_warnings(run, sample, idle=idle))
 
     def _boost(self, scheme: Scheme, sample: Sample, seed: int, **options: Any) -> Run:
-        """Run the engine once. `options` are its `stop_after` and `on_round`."""
+        """Run the engine once. `options` are its `stop_after`, `on_round` and `traced`."""
         learner = silenced(self._learner())
         return boost(scheme, learner, sample, n_rounds=self.n_estimators, seed=seed, **options)
 

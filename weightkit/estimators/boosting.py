@@ -38,7 +38,7 @@ class BoostingClassifier(SchemeMixin, ClassifierBooster, VotingBooster):
     target_domain : hashable, optional
         The target's value in `sample_domain`, if it is neither negative nor ``"target"``.
     keep_weights : bool
-        Keep every round's weights, as `sample_weights_`.
+        Keep every round's weights and each rule's part in them, as `trace_`.
     random_state : int or generator, optional
         Seeds every learner and every resample.
     select_rounds : int, optional
@@ -67,6 +67,8 @@ class BoostingClassifier(SchemeMixin, ClassifierBooster, VotingBooster):
     domain_shares_ : DataFrame of shape (n_members, n_domains)
     row_relevance_ : ndarray of shape (n_rows,)
         Each row's mean weight over the rounds, by their votes.
+    trace_ : Trace
+        With `keep_weights`: what each rule did to each row. A model file leaves it out.
     sample_weights_ : ndarray of shape (n_members, n_rows)
         With `keep_weights`: the weights that each round started from, summing to 1.
     rule_states_ : dict

@@ -10,6 +10,7 @@ import attrs
 from weightkit.core import Domains, Sample
 from weightkit.core.level import LevelState
 from weightkit.engine.history import Entry, Recorder
+from weightkit.engine.ledger import Ledger
 from weightkit.engine.step import Step
 from weightkit.engine.tracks import Past, Weights
 
@@ -26,6 +27,7 @@ def store_sample(sample: Sample) -> dict[str, Any]:
         "time": sample.time,
         "present": sample.present,
         "side": dict(sample.side),
+        "row_names": sample.row_names,
         "source_was_missed": sample.source_was_missed,
     }
 
@@ -53,6 +55,7 @@ def store_step(step: Step) -> dict[str, Any]:
         "states": states,
         "levels": levels,
         "past": _store_past(step.past),
+        "ledger": _store_ledger(step.ledger),
     }
 
 
@@ -63,6 +66,8 @@ def restore_step(stored: dict[str, Any]) -> Step:
     fields["states"] = dict(stored["states"])
     for name, applied in fields.pop("levels").items():
         fields["states"][name] = LevelState(stored["states"][name], applied)
+    if fields.get("ledger") is not None:
+        fields["ledger"] = Ledger(**fields["ledger"])
     return Step(**fields)
 
 
@@ -76,6 +81,12 @@ def restore_recorder(stored: dict[str, Any], sample: Sample) -> Recorder:
     recorder = Recorder(sample)
     recorder.history.entries.extend(Entry(**entry) for entry in stored["entries"])
     return recorder
+
+
+def _store_ledger(ledger: Ledger | None) -> dict[str, Any] | None:
+    if ledger is None:
+        return None
+    return {"start": ledger.start, "carried": ledger.carried, "fixed": ledger.fixed}
 
 
 def _store_past(past: Past | None) -> dict[str, Any] | None:

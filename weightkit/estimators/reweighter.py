@@ -30,6 +30,7 @@ from weightkit.core.task import guess_task, task_by_dtype
 from weightkit.core.validation import read_sample
 from weightkit.engine.fitter import Fitter
 from weightkit.engine.history import Recorder, watched_rows
+from weightkit.engine.ledger import TracedRounds
 from weightkit.engine.loop import opening_step, round_step
 from weightkit.engine.step import Step
 from weightkit.estimators.checkpoint import (
@@ -42,6 +43,7 @@ from weightkit.estimators.checkpoint import (
 )
 from weightkit.estimators.given_outputs import column_order, read_outputs, without_tensors
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
+from weightkit.estimators.trace import Trace, trace_of
 from weightkit.limits import MAX_LOOP_CLASSES, MAX_LOOP_ROUNDS
 from weightkit.migrations import upgraded, with_version
 from weightkit.scheme import Scheme, describe
@@ -73,6 +75,8 @@ class Reweighter:
         The learner behind ``round.fit`` and ``round.out_of_fold``: by default logistic or ridge regression.
     shrinkage : float above 0
         Multiplies ``round.vote``, as the learning rate does in gradient boosting.
+    keep_weights : bool
+        Keep every round's weights and each rule's part in them, as `trace`. They go into a pickle too.
     random_state : int or generator, optional
 
     Attributes
@@ -106,6 +110,7 @@ class Reweighter:
         classes: Any = None,
         estimator: Learner | str | None = None,
         shrinkage: float = 1.0,
+        keep_weights: bool = False,
         random_state: RandomState = None,
     ) -> None:
         check_number("n_rounds", n_rounds, low=1, high=MAX_LOOP_ROUNDS, whole=True)
@@ -138,7 +143,13 @@ class Reweighter:
         self._fitter.shrinkage = shrinkage
         self._seed = run_seed(random_state)
         self._recorder = Recorder(sample)
-        self._step = opening_step(self.scheme, self._fitter, n_rounds=n_rounds, seed=self._seed)
+        self._step = opening_step(
+            self.scheme, self._fitter, n_rounds=n_rounds, seed=self._seed, traced=keep_weights
+        )
+        self._traced = None
+        if self._step.ledger is not None:
+            self._traced = TracedRounds(self._step.ledger.start)
+            self._traced.add(self._step.weights, self._step.ledger)
         _warn_of_idle_rules(self._step, sample)
 
     @property
@@ -155,6 +166,13 @@ class Reweighter:
     def rule_states(self) -> dict[str, Any]:
         """Each rule's memory, by name, as in an estimator's `rule_states_`."""
         return copy.deepcopy(self._step.memories(self.scheme.rules))
+
+    @property
+    def trace(self) -> Trace:
+        """What each rule has done to each row. It ends with the current weights, so k updates give k + 1."""
+        if self._traced is None:
+            raise AttributeError("This Reweighter keeps no trace. Make it with keep_weights=True.")
+        return trace_of(self._traced, self.scheme.rules, self._fitter.sample)
 
     def update(self, outputs: Any) -> None:
         """Apply the rules once. If anything fails, the reweighter stays as it was.
@@ -192,6 +210,8 @@ class Reweighter:
         fitter.member = None
         self._fitter = fitter
         self._step = step
+        if self._traced is not None:
+            self._traced.add(step.weights, step.ledger)
 
     def __getstate__(self) -> dict[str, Any]:
         """Return the attributes, with plain data in place of the engine's objects."""
@@ -205,6 +225,8 @@ class Reweighter:
         }
         state["_step"] = store_step(self._step)
         state["_recorder"] = store_recorder(self._recorder)
+        if self._traced is not None:
+            state["_traced"] = attrs.asdict(self._traced, recurse=False)
         return with_version(state)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -217,6 +239,8 @@ class Reweighter:
         self._fitter.continue_from(fitter["warm_starts"])
         self._step = restore_step(state["_step"])
         self._recorder = restore_recorder(state["_recorder"], sample)
+        if state["_traced"] is not None:
+            self._traced = TracedRounds(**state["_traced"])
 
 
 class _GivenMember(Fitter):

@@ -19,6 +19,7 @@ UPGRADES = {
 
 ADDED: dict[str, dict[str, Any]] = {
     "Forest": {"typical": None, "codes": None},
+    "Reweighter": {"_traced": None},
 }
 """For each class, by name: the entries that its older states lack, with the values that they stand for."""
 

@@ -43,7 +43,7 @@ class GradientTransferClassifier(GradientBooster, ClassifierBooster):
     target_domain : hashable, optional
         The target's value in `sample_domain`, if it is neither negative nor ``"target"``.
     keep_weights : bool
-        Keep every round's weights, as `sample_weights_`.
+        Keep every round's weights and each rule's part in them, as `trace_`.
     random_state : int or generator, optional
     select_rounds : int, optional
         Choose how many rounds to keep, by the loss on this many folds of the target rows.
@@ -62,7 +62,7 @@ class GradientTransferClassifier(GradientBooster, ClassifierBooster):
     n_estimators_ : int
         The number of rounds kept.
     feature_importances_ : ndarray of shape (n_features,)
-    scheme_, stop_reason_, history_, domain_shares_, row_relevance_, sample_weights_
+    scheme_, stop_reason_, history_, domain_shares_, row_relevance_, trace_, sample_weights_
         As in `BoostingClassifier`. A round's member is the whole sum so far.
     validation_losses_ : ndarray
         When the rounds are chosen: the mean held-out loss after each.
