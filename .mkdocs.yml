@@ -45,6 +45,7 @@ nav:
       - composing.md
       - rules.md
       - write-a-rule.md
+      - judge-a-rule.md
       - your-own-loop.md
       - estimators.md
       - plugins.md

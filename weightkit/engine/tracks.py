@@ -101,10 +101,8 @@ class Tracks:
             return 0.0, None
         without = self.trained
         self.trained = without.moved_to(without.logs + next_state.applied)
-        if level.fixed and self._fixed_levels is None:
-            self._fixed_levels = next_state.applied
-        elif level.fixed:
-            self._fixed_levels = next_state.applied + self._fixed_levels
+        if level.fixed:
+            self._fix(next_state.applied)
         if self._ledger is not None and next_state.applied.any():
             self._ledger.book_level(name, next_state.applied + next_state.highest, is_fixed=level.fixed)
         if state is None:
@@ -138,6 +136,12 @@ class Tracks:
         if self.trained is self.carried and self._fixed_levels is None:
             return None
         return Past.of(self.carried, self._fixed_levels) if self.has_moved else self._past
+
+    def _fix(self, log_level: Floats) -> None:
+        if self._fixed_levels is None:
+            self._fixed_levels = log_level
+        else:
+            self._fixed_levels = log_level + self._fixed_levels
 
     def _proposal(self, rule: Rule, weights: Weights, start: Weights, state: Any) -> tuple[Floats, Any]:
         """Return the rule's log-weights and state, or raise an error that names the rule and the round."""

@@ -210,7 +210,7 @@ def _quantiles(amounts: pd.Series) -> pd.Series:
     codes = pd.Series(np.searchsorted(edges, amounts), index=amounts.index).where(amounts.notna())
     ranges = amounts.groupby(codes).agg(["min", "max"])
     names = [pd.Interval(low, high, closed="both") for low, high in ranges.to_numpy().tolist()]
-    return codes.map(dict(zip(ranges.index, names, strict=True))).rename(amounts.name)
+    return pd.Series(codes.map(dict(zip(ranges.index, names, strict=True))), name=amounts.name)
 
 
 def _is_left_out(log_multipliers: Floats) -> Mask:

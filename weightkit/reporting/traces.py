@@ -67,16 +67,17 @@ def _grid(figure: Figure, n_panels: int) -> list[Axes]:
 
 def _styles(groups: pd.Index, is_ordered: bool) -> list[dict[str, Any]]:
     if is_ordered:
-        shades = iter(colormaps["viridis"](np.linspace(0, 0.85, groups.notna().sum())))
+        shades = iter(colormaps["viridis"](np.linspace(0, 0.85, len(groups.dropna()))))
         return [{"color": GREY if is_missing else next(shades)} for is_missing in groups.isna()]
     cycles = (divmod(position, len(COLOURS)) for position in range(len(groups)))
     return [{"color": COLOURS[colour], "linestyle": _DASHES[cycle]} for cycle, colour in cycles]
 
 
 def _lines(axes: Axes, table: pd.DataFrame, styles: list[dict[str, Any]], title: str, unit: str) -> None:
-    width = 1.6 if len(styles) <= 5 else 1.1
+    # Groups that a rule treats alike share a line. With few, each is narrower than the last, so all show.
+    widths = np.linspace(2.4, 1.2, len(styles)) if len(styles) <= 4 else np.full(len(styles), 1.1)
     marker = "o" if len(table) == 1 else None
-    for values, style in zip(table.to_numpy().T, styles, strict=True):
+    for values, style, width in zip(table.to_numpy().T, styles, widths, strict=True):
         axes.plot(table.index, values, linewidth=width, marker=marker, **style)
     axes.set_title(label(title, 28), loc="left", fontsize="medium")
     axes.set_xlabel("round", fontsize="small")
