@@ -99,7 +99,7 @@ def _read(flags: OptionalTableFlags, default_task: "Task | None") -> tuple[Any, 
         raise DataError("bench takes no --item. To keep an item's rows together, pass its column as --group.")
     # An empty schema stands for a source model, so that the table needs no source rows.
     table = flags.read(default_task=default_task, source_schema=Schema(()), strict_dates=False)
-    rows = (table.sample_domain == table.target) | (table.target is None)
+    rows = table.is_target()
     if not rows.all():
         echo(f"bench makes its own sources, so it uses only the {rows.sum()} target rows.", "")
     groups = None if table.groups is None else table.groups[rows]

@@ -45,13 +45,13 @@ def fit(
     ] = None,
     trust: Trust = None,
     evaluate: Annotated[
-        bool, switch("--evaluate", "Estimate the error on held-out target rows, by five more fits.")
+        bool, switch("--evaluate", "Estimate the error on held-out rows, by five more fits.")
     ] = False,
     report: Annotated[Path | None, option("HTML", "Also write a report.")] = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
 ) -> None:
-    """Fit a model for the target on a table, say whether the source helped, and save the model."""
+    """Fit a model on a table, and save it. If the table has domains, say whether the source helped."""
     from weightkit.cli import models
     from weightkit.core import SchemeError
     from weightkit.core.writing import all_or_nothing, write_atomically

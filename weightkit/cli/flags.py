@@ -150,7 +150,9 @@ class _RoleFlags:
         None
     )
     label: Annotated[str, option("COL", "The column to predict.", ROLES)]
-    domain: Annotated[str | None, option("COL", "The column that says where a row is from.", ROLES)] = None
+    domain: Annotated[
+        str | None, option("COL", "The column that says where a row is from. Default: no domains.", ROLES)
+    ] = None
     target: Annotated[str | None, option("NAME", "The domain to do well on.", ROLES)] = None
     checked: Annotated[
         str | None, option("COL", "In place of --domain: the true label, where a row was checked.", ROLES)

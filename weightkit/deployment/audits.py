@@ -33,7 +33,7 @@ def audit_table(table: Table, keep: Sequence[str], seed: int, *, has_domains: bo
         roles |= {"sample_domain": table.sample_domain, "target_domain": table.target}
     else:
         y = side["first_label"] if table.answers is None else table.answers.set_axis(X.index)
-        roles["checked"] = best.astype(object).where(table.sample_domain == table.target)
+        roles["checked"] = best.astype(object).where(table.is_target())
     found = audit(X, y, groups=table.groups, task=table.task, random_state=seed, **roles)
     kept = _kept(table, keep).loc[table.places].set_axis(X.index)
     in_file_order = [name for name in table.descriptions if name in X and name not in kept]

@@ -42,14 +42,18 @@ class Evaluation:
     n_rows: int
     n_folds: int
     may_be_doubted: bool = False
+    has_domains: bool = True
 
     @property
     def method(self) -> str:
         """How the scores were made."""
         caveat = " If the rows were checked for being doubted, they are harder than the rest of the table."
+        rows, owner = "rows", "label"
+        if self.has_domains:
+            rows, owner = "target rows", "target"
         return (
-            f"On {self.n_rows} target rows held out in {self.n_folds} folds, with the whole fit repeated "
-            "for each. The 90% interval resamples the rows. The constant is the target's mean, or its "
+            f"On {self.n_rows} {rows} held out in {self.n_folds} folds, with the whole fit repeated "
+            f"for each. The 90% interval resamples the rows. The constant is the {owner}'s mean, or its "
             f"class shares.{caveat if self.may_be_doubted else ''}"
         )
 
@@ -69,7 +73,9 @@ def evaluate(estimator: Learner, table: Table, seed: int) -> Evaluation:
     )
     folds = target_folds(sample, _N_FOLDS, seed)
     if not folds:
-        raise DataError("--evaluate needs two or more independent target rows. Add rows, or leave it out.")
+        raise DataError(
+            "--evaluate needs two or more independent rows to hold out. Add rows, or leave it out."
+        )
 
     def fit(train: Indices) -> Callable[[Features], Floats]:
         return partial(model_outputs, fit_rows(estimator, table, train), classes=sample.classes)
@@ -92,4 +98,4 @@ def evaluate(estimator: Learner, table: Table, seed: int) -> Evaluation:
         scores[name] = [metric(truth, outputs, ones), *interval, metric(truth, constants, ones)]
     frame = pd.DataFrame.from_dict(scores, orient="index", columns=["model", "low", "high", "constant"])
     may_be_doubted = table.target == CHECKED and "picked" not in sample.side
-    return Evaluation(frame, len(rows), len(folds), may_be_doubted)
+    return Evaluation(frame, len(rows), len(folds), may_be_doubted, has_domains=table.target is not None)

@@ -1,6 +1,8 @@
 """A fitted estimator together with the schema of its table."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, Self
 
@@ -11,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import DataError, Floats, Labels, Learner, WeightkitError
+from weightkit.core import DataError, Floats, Labels, Learner, TransferWarning, WeightkitError
 from weightkit.core.arrays import take_rows
 from weightkit.core.metrics import model_outputs
 from weightkit.estimators import AutoTransferClassifier, AutoTransferRegressor
@@ -22,6 +24,7 @@ from weightkit.tables import Table, TableEncoder
 from weightkit.tables.silence import TableReader, is_silenced, silenced
 
 AUTOMATIC = {"classification": AutoTransferClassifier, "regression": AutoTransferRegressor}
+_NEEDS_SOURCE = "The scheme needs source rows"
 
 
 def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
@@ -43,8 +46,10 @@ class TableModel(TableReader, VersionedState, BaseEstimator):
     ----------
     estimator_ : estimator
     schema_ : Schema
-    label_, target_ : str
-        The label's column, and the target's name.
+    label_ : str
+        The label's column.
+    target_ : str or None
+        The target's name. None if the table had no domains: all its rows then count as the target's.
     task_ : {"classification", "regression"}
     n_target_, n_source_ : int
         The rows that it was fitted on.
@@ -63,9 +68,11 @@ class TableModel(TableReader, VersionedState, BaseEstimator):
 
     def fit(self, table: Table) -> Self:
         """Fit on what `weightkit.tables.read_table` returned."""
-        if not isinstance(table, Table) or table.target is None:
-            raise DataError("TableModel.fit takes what weightkit.tables.read_table returns, with one target.")
-        is_target = table.sample_domain == table.target
+        if not isinstance(table, Table) or table.has_many_targets:
+            raise DataError(
+                "TableModel.fit takes what weightkit.tables.read_table returns, with at most one target."
+            )
+        is_target = table.is_target()
         self.estimator_ = fit_rows(self.estimator, table, np.arange(len(table.y)))
         self.schema_ = table.schema
         self.label_ = table.label
@@ -114,20 +121,43 @@ class TableModel(TableReader, VersionedState, BaseEstimator):
 def fit_rows(estimator: Learner | None, table: Table, rows: Any) -> Any:
     """Return a copy of the estimator that is fitted on some of a table's rows."""
     model = AUTOMATIC[table.task](random_state=0) if estimator is None else clone(estimator)
-    step, domain = final_step(model), table.sample_domain[rows]
+    metadata = {name: take_rows(each, rows) for name, each in table.metadata().items() if each is not None}
+    step = final_step(model)
     if "target_domain" in step.get_params(deep=False):
         step.set_params(target_domain=table.target)
-    else:
-        domain = np.where(domain == table.target, -1, pd.factorize(domain)[0])
-    metadata = {name: take_rows(each, rows) for name, each in table.metadata().items() if each is not None}
+    elif table.sample_domain is not None:
+        domain = table.sample_domain[rows]
+        metadata["sample_domain"] = np.where(domain == table.target, -1, pd.factorize(domain)[0])
     try:
-        return fit_transfer(model, table.X.iloc[rows], table.y[rows], **metadata | {"sample_domain": domain})
+        with _as_one_data_set() if table.sample_domain is None else nullcontext():
+            return fit_transfer(model, table.X.iloc[rows], table.y[rows], **metadata)
     except WeightkitError:
         raise
     except ValueError as error:
         raise DataError(
             f"The learner cannot fit this table: {error}\nTry another --learner or --scheme."
         ) from error
+
+
+@contextmanager
+def _as_one_data_set() -> Iterator[None]:
+    """Let the automatic estimator do without a source in silence, and refuse a scheme that needs one.
+
+    Rules do not declare that need, so it shows only in the fit's warning.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "There are no source rows", TransferWarning)
+        warnings.filterwarnings("error", _NEEDS_SOURCE, TransferWarning)
+        try:
+            yield
+        except TransferWarning as warning:
+            if not str(warning).startswith(_NEEDS_SOURCE):
+                raise  # The user has made warnings errors.
+            raise DataError(
+                "The scheme tells rows apart by their domain, and the table has none. Pass --domain COLUMN "
+                "and --target NAME, or choose a scheme whose rules act on all the rows: 'adaboost' does, and "
+                "so does a rule with on='all'."
+            ) from None
 
 
 def intervals(estimator: Any, X: pd.DataFrame, coverage: float) -> Floats:

@@ -12,6 +12,8 @@ from weightkit.tables import Column, Table
 
 def headline(model: TableModel) -> str:
     """Return what the model predicts, and what it was fitted on."""
+    if model.target_ is None:
+        return f"A model of {model.label_!r}, fitted on {model.n_target_:,} rows."
     return (
         f"{type(final_step(model.estimator_)).__name__} of {model.label_!r} for the target "
         f"{model.target_!r}, fitted on {model.n_target_:,} target rows and {model.n_source_:,} source rows."
@@ -19,14 +21,28 @@ def headline(model: TableModel) -> str:
 
 
 def verdict(model: TableModel) -> str:
-    """Return whether the source helped, if the estimator found that out."""
+    """Return whether the source helped, if the estimator found that out; with no domains, what was fitted."""
     step: Any = final_step(model.estimator_)
+    if model.target_ is None:
+        return _describe_fit(step)
     if hasattr(step, "report_"):
         return str(step.report_)
     rules = (
         f"The scheme's rules: {', '.join(step.scheme_.rules) or 'none'}. " if hasattr(step, "scheme_") else ""
     )
     return f"{rules}This fit gives no verdict on whether the source helps; `weightkit compare` does."
+
+
+def _describe_fit(step: Any) -> str:
+    if hasattr(step, "report_"):
+        ranked = sorted(step.report_.kind_weights.items(), key=lambda item: -item[1])
+        shares = ", ".join(f"{kind} {weight:.0%}" for kind, weight in ranked if weight >= 0.005)
+        return f"The weight of each kind of model: {shares}."
+    if not hasattr(step, "scheme_"):
+        return f"The estimator is {type(step).__name__}."
+    if not step.scheme_.rules:
+        return "The scheme has no rules."
+    return f"The scheme's rules: {', '.join(step.scheme_.rules)}. `weightkit ablate` tells whether they help."
 
 
 def figure(value: float) -> str:

@@ -9,7 +9,10 @@ from weightkit.core.errors import choices
 from weightkit.tables.reading.roles import Roles
 from weightkit.tables.values.columns import as_text
 from weightkit.tables.values.messages import where
-from weightkit.tables.values.names import match
+from weightkit.tables.values.names import fold, match
+
+_DOMAIN_NAMES = ("domain", "sample_domain", "source", "site", "origin", "dataset", "data set")
+_MOST_LIKELY_DOMAINS = 20
 
 
 def domains_by_file(places: pd.Index, files: list[Path]) -> tuple[pd.Series, str]:
@@ -50,6 +53,25 @@ def find_target(domains: pd.Series, roles: Roles, notes: list[str], *, needs_sou
             f"Domains of one row may be typing errors. There are {len(lone)}; the first is at {place}."
         )
     return target
+
+
+def note_on_no_domain(X: pd.DataFrame) -> str:
+    """Say what is assumed without --domain, and name a column that the user may have meant for it."""
+    note = "No --domain is given, so all the rows are taken for one data set."
+    for name, values in X.items():
+        if _looks_like_domain(str(name), values):
+            return (
+                f"{note} Column {name!r} is read as a feature. If it says where a row is from, and the model "
+                f"is for one of those places, pass --domain {name!r} and --target NAME."
+            )
+    return note
+
+
+def _looks_like_domain(name: str, values: pd.Series) -> bool:
+    distinct = values.dropna().unique()
+    if not 2 <= len(distinct) <= _MOST_LIKELY_DOMAINS:
+        return False
+    return fold(name) in _DOMAIN_NAMES or any(fold(str(each)) == "target" for each in distinct)
 
 
 def refuse_empty_target_or_source(

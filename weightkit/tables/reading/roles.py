@@ -57,6 +57,11 @@ class Roles:
         return not self.needs_target and not self._names_domains
 
     @property
+    def has_domains(self) -> bool:
+        """Whether any flag tells some rows from the others. If none does, the rows are one data set."""
+        return self._names_domains or self.each_target or self.targets_checks
+
+    @property
     def _names_domains(self) -> bool:
         return any([self.domain, self.target, self.source, self.target_file])
 
@@ -80,7 +85,7 @@ class Roles:
         elif self.target_file is not None or (self.each_target and len(files) > 1):
             self._check_file_per_domain(files, needs_source)
         else:
-            self._check_one_table(needs_source)
+            self._check_one_table()
         if len({file.resolve() for file in files}) < len(files):
             raise DataError(
                 "A file is given twice, which would put test rows or copies in training. Give it once."
@@ -114,11 +119,12 @@ class Roles:
         if len(files) == 1 and needs_source:
             raise DataError("--target-file needs something to transfer from. Add --source FILE.")
 
-    def _check_one_table(self, needs_source: bool) -> None:
-        is_one_table = len(self.tables) == 1 and not self.source
-        is_all_target = not needs_source and self.target is None  # A source model stands for the source.
-        if not is_one_table or (self.domain is None and not is_all_target):
+    def _check_one_table(self) -> None:
+        if len(self.tables) != 1 or self.source:
             raise DataError(
-                "Give one TABLE with --domain COLUMN and --target NAME, or one file for each domain "
-                "with --source FILE ... and --target-file FILE, or a TABLE with --checked COLUMN."
+                "Give one TABLE, with --domain COLUMN and --target NAME if it has domains, or one file for "
+                "each domain with --source FILE ... and --target-file FILE."
             )
+        if self.domain is None and (self.target is not None or self.each_target):
+            flag = "--each-target" if self.each_target else "--target"
+            raise DataError(f"{flag} needs --domain COLUMN, the column that says where a row is from.")

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from weightkit.core import Labels, Task
+from weightkit.core import Labels, Mask, Task
 from weightkit.tables.checks.typed_checks import CHECKED, UNCHECKED
 from weightkit.tables.reading.schema import Schema
 from weightkit.tables.reading.sheets.sheet import PICKED, REASONS, Original
@@ -25,9 +25,11 @@ class Table:
     ----------
     X : DataFrame
         The features, sorted by name: floats, categories, dates and text.
-    y, sample_domain : ndarray of shape (n_rows,)
+    y : ndarray of shape (n_rows,)
+    sample_domain : ndarray of shape (n_rows,) or None
+        None if the table has no domains.
     target : str or None
-        The target's value in `sample_domain`; None with ``each_target``.
+        The target's value in `sample_domain`; None if there are no domains, or with ``each_target``.
     groups, time : ndarray of shape (n_rows,) or None
     label : str
         The name of the label's column.
@@ -52,7 +54,7 @@ class Table:
 
     X: pd.DataFrame
     y: Labels
-    sample_domain: Labels
+    sample_domain: Labels | None
     target: str | None
     groups: Labels | None
     time: Labels | None
@@ -69,6 +71,17 @@ class Table:
 
     def __repr__(self) -> str:
         return "\n".join(self.summary())
+
+    @property
+    def has_many_targets(self) -> bool:
+        """Whether every domain is the target in turn."""
+        return self.sample_domain is not None and self.target is None
+
+    def is_target(self) -> Mask:
+        """Return which rows a model is to do well on: all of them, unless one domain is the target."""
+        if self.sample_domain is None or self.target is None:
+            return np.ones(len(self.y), dtype=bool)
+        return np.asarray(self.sample_domain == self.target)
 
     def metadata(self) -> dict[str, Any]:
         """Return the per-row keywords of a transfer estimator's `fit`, or of a study."""
@@ -90,9 +103,11 @@ class Table:
         ]
 
     def _describe_rows(self) -> str:
+        if self.sample_domain is None:
+            return f"{len(self.y)} rows"
         if self.target is None:
             return f"{len(self.y)} rows of {len(set(self.sample_domain))} domains"
-        n_target = int((self.sample_domain == self.target).sum())
+        n_target = int(self.is_target().sum())
         if self.target == CHECKED and set(self.sample_domain) <= {CHECKED, UNCHECKED}:
             return f"{len(self.y)} rows, {n_target or 'none'} of them checked"
         return f"{n_target} target rows ({self.target}) and {len(self.y) - n_target} source rows"

@@ -13,7 +13,7 @@ from weightkit.tables.checks.non_features import describe_left_out, non_features
 from weightkit.tables.checks.typed_checks import CHECKED, UNCHECKED
 from weightkit.tables.reading.cleaning import clean_cells
 from weightkit.tables.reading.column_roles import SIDE_ROLES, ColumnRoles
-from weightkit.tables.reading.domains import domains_by_file, find_target
+from weightkit.tables.reading.domains import domains_by_file, find_target, note_on_no_domain
 from weightkit.tables.reading.files import Layout
 from weightkit.tables.reading.joining import read_cells
 from weightkit.tables.reading.labels import TableLabels, notes_on_items, read_answers, read_labels
@@ -42,7 +42,8 @@ def read_table(
     Parameters
     ----------
     *tables : path
-        One table with a column for the domain. For one file per domain, use `source` and `target_file`.
+        One table. Without `domain`, its rows are one data set. For one file per domain, use `source` and
+        `target_file`.
     label : str
         The column to predict. With ``needs_target=False`` it may be a list, with a column for each annotator.
     default_task : {"classification", "regression"}, optional
@@ -94,7 +95,10 @@ def read_table(
     # Settle the labels, the domains and the features.
     label = found.name_of["label"]
     labels = read_labels(parsed, found, roles, default_task, messages)
-    domains, target = _domains(parsed, named_target, files, roles)
+    sample_domain, target = None, None
+    if roles.has_domains or source_schema is not None:  # Beside a source model, the table is the target.
+        domains, target = _domains(parsed, named_target, files, roles)
+        sample_domain = domains.to_numpy(dtype=object)
     answers = None
     if answer_cells is not None:
         answer_cells = answer_cells.loc[cells.index]
@@ -105,6 +109,8 @@ def read_table(
     )
     messages.notes += _notes_on_features(parsed, features, labels)
     messages.notes += notes_on_items(X, labels.y, parsed.by_role)
+    if sample_domain is None:
+        messages.notes.append(note_on_no_domain(X))
 
     columns = tuple(parsed.columns[name] for name in features)
     side = _side_columns(parsed, found, labels)
@@ -112,7 +118,7 @@ def read_table(
     return Table(
         X=X,
         y=labels.y.to_numpy(),
-        sample_domain=domains.to_numpy(dtype=object),
+        sample_domain=sample_domain,
         target=target,
         groups=_array_of("group", parsed),
         time=_array_of("time", parsed),
