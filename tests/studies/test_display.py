@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from sklearn.naive_bayes import GaussianNB
 
 import weightkit as wk
 from tests.data import make
@@ -119,7 +120,11 @@ def test_the_weight_flow_gathers_the_lightest_of_many_sources(ax):
         (lambda: curves_study().plot_effects(), "Only an ablation"),
         (lambda: gapboost_study().plot_sweep(), "Only a sweep"),
         (lambda: curves_study().plot_sweep(model="gaps"), "Did you mean 'gap'"),
-        (lambda: gapboost_study().plot_weight_flow(method="gap"), "no weights by round"),
+        (
+            lambda: run(wk.compare, {"plain": GaussianNB()}, repeats=1).plot_weight_flow(),
+            "no weights by round",
+        ),
+        (lambda: gapboost_study().plot_trade_off(), "needs two scorers"),
     ],
 )
 def test_a_plot_that_the_study_cannot_give_says_why(draw, message):

@@ -118,7 +118,7 @@ def test_a_missing_folder_and_a_file_in_its_place_are_clear_errors(stored):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("manifest.json", '"version": 1', '"version": 3', "format version 3.*Upgrade"),
+        ("manifest.json", '"version": 1', '"version": 4', "format version 4.*Upgrade"),
         ("manifest.json", '"version": 1', '"version": "one"', "format version is 'one'"),
         ("manifest.json", '"fits": "', '"fits": "../', "Cannot read"),
         ("manifest.json", '"n_groups": 20', '"n_groups": 2000000000', "groups are wrong"),

@@ -3,6 +3,8 @@
 With few target rows, the test rows or the model often lack a class, and scikit-learn's scorers then fail.
 They also take the label 1 for the positive class, which a task may not have. So `read_scorer` takes such a
 scorer apart into a `MetricScorer`, which calls the metric itself. Any other function is a plain `Scorer`.
+
+A function or a metric that has a parameter ``side`` is given the side columns of the rows that it scores.
 """
 
 import inspect
@@ -14,11 +16,12 @@ import attrs
 import numpy as np
 from sklearn import metrics
 
-from weightkit.core import DataError, Features, Floats, Indices, Labels, Learner, SchemeError
+from weightkit.core import DataError, Floats, Indices, Labels, SchemeError
 from weightkit.core.errors import choices
+from weightkit.core.side import Side
 from weightkit.estimators.cached_model import CachedModel
 
-Scoring: TypeAlias = str | Callable[[Learner, Features, Labels], float]
+Scoring: TypeAlias = str | Callable[..., float]
 Metric: TypeAlias = Callable[..., Any]
 ScoreOfRows: TypeAlias = Callable[[Indices | slice], Any]
 
@@ -29,20 +32,52 @@ _LIKELIHOOD_RATIOS = ("positive_likelihood_ratio", "negative_likelihood_ratio")
 
 @attrs.frozen(eq=False)
 class Scorer:
-    """Any function of (model, X, y), called as it is."""
+    """Any function of (model, X, y), called as it is.
+
+    Attributes
+    ----------
+    side : Side or None
+        The side columns of the test rows, once `with_side` has given them to a scorer that reads them.
+    """
 
     scoring: Any
     name: str
     pos_label: Hashable = attrs.field(default=None, kw_only=True)
+    side: Side | None = attrs.field(default=None, kw_only=True)
 
     def on_rows(self, model: CachedModel, y: Labels) -> ScoreOfRows:
         """Return the function that scores a subset of the test rows, whose labels are `y`."""
-        return lambda rows: self.scoring(model, model.test_rows(rows), y[rows])
+        return lambda rows: self.scoring(model, model.test_rows(rows), y[rows], **self._side_keyword(rows))
+
+    def with_side(self, side: Side) -> "Scorer":
+        """Return the scorer of the test rows that have these side columns. Refuse if it needs some."""
+        parameter = _side_parameter(self._function)
+        if parameter is None:
+            return self
+        if side:
+            return attrs.evolve(self, side=side)
+        if parameter.default is parameter.empty:
+            raise DataError(
+                f"The scorer {self.name!r} reads side columns, and there are none. Pass "
+                "side={name: values}, with one value per row, or --side NAME to a command."
+            )
+        return self
 
     def weighted(self, weights: Floats) -> "Scorer":
         """Return the scorer of all the test rows at once, given their weights."""
         _check_takes_weights(self.scoring, self.name)
         return attrs.evolve(self, scoring=partial(self.scoring, sample_weight=weights))
+
+    @property
+    def _function(self) -> Metric:
+        """The function that may have a parameter ``side``."""
+        function: Metric = self.scoring
+        return function
+
+    def _side_keyword(self, rows: Indices | slice) -> dict[str, Side]:
+        if self.side is None:
+            return {}
+        return {"side": Side({name: values[rows] for name, values in self.side.items()})}
 
 
 @attrs.frozen(eq=False)
@@ -79,6 +114,10 @@ class MetricScorer(Scorer):
         _check_takes_weights(self.metric, self.name)
         return attrs.evolve(self, options=self.options | {"sample_weight": weights})
 
+    @property
+    def _function(self) -> Metric:
+        return self.metric
+
     def _on_class_scores(self, model: CachedModel, method: str, y: Labels) -> ScoreOfRows:
         """Score probabilities or decision scores, where the model and `y` may each lack classes."""
         model_classes = np.asarray(getattr(model, "classes_", self.classes))
@@ -101,7 +140,9 @@ class MetricScorer(Scorer):
             options["pos_label"] = self.pos_label
             if self.is_binary:
                 options["pos_label"] = 1
-        return lambda rows: self.sign * self.metric(y[rows], output[rows], **options)
+        return lambda rows: (
+            self.sign * self.metric(y[rows], output[rows], **options, **self._side_keyword(rows))
+        )
 
     def _one_vs_rest(self, y: Labels, scores: Labels, classes: Labels) -> Any:
         """Average over the classes that `y` holds, since the others have no curve."""
@@ -141,6 +182,11 @@ def read_scorer(scoring: Any, classes: Labels | None, target_y: Labels, pos_labe
     return scorer
 
 
+def is_metric_scorer(scoring: Any) -> bool:
+    """Tell whether this is one of scikit-learn's scorers of a metric, as `make_scorer` returns."""
+    return type(scoring) is type(metrics.get_scorer("accuracy"))
+
+
 def _check_scoring(scoring: Any) -> None:
     if isinstance(scoring, str):
         names = metrics.get_scorer_names()
@@ -167,7 +213,7 @@ def _taken_apart(scoring: Any, classes: Labels | None) -> Scorer:
     if isinstance(scoring, str):
         name = scoring
     scorer = metrics.get_scorer(scoring)
-    if type(scorer) is not type(metrics.get_scorer("accuracy")):
+    if not is_metric_scorer(scorer):
         return Scorer(scoring, name)
     parts = vars(scorer)
     methods = parts["_response_method"]
@@ -269,6 +315,13 @@ def _check_takes_weights(function: Metric, name: str) -> None:
             f"The scorer {name!r} takes no sample_weight, and the rows to score have unequal weights. "
             "Give it that parameter, or choose another."
         )
+
+
+def _side_parameter(function: Metric) -> inspect.Parameter | None:
+    try:
+        return inspect.signature(function).parameters.get("side")
+    except ValueError:  # A compiled function may have no signature.
+        return None
 
 
 def _average(scorer: MetricScorer) -> Any:

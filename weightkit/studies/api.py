@@ -10,11 +10,11 @@ from weightkit.core import Learner, TransferWarning
 from weightkit.core.seeds import RandomState
 from weightkit.datasets import Dataset
 from weightkit.estimators.protocol import final_step
-from weightkit.estimators.scorers import Scoring
 from weightkit.studies.multi_task import MultiTaskStudy
 from weightkit.studies.planning import methods
 from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
 from weightkit.studies.planning.records import StudyKind
+from weightkit.studies.planning.scoring import Scorings
 from weightkit.studies.planning.tasks import plan_ablation, plan_comparison
 from weightkit.studies.presenting.text import troubles
 from weightkit.studies.running.runner import check_size, run, study_seed
@@ -28,11 +28,11 @@ def ablate(
     X: Any,
     y: Any,
     *,
-    sample_domain: Any,
+    sample_domain: Any = None,
     target_domain: Hashable = None,
     n_labelled: float | Iterable[float] | None = None,
     repeats: int = 20,
-    scoring: Scoring | None = None,
+    scoring: Scorings | None = None,
     n_jobs: int | None = None,
     random_state: RandomState = 0,
     preprocess: Learner | None = None,
@@ -45,6 +45,7 @@ def ablate(
     side: Any = None,
     cv: Any = None,
     pos_label: Hashable = None,
+    keep: Iterable[str] = (),
 ) -> Study:
     """Find what each rule of a scheme contributes, by switching the rules on and off.
 
@@ -52,22 +53,27 @@ def ablate(
     other target rows. Every combination of up to 7 rules is tried; with more, the combinations are sampled.
     The baselines ``target_only``, ``pooled`` and ``balanced`` run too, with the same learner.
 
+    With no `sample_domain` the rows are one data set, and what is said of target rows holds for them all.
+    The one baseline is then ``no rules``, and the verdict is on the rules.
+
     Parameters
     ----------
     model : estimator that runs a scheme, or a pipeline that ends in one
     X : array, sparse matrix, data frame or list, with n_rows rows
     y : array-like of shape (n_rows,)
-    sample_domain : array-like of shape (n_rows,)
+    sample_domain : array-like of shape (n_rows,), optional
         As for `fit`.
     target_domain : hashable, optional
         The target's value in `sample_domain`. The default is the model's.
     n_labelled : int, float below 1, or a list of them, optional
         The number, or the fraction, of the target rows to train on; a list gives learning curves. The
-        default is 30, or half of the target if that is fewer.
+        default is 30, or half of the target if that is fewer. With no `sample_domain` it is half of the rows.
     repeats : int
         The number of splits. Intervals need at least 2.
-    scoring : str or callable, optional
-        Any scikit-learn scorer; higher is better. The default is accuracy, or R² in a regression.
+    scoring : str or callable, a list of them, or a mapping from name to one, optional
+        Any scikit-learn scorer; higher is better. The default is accuracy, or R² in a regression. Of
+        several, the first leads: see `Study.scored_by`. A fit fails if any of them does. A function of
+        ``(model, X, y, side)`` gets the side columns of the test rows, as a mapping of arrays.
     n_jobs : int, optional
         The number of joblib workers; -1 uses every core. It changes no score.
     random_state : int, generator or None
@@ -89,13 +95,15 @@ def ablate(
     time : array-like of shape (n_rows,), optional
         Label the earliest target rows and test on later ones. Each further repeat starts a little later.
     side : mapping or data frame, optional
-        Named columns for rules alone. A fit gets the values of its training rows, and no others.
+        Named columns for rules and scorers. A fit gets the values of its training rows, and no others.
     cv : splitter or list of (train, test), optional
         Splits of your own, in place of `n_labelled` and `repeats`. One that knows nothing of domains, such
         as ``GroupKFold``, splits the target rows.
     pos_label : hashable, optional
         The positive class, for a scorer such as ``"f1"``. The default is 1 if that is one of two classes,
         and otherwise the one that is rarer in the target.
+    keep : names of rules
+        These stay on in every variant, and the effects are those of the others beside them.
 
     Returns
     -------
@@ -132,8 +140,9 @@ def ablate(
     )
     dataset = Dataset(X, y, sample_domain, "", groups=groups, time=time, side=side)
     seed, task = study_seed(settings), methods.task_of([model], y)
-    specs, orders = methods.variants(model, task, seed)
-    return _run(Study, "ablation", [plan_task(dataset, task, specs, settings, seed, orders)], settings, seed)
+    ablation = methods.plan_variants(model, task, seed, keep)
+    planned = plan_task(dataset, task, ablation.variants, settings, seed, ablation)
+    return _run(Study, "ablation", [planned], settings, seed)
 
 
 def compare(
@@ -141,11 +150,11 @@ def compare(
     X: Any,
     y: Any,
     *,
-    sample_domain: Any,
+    sample_domain: Any = None,
     target_domain: Hashable = None,
     n_labelled: float | Iterable[float] | None = None,
     repeats: int = 20,
-    scoring: Scoring | None = None,
+    scoring: Scorings | None = None,
     n_jobs: int | None = None,
     random_state: RandomState = 0,
     preprocess: Learner | None = None,
@@ -165,7 +174,8 @@ def compare(
     Parameters
     ----------
     models : mapping from name to estimator
-        One whose `fit` takes no `sample_domain` is fitted on the pooled rows.
+        One whose `fit` takes no `sample_domain` is fitted on the pooled rows. In a study with no
+        `sample_domain`, one that runs no scheme has no rules to judge: it is ranked, and gets no baseline.
     pooled_trees : bool
         Add the baseline ``pooled_trees``: gradient-boosted trees on all rows, with the domain as a column.
         The other parameters are those of `ablate`.
@@ -212,11 +222,11 @@ def sweep(
     y: Any,
     *,
     grid: Mapping[str, Iterable[Any]],
-    sample_domain: Any,
+    sample_domain: Any = None,
     target_domain: Hashable = None,
     n_labelled: float | Iterable[float] | None = None,
     repeats: int = 20,
-    scoring: Scoring | None = None,
+    scoring: Scorings | None = None,
     n_jobs: int | None = None,
     random_state: RandomState = 0,
     preprocess: Learner | None = None,
@@ -285,7 +295,7 @@ def compare_tasks(
     *,
     n_labelled: float | Iterable[float] | None = None,
     repeats: int = 20,
-    scoring: Scoring | Mapping[str, Scoring] | None = None,
+    scoring: Scorings | Mapping[str, Scorings] | None = None,
     pos_label: Hashable = None,
     cv: Any = None,
     baselines: bool = True,
@@ -310,14 +320,16 @@ def compare_tasks(
         runs on the default learner. With methods of both kinds, a task is a regression if its `y` is floats,
         other than two whole numbers.
     tasks : list of Dataset, or mapping from name to Dataset
-        Tasks that share rows must name their `collection`, as `datasets.each_target` does.
+        Tasks that share rows must name their `collection`, as `datasets.each_target` does. Either all
+        have a `sample_domain`, or each has None.
     n_labelled : int, float below 1, or a list of them, optional
         For every task. The default is each task's own, or else that of `ablate`.
-    scoring : str or callable, or a dict with one for each kind of task, optional
+    scoring : as in `ablate`, or a dict with that for each kind of task, optional
     cv : splitter, or a function from a task to a splitter or to a list of (train, test), optional
         Row numbers that a function returns are used exactly as they are, to replay a published protocol.
     baselines : bool
-        Add ``target_only``, ``pooled`` and ``balanced`` for each distinct learner.
+        Add ``target_only``, ``pooled`` and ``balanced`` for each distinct learner. With no source, add
+        ``no rules``.
     random_state : int, generator, None or callable
         As in `ablate`. A function of (task, repeat) gives the models' seed for each split. The other
         parameters are those of `compare`.
@@ -360,9 +372,10 @@ def ablate_tasks(
     tasks: Iterable[Dataset] | Mapping[str, Dataset],
     *,
     also: Mapping[str, Any] | None = None,
+    keep: Iterable[str] = (),
     n_labelled: float | Iterable[float] | None = None,
     repeats: int = 20,
-    scoring: Scoring | Mapping[str, Scoring] | None = None,
+    scoring: Scorings | Mapping[str, Scorings] | None = None,
     pos_label: Hashable = None,
     cv: Any = None,
     baselines: bool = True,
@@ -383,7 +396,9 @@ def ablate_tasks(
         Its estimators must run a scheme. Rules of the same name count as one rule across kinds of task.
     tasks : list of Dataset, or mapping from name to Dataset
     also : mapping from name to method, optional
-        Other methods to rank beside the variants. The other parameters are those of `compare_tasks`.
+        Other methods to rank beside the variants.
+    keep : names of rules
+        As in `ablate`. The other parameters are those of `compare_tasks`.
 
     Returns
     -------
@@ -415,7 +430,8 @@ def ablate_tasks(
     )
     _check_tasks(tasks, settings)
     seed = study_seed(settings)
-    return _run(MultiTaskStudy, "ablation", plan_ablation(model, also, tasks, settings, seed), settings, seed)
+    planned = plan_ablation(model, keep, also, tasks, settings, seed)
+    return _run(MultiTaskStudy, "ablation", planned, settings, seed)
 
 
 def _check_tasks(tasks: object, settings: Settings) -> None:
@@ -427,7 +443,12 @@ def _run(
     result: type[_Result], kind: StudyKind, tasks: Sequence[PlannedTask], settings: Settings, seed: int
 ) -> _Result:
     plan, outcomes, notes = run(kind, tasks, settings, seed)
-    study = result(plan, outcomes, notes)
+    schemes = {
+        (task.plan.name, spec.method.name): methods.scheme_of(spec.estimator)
+        for task in tasks
+        for spec in task.specs
+    }
+    study = result(plan, outcomes, notes, schemes)
     if lines := troubles(study.failures, study.warnings, plan.n_fits):
         warnings.warn("\n".join(lines), TransferWarning, stacklevel=3)
     return study

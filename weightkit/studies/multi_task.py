@@ -12,9 +12,10 @@ import pandas as pd
 from weightkit.core import Task, WeightkitError
 from weightkit.core.errors import choices
 from weightkit.reporting import Section, markup
-from weightkit.reporting.wording import counted
+from weightkit.reporting.wording import counted, listed
 from weightkit.studies.planning.records import TaskPlan
-from weightkit.studies.presenting import multi_task_text
+from weightkit.studies.presenting import multi_task_text, trade_off
+from weightkit.studies.presenting.text import under_scorer
 from weightkit.studies.results import BaseStudy, check_name
 from weightkit.studies.statistics.across_tasks import AcrossTasks, FriedmanTest
 from weightkit.studies.study import Study
@@ -32,6 +33,9 @@ class MultiTaskStudy(BaseStudy):
     collection of tasks first, and the tests count collections; with fewer than six, p-values are NaN. A task
     that was run at several numbers of labels has a row for each in the tables by task.
 
+    With no sources, the learner with no rules takes the place of target-only. With several scorers, the
+    tables and plots are by the first; `scored_by` gives the others.
+
     Attributes
     ----------
     notes : str
@@ -42,13 +46,19 @@ class MultiTaskStudy(BaseStudy):
 
     @property
     def tasks(self) -> pd.DataFrame:
-        """One row per task: its ``collection``, ``kind``, ``scoring``, ``n_source`` and ``n_target``."""
+        """One row per task: its ``collection``, ``kind``, ``scoring``, ``n_source`` and ``n_target``.
+
+        With no sources, ``n_rows`` takes the place of the last two.
+        """
         rows = [
             (each.name, each.collection, each.task, each.scoring, each.n_source, each.n_target)
             for each in self._plan.tasks
         ]
         columns = ["task", "collection", "kind", "scoring", "n_source", "n_target"]
-        return pd.DataFrame(rows, columns=columns).set_index("task")
+        table = pd.DataFrame(rows, columns=columns).set_index("task")
+        if self._plan.has_source:
+            return table
+        return table.drop(columns="n_source").rename(columns={"n_target": "n_rows"})
 
     @property
     def task_scores(self) -> pd.DataFrame:
@@ -107,7 +117,8 @@ class MultiTaskStudy(BaseStudy):
         """Return the study of one task, with its own intervals, verdict and plots."""
         part = self.select(tasks=[task])
         plan = attrs.evolve(part._plan, tasks=(attrs.evolve(part._plan.tasks[0], name="", collection=""),))
-        return Study(plan, [attrs.evolve(each, task="") for each in part._outcomes], self.notes)
+        schemes = {("", method): scheme for (name, method), scheme in self._schemes.items() if name == task}
+        return Study(plan, [attrs.evolve(each, task="") for each in part._outcomes], self.notes, schemes)
 
     def select(
         self,
@@ -124,7 +135,7 @@ class MultiTaskStudy(BaseStudy):
         tasks : names, optional
         kind : {"classification", "regression"}, optional
         methods : names, optional
-            Each keeps its baselines if all three are named. Fewer methods give the pairwise tests more power,
+            Each keeps its baselines if all are named. Fewer methods give the pairwise tests more power,
             so choose them before seeing the scores. Without all its variants, an ablation is a comparison.
         n_labelled : int, optional
             Keep the fits with this number of target labels.
@@ -146,7 +157,7 @@ class MultiTaskStudy(BaseStudy):
             kept = [_without_rules(each) for each in kept]
         plan = attrs.evolve(self._plan, tasks=tuple(kept), kind="ablation" if kept[0].rules else "comparison")
         outcomes = {each.key: each for each in self._outcomes}
-        return MultiTaskStudy(plan, [outcomes[key] for key in plan.fits()], self.notes)
+        return MultiTaskStudy(plan, [outcomes[key] for key in plan.fits()], self.notes, self._schemes)
 
     def plot_ranks(self, ax: Axes | None = None) -> Axes:
         """Draw a critical-difference diagram, in which a bar joins methods that cannot be told apart."""
@@ -165,6 +176,12 @@ class MultiTaskStudy(BaseStudy):
         from weightkit.studies.presenting import multi_task_plots
 
         return multi_task_plots.gains(self._results, ax)
+
+    def plot_trade_off(self, ax: Axes | None = None, *, against: str | None = None) -> Axes:
+        """Draw each method's mean rank by the leading scorer and by the one named `against`, or the next."""
+        from weightkit.studies.presenting import trade_off_plot
+
+        return trade_off_plot.trade_off(self._trade_off(self._second_scorer(against)), ax)
 
     def to_latex(self, table: TableName | None = None) -> str:
         """Return a table as a LaTeX ``tabular`` with every name escaped. It needs T1 ``fontenc``.
@@ -210,23 +227,48 @@ class MultiTaskStudy(BaseStudy):
         return AcrossTasks(self._analyses)
 
     def _summary_in_words(self) -> tuple[str, list[Section], str]:
+        others = self._under_other_scorers
+        sections = self._sections(by_scorer=bool(others))
+        for study in others.values():
+            sections += study._sections(by_scorer=True)
+        return multi_task_text.setting(self._plan), sections, multi_task_text.LEGEND
+
+    def _sections(self, *, by_scorer: bool) -> list[Section]:
         sections = []
         for kind, results in self._parts().items():
             first, *rest = multi_task_text.answer(results)
             answer = [f"{kind.capitalize()}: {first}" if kind else first, *rest]
+            if by_scorer:
+                answer = under_scorer(_leading_scorers(results), answer)
             sections.append(Section(answer, multi_task_text.main_tables(results)))
-        return multi_task_text.setting(self._plan), sections, multi_task_text.LEGEND
+        return sections
+
+    def _trade_off(self, other: MultiTaskStudy) -> trade_off.TradeOff:
+        """Return the mean ranks here and in the `other` study, on the tasks that have its scorer."""
+        lead = self.select(tasks=list(other))._results
+        return trade_off.of_tasks({_leading_scorers(each): each for each in (lead, other._results)})
 
     def _page_content(self) -> dict[str, Any]:
+        from weightkit.reporting.pictures import inline_image
+        from weightkit.studies.presenting import trade_off_plot
         from weightkit.studies.presenting.multi_task_plots import for_page
 
+        trade_offs = map(self._trade_off, self._under_other_scorers.values())
         return {
+            "trade_offs": [
+                (trade_off.in_words(each), inline_image(trade_off_plot.trade_off, each))
+                for each in trade_offs
+            ],
             "template": "studies/presenting/templates/multi_task.html",
             "text": multi_task_text,
             "tasks": self.tasks,
             "n_tasks": counted(len(self._plan.tasks), "task"),
             "sections": [(kind, results, for_page(results)) for kind, results in self._parts().items()],
         }
+
+
+def _leading_scorers(results: AcrossTasks) -> str:
+    return listed(dict.fromkeys(each.plan.scoring for each in results.analyses), "or")
 
 
 def _chosen(noun: str, wanted: Iterable[str] | None, names: list[str]) -> list[str]:
@@ -251,4 +293,4 @@ def _part_of(task: TaskPlan, names: list[str], n_labelled: int | None) -> TaskPl
 
 def _without_rules(task: TaskPlan) -> TaskPlan:
     methods = (attrs.evolve(each, role="model") if each.role == "variant" else each for each in task.methods)
-    return attrs.evolve(task, methods=tuple(methods), rules=(), orders=())
+    return attrs.evolve(task, methods=tuple(methods), rules=(), orders=(), kept=())

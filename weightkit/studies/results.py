@@ -2,11 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
@@ -14,9 +14,11 @@ from weightkit.core import WeightkitError
 from weightkit.core.errors import choices
 from weightkit.migrations import upgraded, with_version
 from weightkit.reporting import Findings, Section, write_page
-from weightkit.studies.planning.records import Outcome, Plan, fit_table, score_table
+from weightkit.scheme import Scheme
+from weightkit.studies.planning.records import Outcome, Plan, choice_table, fit_table, score_table
 from weightkit.studies.presenting.caveats import caveats
 from weightkit.studies.presenting.text import troubles
+from weightkit.studies.rescoring import led_by
 from weightkit.studies.running import storage
 from weightkit.studies.statistics.analysis import Analysis
 
@@ -32,10 +34,30 @@ class BaseStudy(ABC):
 
     _is_multi_task: ClassVar[bool]  # Tells `load` which subclass to build.
 
-    def __init__(self, plan: Plan, outcomes: Sequence[Outcome], notes: str = "") -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        outcomes: Sequence[Outcome],
+        notes: str = "",
+        schemes: Mapping[tuple[str, str], Scheme | None] | None = None,
+    ) -> None:
         self.notes = notes
         self._plan = plan
         self._outcomes = list(outcomes)
+        self._schemes = schemes or {}  # By task and method, as the user gave them. They are not stored.
+
+    @property
+    def scorers(self) -> list[str]:
+        """The names of the scorers, the leading one first."""
+        return self._plan.scorers
+
+    def scored_by(self, name: str) -> Self:
+        """Return the same study with this scorer in the lead. Nothing is fitted again.
+
+        Of many tasks, it holds those that have the scorer.
+        """
+        plan, outcomes = led_by(check_name("scorer", name, self.scorers), self._plan, self._outcomes)
+        return type(self)(plan, outcomes, self.notes, self._schemes)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -54,6 +76,15 @@ class BaseStudy(ABC):
         fields = ("method", "repeat", "score", "n_labelled", "fit_time", "score_time", "warnings")
         table = fit_table(self._plan, self._outcomes, *fields)
         return table.astype(dict.fromkeys(["score", "fit_time", "score_time"], float))
+
+    @property
+    def choices(self) -> pd.DataFrame:
+        """Each tuned model's ``best_params_``, by ``method`` and ``repeat``, with a column per parameter.
+
+        A value that is not a number, text or None is given in words, as a rule is by the call that builds
+        it. The index begins with ``task`` if there are many, and with ``n_labelled`` if there are several.
+        """
+        return choice_table(self._plan, self._outcomes)
 
     @property
     def failures(self) -> pd.DataFrame:
@@ -77,7 +108,8 @@ class BaseStudy(ABC):
     @property
     def caveats(self) -> list[str]:
         """The sentences on what may mislead, such as a constant baseline or a source that holds test rows."""
-        return caveats(self._analyses)
+        studies = [self, *self._under_other_scorers.values()]
+        return list(dict.fromkeys(sentence for study in studies for sentence in caveats(study._analyses)))
 
     def report(self, path: str | PathLike[str] = "report.html") -> Path:
         """Write one self-contained web page that leads with the answer, and return its path."""
@@ -118,6 +150,7 @@ class BaseStudy(ABC):
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = upgraded(type(self), state)
         self._plan, self._outcomes = storage.from_plain_data(state.pop("_records"))
+        self._schemes = {}
         vars(self).update(state)
 
     @cached_property
@@ -128,6 +161,21 @@ class BaseStudy(ABC):
         for outcome in self._outcomes:
             by_task[outcome.task].append(outcome)
         return [Analysis(task, by_task[task.name], size) for task in tasks for size in task.n_labelled]
+
+    @cached_property
+    def _under_other_scorers(self) -> dict[str, Self]:
+        """The study under each scorer that does not lead."""
+        names = dict.fromkeys(each.scoring for task in self._plan.tasks for each in task.other_scorers)
+        return {name: self.scored_by(name) for name in names}
+
+    def _second_scorer(self, name: str | None) -> Self:
+        """Return the study under the scorer of this name, or else the first, of those that do not lead."""
+        others = self._under_other_scorers
+        if not others:
+            raise WeightkitError("A trade-off needs two scorers. Run the study with scoring={name: scorer}.")
+        if name is None:
+            return next(iter(others.values()))
+        return others[check_name("later scorer", name, list(others))]
 
     def _findings(self) -> Findings:
         setting, sections, legend = self._summary_in_words()
@@ -146,7 +194,7 @@ class BaseStudy(ABC):
 
 
 def check_name(noun: str, name: str, names: Sequence[str]) -> str:
-    """Return the name of a method or a task, or raise an error that lists the study's own."""
+    """Return the name of a method, a task or a scorer, or raise an error that lists the study's own."""
     if name not in names:
         raise WeightkitError(f"The study has no {noun} {name!r}. {choices(name, names)}")
     return name

@@ -1,4 +1,7 @@
-"""The baselines that a study adds: target only, pooled and balanced, for each distinct learner."""
+"""The baselines that a study adds for each distinct learner.
+
+With a source they are target only, pooled and balanced. On one data set there is one: no rules.
+"""
 
 from collections.abc import Hashable, Sequence
 
@@ -19,7 +22,16 @@ from weightkit.estimators.protocol import (
     wrapped_estimator,
 )
 from weightkit.studies.planning.fingerprint import identity
-from weightkit.studies.planning.methods import MethodSpec, encoded, method_spec, unused
+from weightkit.studies.planning.methods import (
+    NO_RULES,
+    MethodSpec,
+    encoded,
+    method_spec,
+    scheme_of,
+    schemes_of,
+    unused,
+    without_rules,
+)
 
 
 def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> list[MethodSpec]:
@@ -44,11 +56,64 @@ def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> 
         names_by_learner[learner] = names
         for kind, name in zip(BASELINES, names, strict=True):
             baselines.append(method_spec(estimators_of[method][kind], name, role="baseline", baselines=names))
-    linked = []
-    for each in kept:
-        names = names_by_learner[learner_of[each.method.name]]
-        linked.append(MethodSpec(attrs.evolve(each.method, baselines=names), each.estimator))
+    linked = [_linked(each, *names_by_learner[learner_of[each.method.name]]) for each in kept]
     return linked + baselines
+
+
+def with_no_rules(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> list[MethodSpec]:
+    """Return the methods, each linked to its learner with no rules, and then those baselines.
+
+    A model that runs no scheme has no rules to judge, and gets no baseline.
+    """
+    taken = {each.method.name for each in specs}
+    baselines: dict[Hashable, MethodSpec] = {}
+    if is_ablation := specs[0].method.rules is not None:
+        ablated = _ablation_baseline(specs, taken)
+        baselines[_learner_identity(_with_no_rules(specs[0].estimator, task, is_raw))] = ablated
+        specs = [each for each in specs if each.method.name != ablated.method.name]
+    linked = []
+    for each in specs:
+        if is_ablation and each.method.rules is not None:
+            linked.append(_linked(each, ablated.method.name))
+            continue
+        plain = _with_no_rules(each.estimator, task, is_raw)
+        if plain is None:
+            linked.append(each)
+            continue
+        learner = _learner_identity(plain)
+        if learner not in baselines:
+            suffix = f" [{each.method.name}]" if baselines else ""
+            name = unused(NO_RULES + suffix, taken, "baseline")
+            baselines[learner] = method_spec(plain, name, role="baseline", baselines=(name,))
+        linked.append(_linked(each, baselines[learner].method.name))
+    return [*linked, *baselines.values()]
+
+
+def _ablation_baseline(specs: Sequence[MethodSpec], taken: set[str]) -> MethodSpec:
+    """Return the ablated scheme less its rules, so that they alone make the gain over it."""
+    barest = next(each for each in specs if each.method.rules == ())
+    kept = final_step(barest.estimator).get_scheme().rules
+    if kept:
+        name = unused(NO_RULES, taken, "baseline")
+        return method_spec(without_rules(barest.estimator, kept), name, role="baseline", baselines=(name,))
+    method = attrs.evolve(barest.method, role="baseline", baselines=(barest.method.name,))
+    return MethodSpec(method, barest.estimator)
+
+
+def _with_no_rules(model: Learner, task: Task, is_raw: bool) -> Learner | None:
+    """Return the model's learner with no rules; None if the model runs no scheme, or hides its learner."""
+    final = final_step(model)
+    if hasattr(final, "get_scheme") and hasattr(final, "baselines"):
+        return _baselines_of(model, task, is_raw)["pooled"]
+    if hasattr(final, "with_scheme") and (scheme := scheme_of(model)) is not None:
+        return without_rules(model, scheme.rules)
+    if schemes_of(model) and metadata_takers(model, "sample_domain"):  # A search, or another wrapper.
+        return _baselines_of(model, task, is_raw).get("pooled")
+    return None
+
+
+def _linked(spec: MethodSpec, *baselines: str) -> MethodSpec:
+    return MethodSpec(attrs.evolve(spec.method, baselines=baselines), spec.estimator)
 
 
 def with_pooled_trees(specs: Sequence[MethodSpec], task: Task) -> list[MethodSpec]:

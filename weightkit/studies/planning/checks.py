@@ -18,6 +18,10 @@ def check_plan(plan: Plan) -> None:
     names = [task.name for task in plan.tasks]
     _require(0 < plan.n_fits <= MOST_FITS, f"A study takes 1 to {MOST_FITS:,} fits, not {plan.n_fits:,}")
     _require(len(set(names)) == len(names) and (all(names) or names == [""]), "its tasks need distinct names")
+    _require(
+        len({task.has_source for task in plan.tasks}) == 1,
+        "Some tasks have a sample_domain and some have none. Run one study for each kind",
+    )
     for task in plan.tasks:
         _check_task(task, plan.kind)
 
@@ -29,14 +33,19 @@ def _check_task(task: TaskPlan, kind: StudyKind) -> None:
     _require(bool(sizes and task.seeds), "each task needs a number of labels and a repeat")
     _require(len(sizes) <= MOST_SIZES, f"A study takes at most {MOST_SIZES} values of n_labelled")
     _require(len(names) == len(task.methods) and bool(models), "it needs a model, and distinct names")
-    _require(bool(task.sources) and 2 <= task.n_blocks <= MOST_BLOCKS, "its sources or groups are wrong")
+    _require(
+        task.has_source == (task.n_source > 0) and 2 <= task.n_blocks <= MOST_BLOCKS,
+        "its sources or groups are wrong",
+    )
+    _require(len(set(task.scorers)) == len(task.scorers), "its scorers need distinct names")
     _require(
         list(sizes) == sorted(set(sizes)) and 0 < sizes[0] <= sizes[-1] < task.n_target < 2**63,
         "n_labelled must ascend, below the number of target rows",
     )
+    n_baselines = len(BASELINES) if task.has_source else 1
     for method in task.methods:
-        is_linked = len(method.baselines) in (0, len(BASELINES)) and baselines.issuperset(method.baselines)
-        _require(is_linked, "every method needs its three baselines, or none")
+        is_linked = len(method.baselines) in (0, n_baselines) and baselines.issuperset(method.baselines)
+        _require(is_linked, "every method needs all its baselines, or none")
     _require(
         task.dependence.n_units is None or 2 <= task.dependence.n_units <= task.n_target,
         "its number of groups is wrong",
@@ -54,6 +63,7 @@ def _check_task(task: TaskPlan, kind: StudyKind) -> None:
     _check_text(
         task.name, task.collection, task.target, *task.sources, *task.rules, *names, *map(str, settings)
     )
+    _check_text(*task.scorers, *task.kept)
     _check_variants(task, kind)
 
 
@@ -65,6 +75,8 @@ def check_outcome(outcome: Outcome, task: TaskPlan | None) -> None:
     _require((outcome.score is None) != (outcome.error is None), f"{fit} needs either a score or an error")
     _require(
         len(outcome.left_out) == (0 if outcome.score is None else task.n_blocks)
+        and len(outcome.other_scores) == (0 if outcome.score is None else len(task.other_scorers))
+        and all(len(other.left_out) == task.n_blocks for other in outcome.other_scores)
         and len(outcome.gap) in (0, 4)
         and all(len(shares) == 1 + len(task.sources) for shares in outcome.shares),
         f"{fit} has too many or too few numbers",
@@ -76,9 +88,11 @@ def check_outcome(outcome: Outcome, task: TaskPlan | None) -> None:
         outcome.gap,
         outcome.moved.values(),
         *outcome.shares,
+        *((other.score, *other.left_out) for other in outcome.other_scores),
     )
     _require(all(abs(number) <= LARGEST_NUMBER for number in numbers), f"{fit} has a number out of range")
     _check_text(outcome.error or "", *outcome.warnings)
+    _check_text(*(f"{name}={value}" for name, value in (outcome.choice or {}).items()))
 
 
 def _check_text(*texts: str) -> None:

@@ -13,8 +13,8 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid, RandomizedSearc
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
-from weightkit import registry
-from weightkit.core import Learner, SchemeError, Task, TransferWarning, WeightkitError
+from weightkit.core import Learner, SchemeError, Task, TransferWarning
+from weightkit.core.errors import choices
 from weightkit.core.sample import ANY_TASK
 from weightkit.core.seeds import derive_seed
 from weightkit.core.task import guess_task, task_by_dtype
@@ -26,7 +26,10 @@ from weightkit.estimators.search import TargetSearchCV
 from weightkit.scheme import Scheme, describe
 from weightkit.studies.planning.records import LARGEST_NUMBER, Method, Role, Setting
 from weightkit.studies.shapley import MOST_RULES, Orders, coalitions, sample_orders
+from weightkit.studies.stored_schemes import scheme_fields
 from weightkit.tables import TableEncoder
+
+NO_RULES = "no rules"
 
 _TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
 
@@ -37,6 +40,15 @@ class MethodSpec:
 
     method: Method
     estimator: Learner
+
+
+@attrs.frozen
+class Ablation:
+    """A model's variants, the sampled orders of rules that chose them, and the rules that they all keep."""
+
+    variants: list[MethodSpec]
+    orders: Orders
+    kept: tuple[str, ...]
 
 
 def read_models(models: Any) -> dict[str, Learner]:
@@ -109,40 +121,72 @@ def estimators_by_kind(name: str, model: Any, *, is_raw: bool) -> dict[Task | No
 
 def method_spec(estimator: Learner, name: str, role: Role = "model", **fields: Any) -> MethodSpec:
     """Describe an estimator for the manifest."""
-    final = final_step(estimator)
-    try:
-        scheme = _document(final.get_scheme()) if hasattr(final, "get_scheme") else None
-    except SchemeError:
-        scheme = None  # An impossible corner of a grid fails in its fits, and spares the other points.
+    if (scheme := scheme_of(estimator)) is not None:
+        fields |= scheme_fields(scheme)
     description = " ".join(repr(estimator).split())
-    return MethodSpec(Method(name, role, description, scheme, **fields), estimator)
+    return MethodSpec(Method(name, role, description, **fields), estimator)
 
 
-def variants(model: Learner, task: Task, seed: int) -> tuple[list[MethodSpec], Orders]:
-    """Return the model with each set of its rules that an ablation tries, and the orders that chose them."""
-    final = final_step(model)
-    scheme = final.get_scheme()
+def scheme_of(estimator: Learner) -> Scheme | None:
+    """Return the scheme that the estimator itself runs, if it has one."""
+    final = final_step(estimator)
+    if not hasattr(final, "get_scheme"):
+        return None
+    try:
+        scheme: Scheme = final.get_scheme()
+    except SchemeError:
+        return None  # An impossible corner of a grid fails in its fits, and spares the other points.
+    return scheme
+
+
+def plan_variants(model: Learner, task: Task, seed: int, keep: Iterable[str]) -> Ablation:
+    """Return the model with each set of its rules that an ablation tries. Those in `keep` stay on."""
+    scheme = final_step(model).get_scheme()
     scheme.check_task(task)
-    if not 1 <= len(scheme.rules) <= MOST_RULES:
+    kept = _read_kept(keep, scheme)
+    switched = [rule for rule in scheme.rules if rule not in kept]
+    if not 1 <= len(switched) <= MOST_RULES:
         raise SchemeError(
-            f"ablate takes 1 to {MOST_RULES} rules, and this scheme has {len(scheme.rules)}. Use compare."
+            f"ablate takes 1 to {MOST_RULES} rules, and this scheme has {len(switched)}. Use compare."
         )
-    orders = sample_orders(list(scheme.rules), derive_seed(seed, "orders"))
+    orders = sample_orders(switched, derive_seed(seed, "orders"))
     found: dict[str, MethodSpec] = {}
-    for coalition in coalitions(list(scheme.rules), orders):
-        on = tuple(rule for rule in scheme.rules if rule in coalition)
+    for coalition in coalitions(switched, orders):
+        off = [rule for rule in switched if rule not in coalition]
         role: Role = "variant"
-        if len(on) == len(scheme.rules):
+        if off:
+            name = "+".join(scheme.without(*off).rules) or NO_RULES
+        else:
             name = "all rules"
             role = "model"
-        elif on:
-            name = "+".join(on)
-        else:
-            name = "no rules"
         name = unused(name, found, "variant")  # A rule may itself be called "no rules".
-        variant = with_final_step(model, final.with_scheme(scheme.without(*scheme.rules.keys() - coalition)))
-        found[name] = method_spec(variant, name, role=role, rules=on)
-    return list(found.values()), orders
+        on = tuple(rule for rule in switched if rule in coalition)
+        found[name] = method_spec(without_rules(model, off), name, role=role, rules=on)
+    return Ablation(list(found.values()), orders, kept)
+
+
+def without_rules(model: Learner, rules: Iterable[str]) -> Learner:
+    """Return an unfitted copy of the model, whose scheme lacks these rules."""
+    final = final_step(model)
+    return with_final_step(model, final.with_scheme(final.get_scheme().without(*rules)))
+
+
+def _read_kept(keep: Any, scheme: Scheme) -> tuple[str, ...]:
+    """Return the names in `keep`, in the scheme's order."""
+    if keep is None:
+        return ()
+    names = [keep]
+    if isinstance(keep, Iterable) and not isinstance(keep, str):
+        names = list(keep)
+    for name in names:
+        if not isinstance(name, str) or name not in scheme.rules:
+            cure = choices(str(name), scheme.rules)
+            raise SchemeError(f"keep takes the names of the scheme's rules, and none is {name!r:.60}. {cure}")
+    if names and set(names) == set(scheme.rules):
+        raise SchemeError(
+            "keep names every rule, which leaves none to switch off. Keep fewer, or use compare."
+        )
+    return tuple(rule for rule in scheme.rules if rule in names)
 
 
 def check_ablatable(model: Learner) -> None:
@@ -166,11 +210,11 @@ def schemes_of(model: Learner | None) -> list[Scheme]:
             return schemes_of(clone_learner(final.estimator).set_params(**first))
         own = [final.get_scheme()] if hasattr(final, "get_scheme") else []
     except SchemeError:
-        return []  # As in `method_spec`.
+        return []  # As in `scheme_of`.
     return own + schemes_of(wrapped_estimator(final))
 
 
-def check_searches(spec: MethodSpec) -> None:
+def check_searches(spec: MethodSpec, *, has_source: bool) -> None:
     """Refuse a scikit-learn search that cannot follow the splits, and warn of one that scores the source."""
     for part in (spec.estimator, *spec.estimator.get_params().values()):
         if not isinstance(part, GridSearchCV | RandomizedSearchCV):
@@ -180,7 +224,7 @@ def check_searches(spec: MethodSpec) -> None:
         if hasattr(part.cv, "sample_domain"):
             raise SchemeError(f"{subject} has a cv of all the rows, and a study fits on some of them. {cure}")
         ignores_domains = isinstance(part.cv, int | None) or type(part.cv).__module__.startswith("sklearn.")
-        if ignores_domains and metadata_takers(part, "sample_domain"):
+        if has_source and ignores_domains and metadata_takers(part, "sample_domain"):
             warnings.warn(f"{subject} scores source rows too. {cure}", TransferWarning, stacklevel=4)
 
 
@@ -202,7 +246,7 @@ def grid_points(models: Mapping[str, Learner], grid: Any) -> list[MethodSpec]:
     found: dict[str, MethodSpec] = {}
     for (family, model), values in product(models.items(), product(*axes.values())):
         params = dict(zip(axes, values, strict=True))
-        stored = {path: _setting(value) for path, value in params.items()}
+        stored = {path: as_setting(value) for path, value in params.items()}
         point = ", ".join(f"{path}={shown(value)}" for path, value in stored.items())
         name = unused(f"{family}: {point}" if len(models) > 1 else point, found, "again")
         estimator = clone_learner(model).set_params(**clone(params, safe=False))
@@ -231,13 +275,6 @@ def _check_model(name: Any, model: Any) -> None:
         )
 
 
-def _document(scheme: Scheme) -> Any:
-    try:
-        return registry.scheme_to_dict(scheme)
-    except WeightkitError:
-        return repr(scheme)
-
-
 def _read_grid(grid: Any) -> dict[str, list[Any]]:
     if not isinstance(grid, Mapping) or len(grid) not in (1, 2):
         raise SchemeError(
@@ -256,7 +293,7 @@ def _read_grid(grid: Any) -> dict[str, list[Any]]:
     return axes
 
 
-def _setting(value: Any) -> Setting:
+def as_setting(value: Any) -> Setting:
     """Return a parameter's value as it is if JSON can hold it, and otherwise in words."""
     if isinstance(value, np.generic):
         value = value.item()

@@ -7,22 +7,21 @@ from typing import Any
 import attrs
 import numpy as np
 
-from weightkit.core import DataError, Learner, Sample, SchemeError, Task, check_number
+from weightkit.core import DataError, Labels, Learner, Sample, SchemeError, Task, check_number
 from weightkit.core.folds import Split, custom_folds
 from weightkit.core.seeds import RandomState, derive_seed
 from weightkit.core.validation import numeric
 from weightkit.datasets import Dataset
 from weightkit.estimators.protocol import named_target
-from weightkit.estimators.scorers import Scorer, read_scorer
+from weightkit.estimators.scorers import Scorer
 from weightkit.limits import MAX_SPLITS
 from weightkit.model_selection import count_labelled
-from weightkit.studies.planning.baselines import with_baselines, with_pooled_trees
+from weightkit.studies.planning.baselines import with_baselines, with_no_rules, with_pooled_trees
 from weightkit.studies.planning.fingerprint import FINGERPRINT_VERSION, fingerprint
-from weightkit.studies.planning.methods import MethodSpec, check_searches, for_kind, schemes_of
-from weightkit.studies.planning.records import TaskPlan
-from weightkit.studies.planning.scoring import best_constant
+from weightkit.studies.planning.methods import Ablation, MethodSpec, check_searches, for_kind, schemes_of
+from weightkit.studies.planning.records import Criterion, TaskPlan
+from weightkit.studies.planning.scoring import best_constant, read_scorers
 from weightkit.studies.planning.splits import TaskData, exact_splits, read_dataset
-from weightkit.studies.shapley import Orders
 
 _DEFAULT_LABELS = 30
 
@@ -61,7 +60,7 @@ class Settings:
     def __attrs_post_init__(self) -> None:
         check_number("repeats", self.repeats, low=1, high=MAX_SPLITS, whole=True)
         if self.cv is not None and self.n_labelled is not None:
-            raise DataError("cv decides which target rows are labelled. Leave out either cv or n_labelled.")
+            raise DataError("cv decides which rows are labelled. Leave out either cv or n_labelled.")
         methods = ("fit_transform", "transform", "get_params")
         if self.preprocess is not None and (
             isinstance(self.preprocess, type) or not all(hasattr(self.preprocess, name) for name in methods)
@@ -73,11 +72,11 @@ class Settings:
 
 @attrs.frozen(eq=False)
 class PlannedTask:
-    """A task's plan, with the objects that cannot be stored: its data, scorer and methods."""
+    """A task's plan, with the objects that cannot be stored: its data, scorers and methods."""
 
     plan: TaskPlan
     data: TaskData
-    scorer: Scorer
+    scorers: tuple[Scorer, ...]
     specs: Sequence[MethodSpec]
 
 
@@ -87,16 +86,21 @@ def plan_task(
     specs: Sequence[MethodSpec],
     settings: Settings,
     seed: int,
-    orders: Orders = (),
+    ablation: Ablation | None = None,
     name: str = "",
 ) -> PlannedTask:
     """Check one task, add the baselines to its methods, and decide its splits and seeds."""
     target_domain = settings.target_domain
-    if target_domain is None and not name:  # Among many tasks, each marks its own target.
+    if dataset.sample_domain is None:
+        if target_domain is not None:
+            raise DataError(
+                "target_domain is a value of sample_domain, which is missing. Pass both, or neither."
+            )
+    elif target_domain is None and not name:  # Among many tasks, each marks its own target.
         target_domain = named_target([each.estimator for each in specs])
     sample, metadata = read_dataset(dataset, task, target_domain)
     for each in specs:
-        check_searches(each)
+        check_searches(each, has_source=bool(sample.domains.source_names))
         for scheme in schemes_of(each.estimator):
             scheme.check_side(sample.side)
     given = _given_splits(settings.cv, dataset, sample)
@@ -104,9 +108,14 @@ def plan_task(
     sizes = _sizes(dataset.n_labelled if settings.n_labelled is None else settings.n_labelled, data)
     data.check_size(sizes[-1])
     target_y = sample.y[data.target]
-    scorer = read_scorer(for_kind(settings.scoring, task), sample.classes, target_y, settings.pos_label)
-    if settings.baselines:
+    scorers = read_scorers(for_kind(settings.scoring, task), sample.classes, target_y, settings.pos_label)
+    lead, *others = (
+        _criterion(scorer.with_side(sample.side.take(data.target)), target_y) for scorer in scorers
+    )
+    if settings.baselines and data.has_source:
         specs = with_baselines(specs, task, is_raw=settings.is_raw(sample.X))
+    elif settings.baselines:
+        specs = with_no_rules(specs, task, is_raw=settings.is_raw(sample.X))
     if settings.pooled_trees:
         specs = with_pooled_trees(specs, task)
     plan = TaskPlan(
@@ -114,9 +123,10 @@ def plan_task(
         collection=name if dataset.collection is None else str(dataset.collection),
         task=task,
         n_classes=0 if sample.classes is None else len(sample.classes),
-        scoring=scorer.name,
-        pos_label=None if scorer.pos_label is None else repr(np.asarray(scorer.pos_label).item()),
-        constant=best_constant(scorer, target_y),
+        scoring=lead.scoring,
+        pos_label=lead.pos_label,
+        constant=lead.constant,
+        other_scorers=tuple(others),
         seeds=_seeds(dataset, settings, seed, n_repeats=len(given) or settings.repeats),
         n_labelled=sizes,
         target=str(sample.domains.target_name),
@@ -127,22 +137,32 @@ def plan_task(
         dependence=data.dependence(),
         methods=tuple(each.method for each in specs),
         rules=specs[0].method.rules or (),
-        orders=orders,
-        fingerprints=_fingerprints(data, specs, scorer),
+        orders=ablation.orders if ablation else (),
+        kept=ablation.kept if ablation else (),
+        fingerprints=_fingerprints(data, specs, scorers),
         fingerprint_version=FINGERPRINT_VERSION,
     )
-    return PlannedTask(plan, data, scorer, specs)
+    return PlannedTask(plan, data, scorers, specs)
 
 
-def _fingerprints(data: TaskData, specs: Sequence[MethodSpec], scorer: Scorer) -> dict[str, str]:
+def _criterion(scorer: Scorer, y: Labels) -> Criterion:
+    pos_label = None
+    if scorer.pos_label is not None:
+        pos_label = repr(np.asarray(scorer.pos_label).item())
+    return Criterion(scorer.name, pos_label, best_constant(scorer, y))
+
+
+def _fingerprints(data: TaskData, specs: Sequence[MethodSpec], scorers: Sequence[Scorer]) -> dict[str, str]:
     """Return a digest of each thing that must be the same on resuming, under the name that a refusal uses."""
     sample = data.sample
     compared: dict[str, Any] = {
         "data": [sample.X, sample.y, sample.domains.signed()],
         "models": [each.estimator for each in specs],
-        "scorer": scorer.scoring,
+        "scorer": scorers[0].scoring,
         "preprocessing": data.preprocess,
     }
+    if len(scorers) > 1:
+        compared["scorer"] = [scorer.scoring for scorer in scorers]
     if sample.groups is not None:
         compared["groups"] = sample.groups
     if sample.time is not None:
@@ -176,6 +196,8 @@ def _sizes(n_labelled: float | Iterable[float] | None, data: TaskData) -> tuple[
     if data.given:
         by_split = [np.isin(data.target, train).sum() for train, _ in data.given]
         return (max(round(np.mean(by_split)), 1),)
+    if n_labelled is None and not data.has_source:
+        return (len(data.target) // 2,)
     if n_labelled is None:
         return (min(_DEFAULT_LABELS, len(data.target) // 2),)
     sizes: Any = n_labelled

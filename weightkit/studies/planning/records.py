@@ -1,13 +1,13 @@
 """What a study planned and what each fit gave, as values that can be stored as JSON."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 import pandas as pd
 
-from weightkit.core import Task
+from weightkit.core import FormatError, Task
 
 LARGEST_NUMBER = 1e100  # Its square, in a variance, is still a float.
 
@@ -39,10 +39,13 @@ class Method:
         The estimator's scheme: its document if every component is registered, else its description.
     baselines : tuple of str
         The names of target-only, pooled and balanced on this method's learner, if the study has baselines.
+        With no source there is one, the learner with no rules, and none for a model that runs no scheme.
     rules : tuple of str, optional
-        In an ablation, the rules that are on.
+        In an ablation, the rules that are on, of those that it switches.
     family, params
         In a sweep, the name of the model and the values set on it.
+    own_scheme : dict, optional
+        The document of a scheme that has unregistered classes, which it names by module and class.
     """
 
     name: str
@@ -53,9 +56,10 @@ class Method:
     rules: tuple[str, ...] | None = None
     family: str = ""
     params: dict[str, Setting] = attrs.field(factory=dict)
+    own_scheme: Any = None
 
     @property
-    def target_only(self) -> str | None:
+    def reference(self) -> str | None:
         """The name of the baseline that this method's gain is measured from."""
         return self.baselines[0] if self.baselines else None
 
@@ -109,11 +113,22 @@ class Constant:
 
 
 @attrs.frozen
+class Criterion:
+    """The record of a scorer that does not lead. Its fields are those that a `TaskPlan` has for the first."""
+
+    scoring: str
+    pos_label: str | None = None
+    constant: Constant | None = None
+
+
+@attrs.frozen
 class TaskPlan:
     """What a study does on one task.
 
     Attributes
     ----------
+    sources : tuple of str
+        Empty in a study of one data set, all of whose rows count as the target's.
     seeds : tuple of int
         For each repeat, the seed of every estimator.
     n_blocks : int
@@ -126,6 +141,10 @@ class TaskPlan:
         In version 1, those of the models, the scorer and the preprocessing also covered their bytecode.
     pos_label : str, optional
         The positive class as it is printed, if the scorer has one.
+    other_scorers : tuple of Criterion
+        The scorers after the first, which is `scoring`.
+    kept : tuple of str
+        In an ablation, the rules that are on in every variant. `rules` omits them.
     """
 
     task: Task
@@ -148,6 +167,18 @@ class TaskPlan:
     pos_label: str | None = None
     constant: Constant | None = None
     fingerprint_version: int = 1
+    other_scorers: tuple[Criterion, ...] = ()
+    kept: tuple[str, ...] = ()
+
+    @property
+    def has_source(self) -> bool:
+        """Whether the study is of transfer, and not of the rules on one data set."""
+        return bool(self.sources)
+
+    @property
+    def scorers(self) -> list[str]:
+        """The names of the scorers, the leading one first."""
+        return [self.scoring, *(each.scoring for each in self.other_scorers)]
 
     @property
     def models(self) -> list[Method]:
@@ -187,6 +218,16 @@ class Plan:
         return bool(self.tasks[0].name)
 
     @property
+    def has_source(self) -> bool:
+        """Whether the tasks have sources. All do, or none."""
+        return self.tasks[0].has_source
+
+    @property
+    def scorers(self) -> list[str]:
+        """The names of all the tasks' scorers."""
+        return list(dict.fromkeys(name for task in self.tasks for name in task.scorers))
+
+    @property
     def descriptions(self) -> list[tuple[str, str]]:
         """The name and description of each distinct model and baseline."""
         methods = (method for task in self.tasks for method in task.methods if method.role != "variant")
@@ -206,6 +247,15 @@ class Plan:
 
 
 @attrs.frozen
+class Score:
+    """What one scorer gave a fit. Its fields are those that an `Outcome` has for the first scorer."""
+
+    score: float
+    left_out: tuple[float, ...]
+    scored_votes: bool = False
+
+
+@attrs.frozen
 class Outcome:
     """What one fit gave: a score, or an error.
 
@@ -220,13 +270,22 @@ class Outcome:
     gap : tuple of float
         The source's and the target's half of the performance gap: in the first round, then in the last.
     checksums : tuple of float
-        In the first repeat, weighted means of the test outputs, which show a change that a score hides.
+        Weighted means of the test outputs, which show a change that a score hides. Before format 3, only
+        the first repeat had them.
     is_constant : bool
         Whether the fit is a target-only baseline that gave every test row the same output.
     scored_votes : bool
         Whether the scorer read shares of a hard vote as probabilities.
     fit_time, score_time : float, optional
         CPU seconds.
+    other_scores : tuple of Score
+        One for each of the task's `other_scorers`.
+    predictions : str
+        A digest of what the fit predicted for the test rows. Empty if that is not known.
+    first_prevails : bool
+        Whether the first member of a hard vote outvotes all the rest.
+    choice : dict, optional
+        The model's ``best_params_``, or nothing if it is not tuned. None before format 3.
     """
 
     method: str
@@ -245,6 +304,10 @@ class Outcome:
     scored_votes: bool = False
     fit_time: float | None = None
     score_time: float | None = None
+    other_scores: tuple[Score, ...] = ()
+    predictions: str = ""
+    first_prevails: bool = False
+    choice: dict[str, Setting] | None = None
 
     @property
     def key(self) -> Key:
@@ -263,6 +326,26 @@ def score_table(plan: Plan, outcomes: Iterable[Outcome]) -> pd.DataFrame:
     scores = fit_table(plan, outcomes, "method", "repeat", "score", "n_labelled").astype({"score": float})
     params = {method.name: method.param_columns for task in plan.tasks for method in task.methods}
     return scores.join(pd.DataFrame([params[name] for name in scores["method"]]))
+
+
+def choice_table(plan: Plan, outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    """Return one row for each fit of a tuned model, with the parameters that it chose."""
+    tuned = [each for each in outcomes if each.choice]
+    predates_choices = any(each.score is not None and each.choice is None for each in outcomes)
+    if not tuned and predates_choices and any("SearchCV(" in text for _, text in plan.descriptions):
+        raise FormatError(
+            "This study was stored before tuned models' choices were kept. Run it again in a new folder."
+        )
+    levels = ["method", "repeat"]
+    if any(len(task.n_labelled) > 1 for task in plan.tasks):
+        levels.insert(0, "n_labelled")
+    index = pd.MultiIndex.from_frame(fit_table(plan, tuned, *levels))
+    table = pd.DataFrame([each.choice for each in tuned], index, dtype=object)
+    # A chosen None must stay apart from the NaN of a parameter that a fit's grid did not have.
+    for name, column in table.items():
+        if not any(value is None for value in column):
+            table[name] = column.infer_objects()
+    return table.sort_index()
 
 
 def units_to_label(n_labelled: int, n_rows: int, n_units: int) -> int:

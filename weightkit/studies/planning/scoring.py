@@ -1,16 +1,21 @@
-"""Scoring test rows with each block of them left out in turn, and what a constant would score."""
+"""A study's scorers: scoring with each block of test rows left out in turn, and what a constant scores."""
 
 import math
 import warnings
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
 
+import attrs
 import numpy as np
 from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from weightkit.core import DataError, Indices, Labels
+from weightkit.core import DataError, Indices, Labels, SchemeError
 from weightkit.estimators.cached_model import CachedModel
-from weightkit.estimators.scorers import Metric, MetricScorer, Scorer
+from weightkit.estimators.scorers import Metric, MetricScorer, Scorer, Scoring, is_metric_scorer, read_scorer
 from weightkit.studies.planning.records import LARGEST_NUMBER, Constant
+
+Scorings: TypeAlias = Scoring | Sequence[Scoring] | Mapping[str, Scoring]
 
 _MOST_CONSTANTS = 10
 
@@ -23,6 +28,38 @@ QUICK_METRICS: dict[str, Metric] = {
 }
 
 
+def read_scorers(scoring: Any, classes: Labels | None, y: Labels, pos_label: Hashable) -> tuple[Scorer, ...]:
+    """Return the scorers of `scoring`, which is one, a list of them, or a mapping from name to scorer."""
+    if not isinstance(scoring, Mapping | list | tuple):
+        return (read_scorer(scoring, classes, y, pos_label),)
+    given = list(scoring)
+    if isinstance(scoring, Mapping):
+        given = list(scoring.values())
+    if not given:
+        raise SchemeError("scoring is empty. Pass a scorer, a list of them, or {name: scorer}.")
+
+    # `pos_label` is for the scorers that can be told of it. It is an error only if none can.
+    takes_label = [not callable(each) or is_metric_scorer(each) for each in given]
+    scorers = []
+    for each, takes in zip(given, takes_label, strict=True):
+        if takes or not any(takes_label):
+            scorers.append(read_scorer(each, classes, y, pos_label))
+        else:
+            scorers.append(read_scorer(each, classes, y))
+    if isinstance(scoring, Mapping):
+        scorers = [attrs.evolve(each, name=name) for each, name in zip(scorers, scoring, strict=True)]
+    _check_names([each.name for each in scorers])
+    return tuple(scorers)
+
+
+def _check_names(names: list[Any]) -> None:
+    for name in names:
+        if not isinstance(name, str) or not name:
+            raise SchemeError(f"A scorer's name must be text; got {name!r}.")
+        if names.count(name) > 1:
+            raise SchemeError(f"Two scorers are called {name!r}. Name them, as in scoring={{name: scorer}}.")
+
+
 def jackknife_score(
     scorer: Scorer, model: CachedModel, y: Labels, blocks: Indices, n_blocks: int
 ) -> tuple[float, tuple[float, ...]]:
@@ -30,7 +67,7 @@ def jackknife_score(
     score_of = scorer.on_rows(model, y)
     whole = float(score_of(slice(None)))
     if not abs(whole) <= LARGEST_NUMBER:
-        raise DataError(f"The score is {whole}. Leave more target rows to test on, or choose another scorer.")
+        raise DataError(f"The score is {whole}. Leave more rows to test on, or choose another scorer.")
 
     def without(block: int) -> float:
         rows = np.flatnonzero(blocks != block)
@@ -40,7 +77,7 @@ def jackknife_score(
             return float(QUICK_METRICS[scorer.scoring](y[rows], model.test_output("predict").ravel()[rows]))
         try:
             return float(score_of(rows))
-        except ValueError:
+        except (ValueError, ArithmeticError, LookupError):  # The block held all of a class or a subgroup.
             return math.nan
 
     with config_context(skip_parameter_validation=True), np.errstate(all="ignore"):

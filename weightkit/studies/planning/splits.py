@@ -71,6 +71,11 @@ class TaskData:
         return pd.factorize(self.sample.units[self.target])[0]
 
     @property
+    def has_source(self) -> bool:
+        """Whether there are source rows. Without any, every row is a target row."""
+        return bool(self.sample.domains.source_names)
+
+    @property
     def n_units(self) -> int:
         """The number of independent units in the target."""
         return int(self.units.max()) + 1
@@ -95,18 +100,19 @@ class TaskData:
 
     def check_size(self, n_labelled: int) -> None:
         """Refuse a number of labels that would leave no later row, or no other group, to test on."""
+        row = "target row" if self.has_source else "row"
         if self.n_units < 2:
-            raise DataError("The target rows are all one group, so none can be held out. Pass finer groups.")
+            raise DataError(f"The {row}s are all one group, so none can be held out. Pass finer groups.")
         if self.given:
             return
         if self.sample.time is None:
-            most, cause = len(self.target) - np.bincount(self.units).min(), "no group of target rows"
+            most, cause = len(self.target) - np.bincount(self.units).min(), f"no group of {row}s"
         else:
             times = self.sample.time[self.target]
-            most, cause = (times < times.max()).sum(), "no later target row"
+            most, cause = (times < times.max()).sum(), f"no later {row}"
         if n_labelled > most:
-            cure = f"Label at most {most}." if most else "Give the target rows more than one time."
-            raise DataError(f"Labelling {n_labelled} target rows leaves {cause} to test on. {cure}")
+            cure = f"Label at most {most}." if most else f"Give the {row}s more than one time."
+            raise DataError(f"Labelling {n_labelled} {row}s leaves {cause} to test on. {cure}")
 
     def seeded_copy(self, model: Learner, seed: int) -> Learner:
         """Return a fresh copy of the model that has this seed and knows the study's target."""
@@ -115,7 +121,7 @@ class TaskData:
     def fit_params(self, model: Learner, rows: Indices) -> dict[str, Any]:
         """Return the `metadata` of these rows as keywords of `fit`, for each part that takes them."""
         metadata = {name: take_rows(values, rows) for name, values in self.metadata.items()}
-        if not takes_target_name(model):
+        if self.has_source and not takes_target_name(model):
             metadata["sample_domain"] = self.sample.domains.signed()[rows]
         return fit_keywords(model, metadata)
 
@@ -184,7 +190,9 @@ class TaskData:
             half = early[: max(len(early) // 2, 1)]
             labelled, tested, _ = window_of(order[np.isin(self.units[order], half)])
         if not len(tested):
-            raise DataError("Every later target row shares a group with a labelled one. Label fewer rows.")
+            raise DataError(
+                "Every later row to test on shares a group with a labelled one. Label fewer rows."
+            )
         return labelled, tested
 
     def _random(self, *purpose: str | int) -> np.random.Generator:
@@ -200,10 +208,14 @@ def read_dataset(dataset: Dataset, task: Task, target_domain: Hashable) -> tuple
     sample, _ = read_sample(
         dataset.X, dataset.y, **metadata, side=dataset.side, task=task, target_domain=target_domain
     )
-    if not sample.domains.source_names:
-        raise DataError("A study needs source rows, and there are none. Mark them in sample_domain.")
+    if dataset.sample_domain is not None and not sample.domains.source_names:
+        raise DataError(
+            "A study of transfer needs source rows, and there are none. Mark them in sample_domain, or leave "
+            "it out to study the rules on one data set."
+        )
     if sample.domains.is_target.sum() < 2:
-        raise DataError("A study needs two target rows at least: one to train on and one to test on.")
+        rows = "target rows" if sample.domains.source_names else "rows"
+        raise DataError(f"A study needs two {rows} at least: one to train on and one to test on.")
     require_random_checks(sample)
     given = {
         name: one_per_row(name, values, sample.n_rows)

@@ -14,9 +14,9 @@ from weightkit.studies.planning.methods import (
     check_named,
     estimators_by_kind,
     method_spec,
+    plan_variants,
     split_pipeline,
     unused,
-    variants,
 )
 from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
 
@@ -38,9 +38,13 @@ def plan_comparison(models: Any, tasks: Any, settings: Settings, seed: int) -> l
     return _collected_by_data(planned)
 
 
-def plan_ablation(model: Any, also: Any, tasks: Any, settings: Settings, seed: int) -> list[PlannedTask]:
+def plan_ablation(
+    model: Any, keep: Any, also: Any, tasks: Any, settings: Settings, seed: int
+) -> list[PlannedTask]:
     """Plan each task with the variants of the model that suits it, and with any other models."""
     planned = []
+    if isinstance(keep, Iterator):  # Every task reads it.
+        keep = list(keep)
     for name, dataset in _named(tasks):
         with _about(name):
             is_raw = settings.is_raw(dataset.X)
@@ -50,11 +54,12 @@ def plan_ablation(model: Any, also: Any, tasks: Any, settings: Settings, seed: i
             check_ablatable(estimator)
             if not also:
                 preprocess, estimator = split_pipeline(estimator, preprocess)
-            specs, orders = variants(estimator, task, seed)
+            ablation = plan_variants(estimator, task, seed, keep)
+            specs = list(ablation.variants)
             for method, other in _suited(_by_kind(also, is_raw) if also else {}, task).items():
                 specs.append(method_spec(other, unused(method, {each.method.name for each in specs}, "also")))
             task_settings = attrs.evolve(settings, preprocess=preprocess)
-            planned.append(plan_task(dataset, task, specs, task_settings, seed, orders, name=name))
+            planned.append(plan_task(dataset, task, specs, task_settings, seed, ablation, name=name))
     return _collected_by_data(planned)
 
 

@@ -20,6 +20,7 @@ from weightkit.reporting.pictures import (
 )
 from weightkit.reporting.wording import counted
 from weightkit.studies.presenting.multi_task_text import shown_methods, task_names, written
+from weightkit.studies.presenting.terms import terms
 from weightkit.studies.statistics.across_tasks import AcrossTasks
 
 _MOST_NAMED_TASKS, _MOST_WRITTEN_COLUMNS = 60, 9
@@ -89,10 +90,11 @@ def effects(results: AcrossTasks, ax: Canvas) -> Axes:
 def gains(results: AcrossTasks, ax: Canvas) -> Axes:
     """Draw each method's gain over target-only on each task."""
     names = [name for name in shown_methods(results) if results.summary["reading"][name]]
+    baseline = terms(results.analyses[0].plan).baseline
     if not names:
-        raise WeightkitError("A study without baselines has no gains over target only. Use plot_ranks.")
+        raise WeightkitError(f"A study without baselines has no gains over {baseline}. Use plot_ranks.")
     values, readings = (results.by_task("summary", column, names) for column in ("gain", "reading"))
-    return _by_task(results, values, readings, "Gain over target only", ax)
+    return _by_task(results, values, readings, f"Gain over {baseline}", ax)
 
 
 def _by_task(

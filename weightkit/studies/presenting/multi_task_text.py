@@ -9,8 +9,9 @@ from sklearn.metrics import get_scorer_names
 
 from weightkit.core import Floats
 from weightkit.reporting.wording import counted, intervals, listed, numbers
-from weightkit.studies.planning.records import Plan
-from weightkit.studies.presenting.text import about_rules
+from weightkit.studies.planning.records import Plan, TaskPlan
+from weightkit.studies.presenting.terms import terms
+from weightkit.studies.presenting.text import about_rules, kept
 from weightkit.studies.statistics.across_tasks import FEWEST_COLLECTIONS, AcrossTasks, collections_needed
 
 LEGEND = (
@@ -27,7 +28,7 @@ def setting(plan: Plan) -> str:
     """Return what was run, in one sentence."""
     tasks = plan.tasks
     kinds = [
-        f"{len(alike)} {kind}, scored by {listed(dict.fromkeys(task.scoring for task in alike), 'or')}"
+        f"{len(alike)} {kind}, scored by {_scorers(alike)}"
         for kind in ("classification", "regression")
         if (alike := [task for task in tasks if task.task == kind])
     ]
@@ -36,8 +37,9 @@ def setting(plan: Plan) -> str:
     return (
         f"{plan.kind.capitalize()} on {counted(len(tasks), 'task')} in {collections} ({'; '.join(kinds)}). "
         f"Splits of each: {_span(len(task.seeds) for task in tasks)}. "
-        f"Labelled target rows: {_span(size for task in tasks for size in task.n_labelled)}."
+        f"{terms(plan).labelled_rows}: {_span(size for task in tasks for size in task.n_labelled)}."
         + (f" The positive class is {positives}." if positives else "")
+        + kept(tasks[0])
     )
 
 
@@ -76,7 +78,8 @@ def shown_methods(results: AcrossTasks) -> list[str]:
 def ranks_table(results: AcrossTasks) -> pd.DataFrame:
     """Return each method's mean rank and its gain over target-only, as text."""
     summary = results.summary
-    table = _contrasts(summary[summary["reading"] != ""], "gain", "gain over target only")
+    heading = f"gain over {terms(results.analyses[0].plan).baseline}"
+    table = _contrasts(summary[summary["reading"] != ""], "gain", heading)
     table = table.reindex(summary.index, fill_value="") if len(table) else pd.DataFrame(index=summary.index)
     table.insert(0, "mean rank", [f"{rank:.2f}" for rank in summary["rank"]])
     return table
@@ -152,6 +155,10 @@ def task_names(results: AcrossTasks) -> list[str]:
     return [each if isinstance(each, str) else f"{each[0]}, {each[1]} labels" for each in results.index]
 
 
+def _scorers(tasks: Iterable[TaskPlan]) -> str:
+    return listed(dict.fromkeys(listed(task.scorers) for task in tasks), "or")
+
+
 def _loss_names(results: AcrossTasks) -> list[str]:
     """Return, for each task, the loss that its score negates, or else ``""``.
 
@@ -198,7 +205,11 @@ def _about_tests(results: AcrossTasks, best: str) -> Iterator[str]:
     readings = results.summary.query("role == 'model'")["reading"]
     for reading in ("helps", "hurts"):
         if names := [f"'{name}'" for name in readings.index[readings == reading]]:
-            yield f"Against target only, transfer by {listed(names, most=_MOST_NAMES)} {reading}."
+            models = listed(names, most=_MOST_NAMES)
+            if results.analyses[0].plan.has_source:
+                yield f"Against target only, transfer by {models} {reading}."
+            else:
+                yield f"Against no rules, the rules of {models} {reading.removesuffix('s')}."
 
 
 def _has_unlike_scales(results: AcrossTasks) -> bool:

@@ -24,8 +24,9 @@ from weightkit.reporting.pictures import (
     label,
 )
 from weightkit.reporting.wording import numbers
-from weightkit.studies.planning.methods import shown
+from weightkit.studies.planning.methods import NO_RULES, shown
 from weightkit.studies.planning.records import Method
+from weightkit.studies.presenting.terms import terms
 from weightkit.studies.statistics.analysis import Analysis
 
 _DASHES = ("-", "--", ":")
@@ -45,7 +46,7 @@ def for_page(analysis: Analysis) -> dict[str, Any]:
     return {
         "effects": inline_image(effects, analysis) if plan.rules else None,
         "sweeps": sweeps,
-        "scores": inline_image(scores, analysis) if plan.models[0].baselines else None,
+        "scores": inline_image(scores, analysis) if plan.models[0].baselines or not plan.has_source else None,
         "flow": None if flow.empty else inline_image(weight_flow, flow),
     }
 
@@ -72,19 +73,33 @@ def effects(analysis: Analysis, ax: Canvas) -> Axes:
 
 
 def scores(analysis: Analysis, ax: Canvas) -> Axes:
-    """Draw the gains over target-only: of the baselines, and of the best other methods."""
-    summary = analysis.summary
+    """Draw the gains over the baseline, or the scores if a model has none; identical variants once."""
+    plan = analysis.plan
+    identical = analysis.identical_variants()
+    summary = analysis.summary.drop([name for names in identical.values() for name in names])
     others = summary[summary["role"] != "baseline"].sort_values("role", kind="stable")
     table = summary.drop(others.index[_MOST_ROWS:])
-    table = table[(table["reading"] != "") & table["gain"].notna()]
-    axes = canvas(ax, 1.0 + 0.26 * len(table))
-    _bars(axes, table, "gain", "gain_low", "gain_high")
-    for tick, role in zip(axes.get_yticklabels(), table["role"], strict=True):
-        tick.set(fontweight="bold" if role == "model" else "normal")
-        tick.set(fontstyle="italic" if role == "baseline" else "normal")
-    axes.set_xlabel(f"Gain in {label(analysis.plan.scoring)} over target only, with 95% interval")
+    if plan.has_source or all(method.baselines for method in plan.models):
+        table = table[(table["reading"] != "") & table["gain"].notna()]
+        axes = canvas(ax, 1.0 + 0.26 * len(table))
+        _bars(axes, table, "gain", "gain_low", "gain_high")
+        axes.set_xlabel(f"Gain in {label(plan.scoring)} over {terms(plan).baseline}, with 95% interval")
+    else:
+        table = table[table["score"].notna()]
+        axes = canvas(ax, 1.0 + 0.26 * len(table))
+        rows = _interval_rows(axes, table, "low", "high")
+        axes.scatter(table["score"], rows, color=_colours(table), edgecolors="black", zorder=3)
+        axes.set_xlabel(f"{label(plan.scoring)}, with 95% interval")
+    for row, (tick, name) in enumerate(zip(axes.get_yticklabels(), table.index, strict=True)):
+        tick.set(fontweight="bold" if table["role"][name] == "model" else "normal")
+        tick.set(fontstyle="italic" if table["role"][name] == "baseline" else "normal")
+        if name in identical:
+            note = f"and {len(identical[name])} identical"
+            place = axes.get_yaxis_transform()
+            axes.text(1.01, row, note, transform=place, va="center", color=GREY, fontsize="small")
     if len(others) > _MOST_ROWS:
-        axes.set_title(f"The best {_MOST_ROWS} of {len(others)}, and the baselines", fontsize="medium")
+        n_methods = (analysis.summary["role"] != "baseline").sum()
+        axes.set_title(f"The best {_MOST_ROWS} of {n_methods}, and the baselines", fontsize="medium")
     return axes
 
 
@@ -104,7 +119,7 @@ def learning_curves(analyses: Sequence[Analysis], ax: Canvas) -> Axes:
     for name, dashes in zip(models[0].baselines, _DASHES, strict=False):
         lines[name] = axes.plot(sizes, table.loc[[name], "score"], dashes, color=GREY, marker=".")[0]
     _numeric_axis(axes, sizes)
-    axes.set(xlabel="Labelled target rows", ylabel=label(plan.scoring))
+    axes.set(xlabel=terms(plan).labelled_rows, ylabel=label(plan.scoring))
     _legend(axes, list(lines.values()), list(lines))
     if len(means) > len(best):
         axes.set_title(f"The best {len(best)} of {len(means)}, and the baselines", fontsize="medium")
@@ -131,10 +146,6 @@ def sweep(analysis: Analysis, model: str | None, ax: Canvas) -> Axes:
 
 def weight_flow(flow: pd.DataFrame, ax: Canvas) -> Axes:
     """Stack the target's and the heaviest sources' shares of the weight by round."""
-    if flow.empty:
-        raise WeightkitError(
-            "This method has no weights by round. Choose a booster that you passed, or a baseline."
-        )
     shares, names = flow.to_numpy().T, list(flow.columns)
     if len(names) > _MOST_SOURCES + 2:
         by_weight = 1 + np.argsort(-shares[1:].sum(axis=1), kind="stable")
@@ -167,10 +178,13 @@ def _parameter_curves(
         x = [place[method.params[parameter]] for method in ordered]
         table = analysis.summary.loc[[method.name for method in ordered]]
         lines[family] = _curve(axes, x, table, colour, band=len(families) <= 3)
-    for kind, dashes in enumerate(_DASHES[: len(best.baselines)]):
+    kinds = BASELINES if analysis.plan.has_source else (NO_RULES,)
+    linked = [method for method in ordered if method.baselines]
+    for position, kind in enumerate(kinds[: len(best.baselines)]):
         # The baselines follow the parameter if it is the learner's.
-        levels = analysis.summary.loc[[method.baselines[kind] for method in ordered], "score"]
-        lines[f"{BASELINES[kind]} (baseline)"] = axes.plot(x, levels, dashes, color=GREY)[0]
+        x = [place[method.params[parameter]] for method in linked]
+        levels = analysis.summary.loc[[method.baselines[position] for method in linked], "score"]
+        lines[f"{kind} (baseline)"] = axes.plot(x, levels, _DASHES[position], color=GREY)[0]
     if is_numeric:
         _numeric_axis(axes, values)
     else:
@@ -180,37 +194,53 @@ def _parameter_curves(
 
 
 def _parameter_grid(axes: Axes, analysis: Analysis, methods: Sequence[Method]) -> None:
-    """Colour each pair of values by its gain, and write its score."""
+    """Colour each pair of values by its gain, or with no baseline by its score, and write its score."""
     down, across = methods[0].params
     rows = list(dict.fromkeys(method.params[down] for method in methods))
     columns = list(dict.fromkeys(method.params[across] for method in methods))
     summary = analysis.summary.loc[[method.name for method in methods]]
-    gains = np.full((len(rows), len(columns)), np.nan)
-    texts = np.full(gains.shape, "", dtype=object)
-    for method, gain, text in zip(methods, summary["gain"], numbers(summary["score"], sign=""), strict=True):
+    has_gains = any(method.baselines for method in methods)
+    coloured = summary["gain"] if has_gains else summary["score"]
+    values = np.full((len(rows), len(columns)), np.nan)
+    texts = np.full(values.shape, "", dtype=object)
+    for method, value, text in zip(methods, coloured, numbers(summary["score"], sign=""), strict=True):
         cell = rows.index(method.params[down]), columns.index(method.params[across])
-        gains[cell] = gain
+        values[cell] = value
         texts[cell] = text
-    reach = np.abs(np.nan_to_num(gains)).max() or 1.0
+    reach = None
+    meaning = label(analysis.plan.scoring)
+    if has_gains:
+        reach = np.abs(np.nan_to_num(values)).max() or 1.0
+        meaning = f"Gain over {terms(analysis.plan).baseline}"
     has_room = len(columns) <= 10 and len(rows) <= 14
-    image = heat_map(axes, gains, texts if has_room else [], reach=reach, fontsize="small")
+    image = heat_map(axes, values, texts if has_room else [], reach=reach, fontsize="small")
     category_ticks(axes, [label(shown(value)) for value in columns])
     axes.set_yticks(range(len(rows)), [label(shown(value)) for value in rows])
     axes.set(xlabel=label(across), ylabel=label(down))
     axes.set_title(f"{label(methods[0].family)}: {label(analysis.plan.scoring)}", fontsize="medium")
-    axes.figure.colorbar(image, ax=axes, label="Gain over target only")
+    axes.figure.colorbar(image, ax=axes, label=meaning)
 
 
 def _bars(axes: Axes, table: pd.DataFrame, mean: str, low: str, high: str) -> Any:
-    rows = np.arange(len(table))
-    axes.barh(rows, table[mean], 0.62, color=[_BY_READING.get(each, "#bdbdbd") for each in table["reading"]])
-    axes.hlines(rows, table[low], table[high], color="black", linewidth=1.2)
+    axes.barh(np.arange(len(table)), table[mean], 0.62, color=_colours(table))
+    rows = _interval_rows(axes, table, low, high)
     axes.axvline(0, color=GREY, linewidth=0.8)
+    return rows
+
+
+def _interval_rows(axes: Axes, table: pd.DataFrame, low: str, high: str) -> Any:
+    """Draw each row's interval beside its name, from the top down, and return their heights."""
+    rows = np.arange(len(table))
+    axes.hlines(rows, table[low], table[high], color="black", linewidth=1.2)
     axes.set_yticks(rows, [label(name) for name in table.index])
     axes.set_ylim(len(table) - 0.4, -0.6)
     axes.use_sticky_edges = False
     axes.locator_params(axis="x", nbins=6)
     return rows
+
+
+def _colours(table: pd.DataFrame) -> list[str]:
+    return [_BY_READING.get(each, "#bdbdbd") for each in table["reading"]]
 
 
 def _curve(axes: Axes, x: Sequence[float], table: pd.DataFrame, colour: str, *, band: bool) -> Any:

@@ -1,46 +1,87 @@
 """A study's findings in sentences and in tables of text, for the terminal and the report alike."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from weightkit.reporting.intervals import answer_between
 from weightkit.reporting.wording import counted, interval, intervals, listed, numbers
-from weightkit.studies.planning.records import Plan
+from weightkit.studies.planning.methods import shown
+from weightkit.studies.planning.records import Plan, TaskPlan
+from weightkit.studies.presenting.terms import terms
 from weightkit.studies.statistics.analysis import Analysis
 
-LEGEND = (
-    "Brackets are 95% intervals for the expected result on new target rows, given this source and as many "
-    "new target labels. They are paired, and allow for the splits sharing one pool of rows."
-)
 _MOST_TROUBLES = 3
+_MOST_CHOICES = 3
+_COMPARISONS = {"helps": "beats", "hurts": "loses to", "cannot tell": "is not clearly different from"}
 _SPLITS = {"random": "split", "time": "forward split", "given": "given split"}
 
 
 def setting(plan: Plan) -> str:
-    """Return what was run, in one sentence."""
+    """Return what was run, in a sentence or two."""
     (task,) = plan.tasks
     rows = task.dependence
-    is_named = len(task.sources) <= 4 and not all(name.isdigit() for name in task.sources)
-    sources = listed(task.sources) if is_named else counted(len(task.sources), "source")
-    target = "" if task.target in ("target", "-1") else f" for {task.target}"
     groups = f" (in {counted(rows.n_units or task.n_target, 'group')})" if rows.has_groups else ""
+    sizes = f"{listed(map(str, task.n_labelled), 'or')} of {task.n_target:,} {terms(task).row}s{groups}"
+    if task.has_source:
+        is_named = len(task.sources) <= 4 and not all(name.isdigit() for name in task.sources)
+        sources = listed(task.sources) if is_named else counted(len(task.sources), "source")
+        target = "" if task.target in ("target", "-1") else f" for {task.target}"
+        data = f"{target}: {task.n_source:,} source rows ({sources}), {sizes} labelled"
+    else:
+        data = f" on one data set: {sizes} trained on"
     in_time = " in time" if rows.split == "time" else ""
-    positive = f" with {task.pos_label} as the positive class" if task.pos_label else ""
+    splits = f"{counted(len(task.seeds), _SPLITS[rows.split])}{in_time}"
+    labels = dict.fromkeys(filter(None, [task.pos_label, *(each.pos_label for each in task.other_scorers)]))
+    positive = f" with {listed(labels, 'or')} as the positive class" if labels else ""
     return (
-        f"{plan.kind.capitalize()}{target}: {task.n_source:,} source rows ({sources}), "
-        f"{listed(map(str, task.n_labelled), 'or')} of {task.n_target:,} target rows{groups} labelled, "
-        f"{counted(len(task.seeds), _SPLITS[rows.split])}{in_time}, scored by {task.scoring}{positive}."
+        f"{plan.kind.capitalize()}{data}, {splits}, scored by {listed(task.scorers)}{positive}.{kept(task)}"
     )
+
+
+def kept(task: TaskPlan) -> str:
+    """Return a sentence, after a space, on the rules that an ablation keeps on; nothing if there are none."""
+    if not task.kept:
+        return ""
+    return f" Every variant keeps {listed(map(repr, task.kept))}."
 
 
 def answer(analysis: Analysis) -> list[str]:
     """Return the findings, the most important first."""
-    effects = analysis.effects
-    sentences = [about_rules(effects), *_about_partners(effects)] if analysis.plan.rules else []
-    return [*sentences, _about_transfer(analysis), *_about_baselines(analysis), *_about_runner_up(analysis)]
+    sentences = []
+    if analysis.plan.rules:
+        sentences += [about_rules(analysis.effects), *_about_partners(analysis.effects)]
+    if analysis.plan.has_source:
+        sentences += [_about_transfer(analysis), *_about_baselines(analysis)]
+    elif any(each.reference for each in analysis.plan.models):
+        sentences += [_about_all_rules(analysis), *_about_top_score(analysis)]
+    else:
+        sentences += _about_plain_models(analysis)
+    return [*sentences, *_about_runner_up(analysis)]
+
+
+def under_scorer(name: str, sentences: Sequence[str]) -> list[str]:
+    """Return the findings, with the name of the scorer that they are by before the first."""
+    return [f"By {name}: {sentences[0]}", *sentences[1:]]
+
+
+def about_choices(analysis: Analysis) -> list[str]:
+    """Return a sentence for each of the first tuned models, on the parameters that it chose most often."""
+    sentences = []
+    for name, fits in analysis.outcomes.items():
+        chosen = Counter(
+            ", ".join(f"{path}={shown(value)}" for path, value in fit.choice.items())
+            for fit in fits
+            if fit.choice
+        )
+        for choice, count in chosen.most_common(1):
+            sentences.append(f"'{name}' chose {choice} in {count} of {counted(chosen.total(), 'split')}.")
+    if len(sentences) > _MOST_CHOICES:
+        return [*sentences[:_MOST_CHOICES], "For the other tuned models, see study.choices."]
+    return sentences
 
 
 def troubles(failures: pd.DataFrame, warnings: pd.DataFrame, n_fits: int) -> list[str]:
@@ -67,7 +108,7 @@ def main_tables(analysis: Analysis) -> list[pd.DataFrame]:
     with_idle = {each.name for each in analysis.plan.methods if idle.intersection(each.rules or ())}
     # The best variant comes first, unless it holds a rule that never fired.
     variants = sorted(summary.index[summary["role"] == "variant"], key=lambda name: name in with_idle)
-    scores = summary_table(summary.drop(variants[1:]), analysis.plan.scoring)
+    scores = summary_table(summary.drop(variants[1:]), analysis.plan)
     return [effects_table(analysis.effects), scores] if analysis.plan.rules else [scores]
 
 
@@ -85,15 +126,19 @@ def effects_table(effects: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, index=effects.index)
 
 
-def summary_table(summary: pd.DataFrame, scoring: str) -> pd.DataFrame:
-    """Return the methods' scores as text."""
-    gains = intervals(summary, "gain", "gain_low", "gain_high")
-    columns = {
-        scoring: numbers(summary["score"], sign=""),
-        "gain over target only": np.where(summary["reading"] == "", "", gains),
-        "reading": summary["reading"],
-    }
-    return pd.DataFrame(columns, index=summary.index)
+def summary_table(summary: pd.DataFrame, task: TaskPlan) -> pd.DataFrame:
+    """Return the methods' scores as text: with their gains, or if none has a baseline, their intervals."""
+    has_gain = summary["reading"] != ""
+    if not has_gain.any() and not task.has_source:
+        scores = [each.replace("+", "") for each in intervals(summary, "score", "low", "high")]
+        return pd.DataFrame({task.scoring: scores}, index=summary.index)
+    cells = [
+        numbers(summary["score"], sign=""),
+        np.where(has_gain, intervals(summary, "gain", "gain_low", "gain_high"), "").tolist(),
+        summary["reading"].tolist(),
+    ]
+    headings = [task.scoring, f"gain over {terms(task).baseline}", "reading"]  # A scorer may have any name.
+    return pd.DataFrame(cells, headings, summary.index).T
 
 
 def interactions_table(interactions: pd.DataFrame) -> pd.DataFrame:
@@ -144,7 +189,7 @@ def _about_partners(effects: pd.DataFrame) -> Iterator[str]:
 def _about_transfer(analysis: Analysis) -> str:
     verdict = analysis.verdict
     labels = f"With {counted(verdict.n_labelled, 'target label')}"
-    baseline = next(each.target_only for each in analysis.plan.models if each.name == verdict.method)
+    baseline = next(each.reference for each in analysis.plan.models if each.name == verdict.method)
     if baseline is None:
         return f"{labels}, '{analysis.summary.index[0]}' scores best. There are no baselines."
     if analysis.outcomes[verdict.method] and not analysis.outcomes[baseline]:
@@ -170,20 +215,68 @@ def _about_baselines(analysis: Analysis) -> Iterator[str]:
     lead = analysis.difference(verdict.method, best, len(baselines) * verdict.picked_from)
     if not lead.repeats:
         return
-    if any(each.name == verdict.method and each.target_only == best for each in analysis.plan.models):
+    if any(each.name == verdict.method and each.reference == best for each in analysis.plan.models):
         yield "Target only is the best of the baselines."
     else:
-        words = {"helps": "beats", "hurts": "loses to", "cannot tell": "is not clearly different from"}
-        comparison = words[answer_between(lead.low, lead.high)]
+        comparison = _COMPARISONS[answer_between(lead.low, lead.high)]
         yield f"It {comparison} the best baseline, {best}: {interval(*lead[:3])}."
 
 
+def _about_all_rules(analysis: Analysis) -> str:
+    """Return the verdict of a study with no source."""
+    verdict = analysis.verdict
+    size = f"With {counted(verdict.n_labelled, 'training row')}"
+    if math.isnan(verdict.gain):
+        return f"{size}, too many fits failed to tell whether the rules help."
+    subject = "the rules together" if analysis.plan.rules else f"the rules of '{verdict.method}'"
+    allowance = ""
+    if verdict.picked_from > 1:
+        subject += f", the best of {verdict.picked_from},"
+        allowance = ", allowing for that choice"
+    found = {
+        "helps": f"{subject} help",
+        "hurts": f"{subject} hurt",
+        "cannot tell": f"this study cannot tell whether {subject} help",
+    }[verdict.answer]
+    gain = interval(verdict.gain, verdict.low, verdict.high)
+    return f"{size}, {found}: {gain} in {analysis.plan.scoring} against no rules{allowance}."
+
+
+def _about_top_score(analysis: Analysis) -> Iterator[str]:
+    """Name the method that scores best, unless the verdict has compared it already."""
+    best, judged = analysis.summary.index[0], analysis.verdict.method
+    reference = next(each.reference for each in analysis.plan.models if each.name == judged)
+    if best not in (judged, reference) and analysis.difference(best, judged).mean > 0:
+        yield f"{_lead_of(analysis, best, judged)}."
+
+
+def _about_plain_models(analysis: Analysis) -> list[str]:
+    """Return the findings of a study with no source in which no model has a baseline."""
+    best, *others = analysis.summary.index
+    size = f"With {counted(analysis.n_labelled, 'training row')}"
+    if others and analysis.difference(best, others[0]).repeats:
+        found = _lead_of(analysis, best, others[0])
+    else:
+        (score,) = numbers([analysis.summary["score"][best]], sign="")
+        found = f"'{best}' scores {score} in {analysis.plan.scoring}"
+    return [f"{size}, {found}.", "No model has a baseline with no rules, so there is no verdict on rules."]
+
+
+def _lead_of(analysis: Analysis, best: str, other: str) -> str:
+    lead = analysis.difference(best, other, picked_from=len(analysis.plan.methods) - 1)
+    comparison = _COMPARISONS[answer_between(lead.low, lead.high)]
+    return f"'{best}' scores best, and {comparison} '{other}': {interval(*lead[:3])}"
+
+
 def _about_runner_up(analysis: Analysis) -> Iterator[str]:
-    """Name a model that scores less than the best, and yet shows that the source helps."""
+    """Name a model that scores less than the best, and yet shows that the source, or its rules, help."""
     verdict, models = analysis.verdict, {each.name: each for each in analysis.plan.models}
     for name in analysis.summary.index[analysis.summary["reading"] == "helps"]:
         if verdict.answer != "helps" and name in models and not analysis.plan.rules:
             gain = analysis.gain(models[name], verdict.picked_from)
             if gain.low > 0:
-                yield f"Transfer by '{name}', which scores less, does help: {interval(*gain[:3])}."
+                found = f"The rules of '{name}', which scores less, do help"
+                if analysis.plan.has_source:
+                    found = f"Transfer by '{name}', which scores less, does help"
+                yield f"{found}: {interval(*gain[:3])}."
                 return

@@ -77,7 +77,7 @@ def _settings(plan: Plan, task: TaskPlan, n_seeds: int) -> dict[str, Any]:
     """Return all that must stay the same, under the names that a refusal uses."""
     return {
         **task.fingerprints,
-        "scorer": (task.fingerprints.get("scorer"), task.pos_label),
+        "scorer": (task.fingerprints.get("scorer"), task.pos_label, task.scorers, _other_labels(task)),
         "methods": [method.name for method in task.methods],
         "n_labelled": task.n_labelled,
         "repeats": len(task.seeds),
@@ -87,11 +87,15 @@ def _settings(plan: Plan, task: TaskPlan, n_seeds: int) -> dict[str, Any]:
     }
 
 
+def _other_labels(task: TaskPlan) -> list[str | None]:
+    return [each.pos_label for each in task.other_scorers]
+
+
 def _settings_in_words(task: TaskPlan) -> dict[str, Any]:
     """Return stand-ins for the fingerprints that differ between versions. The refits check the rest."""
     return {
         "models": [re.sub(r" at 0x\w+", "", model.description) for model in task.models],
-        "scorer": (task.scoring, task.pos_label),
+        "scorer": (task.scorers, task.pos_label),
         "preprocessing": task.fingerprints.get("preprocessing") != fingerprint(None),
     }
 
@@ -130,6 +134,8 @@ def _describe_change(old: Outcome, new: Outcome) -> str:
         evidence = f"now fails with {new.error}"
     elif f"{old.score:.6g}" != f"{new.score:.6g}":
         evidence = f"scored {old.score:.6g} and now scores {new.score:.6g}"
+    elif old.other_scores != new.other_scores:
+        evidence = "now gets another score from one of the later scorers"
     else:
         evidence = "now gives other outputs"
     where = f" on {new.task!r}" if new.task else ""
@@ -142,6 +148,10 @@ def _agree(old: Outcome, new: Outcome) -> bool:
     moved_now = [new.moved.get(rule, np.nan) for rule in old.moved]
     return (
         _close([old.score, *old.left_out], [new.score, *new.left_out])
+        and all(
+            _close([before.score, *before.left_out], [after.score, *after.left_out])
+            for before, after in zip(old.other_scores, new.other_scores, strict=True)
+        )
         and _close(list(old.moved.values()), moved_now)
         and (not old.checksums or _close(old.checksums, new.checksums))
         and (not old.shares or not new.shares or _close(old.shares, new.shares, _SHARES_TOLERANCE))

@@ -84,7 +84,7 @@ def run(
 
 def _run_fits(tasks: Sequence[PlannedTask], settings: Settings, keys: Sequence[Key]) -> resuming.Outcomes:
     contexts = {
-        task.plan.name: TaskContext(task.data, task.scorer, task.plan.seeds, is_only_task=not task.plan.name)
+        task.plan.name: TaskContext(task.data, task.scorers, task.plan.seeds, is_only_task=not task.plan.name)
         for task in tasks
     }
     specs = {(task.plan.name, spec.method.name): spec for task in tasks for spec in task.specs}

@@ -18,12 +18,13 @@ from filelock import FileLock, Timeout
 
 from weightkit.core import FormatError
 from weightkit.core.writing import escape_formula, write_together
-from weightkit.migrations.study_folders import plan_from_design
+from weightkit.migrations.study_folders import stored_plan
 from weightkit.studies.planning.checks import check_outcome, check_plan
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.records import Key, Outcome, Plan, score_table
+from weightkit.studies.rescoring import led_by
 
-FORMAT, VERSION = "weightkit study", 2
+FORMAT, VERSION = "weightkit study", 3
 MANIFEST, SCORES, LOCK = "manifest.json", "scores.csv", ".weightkit-lock"
 LARGEST_MANIFEST, LARGEST_FITS = 32 * 2**20, 256 * 2**20
 
@@ -74,7 +75,7 @@ def save(
     manifest = Manifest(VERSION, plan, f"fits-{fingerprint(_converter.dumps(plan))[:12]}.jsonl", str(notes))
     files = {manifest.fits: "".join(map(_line, outcomes))}
     if is_finished:
-        files[SCORES] = _csv(score_table(plan, outcomes))
+        files[SCORES] = _csv(_all_scores(plan, outcomes))
     files[MANIFEST] = json.dumps(_document(manifest), indent=1) + "\n"
     with _reported("write", folder):
         write_together(folder, files)  # The manifest goes last.
@@ -124,6 +125,15 @@ def _document(manifest: Manifest) -> dict[str, Any]:
     return document
 
 
+def _all_scores(plan: Plan, outcomes: Collection[Outcome]) -> pd.DataFrame:
+    """Return the table of scores, with a column ``score_<name>`` for each scorer that does not lead."""
+    table = score_table(plan, outcomes)
+    for name in dict.fromkeys(each.scoring for task in plan.tasks for each in task.other_scorers):
+        scores = {each.key: each.score for each in led_by(name, plan, outcomes)[1]}
+        table[f"score_{name}"] = pd.Series([scores.get(each.key) for each in outcomes], dtype=float)
+    return table
+
+
 def _csv(table: pd.DataFrame) -> str:
     """Return the table as CSV, with all text quoted and escaped."""
     safe = table.map(lambda cell: _escape(cell) if isinstance(cell, str) else cell)
@@ -160,13 +170,9 @@ def _read_manifest(path: Path) -> Manifest:
                 f"{path} has format version {version}, and this weightkit reads up to {VERSION}. "
                 "Upgrade to a newer weightkit."
             )
-        if version not in (1, VERSION):
+        if version not in range(1, VERSION + 1):
             raise ValueError(f"its format version is {version!r:.20}")
-        if version == 1:
-            document["plan"] = plan_from_design(document["design"])
-        else:
-            for task in document["plan"]["tasks"]:
-                task["methods"] = document["methods"][task["methods"]]
+        document["plan"] = stored_plan(document)
         manifest = _converter.structure(document, Manifest)
         check_plan(manifest.plan)
         return manifest

@@ -3,6 +3,7 @@
 import threading
 import time
 import warnings
+from collections.abc import Mapping
 from copy import deepcopy
 from functools import partial
 from statistics import fmean
@@ -28,8 +29,8 @@ from weightkit.estimators.protocol import final_features, final_step
 from weightkit.estimators.scorers import Scorer
 from weightkit.parts import WeightedVote
 from weightkit.studies.planning.fingerprint import fingerprint
-from weightkit.studies.planning.methods import MethodSpec
-from weightkit.studies.planning.records import LARGEST_NUMBER, Key, Outcome
+from weightkit.studies.planning.methods import MethodSpec, as_setting
+from weightkit.studies.planning.records import LARGEST_NUMBER, Key, Outcome, Score, Setting
 from weightkit.studies.planning.scoring import jackknife_score
 from weightkit.studies.planning.splits import PreparedSplit, TaskData
 from weightkit.studies.running.isolation import isolated
@@ -51,7 +52,7 @@ class TaskContext:
     """
 
     data: TaskData
-    scorer: Scorer
+    scorers: tuple[Scorer, ...]
     seeds: tuple[int, ...]
     is_only_task: bool
     config: dict[str, Any] = attrs.field(factory=lambda: get_config() | {"enable_metadata_routing": False})
@@ -121,8 +122,11 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
     split = cache.split
     if not isinstance(model, Booster):
         split = deepcopy(split)  # A booster never writes to its input, but any other model might.
-    is_watched = method.role != "variant" and key.repeat < WATCHED_REPEATS
-    wants_gap = is_watched and context.is_only_task and method.name != method.target_only
+    is_watched = data.has_source and key.repeat < WATCHED_REPEATS
+    is_target_only = data.has_source and method.name == method.reference
+    wants_gap = is_watched and context.is_only_task and method.role != "variant" and not is_target_only
+    if method.role == "variant" and not context.is_only_task:
+        is_watched = is_watched and key.repeat == 0  # The variants of many tasks would swell the folder.
     if wants_gap and "keep_weights" in final.get_params(deep=False):
         final.set_params(keep_weights=True)
 
@@ -132,25 +136,22 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
         model.fit(split.X_train, data.sample.y[split.train], **params)
     fitted = time.thread_time()
     model = silenced(model)  # Held-out rows are not compared with the fitted ones.
-    cached = CachedModel(model, split.X_test)
-    score, left_out = jackknife_score(
-        context.scorer, cached, data.sample.y[split.test], split.test_blocks, data.n_blocks
-    )
+    lead, *others = (_score(scorer, model, data, split, context.scorers) for scorer in context.scorers)
     results: dict[str, Any] = {
-        "score": score,
-        "left_out": left_out,
+        **attrs.asdict(lead, recurse=False),
+        "other_scores": tuple(others),
         "fit_time": round(fitted - began, 6),
         "score_time": round(time.thread_time() - fitted, 6),
-        "scored_votes": bool(cached.cached_outputs.keys() - {"predict"}) and _votes_hard(final),
     }
 
-    if key.repeat == 0:  # The split that resuming fits again.
-        results["checksums"] = _checksums(_finest_output(cached))
-    if method.name == method.target_only:
-        output = _finest_output(cached)
-        results["is_constant"] = len(output) > 1 and bool((output == output[0]).all())
-    if method.rules:
-        results["moved"] = _mean_moves(final, method.rules)
+    cached = CachedModel(model, split.X_test)
+    output = _first_output(cached, "predict_proba", "decision_function", "predict")
+    results["checksums"] = _checksums(output)
+    results["predictions"] = _short_digest(_first_output(cached, "predict"))
+    results["is_constant"] = is_target_only and len(output) > 1 and bool((output == output[0]).all())
+    results["moved"] = _mean_moves(final)
+    results["first_prevails"] = _first_prevails(final)
+    results["choice"] = _choice(final)
     if is_watched:
         shares = _shares(final, data.sample, split.train)
         if context.is_only_task or sum(map(len, shares)) <= _MOST_SHARES_AMONG_TASKS:
@@ -163,22 +164,58 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
     return results
 
 
-def _mean_moves(model: Learner, rules: tuple[str, ...]) -> dict[str, float]:
+def _score(
+    scorer: Scorer, model: Learner, data: TaskData, split: PreparedSplit, scorers: tuple[Scorer, ...]
+) -> Score:
+    """Score the fitted model on the test rows, by one of the task's `scorers`."""
+    cached = CachedModel(model, split.X_test)
+    of_test_rows = scorer.with_side(data.sample.side.take(split.test))
+    try:
+        score, left_out = jackknife_score(
+            of_test_rows, cached, data.sample.y[split.test], split.test_blocks, data.n_blocks
+        )
+    except Exception as error:
+        if len(scorers) > 1:
+            error.add_note(f"(in the scorer {scorer.name!r})")
+        raise
+    reads_probabilities = bool(cached.cached_outputs.keys() - {"predict"})
+    return Score(score, left_out, scored_votes=reads_probabilities and _votes_hard(model))
+
+
+def _mean_moves(model: Learner) -> dict[str, float]:
     """Return the mean share of the weight that each rule moved in a round, if the model has a history."""
     history = getattr(model, "history_", None)
-    if history is None:
+    if not isinstance(history, pd.DataFrame):
         return {}
-    return {rule: fmean(history[f"moved:{rule}"]) for rule in rules if f"moved:{rule}" in history}
+    columns = [name for name in history if isinstance(name, str) and name.startswith("moved:")]
+    return {name.removeprefix("moved:"): fmean(history[name]) for name in columns}
 
 
-def _finest_output(model: CachedModel) -> Labels:
-    """Return the probabilities if the model has them, or else the predictions; nothing if it has neither."""
-    for method in ("predict_proba", "decision_function", "predict"):
+def _choice(model: Learner) -> dict[str, Setting]:
+    """Return the parameters that a search chose, with any that JSON cannot hold in words."""
+    chosen = getattr(model, "best_params_", None)
+    if not isinstance(chosen, Mapping):
+        return {}
+    return {str(name): as_setting(value) for name, value in chosen.items()}
+
+
+def _first_output(model: CachedModel, *methods: str) -> Labels:
+    """Return the test output of the first of these methods that gives one; nothing if none does."""
+    for method in methods:
         try:
             return model.test_output(method)
         except Exception:  # The scorer was content, so an output that it did not need must not fail the fit.
             continue
     return np.zeros(0)
+
+
+def _short_digest(predictions: Labels) -> str:
+    """Return a digest of the predictions. Numbers count to single precision, which hides most rounding."""
+    if not predictions.size:
+        return ""
+    if predictions.dtype.kind in "fiub":
+        return digest(predictions.astype(np.float32)).hex()[:12]
+    return fingerprint(predictions.astype(str))[:12]
 
 
 def _checksums(output: Labels) -> tuple[float, ...]:
@@ -198,6 +235,16 @@ def _votes_hard(model: Learner) -> bool:
     while hasattr(combiner, "of"):
         combiner = combiner.of
     return isinstance(combiner, WeightedVote)
+
+
+def _first_prevails(model: Learner) -> bool:
+    """Return whether the first of several members has more of a hard vote than all the rest."""
+    votes = np.asarray(getattr(model, "estimator_weights_", ()))
+    if len(votes) < 2 or not isinstance(
+        getattr(getattr(model, "scheme_", None), "combiner", None), WeightedVote
+    ):
+        return False
+    return bool(votes[0] > votes[1:].sum())
 
 
 def _shares(model: Learner, sample: Sample, train: Indices) -> tuple[tuple[float, ...], ...]:

@@ -134,7 +134,7 @@ class AcrossTasks:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        compared = [name for name, method in self.methods.items() if method.target_only not in (name, None)]
+        compared = [name for name, method in self.methods.items() if method.reference not in (name, None)]
         gains = self._zero_if_rounding(self.by_task("summary", "gain", compared))
         # An ablation's many variants must not blunt the test of the model that was asked about.
         families = [self.methods[name].role for name in compared]
@@ -204,7 +204,7 @@ class AcrossTasks:
 
     def _gains_over_a_constant(self, name: str) -> bool:
         """Return whether the method's target-only baseline is constant on at least half of its tasks."""
-        baseline = self.methods[name].target_only
+        baseline = self.methods[name].reference
         return 2 * sum(each.is_constant(baseline) for each in self.analyses) >= self.means[name].count()
 
     def by_task(self, table: str, column: str, names: Sequence[str]) -> pd.DataFrame:

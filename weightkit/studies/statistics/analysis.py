@@ -1,6 +1,6 @@
 """The tables and the verdict of a study, at one number of target labels."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -33,6 +33,9 @@ _GAPS = ["source_first", "target_first", "source_last", "target_last"]
 class Verdict:
     """Whether transfer beat the same learner on the target's labels alone.
 
+    In a study with no source it is whether the rules beat the same learner with no rules, and only models
+    that run a scheme are judged. If there is none, the gain is NaN.
+
     Attributes
     ----------
     answer : {"helps", "hurts", "cannot tell"}
@@ -40,7 +43,7 @@ class Verdict:
     method : str
         The model with the best score. In an ablation it is the scheme with all its rules.
     gain, low, high : float
-        Its mean gain over target-only, and the interval, widened for its being the best of `picked_from`.
+        Its mean gain over that baseline, and the interval, widened for its being the best of `picked_from`.
     picked_from : int
     n_labelled : int
     """
@@ -81,10 +84,10 @@ class Analysis:
         return self._estimate(self._values[method] - self._values[other], picked_from)
 
     def gain(self, method: Method, picked_from: int = 1) -> Estimate:
-        """Return how much better `method` scores than the same learner on the target's labels alone."""
-        if method.target_only is None:
+        """Return how much better `method` scores than its learner on the target alone, or with no rules."""
+        if method.reference is None:
             return Estimate(np.nan, np.nan, np.nan, 0)
-        return self.difference(method.name, method.target_only, picked_from)
+        return self.difference(method.name, method.reference, picked_from)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -95,7 +98,7 @@ class Analysis:
             rows[method.name] = {
                 **_columns(score, "score"),
                 **_columns(gain, "gain", "gain_"),
-                "reading": "" if method.target_only in (method.name, None) else reading,
+                "reading": "" if method.reference in (method.name, None) else reading,
                 "repeats": score.repeats,
                 "role": method.role,
                 **method.param_columns,
@@ -142,7 +145,9 @@ class Analysis:
 
     @cached_property
     def verdict(self) -> Verdict:
-        judged = self.plan.models[:1] if self.plan.rules else self.plan.models
+        judged = [method for method in self.plan.models if method.reference] or self.plan.models
+        if self.plan.rules:
+            judged = judged[:1]
         models = {method.name: method for method in judged}
         gains = {name: self.gain(method, picked_from=len(models)) for name, method in models.items()}
         best = next(name for name in self.summary.index if name in models)
@@ -152,6 +157,24 @@ class Analysis:
         gain, low, high, _ = gains[best]
         return Verdict(answer, best, gain, low, high, picked_from=len(models), n_labelled=self.n_labelled)
 
+    def predicts_alike(self, method: str, other: str) -> bool:
+        """Return whether two methods are known to have the same predictions and scores on each split."""
+        predictions = [outcome.predictions for outcome in self.outcomes[method]]
+        is_known = bool(predictions) and all(predictions)
+        return is_known and self._results_key(method) == self._results_key(other)
+
+    def identical_variants(self) -> dict[str, list[str]]:
+        """Return the variants with the results of another, by the name of the full scheme or the simplest."""
+        variants = [each for each in self.plan.methods if each.rules is not None and each.role != "baseline"]
+        alike: dict[Hashable, list[str]] = {}
+        for method in sorted(variants, key=lambda each: (each.role != "model", each.complexity)):
+            alike.setdefault(self._results_key(method.name), []).append(method.name)
+        return {first: others for first, *others in alike.values() if others}
+
+    def _results_key(self, method: str) -> Hashable:
+        predictions = tuple(outcome.predictions for outcome in self.outcomes[method])
+        return predictions, self._values[method].tobytes()
+
     def is_constant(self, baseline: str | None) -> bool:
         """Return whether a target-only baseline learnt nothing in at least half of its fits."""
         fits = self.outcomes.get(baseline or "", [])
@@ -160,12 +183,13 @@ class Analysis:
     def _answer(self, method: Method, gain: Estimate) -> Answer:
         answer = answer_between(gain.low, gain.high)
         # Anything that learns beats a constant, with or without a source.
-        return "cannot tell" if answer == "helps" and self.is_constant(method.target_only) else answer
+        return "cannot tell" if answer == "helps" and self.is_constant(method.reference) else answer
 
     @cached_property
     def _moves(self) -> dict[str, Floats]:
         """For each rule, the weight that it moved in each fit that had it."""
-        moved = [outcome.moved for outcomes in self.outcomes.values() for outcome in outcomes]
+        variants = (method for method in self.plan.methods if method.rules is not None)
+        moved = [outcome.moved for method in variants for outcome in self.outcomes[method.name]]
         return {
             rule: np.array([each[rule] for each in moved if rule in each] or [np.nan])
             for rule in self.plan.rules
