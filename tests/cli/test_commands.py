@@ -4,6 +4,7 @@ import sys
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -12,6 +13,7 @@ import weightkit as wk
 from tests.cli.sample_table import run, sample_table
 from weightkit.cli import app
 from weightkit.cli.models import named_learner
+from weightkit.deployment import load_model
 from weightkit.studies import Study, compare
 from weightkit.tables import TableEncoder
 
@@ -194,6 +196,13 @@ def test_compare_can_add_the_automatic_estimator(without_lightgbm):
     assert Study.load("out").failures.empty
 
 
+@pytest.mark.parametrize("dropped", ["income", "job,income"])
+def test_the_automatic_estimator_is_held_against_the_same_baselines(dropped):
+    flags = ["--scheme", "adaboost", "--auto", "--drop", dropped, "--labelled", 4, "--out", "out"]
+    run("compare", *TABLE, "--label", "ill", *flags)
+    assert methods() == WITH_TREES | {"adaboost", "auto"}
+
+
 def test_a_gradient_scheme_is_ablated_on_the_raw_table():
     run(
         "ablate",
@@ -268,9 +277,47 @@ def test_help_loads_no_numerical_library():
     assert not {b"numpy", b"pandas", b"sklearn", b"matplotlib"}.intersection(loaded)
 
 
-def test_a_study_that_began_without_the_pooled_trees_resumes_without_them(without_lightgbm, monkeypatch):
+def test_a_study_that_began_without_the_pooled_trees_is_another_study(without_lightgbm, monkeypatch):
     command = ["compare", *TABLE, "--label", "ill", "--scheme", "adaboost", "--out", "out"]
     run(*command)
     monkeypatch.setattr("weightkit.learners.tree_growing.load_lightgbm", lambda: None)
-    run(*command)
-    assert methods() == BASELINES | {"adaboost"}
+    assert "differs from this one in its models, methods" in run(*command, code=1)
+    assert set(Study.load("out").scores["method"]) == BASELINES | {"adaboost"}
+
+
+@pytest.mark.parametrize("fixture", ["study-v1", "study-v2"])
+def test_compare_leaves_the_folder_of_an_earlier_release_as_it_is(fixture):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / fixture, "out")
+    scores = Study.load("out").scores
+    assert "another folder" in run("compare", *TABLE, "--label", "ill", "--out", "out", code=1)
+    pd.testing.assert_frame_equal(Study.load("out").scores, scores)
+
+
+def test_a_gradient_scheme_gets_the_raw_table_beside_a_voting_one():
+    flags = [*TABLE, "--label", "ill", "--scoring", "neg_log_loss"]
+    run("compare", *flags, "--scheme", "gradient_gapboost", "--out", "alone")
+    run("compare", *flags, "--scheme", "adaboost,gradient_gapboost", "--out", "beside")
+    alone, beside = (
+        Study.load(folder).scores.query("method == 'gradient_gapboost'")["score"].tolist()
+        for folder in ("alone", "beside")
+    )
+    assert alone == beside
+
+
+@pytest.mark.parametrize("others", [[], ["--drop", "noise"]])
+def test_fit_and_studies_learn_from_every_category_of_a_wide_column(others, without_lightgbm):
+    # The label follows from the shop. A model of 250 of these 900 shops would get 64% right.
+    shop = np.tile(np.arange(900), 7)
+    frame = pd.DataFrame({"shop": [f"s{n}" for n in shop], "ill": shop % 2})
+    frame["noise"] = np.random.default_rng(0).normal(size=len(shop))
+    frame["site"] = np.where(np.arange(len(shop)) < 5400, "old", "new")
+    frame.to_csv("t.csv", index=False)
+    flags = ["t.csv", "--label", "ill", "--domain", "site", "--target", "new", "--scheme", "pooled", *others]
+    assert "--trust" not in run("fit", *flags, "--out", "m.skops")
+    model = load_model("m.skops")
+    assert (model.predict(frame) == frame["ill"]).mean() > 0.95
+    assert model.importances_["shop"] > 0.9
+    assert np.isfinite(model.predict_proba(frame[:2].assign(shop=["new shop", "s1"]))).all()
+    if not others:  # Without the noise, the source holds nothing but copies of the test rows.
+        run("compare", *flags, *QUICK, "--out", "out")
+        assert Study.load("out").scores.query("method == 'pooled'")["score"].min() > 0.95

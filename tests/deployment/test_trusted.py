@@ -58,9 +58,8 @@ def assert_trusted(*estimators, table):
         np.testing.assert_array_equal(loaded.estimator_.predict(table.X), model.estimator_.predict(table.X))
 
 
-def command_line_estimator(task, scheme=None, learner=None):
-    chosen = models.named_schemes([scheme] if scheme else [])
-    return models.for_raw_table(chosen, learner, task, 2, 0, 1, None)
+def command_line_estimator(table, scheme, learner=None):
+    return models.for_scheme(scheme, default_registry().scheme(scheme), learner, table, 2)
 
 
 @pytest.mark.parametrize("kind", ESTIMATORS, ids=lambda kind: kind.__name__)
@@ -78,7 +77,7 @@ def test_every_estimator(kind, tables):
 @pytest.mark.parametrize("task", LABELS)
 def test_every_scheme(task, tables):
     names = [name for name in built_in("scheme") if task in default_registry().scheme(name).tasks]
-    assert_trusted(*(command_line_estimator(task, name) for name in names), table=tables[task])
+    assert_trusted(*(command_line_estimator(tables[task], name) for name in names), table=tables[task])
 
 
 @pytest.mark.parametrize("task", LABELS)
@@ -90,14 +89,16 @@ def test_every_learner(task, tables):
     ]
     booster = wk.BoostingClassifier if task == "classification" else wk.BoostingRegressor
     boosters = [make_pipeline(TableEncoder(), booster("pooled", each, n_estimators=1)) for each in learners]
-    assert_trusted(*boosters, command_line_estimator(task, "gradient_pooled", "ridge"), table=tables[task])
+    assert_trusted(
+        *boosters, command_line_estimator(tables[task], "gradient_pooled", "ridge"), table=tables[task]
+    )
 
 
 def test_the_rarer_shapes_of_a_fit(tables):
     regression, three = tables["regression"], read(FRAME.assign(ill=["a", "b"] * 15 + ["c"] * 30))
     assert_trusted(wk.GradientTransferRegressor(loss="quantile", n_estimators=2), table=regression)
     assert_trusted(
-        *(command_line_estimator("classification", name) for name in ("gapboost", "gradient_gapboost")),
+        *(command_line_estimator(three, name) for name in ("gapboost", "gradient_gapboost")),
         table=three,
     )
 

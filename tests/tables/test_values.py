@@ -9,7 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from tests.tables.helpers import CLEAN, FRAME, assert_as_clean, read, with_cell, write
 from weightkit import WeightkitError
-from weightkit.cli.models import study_encoder
+from weightkit.cli.models import table_encoder
 from weightkit.tables import read_table
 
 DAYS = pd.Series(pd.date_range("2024-03-01", periods=60))
@@ -132,7 +132,7 @@ def test_sentences_are_text_and_studies_can_use_them_and_dates():
     table = read(FRAME.assign(note=[f"seen on ward {n} today" for n in range(59)] + [""], seen=DAYS))
     assert table.descriptions["note"] == "text of about 5 words, 1 missing"
     assert table.notes == []
-    encoder = study_encoder(table.X, None)
+    encoder = table_encoder(table.X, None)
     assert np.isfinite(encoder.fit_transform(table.X)).all()
     assert {"note has ward", "seen"} < set(encoder.get_feature_names_out())
 
@@ -145,7 +145,7 @@ def test_many_domains_groups_and_categories_are_read_and_stay_sparse():
     assert len(set(table.sample_domain)) == 1101
     assert table.groups.tolist() == names
     for learner, is_sparse in [(None, True), (GaussianNB(), False)]:
-        assert sparse.issparse(study_encoder(table.X, learner).fit_transform(table.X)) is is_sparse
+        assert sparse.issparse(table_encoder(table.X, learner).fit_transform(table.X)) is is_sparse
 
 
 def test_the_time_is_a_number_or_a_date_and_no_feature():

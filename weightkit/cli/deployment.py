@@ -58,6 +58,7 @@ def fit(
     from weightkit.deployment import TableModel, evaluation, save_model, source
     from weightkit.deployment.report import html_report
     from weightkit.deployment.storage import types_needing_consent
+    from weightkit.estimators.protocol import final_step
 
     chosen = models.named_schemes([scheme] if scheme else [])
     inputs = [*flags.files(), *models.scheme_files(chosen), source_model]
@@ -76,7 +77,12 @@ def fit(
         else:
             table = flags.read(default_task=models.task_for(chosen))
             frozen, trusted_in_source = None, set()
-        estimator = models.for_raw_table(chosen, learner, table.task, rounds, seed, jobs, frozen)
+        if chosen:
+            [(name, own)] = chosen.items()
+            estimator = models.for_scheme(name, own, learner, table, rounds)
+        else:
+            estimator = models.automatic(learner, table, rounds, n_jobs=jobs, source_model=frozen)
+        final_step(estimator).set_params(random_state=seed)
         model = TableModel(estimator).fit(table)
     _print_findings(model)
     scores = None

@@ -5,29 +5,30 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from scipy import sparse
 from sklearn.base import is_classifier
+from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import get_tags
 
 from weightkit import schemes
 from weightkit.core import Learner, RegistryError, SchemeError, Task
+from weightkit.core.validation import numeric
 from weightkit.deployment.model import AUTOMATIC
 from weightkit.estimators.boosting import scheme_estimator
+from weightkit.estimators.protocol import final_step, with_final_step
 from weightkit.estimators.resolve import check_learner_task
 from weightkit.learners.tree_growing import load_lightgbm
 from weightkit.registry import default_registry, load_scheme
 from weightkit.registry.component import BUILT_IN
 from weightkit.scheme import Scheme
-from weightkit.tables import TableEncoder
+from weightkit.tables import Table, TableEncoder
 from weightkit.tables.values.names import split_commas
 
-_MOST_DENSE_CELLS = 4_000_000
 _BOOSTED_TREES = "boosted_trees"
 _COMMON_LEARNERS = {
     "tree": (DecisionTreeClassifier, DecisionTreeRegressor, {"max_depth": 3}),
@@ -96,57 +97,58 @@ def booster(name: str, scheme: Scheme, learner_name: str | None, task: Task, rou
     return scheme_estimator(scheme, task, regressor, **_n_estimators(rounds))
 
 
-def for_raw_table(
-    chosen: Mapping[str, Scheme],
-    learner_name: str | None,
-    task: Task,
-    rounds: int | None,
-    seed: int,
-    jobs: int,
-    source_model: Learner | None,
+def for_scheme(
+    name: str, scheme: Scheme, learner_name: str | None, table: Table, rounds: int | None
 ) -> Learner:
-    """Return the estimator of ``weightkit fit``, which takes the table's frame as it is."""
-    model: Any
-    if chosen:
-        [(name, scheme)] = chosen.items()
-        model = booster(name, scheme, learner_name, task, rounds)
-        takes_frames = scheme.is_stagewise
-    else:
-        model = AUTOMATIC[task](
-            estimator=named_learner(learner_name, task), n_jobs=jobs, **_n_estimators(rounds)
-        )
-        takes_frames = learner_name is None
-    model.set_params(random_state=seed)
-    if source_model is not None:
-        model.set_params(source_model=source_model)
-    if takes_frames:
+    """Return the model of a scheme that takes the table's frame as it is, for `fit` and for studies alike."""
+    model = booster(name, scheme, learner_name, table.task, rounds)
+    if scheme.is_stagewise:  # Gradient boosting encodes a table itself.
         return model
-    return make_pipeline(_table_encoder(), model)
+    return make_pipeline(table_encoder(table.X, model.estimator), model)
 
 
-def study_encoder(X: pd.DataFrame, learner: Learner | None) -> Learner:
-    """Return the encoder that a study fits in each split, for the base learner (None is the default one).
+def automatic(learner_name: str | None, table: Table, rounds: int | None, **params: Any) -> Learner:
+    """Return the automatic estimator that takes the table's frame as it is."""
+    learner = named_learner(learner_name, table.task)
+    model = AUTOMATIC[table.task](estimator=learner, **_n_estimators(rounds), **params)
+    if learner is None:
+        return model
+    return make_pipeline(table_encoder(table.X, learner), model)
 
-    Its output is dense, which is quicker and suits every learner, unless the one-hot columns are large.
+
+def automatic_for_study(learner_name: str | None, table: Table, rounds: int | None) -> Learner:
+    """Return the automatic estimator in the form that shares its baselines with the voting schemes."""
+    model = automatic(learner_name, table, rounds)
+    if learner_name is None and numeric(table.X) is None:
+        return model  # A study encodes such a table for the baselines.
+    # A table of plain numbers would reach them unscaled, and weak baselines would flatter the model.
+    pooled = for_scheme("pooled", schemes.pooled(), learner_name, table, rounds)
+    return with_final_step(pooled, final_step(model))
+
+
+def table_encoder(X: pd.DataFrame, learner: Learner | None) -> Learner:
+    """Return the encoder that goes before a base learner (None is the default one).
+
+    The output of `TableEncoder` is dense, so it bounds the categories of a column. A column with more gets
+    sparse one-hot columns for them all, if the learner can take those.
     """
-    encoder = _table_encoder()
+    encoder = TableEncoder()
     n_categories = X.select_dtypes("category").nunique()
-    n_one_hot = n_categories.clip(upper=encoder.max_categories).sum()
-    is_mostly_zeros = n_one_hot > 2 * X.shape[1]
-    if is_mostly_zeros and len(X) * n_one_hot > _MOST_DENSE_CELLS and _takes_sparse(learner):
-        to_sparse = FunctionTransformer(sparse.csr_matrix)
-        return make_pipeline(encoder, to_sparse).set_output(transform="default")
-    return encoder
+    wide = n_categories.index[n_categories > encoder.max_categories].tolist()
+    if wide and _takes_sparse(learner):
+        codes = TableEncoder("tree", max_categories=len(X))
+        one_hot = make_pipeline(codes, OneHotEncoder(handle_unknown="ignore"))
+        others = [name for name in X.columns if name not in wide]
+        encoder = ColumnTransformer(
+            [("others", encoder, others), ("wide", one_hot, wide)], sparse_threshold=1
+        )
+    return encoder.set_output(transform="default")  # Arrays, however scikit-learn is configured.
 
 
 def _takes_sparse(learner: Learner | None) -> bool:
     if not hasattr(learner, "__sklearn_tags__"):
         return True
     return bool(get_tags(learner).input_tags.sparse)
-
-
-def _table_encoder() -> Any:
-    return TableEncoder().set_output(transform="default")  # Arrays, however scikit-learn is configured.
 
 
 def _n_estimators(rounds: int | None) -> dict[str, Any]:

@@ -70,7 +70,6 @@ def compare(table: TableFlags, study: StudyFlags) -> None:
 def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> None:
     from weightkit.cli import models
     from weightkit.core import SchemeError
-    from weightkit.deployment.model import AUTOMATIC
 
     chosen = models.named_schemes(flags.scheme or [])
     if is_ablation and (flags.auto or len(chosen) > 1):
@@ -81,27 +80,23 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     )
     if not chosen:
         chosen = models.default_schemes(table.task, only_one=is_ablation)
+    # The very models that `fit` makes, so that the study's scores hold for them.
     estimators = {
-        name: models.booster(name, scheme, flags.learner, table.task, flags.rounds)
+        name: models.for_scheme(name, scheme, flags.learner, table, flags.rounds)
         for name, scheme in chosen.items()
     }
     if flags.auto:
-        estimators["auto"] = AUTOMATIC[table.task](estimator=models.named_learner(flags.learner, table.task))
+        estimators["auto"] = models.automatic_for_study(flags.learner, table, flags.rounds)
 
     settings = _settings(flags, table)
-    # Only the gradient schemes, and the automatic estimator with its own learners, take a raw table. For any
-    # other method one encoder is fitted in each split, and all the methods share its output.
-    has_voting_scheme = not all(scheme.is_stagewise for scheme in chosen.values())
-    if has_voting_scheme or (flags.auto and flags.learner):
+    if is_ablation and not all(scheme.is_stagewise for scheme in chosen.values()):
         _refuse_other_encoding(flags.out)
-        first = next(iter(estimators.values()))
-        settings["preprocess"] = models.study_encoder(table.X, first.estimator)
     with silencing_study_warnings():
         if is_ablation:
             [estimator] = estimators.values()
             study = _ablate(estimator, table, settings)
         else:
-            settings["pooled_trees"] = _adds_pooled_trees(flags.out)
+            settings["pooled_trees"] = _adds_pooled_trees()
             study = _compare(estimators, table, settings)
     echo(str(study))
     if flags.out is not None:
@@ -149,7 +144,7 @@ def _compare(
 
 
 def _refuse_other_encoding(out: Path | None) -> None:
-    """Refuse to resume a study from before the commands used `TableEncoder`.
+    """Refuse to resume an ablation from before the commands used `TableEncoder`.
 
     A study's own check fits one split again, and there a tree may well predict alike under both encodings.
     """
@@ -166,15 +161,11 @@ def _refuse_other_encoding(out: Path | None) -> None:
         )
 
 
-def _adds_pooled_trees(out: Path | None) -> bool:
-    """Return whether to add that baseline: not without LightGBM, nor to a study that began without it."""
+def _adds_pooled_trees() -> bool:
+    """Return whether to add that baseline, which needs LightGBM."""
     from weightkit.core import DependencyError
     from weightkit.learners.tree_growing import load_lightgbm
 
-    if out is not None:
-        manifest = out / "manifest.json"
-        if manifest.is_file() and b"pooled_trees" not in manifest.read_bytes():
-            return False
     try:
         load_lightgbm()
     except DependencyError as error:

@@ -20,8 +20,8 @@ from weightkit.estimators import AutoTransferClassifier, AutoTransferRegressor
 from weightkit.estimators.auto.importances import permutation_importances
 from weightkit.estimators.protocol import final_features, final_step, fit_transfer
 from weightkit.migrations import VersionedState
-from weightkit.tables import Table, TableEncoder
-from weightkit.tables.silence import TableReader, is_silenced, silenced
+from weightkit.tables import Table
+from weightkit.tables.silence import TableReader, is_silenced, reads_tables, silenced
 
 AUTOMATIC = {"classification": AutoTransferClassifier, "regression": AutoTransferRegressor}
 _NEEDS_SOURCE = "The scheme needs source rows"
@@ -168,7 +168,7 @@ def intervals(estimator: Any, X: pd.DataFrame, coverage: float) -> Floats:
 
 def _importances(estimator: Any, X: pd.DataFrame, classes: Labels | None) -> Floats:
     """Return the estimator's own importances, or else how far shuffling each column moves its output."""
-    if not (isinstance(estimator, Pipeline) and isinstance(estimator[0], TableEncoder)):
+    if not (isinstance(estimator, Pipeline) and reads_tables(estimator[0])):
         return np.asarray(getattr(estimator, "feature_importances_", []), dtype=np.float64)
     predict = partial(model_outputs, estimator, classes=classes)
     return permutation_importances(predict, X.sample(frac=1, random_state=0))
