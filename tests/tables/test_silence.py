@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.compose import make_column_transformer
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.ensemble import VotingRegressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -50,6 +52,16 @@ def by_columns():
     return make_pipeline(make_column_transformer((TableEncoder(), list(X))), Ridge())
 
 
+def as_remainder():
+    return make_pipeline(make_column_transformer(("drop", ["town"]), remainder=TableEncoder()), Ridge())
+
+
+def in_two_steps():
+    first = make_column_transformer((TableEncoder(), ["town"]), remainder="passthrough")
+    first.set_params(verbose_feature_names_out=False).set_output(transform="pandas")
+    return make_pipeline(first, TableEncoder(), Ridge())
+
+
 def booster(estimator, **options):
     return wk.BoostingRegressor(estimator=estimator, n_estimators=3, random_state=0, **options)
 
@@ -67,6 +79,11 @@ MODELS = {
     "column transformer": booster(by_columns()),
     "second step": booster(make_pipeline(FunctionTransformer(), TableEncoder(), Ridge())),
     "search as learner": booster(GridSearchCV(learner(), {"ridge__alpha": [1, 2]}, cv=2)),
+    "remainder": booster(as_remainder()),
+    "two encoders in turn": booster(in_two_steps()),
+    "transformed label": booster(TransformedTargetRegressor(learner())),
+    "committee": booster(VotingRegressor([("plain", learner())])),
+    "wrapped own learner": automatic(estimator=TransformedTargetRegressor(learner())),
     "gradient as learner": booster(gradient()),
     "early stopping": gradient(n_iter_no_change=1),
     "gradient by columns": gradient(estimator=by_columns()),
@@ -84,6 +101,14 @@ def test_each_warning_comes_once_and_none_is_about_held_out_rows(name):
     assert said(model.fit, X, Y, sample_domain=DOMAIN) == [DOUBT]
     assert said(model.predict, LATER) == [DRIFT]
     assert said(pickle.loads(pickle.dumps(model)).predict, LATER) == [DRIFT]
+    assert said(silenced(model).predict, LATER) == []
+
+
+def test_one_of_a_calibrated_learners_copies_checks_later_rows():
+    calibrated = CalibratedClassifierCV(make_pipeline(TableEncoder(), LogisticRegression()), cv=2)
+    model = wk.BoostingClassifier(estimator=calibrated, n_estimators=3, random_state=0)
+    assert said(model.fit, X, Y > 120, sample_domain=DOMAIN).count(DOUBT) == 1
+    assert said(model.predict, LATER) == [DRIFT]
     assert said(silenced(model).predict, LATER) == []
 
 

@@ -8,10 +8,12 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import attrs
+from sklearn.base import BaseEstimator
 
 from weightkit.core import Learner
 
-# Where pipelines, column transformers, searches, boosters and other wrappers keep their parts.
+# Where pipelines, column transformers, searches, committees and other wrappers keep their parts. So does any
+# attribute that holds one scikit-learn estimator.
 _PARTS = (
     "steps",
     "transformers",
@@ -20,7 +22,12 @@ _PARTS = (
     "estimator",
     "estimator_",
     "best_estimator_",
+    "estimators",
+    "estimators_",
+    "calibrated_classifiers_",
 )
+# Beside an `estimator`, these hold its fitted copies, which all read the same columns.
+_COPIES = ("estimators_", "calibrated_classifiers_")
 
 
 class TableReader:
@@ -58,9 +65,13 @@ def with_silence(model: Learner, is_silent: bool) -> Learner:
         if all(new is old for new, old in zip(items, model, strict=True)):
             return model
         return type(model)(items)
+    parts = parts_of(model)
     changes = {}
-    for name, part in _parts(model).items():
-        changed = with_silence(part, is_silent)
+    for name, part in parts.items():
+        if name in _COPIES and "estimator" in parts:
+            changed = _copies_with_silence(part, parts["estimator"], is_silent)
+        else:
+            changed = with_silence(part, is_silent)
         if changed is not part:
             changes[name] = changed
     if not changes:
@@ -95,12 +106,22 @@ def one_may_warn(models: Iterable[Learner], is_silent: bool) -> list[Learner]:
     return result
 
 
-def _parts(model: Learner) -> dict[str, Any]:
-    # Not `hasattr`, which a frozen estimator passes on to the model inside it.
-    names = getattr(model, "__dict__", {})
+def parts_of(model: Learner) -> dict[str, Any]:
+    """Return the attributes of a wrapper that hold other models, alone or in lists."""
     if attrs.has(type(model)):
-        names = attrs.fields_dict(type(model))
-    return {name: getattr(model, name) for name in _PARTS if name in names}
+        return {name: getattr(model, name) for name in _PARTS if name in attrs.fields_dict(type(model))}
+    # Not `hasattr`, which a frozen estimator passes on to the model inside it.
+    held = getattr(model, "__dict__", {})
+    return {name: part for name, part in held.items() if name in _PARTS or isinstance(part, BaseEstimator)}
+
+
+def _copies_with_silence(copies: Any, original: Learner, is_silent: bool) -> Any:
+    """Return the fitted copies of `original`, of which at most one may warn."""
+    if not isinstance(copies, list) or not reads_tables(original):
+        return copies  # Such as the many trees of a forest, which need no search.
+    if is_silent:
+        return silenced(copies)
+    return one_may_warn(copies, is_silent=False)
 
 
 def _copy_with(model: Learner, changes: dict[str, Any]) -> Learner:
