@@ -25,6 +25,11 @@ _MAX_SINGLE_ITERATIONS = 300  # A fit that needs more is ill-conditioned, and st
 _SUFFICIENT_DESCENT = 0.1  # A conjugate direction must have this share of the Newton step's slope.
 _SHORT_MOVES = 0.5  # Once two moves total less, the curvatures are steady enough for a local preconditioner.
 _LEAST_LIFETIME = 12  # Of a rough preconditioner, in iterations. Each restart forgets the earlier directions.
+_CHEAP_HESSIAN = 0.4  # One that costs fewer iterations is rebuilt at every step, which is Newton's method.
+_LIFETIME_SHARE = 0.6  # Of the iterations so far, so that a long fit restarts seldom.
+# A local preconditioner is kept, up to this age, once its moves are within this multiple of the goal.
+_MOST_FINISHING_AGE = 30
+_NEAR_GOAL = 100
 
 
 class Outcome(NamedTuple):
@@ -175,12 +180,12 @@ def _is_stale(
     """Tell whether a fresh preconditioner would pay for itself, `age` iterations after this one was built."""
     cost = preconditioner.cost
     if preconditioner.is_accurate:
-        if cost < 0.4 and not is_single:
-            return True  # So cheap a Hessian is rebuilt at every step, which is Newton's method.
+        if cost < _CHEAP_HESSIAN and not is_single:
+            return True
         # A fresh one would finish in about two iterations. The rate is known only after two moves.
         return age > max(cost / 2, 1) and progress.iterations_to(goal) > cost + 2
-    if preconditioner.is_local and age < 30 and progress.moved_at_most(100 * goal, n_moves=3):
-        return False  # The end is near.
-    # Lifetimes grow with the fit, so that a long one restarts seldom.
+    is_young_and_local = preconditioner.is_local and age < _MOST_FINISHING_AGE
+    if is_young_and_local and progress.moved_at_most(_NEAR_GOAL * goal, n_moves=3):
+        return False
     n_iterations = len(progress.moves)
-    return age >= max(2 * cost, 0.6 * n_iterations, _LEAST_LIFETIME)
+    return age >= max(2 * cost, _LIFETIME_SHARE * n_iterations, _LEAST_LIFETIME)
