@@ -112,6 +112,17 @@ def test_one_of_a_calibrated_learners_copies_checks_later_rows():
     assert said(silenced(model).predict, LATER) == []
 
 
+def test_candidates_that_read_different_columns_each_check_their_own():
+    def on(*columns):
+        return make_pipeline(make_column_transformer((TableEncoder(), list(columns))), Ridge())
+
+    extra = {"named": wk.Candidate(on("pressure", "name"), encode=False)}
+    model = automatic(estimator=on("dose", "town"), extra_candidates=extra)
+    y = Y + 20 * (X["town"] == "Ayr")
+    assert said(model.fit, X, y, sample_domain=DOMAIN) == [DOUBT]
+    assert sorted(said(model.predict, LATER.assign(town="Wye"))) == [DRIFT, "Column 'town' has an "]
+
+
 def test_a_source_model_is_silent_inside_a_fit_and_stays_as_it_was():
     source = learner().fit(CLEAN[:40], Y[:40])
     shifted = CLEAN.assign(pressure=PRESSURES * 100)[40:]

@@ -95,14 +95,20 @@ def reads_tables(model: Learner) -> bool:
 
 
 def one_may_warn(models: Iterable[Learner], is_silent: bool) -> list[Learner]:
-    """Return the models silenced. Unless `is_silent`, the first that reads tables warns for them all."""
+    """Return the models silenced. Unless `is_silent`, the one that reads most columns warns for them all.
+
+    Another warns too only if it reads a column that would otherwise go unchecked.
+    """
     result = [silenced(model) for model in models]
     if is_silent:
         return result
-    for position, model in enumerate(result):
-        if reads_tables(model):
-            result[position] = with_silence(model, False)
-            break
+    columns = {position: _columns_read(model) for position, model in enumerate(result) if reads_tables(model)}
+    widest_first = sorted(columns, key=lambda position: -len(columns[position]))
+    checked: set[str] = set()
+    for position in widest_first:
+        if position == widest_first[0] or not columns[position] <= checked:
+            result[position] = with_silence(result[position], False)
+            checked |= columns[position]
     return result
 
 
@@ -113,6 +119,16 @@ def parts_of(model: Learner) -> dict[str, Any]:
     # Not `hasattr`, which a frozen estimator passes on to the model inside it.
     held = getattr(model, "__dict__", {})
     return {name: part for name, part in held.items() if name in _PARTS or isinstance(part, BaseEstimator)}
+
+
+def _columns_read(model: Learner) -> set[str]:
+    """Return the names of the columns that the model's readers were fitted on."""
+    if isinstance(model, TableReader):
+        return set(getattr(model, "feature_names_in_", ()))
+    inner = model
+    if type(model) not in (list, tuple):
+        inner = parts_of(model).values()
+    return set().union(*map(_columns_read, inner))
 
 
 def _copies_with_silence(copies: Any, original: Learner, is_silent: bool) -> Any:

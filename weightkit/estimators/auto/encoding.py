@@ -16,7 +16,7 @@ from weightkit.registry import Candidate
 from weightkit.scheme import Scheme
 from weightkit.tables.encoding.doubts import warn_of_doubts
 from weightkit.tables.encoding.encoder import TableEncoder
-from weightkit.tables.silence import reads_tables, silenced, with_silence
+from weightkit.tables.silence import one_may_warn, silenced, with_silence
 
 
 @attrs.frozen(eq=False)
@@ -68,10 +68,9 @@ def encode_table(
 
 def warn_for_terms(average: Average, sample: Sample) -> None:
     """Warn of doubtful columns where the fit has no encoder of its own, but its silenced models have."""
-    for term in average.terms:
-        if reads_tables(term.model) and not isinstance(term.model, FrozenEstimator):
-            warn_of_doubts(with_silence(term.model, False), sample.X, sample.y)
-            return
+    fitted_here = [term.model for term in average.terms if not isinstance(term.model, FrozenEstimator)]
+    for model in one_may_warn(fitted_here, is_silent=False):
+        warn_of_doubts(model, sample.X, sample.y)
 
 
 def _is_raw_table(X: Features) -> bool:
