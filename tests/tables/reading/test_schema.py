@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from tests.tables.helpers import CLEAN, FRAME, assert_clean_features, read, with_cell, write
-from tests.tables.test_reading import SAME
+from tests.tables.reading.test_reading import SAME
 from weightkit import TransferWarning, WeightkitError
 from weightkit.tables.reading import schema as schema_module
 

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from tests.tables.encoding.test_frames import both_ways, by_encoder
 from tests.tables.helpers import CLEAN, FRAME, assert_as_clean, read, with_cell, write
-from tests.tables.test_frames import both_ways, by_encoder
-from tests.tables.test_typed_files import parquet
-from tests.tables.test_values import DAYS, workbook
+from tests.tables.reading.test_typed_files import parquet
+from tests.tables.values.test_values import DAYS, workbook
 from weightkit import TransferWarning, WeightkitError
 from weightkit.tables import Column, Schema
 

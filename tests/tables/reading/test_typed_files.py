@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from tests.tables.helpers import FRAME, read, with_cell, write
-from tests.tables.test_values import DAYS, workbook
+from tests.tables.values.test_values import DAYS, workbook
 from weightkit import GradientTransferClassifier, TableModel, WeightkitError
 from weightkit.deployment.predictions import write_predictions
 from weightkit.tables.reading.schema import Schema

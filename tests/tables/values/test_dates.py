@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tests.tables.helpers import FRAME, read, write
-from tests.tables.test_typed_files import parquet
-from tests.tables.test_values import workbook
+from tests.tables.reading.test_typed_files import parquet
+from tests.tables.values.test_values import workbook
 from weightkit.tables import TableEncoder
 from weightkit.tables.values.dates import parse_dates
 
