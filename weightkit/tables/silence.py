@@ -69,7 +69,7 @@ def with_silence(model: Learner, is_silent: bool) -> Learner:
     changes = {}
     for name, part in parts.items():
         if name in _COPIES and "estimator" in parts:
-            changed = _copies_with_silence(part, parts["estimator"], is_silent)
+            changed = _copies_with_silence(part, is_silent)
         else:
             changed = with_silence(part, is_silent)
         if changed is not part:
@@ -118,7 +118,11 @@ def parts_of(model: Learner) -> dict[str, Any]:
         return {name: getattr(model, name) for name in _PARTS if name in attrs.fields_dict(type(model))}
     # Not `hasattr`, which a frozen estimator passes on to the model inside it.
     held = getattr(model, "__dict__", {})
-    return {name: part for name, part in held.items() if name in _PARTS or isinstance(part, BaseEstimator)}
+    parts = {name: part for name, part in held.items() if name in _PARTS or isinstance(part, BaseEstimator)}
+    for name in _COPIES:
+        if name in parts and "estimator" in parts and not reads_tables(parts["estimator"]):
+            del parts[name]  # Such as the many trees of a forest, which need no search.
+    return parts
 
 
 def _columns_read(model: Learner) -> set[str]:
@@ -131,12 +135,10 @@ def _columns_read(model: Learner) -> set[str]:
     return set().union(*map(_columns_read, inner))
 
 
-def _copies_with_silence(copies: Any, original: Learner, is_silent: bool) -> Any:
-    """Return the fitted copies of `original`, of which at most one may warn."""
-    if not isinstance(copies, list) or not reads_tables(original):
-        return copies  # Such as the many trees of a forest, which need no search.
-    if is_silent:
-        return silenced(copies)
+def _copies_with_silence(copies: Any, is_silent: bool) -> Any:
+    """Return the fitted copies of one model, of which at most one may warn."""
+    if is_silent or not isinstance(copies, list):
+        return with_silence(copies, is_silent)
     return one_may_warn(copies, is_silent=False)
 
 
