@@ -3,14 +3,18 @@
 import re
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
 
 import weightkit as wk
 from tests.cli.sample_table import run, sample_table
+from weightkit.cli import models
 from weightkit.deployment import load_model
-from weightkit.tables import read_table
+from weightkit.rules import Clip, ErrorUpweight, Factor
+from weightkit.studies import Study
+from weightkit.tables import TableEncoder, read_table
 
 FRAME = sample_table().drop(columns="site")
 OF_TRANSFER = re.compile("source|transfer|target", re.IGNORECASE)
@@ -82,3 +86,83 @@ def test_a_target_needs_a_domain():
     assert "--each-target needs --domain" in run(
         "compare", "t.csv", "--label", "ill", "--each-target", code=1
     )
+
+
+@attrs.frozen
+class DoubtTheCareless(Factor):
+    needs = ("careless",)
+
+    def log_factor(self, round):
+        return -5.0 * round.sample.side["careless"]
+
+
+def test_a_rule_that_reads_a_side_column_mends_the_model(monkeypatch):
+    class Plugin:
+        @wk.hookimpl
+        def weightkit_components(self):
+            return {"doubt": DoubtTheCareless}
+
+    registry = wk.Registry({"mine": Plugin()})
+    wk.save_scheme(wk.Scheme([DoubtTheCareless()]).as_stagewise(), "mine.toml", registry)
+    monkeypatch.setattr(models, "load_scheme", lambda path: wk.load_scheme(path, registry))
+    x, careless = np.random.default_rng(0).normal(size=300), np.arange(300) % 5 < 3
+    pd.DataFrame({"x": x, "careless": 1 * careless, "ill": 1 * ((x > 0) ^ careless)}).to_csv(
+        "t.csv", index=False
+    )
+    pd.DataFrame({"x": x}).to_csv("later.csv", index=False)
+
+    assert "--side careless" in fit("--scheme", "mine.toml", code=1)
+    printed = fit("--scheme", "mine.toml", "--side", "careless", "--rounds", 60)
+    assert not OF_TRANSFER.search(printed)
+    run("predict", "m.skops", "later.csv", "--out", "p.csv", "--trust", f"{__name__}.DoubtTheCareless")
+    assert (pd.read_csv("p.csv")["prediction"] == (x > 0)).mean() > 0.9  # Most of the labels say otherwise.
+
+
+def study(command, *flags, code=0):
+    return run(command, "t.csv", "--repeats", 2, "--rounds", 3, "--out", "out", *flags, code=code)
+
+
+def test_an_ablation_on_two_scorers_with_a_kept_rule_is_that_of_python():
+    scheme = wk.Scheme([ErrorUpweight(), Clip(0.05)])
+    wk.save_scheme(scheme, "mine.toml")
+    flags = ["--label", "ill", "--scheme", "mine.toml", "--scoring", "roc_auc, accuracy", "--keep", "clip"]
+    printed = study("ablate", *flags, "--labelled", 0.6)
+    assert 0 < printed.index("By roc_auc") < printed.index("By accuracy")
+    assert not OF_TRANSFER.search(printed)
+    expected = wk.ablate(
+        wk.BoostingClassifier(scheme, n_estimators=3),
+        read_table("t.csv", label="ill").X,
+        FRAME["ill"],
+        n_labelled=36,
+        repeats=2,
+        scoring=["roc_auc", "accuracy"],
+        keep=["clip"],
+        preprocess=TableEncoder(),
+    )
+    found = Study.load("out")
+    assert found.effects.index.tolist() == ["error"]
+    for scorer in ("roc_auc", "accuracy"):
+        pd.testing.assert_frame_equal(found.scored_by(scorer).scores, expected.scored_by(scorer).scores)
+
+
+@pytest.mark.parametrize(("label", "scheme"), [("ill", "adaboost"), ("age", "adaboost_r2")])
+def test_compare_holds_adaboost_against_no_rules(label, scheme):
+    assert not OF_TRANSFER.search(study("compare", "--label", label))
+    scores = Study.load("out").scores
+    assert set(scores["method"]) == {scheme, "no rules", "pooled_trees"}
+    assert set(scores["n_labelled"]) == {30}
+
+
+@pytest.mark.parametrize(
+    ("command", "flags", "message"),
+    [
+        ("compare", ["--scheme", "adaboost,gapboost"], "--scheme gapboost: The scheme tells rows apart"),
+        ("ablate", ["--scheme", "gradient_gapboost"], "Pass --domain COLUMN"),
+        ("ablate", ["--keep", "eror"], "Did you mean 'error'"),
+        ("ablate", ["--scoring", "accuracy,rocauc"], "Did you mean 'roc_auc'"),
+        ("ablate", ["--labelled", 60], "the 60 rows of the table"),
+    ],
+)
+def test_a_study_that_cannot_run_is_refused_before_it_begins(command, flags, message):
+    assert message in study(command, "--label", "ill", *flags, code=1)
+    assert not Path("out/scores.csv").exists()

@@ -308,3 +308,24 @@ def test_it_shows_the_rule_states_of_the_best():
     search = wk.TargetSearchCV(wk.BoostingClassifier(keep_weights=True), {"n_estimators": [2]}, cv=2)
     search.fit(data.X, data.y, sample_domain=data.sample_domain)
     assert list(search.rule_states_) == list(search.scheme_.rules)
+
+
+@pytest.mark.parametrize("weights", [None, 1 + ROWS % 3])
+def test_a_scorer_gets_the_side_columns_of_the_rows_that_it_scores(weights):
+    scored = []
+
+    def by_side(model, X, y, side, sample_weight=None):
+        assert side["truth"].tolist() == y.tolist()
+        scored.extend(side["row"].tolist())
+        return -mean_squared_error(side["truth"], model.predict(X), sample_weight=sample_weight)
+
+    side = {"row": ROWS, "truth": Y}
+    search = regressor(scoring=by_side).fit(X, Y, weights, DOMAIN, side=side)
+    assert sorted(scored) == sorted(2 * ROWS[DOMAIN < 0].tolist())
+    expected = regressor(scoring="neg_mean_squared_error").fit(X, Y, weights, DOMAIN)
+    assert search.cv_results_["mean_test_score"] == pytest.approx(expected.cv_results_["mean_test_score"])
+    assert search.score(X, Y, side=side) == pytest.approx(expected.score(X, Y))
+    with pytest.raises(ValueError, match="reads side columns, and there are none"):
+        search.score(X, Y)
+    with pytest.raises(ValueError, match="reads side columns, and there are none"):
+        search.fit(X, Y, weights, DOMAIN)

@@ -55,8 +55,14 @@ def _is_path(name: str) -> bool:
     return bool(Path(name).suffix) or Path(name).name != name
 
 
-def default_schemes(task: Task, *, only_one: bool) -> dict[str, Scheme]:
-    """Return gapBoost, or every built-in voting scheme that suits the task; of equal ones, the first."""
+def default_schemes(table: Table, *, only_one: bool) -> dict[str, Scheme]:
+    """Return gapBoost, or every built-in voting scheme that suits the task; of equal ones, the first.
+
+    With no domains it is AdaBoost, since the rules of all the others need a source.
+    """
+    task = table.task
+    if table.sample_domain is None:
+        return named_schemes(["adaboost" if task == "classification" else "adaboost_r2"])
     if only_one:
         return named_schemes(["gapboost" if task == "classification" else "gapboost_r"])
     distinct: dict[str, Scheme] = {}

@@ -1,7 +1,9 @@
 """``weightkit ablate`` and ``weightkit compare``: a study on the user's own table."""
 
 import dataclasses
+import warnings
 from collections import Counter
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +13,7 @@ from weightkit.cli.printing import echo, echo_study_files, printable, silencing_
 
 if TYPE_CHECKING:
     from weightkit.core import Learner
+    from weightkit.scheme import Scheme
     from weightkit.studies import MultiTaskStudy, Study
     from weightkit.tables import Table
 
@@ -26,7 +29,8 @@ class StudyFlags:
         option(
             "NAME_OR_FILE",
             "For ablate one, by default gapboost or gapboost_r. For compare any number, by default "
-            "every built-in one that suits the label, but for the gradient schemes.",
+            "every built-in one that suits the label, but for the gradient schemes. With no domains, "
+            "the default is adaboost or adaboost_r2.",
         ),
     ] = None
     auto: Annotated[bool, switch("--auto", "For compare: also score the automatic estimator.")] = False
@@ -37,12 +41,14 @@ class StudyFlags:
         str | None,
         option(
             "N",
-            "Target rows to train on: a count, a fraction, or a list as in 10,30. Default: up to 30.",
+            "Target rows to train on: a count, a fraction, or a list as in 10,30. Default: up to 30; with no "
+            "domains, half of the rows.",
             _STUDY,
         ),
     ] = None
     scoring: Annotated[
-        str | None, option("NAME", "A scikit-learn scorer. Default: accuracy or r2.", _STUDY)
+        list[str] | None,
+        option("A,B", "scikit-learn scorers, of which the first leads. Default: accuracy or r2.", _STUDY),
     ] = None
     pos_label: Annotated[
         str | None, option("CLASS", "The positive class, for scorers such as f1. Default: the rarer.", _STUDY)
@@ -56,9 +62,13 @@ class StudyFlags:
 
 
 @grouped
-def ablate(table: TableFlags, study: StudyFlags) -> None:
+def ablate(
+    table: TableFlags,
+    study: StudyFlags,
+    keep: Annotated[list[str] | None, option("RULE", "Leave this rule on in every variant.", _STUDY)] = None,
+) -> None:
     """Show what each rule of a scheme contributes on a table."""
-    _run(table, study, is_ablation=True)
+    _run(table, study, is_ablation=True, keep=keep or ())
 
 
 @grouped
@@ -67,7 +77,7 @@ def compare(table: TableFlags, study: StudyFlags) -> None:
     _run(table, study, is_ablation=False)
 
 
-def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> None:
+def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool, keep: Sequence[str] = ()) -> None:
     from weightkit.cli import models
     from weightkit.core import SchemeError
 
@@ -79,7 +89,9 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
         default_task=models.task_for(chosen), strict_dates=False, each_target=flags.each_target
     )
     if not chosen:
-        chosen = models.default_schemes(table.task, only_one=is_ablation)
+        chosen = models.default_schemes(table, only_one=is_ablation)
+    if table.sample_domain is None and flags.scheme:
+        _refuse_schemes_for_domains(chosen, flags.learner, table)
     # The very models that `fit` makes, so that the study's scores hold for them.
     estimators = {
         name: models.for_scheme(name, scheme, flags.learner, table, flags.rounds)
@@ -94,6 +106,8 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool) -> No
     with silencing_study_warnings():
         if is_ablation:
             [estimator] = estimators.values()
+            [scheme] = chosen.values()
+            settings["keep"] = _listed(keep, known=scheme.rules)
             study = _ablate(estimator, table, settings)
         else:
             settings["pooled_trees"] = _adds_pooled_trees()
@@ -108,7 +122,7 @@ def _settings(flags: StudyFlags, table: "Table") -> dict[str, Any]:
     """Return the flags as the keywords that every kind of study takes."""
     settings: dict[str, Any] = {
         "repeats": flags.repeats,
-        "scoring": flags.scoring,
+        "scoring": _listed(flags.scoring or ()) or None,
         "n_jobs": flags.jobs,
         "random_state": flags.seed,
         "out": flags.out,
@@ -121,12 +135,20 @@ def _settings(flags: StudyFlags, table: "Table") -> dict[str, Any]:
     return settings
 
 
+def _listed(uses: Sequence[str], known: Container[str] = ()) -> list[str]:
+    """Return the names in a flag's uses. Each may be a list with commas, unless it is a `known` name."""
+    from weightkit.tables.values.names import split_commas
+
+    names = split_commas(uses, unless=lambda use: use in known)
+    return list(dict.fromkeys(name.strip() for name in names))
+
+
 def _ablate(estimator: "Learner", table: "Table", settings: dict[str, Any]) -> "Study | MultiTaskStudy":
     from weightkit import studies
     from weightkit.datasets import each_target
 
     rows = table.metadata()
-    if table.target is None:
+    if table.has_many_targets:
         return studies.ablate_tasks(estimator, each_target(table.X, table.y, **rows), **settings)
     return studies.ablate(estimator, table.X, table.y, target_domain=table.target, **rows, **settings)
 
@@ -138,9 +160,26 @@ def _compare(
     from weightkit.datasets import each_target
 
     rows = table.metadata()
-    if table.target is None:
+    if table.has_many_targets:
         return studies.compare_tasks(estimators, each_target(table.X, table.y, **rows), **settings)
     return studies.compare(estimators, table.X, table.y, target_domain=table.target, **rows, **settings)
+
+
+def _refuse_schemes_for_domains(chosen: "dict[str, Scheme]", learner: str | None, table: "Table") -> None:
+    """Try a short fit of each scheme, which refuses one that needs domains before the study begins."""
+    import numpy as np
+
+    from weightkit.cli import models
+    from weightkit.core import DataError
+    from weightkit.deployment.model import fit_rows
+
+    for name, scheme in chosen.items():
+        model = models.for_scheme(name, scheme, learner, table, rounds=2)
+        try:
+            with warnings.catch_warnings(action="ignore"):  # The study reports those of its own fits.
+                fit_rows(model, table, np.arange(len(table.y)))
+        except DataError as error:
+            raise DataError(f"--scheme {name}: {error}") from error
 
 
 def _refuse_other_encoding(out: Path | None) -> None:
@@ -189,30 +228,38 @@ def _class_named(name: str, table: "Table") -> Any:
 
 
 def _sizes(labelled: str, table: "Table") -> list[float]:
-    """Return the counts of --labelled; with no one target, a fraction stays a fraction of each."""
+    """Return the counts of --labelled; with many targets, a fraction stays a fraction of each."""
     from weightkit.core import DataError
     from weightkit.model_selection import count_labelled
-    from weightkit.tables.checks.typed_checks import CHECKED
 
-    counts = Counter(table.sample_domain)
-    # If each domain is the target in turn, the sizes must suit the smallest.
-    target = table.target or min(counts, key=counts.__getitem__)
-    if table.target == CHECKED and table.side is not None and "picked" in table.side:
-        is_random = (table.side["picked"] == "random") & (table.sample_domain == target)
-        if is_random.any():  # The splits deal out only these.
-            counts[target] = int(is_random.sum())
+    n_rows, owner = _rows_to_split(table)
     sizes: list[float] = []
     try:
         for size in map(float, labelled.split(",")):
-            count = count_labelled(size, counts[target])
-            if size < 1 and table.target is None:
+            count = count_labelled(size, n_rows)
+            if size < 1 and table.has_many_targets:
                 sizes.append(size)
             else:
                 sizes.append(count)
     except ValueError as error:
         raise DataError(
-            f"--labelled {labelled} must leave some of the {counts[target]} rows of {target!r} to test on. "
-            f"Pass a whole number from 1 to {counts[target] - 1}, a fraction below 1, or several of them "
-            "with commas."
+            f"--labelled {labelled} must leave some of the {n_rows} rows of {owner} to test on. "
+            f"Pass a whole number from 1 to {n_rows - 1}, a fraction below 1, or several of them with commas."
         ) from error
     return sizes
+
+
+def _rows_to_split(table: "Table") -> tuple[int, str]:
+    """Return how many rows the splits deal out, and whose they are."""
+    from weightkit.tables.checks.typed_checks import CHECKED
+
+    if table.sample_domain is None:
+        return len(table.y), "the table"
+    counts = Counter(table.sample_domain)
+    # If each domain is the target in turn, the sizes must suit the smallest.
+    target = table.target or min(counts, key=counts.__getitem__)
+    if table.target == CHECKED and table.side is not None and "picked" in table.side:
+        is_random = (table.side["picked"] == "random") & table.is_target()
+        if is_random.any():  # The splits deal out only these.
+            return int(is_random.sum()), repr(target)
+    return counts[target], repr(target)

@@ -34,6 +34,7 @@ from weightkit.core.arrays import count_rows
 from weightkit.core.folds import Split, custom_folds, target_folds
 from weightkit.core.outputs import safe_input
 from weightkit.core.seeds import RandomState, derive_seed, run_seed
+from weightkit.core.side import read_side
 from weightkit.core.validation import one_per_row, read_labels, read_sample, sliceable
 from weightkit.engine.adapter import clone_learner, learner_tags, seed_learner
 from weightkit.estimators.base import TransferEstimator
@@ -77,10 +78,10 @@ class TargetSearchCV(TransferEstimator):
         The number of stratified folds; there are fewer if the target has fewer independent rows. A splitter
         such as ``GroupKFold`` splits the target rows.
     scoring : str or callable, optional
-        One scikit-learn scorer. If the test rows have unequal weights, it must take `sample_weight`. The
-        default is a negated mean loss over all held-out rows: the pinball loss or absolute error of a model
-        that predicts a quantile or a median, and otherwise the squared error or the Brier score. A classifier
-        with no probabilities gets accuracy.
+        One scikit-learn scorer. If the test rows have unequal weights, it must take `sample_weight`. One with
+        a parameter `side` gets their side columns. The default is a negated mean loss over all held-out rows:
+        the pinball loss or absolute error of a model that predicts a quantile or a median, and otherwise the
+        squared error or the Brier score. A classifier with no probabilities gets accuracy.
     target_domain : hashable, optional
         The target's value in `sample_domain`. The default is the estimator's.
     n_jobs : int, optional
@@ -204,11 +205,12 @@ class TargetSearchCV(TransferEstimator):
         """Return the best estimator's intervals."""
         return self._output("predict_interval", X, coverage)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, side: Any = None) -> float:
         """Return the best estimator's score on these rows by `scoring`; by default, accuracy or R²."""
         X = self.check_features(X)
         y = read_labels(y, count_rows(X), self._task)
         scorer = read_scorer(self.scoring, getattr(self, "classes_", None), y, self._pos_label)
+        scorer = scorer.with_side(read_side(side, len(y)))
         return _score(scorer, self.best_estimator_, X, y, read_mass(sample_weight, len(y)))
 
     @available_if(lambda search: hasattr(final_step(search.estimator), "baselines"))  # type: ignore[untyped-decorator]
@@ -274,7 +276,9 @@ class TargetSearchCV(TransferEstimator):
         scoring = self.scoring
         if scoring is None:
             scoring = default_scoring(self.estimator, self.param_grid, sample.task)
-        return read_scorer(scoring, sample.classes, sample.y[sample.indices("target")])
+        scorer = read_scorer(scoring, sample.classes, sample.y[sample.indices("target")])
+        scorer.with_side(sample.side)  # Refuses before any fit, if it needs side columns and there are none.
+        return scorer
 
     def _search(self, trial: "_Trial", folds: list[Split]) -> dict[str, Any]:
         """Return the `cv_results_` of scikit-learn's search."""
@@ -341,7 +345,7 @@ class _Trial(BaseEstimator):
     def score(self, rows: Indices, y: None = None) -> float:
         test = self.sample.take(rows)
         with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
-            return _score(self.scorer, silenced(self.model), test.X, test.y, test.mass)
+            return _score(self.scorer.with_side(test.side), silenced(self.model), test.X, test.y, test.mass)
 
 
 def _prepared(model: Learner, seed: int, target_domain: Hashable) -> Learner:
