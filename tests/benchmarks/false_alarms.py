@@ -1,11 +1,16 @@
 """How often a study finds a difference that is not there, by simulation.
 
 python tests/benchmarks/false_alarms.py rows     # independent rows, beside two t-tests
+python tests/benchmarks/false_alarms.py single   # one data set, with no source
+python tests/benchmarks/false_alarms.py few      # two, three and five splits
 python tests/benchmarks/false_alarms.py groups   # several rows for each patient
 python tests/benchmarks/false_alarms.py time     # rows in time order
 python tests/benchmarks/false_alarms.py tasks    # identical methods on many tasks
 
 rows has 150 data sets of 20 splits each. Nadeau and Bengio's corrected t counts target rows only.
+
+single does the same with no sample_domain, training on half of 200 rows. It then ablates the placebo with
+10 splits, on independent rows, on patients and in time, by votes and by gradient boosting.
 
 groups and time ablate a placebo rule, with 300 source rows, 30 labels and 10 splits. A patient's rows are
 nearly equal. A wrong verdict is "hurts" for a clean source, "helps" for a useless one, and either if all
@@ -37,8 +42,10 @@ SOFT = {"vote": wk.parts.EqualVote(), "combiner": wk.parts.WeightedMean()}
 class Noise(wk.rules.Factor):
     """A placebo: jitters the weights afresh in each fit."""
 
+    size: float = 0.5
+
     def log_factor(self, round):
-        return 0.5 * round.random("placebo").normal(size=round.sample.n_rows)
+        return self.size * round.random("placebo").normal(size=round.sample.n_rows)
 
 
 @attrs.frozen
@@ -49,6 +56,9 @@ class ByColumn(wk.rules.Factor):
 
     def log_factor(self, round):
         return round.sample.X[:, self.column] * round.sample.y
+
+
+NULL_RULES = {"placebo": Noise(), "twin 0": ByColumn(0), "twin 1": ByColumn(1)}
 
 
 def booster(**rules):
@@ -75,8 +85,7 @@ def mirrored_task(rng, n_target):
 
 def rows(runs):
     """Count how often each contrast's interval excludes 0."""
-    rules = {"placebo": Noise(), "twin 0": ByColumn(0), "twin 1": ByColumn(1)}
-    models = {name: booster(rule=rule) for name, rule in rules.items()}
+    models = {name: booster(rule=rule) for name, rule in NULL_RULES.items()}
     # Without its one rule, each of these models is the pooled fit.
     contrasts = [("placebo", "pooled"), ("twin 0", "twin 1"), ("pooled", "target_only")]
     print_header("Labelled", "Contrast", "Mean, in points", "weightkit", "Paired t", "Corrected t")
@@ -92,6 +101,66 @@ def rows(runs):
         for contrast, results in found.items():
             mean, *rates = np.mean(results, axis=0)
             print_row(f"{n_labelled} of {n_target}", " − ".join(contrast), f"{100 * mean:+.2f}", *rates)
+
+
+def few(runs):
+    """Count the false alarms of studies of few splits, which may agree by chance."""
+    models = {name: booster(rule=rule) for name, rule in NULL_RULES.items()}
+    print_header("Splits", "A placebo rule", "Twin rules")
+    for repeats in (2, 3, 5):
+        found = []
+        for run in range(runs):
+            X, y, domain = mirrored_task(np.random.default_rng(run), 400)
+            settings = {"n_labelled": 20, "repeats": repeats, "random_state": run}
+            study = wk.compare(models, X, y, sample_domain=domain, **settings)
+            estimates = study.difference("placebo", "pooled"), study.difference("twin 0", "twin 1")
+            found.append([each.low > 0 or each.high < 0 for each in estimates])
+        print_row(str(repeats), *np.mean(found, axis=0))
+
+
+def single(runs):
+    """Count the false alarms of studies with no source."""
+    models = {name: booster(rule=rule) for name, rule in NULL_RULES.items()}
+    found = {("placebo", "no rules"): [], ("twin 0", "twin 1"): []}
+    for run in range(runs):
+        X, y, domain = mirrored_task(np.random.default_rng(run), 200)
+        study = wk.compare(models, X[domain < 0], y[domain < 0], random_state=run)
+        scores = study.scores.pivot(index="repeat", columns="method", values="score")
+        for first, second in found:
+            found[first, second].append(
+                calls(study.difference(first, second), scores[first] - scores[second], 1)
+            )
+    print_header("Contrast", "Mean, in points", "weightkit", "Paired t", "Corrected t")
+    for contrast, results in found.items():
+        mean, *rates = np.mean(results, axis=0)
+        print_row(" − ".join(contrast), f"{100 * mean:+.2f}", *rates)
+
+    trees = wk.GradientTransferClassifier(
+        wk.Scheme({"placebo": Noise(0.1)}), n_estimators=10, learning_rate=0.3
+    )
+    print()
+    print_header("Rows", "Model", "Mean, in points", "Placebo significant")
+    cases = [(design, "votes", booster(placebo=Noise())) for design in ("independent", "patients", "in time")]
+    for design, name, model in [*cases, ("independent", "gradient", trees)]:
+        verdicts = []
+        for run in range(runs):
+            X, y, columns = one_data_set(np.random.default_rng(run), design)
+            verdicts.append(wk.ablate(model, X, y, **columns, repeats=10, random_state=run).verdict)
+        mean = np.mean([each.gain for each in verdicts])
+        print_row(
+            design, name, f"{100 * mean:+.2f}", np.mean([each.answer != "cannot tell" for each in verdicts])
+        )
+
+
+def one_data_set(rng, design):
+    """Return about 200 rows with no source, and the columns that declare how they depend on each other."""
+    if design == "patients":
+        X, y, domain, patient = patients(rng, "faithful", rng.integers(1, 10, size=40))
+        return X[domain < 0], y[domain < 0], {"groups": patient[domain < 0]}
+    X, columns = rng.normal(size=(200, 20)), {}
+    if design == "in time":
+        X, columns = signal.lfilter([0.6], [1, -0.8], X, axis=0), {"time": np.arange(200)}
+    return X, labelled(rng, X, 0, "faithful"), columns
 
 
 def calls(estimate, differences, test_to_train):
@@ -206,7 +275,7 @@ def tasks(runs):
 
 
 if __name__ == "__main__":
-    commands = {command.__name__: command for command in (rows, groups, time, tasks)}
+    commands = {command.__name__: command for command in (rows, single, few, groups, time, tasks)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("command", choices=commands)
     parser.add_argument("--runs", type=int, default=150, help="simulated data sets for each line")

@@ -185,14 +185,18 @@ class TaskPlan:
         """The methods that the user asked about."""
         return [method for method in self.methods if method.role == "model"]
 
+    def count_tested(self, n_labelled: int) -> int:
+        """Return the number of independent units that a split leaves to test on."""
+        n_units = self.dependence.n_units or self.n_target
+        return max(n_units - units_to_label(n_labelled, self.n_target, n_units), 1)
+
     def most_freedom(self, n_labelled: int) -> float:
         """Return the degrees of freedom that the tested groups allow, however many repeats reuse them."""
         if not self.dependence.has_groups:
             return math.inf
         n_units = self.dependence.n_units or self.n_target
-        n_tested = n_units - units_to_label(n_labelled, self.n_target, n_units)
         # Over the repeats every group is tested, so half of them count even if a split tests fewer.
-        return max(n_tested - 1, n_units // 2 - 1, 1)
+        return max(self.count_tested(n_labelled) - 1, n_units // 2 - 1, 1)
 
     def label_overlap(self, n_labelled: int) -> tuple[float, int]:
         """Return the share of labels that two repeats have in common, and how many in a row share none."""

@@ -12,9 +12,10 @@ from weightkit.reporting.pictures import GREY
 # All lengths are in typographic points.
 _FONT_SIZE = 8.0
 _CHARACTER_WIDTH = 0.6 * _FONT_SIZE
-_MARKER_RADIUS = 6.5
-_DISTANCES = (8, 16, 26, 40, 58, 80)
-_ANGLES = np.radians([0, 180, 90, 270, 45, 135, 315, 225, 20, 160, 340, 200])
+_MARKER_RADIUS = 6.0
+_DISTANCES = (9, 16, 26, 40, 58, 80)
+# The diagonals come first, since a point's intervals run along the axes.
+_ANGLES = np.radians([30, 150, 330, 210, 0, 180, 90, 270, 60, 120, 300, 240])
 
 
 def name_points(axes: Axes, points: Floats, names: Sequence[str], *, avoid: Floats) -> None:

@@ -58,7 +58,9 @@ def trade_off(found: TradeOff, ax: Canvas) -> Axes:
         axes.invert_yaxis()
         x_name, y_name = f"Mean rank in {x_name}", f"Mean rank in {y_name}"
     axes.set(xlabel=f"{x_name} (better to the right)", ylabel=f"{y_name} (better upwards)")
-    place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 4}
+    place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 5}
+    if swept:  # The names of its curves are long.
+        place["ncols"] = 3
     key = axes.legend(list(legend.values()), ["-"] * len(legend), frameon=False, fontsize="small", **place)
     for text, name in zip(key.get_texts(), legend, strict=True):
         text.set_text(label(name, 30))  # Set afterwards, since a legend drops a name that begins with "_".

@@ -12,11 +12,12 @@ import pandas as pd
 
 from weightkit.migrations import upgraded, with_version
 from weightkit.reporting import Findings, write_page
-from weightkit.reporting.intervals import answer_between, mean_interval
+from weightkit.reporting.intervals import answer_between
 from weightkit.studies.presenting.text import troubles
 from weightkit.studies.shifts import presenting
 from weightkit.studies.shifts.inject import SHIFTS
 from weightkit.studies.shifts.methods import BenchSetup
+from weightkit.studies.statistics.intervals import interval_of_draws
 
 CELL = ["shift", "n_labelled"]
 
@@ -133,5 +134,5 @@ def _estimate(differences: "pd.Series[float]") -> tuple[float, float, float, str
         return np.nan, np.nan, np.nan, "fits failed"
     if np.abs(values).max() < 1e-12:
         return 0.0, 0.0, 0.0, "no change"
-    mean, low, high = mean_interval(values)
+    mean, low, high = interval_of_draws(values)
     return mean, low, high, answer_between(low, high)

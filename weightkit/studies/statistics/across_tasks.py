@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from weightkit.core import Floats
-from weightkit.reporting.intervals import mean_interval
 from weightkit.studies.statistics.analysis import Analysis, without_rounding
+from weightkit.studies.statistics.intervals import interval_of_draws
 
 ALPHA = 0.05
 FEWEST_COLLECTIONS = 6  # Five that all agree give a two-sided p-value of 2 / 2**5, which is above ALPHA.
@@ -230,7 +230,7 @@ class AcrossTasks:
             values = np.asarray(means.mask(means.abs() < _ROUNDING * sizes, 0.0).dropna(), dtype=np.float64)
             p_value, side = signed_rank_test(values)
             counts = [int(count.sum()) for count in (by_task > 0, by_task == 0, by_task < 0)]
-            rows.append([*mean_interval(values), *counts, len(values), p_value])
+            rows.append([*interval_of_draws(values), *counts, len(values), p_value])
             sides.append(side)
         columns = [name, "low", "high", "wins", "ties", "losses", "collections", "p_value"]
         table = pd.DataFrame(rows, index=index, columns=columns)

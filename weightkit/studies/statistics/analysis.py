@@ -13,7 +13,7 @@ from weightkit.core import Floats
 from weightkit.reporting.intervals import Answer, answer_between
 from weightkit.studies.planning.records import Method, Outcome, TaskPlan
 from weightkit.studies.shapley import Coalition, interaction, shapley_value
-from weightkit.studies.statistics.intervals import Estimate, estimate
+from weightkit.studies.statistics.intervals import Estimate, estimate, margin_of_unseen_rows
 
 _EFFECTS = [
     "shapley",
@@ -27,6 +27,8 @@ _EFFECTS = [
     "alone_high",
 ]
 _GAPS = ["source_first", "target_first", "source_last", "target_last"]
+_ROUNDING = 1e-12  # As a share of a typical score.
+_ROUNDING_OF_OUTPUTS = 1e-9
 
 
 @attrs.frozen
@@ -66,17 +68,25 @@ def _columns(found: Estimate, name: str, prefix: str = "") -> dict[str, float]:
     return {name: found.mean, f"{prefix}low": found.low, f"{prefix}high": found.high}
 
 
+def _typical(sizes: Floats) -> float:
+    positive = sizes[sizes > 0]
+    return float(np.median(positive)) if len(positive) else 0.0
+
+
 class Analysis:
     """The results on one task, at one number of target labels. `outcomes` holds the fits that succeeded."""
 
     def __init__(self, plan: TaskPlan, outcomes: Iterable[Outcome], n_labelled: int) -> None:
         self.plan, self.n_labelled = plan, n_labelled
-        shape = (len(plan.seeds), 1 + plan.n_blocks)
+        # A fit's row holds its score, that without each block, and last a checksum of its outputs. So any
+        # contrast of scores ends in 0 if it is one between models that are the same.
+        shape = (len(plan.seeds), 2 + plan.n_blocks)
         self._values = {method.name: np.full(shape, np.nan) for method in plan.methods}
         self.outcomes: dict[str, list[Outcome]] = {method.name: [] for method in plan.methods}
         for outcome in outcomes:
             if outcome.n_labelled == n_labelled and outcome.score is not None:
-                self._values[outcome.method][outcome.repeat] = (outcome.score, *outcome.left_out)
+                row = (outcome.score, *outcome.left_out, sum(outcome.checksums))
+                self._values[outcome.method][outcome.repeat] = row
                 self.outcomes[outcome.method].append(outcome)
 
     def difference(self, method: str, other: str, picked_from: int = 1) -> Estimate:
@@ -93,7 +103,7 @@ class Analysis:
     def summary(self) -> pd.DataFrame:
         rows = {}
         for method in sorted(self.plan.methods, key=lambda method: method.complexity):
-            score, gain = self._estimate(self._values[method.name]), self.gain(method)
+            score, gain = self._estimate(self._values[method.name], is_contrast=False), self.gain(method)
             reading = self._answer(method, gain) if gain.repeats else "fits failed"
             rows[method.name] = {
                 **_columns(score, "score"),
@@ -173,7 +183,7 @@ class Analysis:
 
     def _results_key(self, method: str) -> Hashable:
         predictions = tuple(outcome.predictions for outcome in self.outcomes[method])
-        return predictions, self._values[method].tobytes()
+        return predictions, self._values[method][:, :-1].tobytes()
 
     def is_constant(self, baseline: str | None) -> bool:
         """Return whether a target-only baseline learnt nothing in at least half of its fits."""
@@ -230,10 +240,28 @@ class Analysis:
             "repeats": value.repeats,
         }
 
-    def _estimate(self, values: Floats, picked_from: int = 1) -> Estimate:
-        return estimate(
-            values,
+    def _estimate(self, values: Floats, picked_from: int = 1, *, is_contrast: bool = True) -> Estimate:
+        """Return the mean with its interval, which is a point only between models with the same outputs."""
+        found = estimate(
+            values[..., :-1],
             *self.plan.label_overlap(self.n_labelled),
             picked_from=picked_from,
             most_freedom=self.plan.most_freedom(self.n_labelled),
         )
+        score_size, checksum_size = self._sizes
+        if found.repeats < 2 or found.high - found.low > _ROUNDING * score_size:
+            return found
+        outputs_differ = (np.abs(values[..., -1]) > _ROUNDING_OF_OUTPUTS * checksum_size).any()
+        if is_contrast and not outputs_differ and abs(found.mean) <= _ROUNDING * score_size:
+            return found
+        # The rows that were missed are taken to change a score by its own size, or an accuracy by 1.
+        if self.plan.task == "classification":
+            score_size = max(score_size, 1.0)
+        margin = score_size * margin_of_unseen_rows(self.plan.count_tested(self.n_labelled), picked_from)
+        return found._replace(low=found.mean - margin, high=found.mean + margin)
+
+    @cached_property
+    def _sizes(self) -> tuple[float, float]:
+        """The typical size of a score and of a checksum, beside which their rounding is negligible."""
+        rows = np.abs(np.concatenate(list(self._values.values()))[:, [0, -1]])
+        return _typical(rows[:, 0]), _typical(rows[:, 1])

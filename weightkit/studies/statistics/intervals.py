@@ -14,14 +14,24 @@ four parts:
              measure that correlation, which is taken as ½, midway between none and its bound.
 
 Where rows come in groups or exact copies, blocks and decks are made of whole groups, and n and N count those.
+
+A few repeats may agree by chance, and three things keep that from narrowing an interval:
+
+- Each part of the variance has its own t quantile (Banerjee, 1961). Welch's pooled degrees of freedom
+  would rise just when s² happens to be small.
+- No interval is narrower than the jackknife alone makes it, since the test rows are few whatever the repeats.
+- If nothing varies at all, some rows of another kind may only have been missed: see `margin_of_unseen_rows`.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from weightkit.core import Floats
-from weightkit.reporting.intervals import t_margin
+from weightkit.reporting.intervals import LEVEL, mean_interval, t_margin
+
+_FEWEST_TO_AGREE = 6  # Five draws have one sign by chance in 2 of 2**5 cases, which is more than 5%.
 
 
 class Estimate(NamedTuple):
@@ -58,27 +68,59 @@ def estimate(
     mean = float(samples[..., 0].mean()) if n_repeats else np.nan
     if n_repeats < 2:
         return Estimate(mean, np.nan, np.nan, n_repeats)
-    parts = _variance_parts(samples.mean(axis=0), shared, n_disjoint)
+    averaged = samples.mean(axis=0)
+    parts = _variance_parts(averaged, shared, n_disjoint)
     if len(samples) > 1:
         parts.append((samples[..., 0].mean(axis=1).var(ddof=1) / len(samples), len(samples) - 1))
-    variances, freedoms = np.array(parts).T
-    total = variances.sum()
-    if total == 0:
-        return Estimate(mean, mean, mean, n_repeats)
-    freedom = 1 / ((variances / total) ** 2 / freedoms).sum()  # Welch and Satterthwaite
-    margin = t_margin(total, min(freedom, most_freedom), picked_from)
+    *margins, of_test_rows = (
+        t_margin(variance, min(freedom, most_freedom), picked_from)
+        for variance, freedom in [*parts, _jackknife_variance(averaged)]
+    )
+    margin = max(math.hypot(*margins), of_test_rows)
     return Estimate(mean, mean - margin, mean + margin, n_repeats)
+
+
+def margin_of_unseen_rows(n_tested: int, picked_from: int = 1) -> float:
+    """Return the largest share of rows that `n_tested` independent ones could well have missed.
+
+    It is the "rule of three" (Hanley and Lippman-Hand, 1983).
+
+    Examples
+    --------
+    >>> round(margin_of_unseen_rows(100), 3)
+    0.03
+    """
+    return float(1 - ((1 - LEVEL) / picked_from) ** (1 / n_tested))
+
+
+def interval_of_draws(values: Floats) -> tuple[float, float, float]:
+    """Return the mean of independent draws, with Student's interval. A few that are all equal give none."""
+    mean, low, high = mean_interval(values)
+    if 0 < len(values) < _FEWEST_TO_AGREE and np.ptp(values) <= 1e-8 * abs(mean):
+        return mean, math.nan, math.nan
+    return mean, low, high
+
+
+def _influence(values: Floats) -> Floats:
+    """Return each block's influence on each repeat's value, by the jackknife."""
+    left_out = values[:, 1:]
+    return np.asarray((left_out.shape[1] - 1) * (left_out.mean(axis=1, keepdims=True) - left_out))
+
+
+def _jackknife_variance(values: Floats) -> tuple[float, int]:
+    """Return the variance of the mean that is due to the test rows alone, with its freedom."""
+    by_block = _influence(values).mean(axis=0)
+    return by_block.var(ddof=1) / len(by_block), len(by_block) - 1
 
 
 def _variance_parts(values: Floats, shared: float, n_disjoint: int) -> list[tuple[float, int]]:
     """Return the variance that rests on the repeats and that on the blocks, each with its freedom."""
-    whole, left_out = values[:, 0], values[:, 1:]
-    n_repeats, n_blocks = left_out.shape
-    influence = (n_blocks - 1) * (left_out.mean(axis=1, keepdims=True) - left_out)
-    between_repeats = whole.var(ddof=1)
+    influence = _influence(values)
+    n_repeats, n_blocks = influence.shape
+    between_repeats = values[:, 0].var(ddof=1)
     # What one repeat's score varies by through its own test rows, beyond what all repeats have in common.
     noise = influence.var(axis=0, ddof=1).sum() / (n_blocks * (n_blocks - 1))
-    tested = max(influence.mean(axis=0).var(ddof=1) / n_blocks - noise / n_repeats, 0.0)
+    tested = max(_jackknife_variance(values)[0] - noise / n_repeats, 0.0)
     trained = shared * max(between_repeats - noise, 0.0)
     deck_sizes = np.bincount(np.arange(n_repeats) // n_disjoint)
     pairs_from_two_decks = 1 - ((deck_sizes / n_repeats) ** 2).sum()
