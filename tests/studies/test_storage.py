@@ -17,6 +17,7 @@ from weightkit.studies.running import storage
 
 STORED = Path(__file__).parents[1] / "fixtures" / "study-v1"
 STORED_TASKS = STORED.with_name("study-v2")
+STORED_RULES = STORED.with_name("study-v3")
 
 
 def contents(folder):
@@ -50,6 +51,18 @@ def test_a_study_stored_in_version_2_still_opens():
     assert "(in 10 groups)" in printed(study["visits"])
     assert "'yes' as the positive class" in printed(study["visits"])
     assert "forward splits in time" in printed(study["prices"])
+
+
+def test_a_study_stored_in_version_3_still_opens():
+    study = wk.Study.load(STORED_RULES)
+    stored = pd.read_csv(STORED_RULES / "scores.csv")
+    pd.testing.assert_frame_equal(study.scores, stored.drop(columns="score_gap"))
+    assert study.scored_by("gap").scores["score"].tolist() == pytest.approx(stored["score_gap"].tolist())
+    assert study.tasks["n_rows"].to_dict() == {"loans": 40}
+    assert study.effects.index.tolist() == ["error"]
+    assert list(study["loans"].scheme("clip").rules) == ["clip"]
+    assert study.choices.index.tolist() == [("loans", "tuned", 0), ("loans", "tuned", 1)]
+    assert study.notes == "Stored in format version 3."
 
 
 @pytest.mark.parametrize("make", [gapboost_study, curves_study])
@@ -172,12 +185,12 @@ def opens_or_is_refused(folder, n_fits=21):
         assert str(folder) in str(error)  # noqa: PT017
     else:
         assert len(study.scores) == n_fits
-        assert "target" in str(study)
+        assert "scored by" in printed(study)
     assert "this" not in sys.modules
 
 
 @settings(max_examples=80)
-@given(st.sampled_from([STORED, STORED_TASKS]), st.data())
+@given(st.sampled_from([STORED, STORED_TASKS, STORED_RULES]), st.data())
 def test_any_edit_gives_a_study_or_a_clear_error(scratch, stored, data):
     manifest = manifest_of(stored)
     name = manifest["fits"]
@@ -190,7 +203,7 @@ def test_any_edit_gives_a_study_or_a_clear_error(scratch, stored, data):
         del node[key]
     (scratch / "manifest.json").write_text(json.dumps(manifest))
     (scratch / name).write_text("".join(json.dumps(fit) + "\n" for fit in fits))
-    opens_or_is_refused(scratch, 21 if stored == STORED else 20)
+    opens_or_is_refused(scratch, {STORED: 21, STORED_TASKS: 20, STORED_RULES: 8}[stored])
 
 
 @given(

@@ -16,6 +16,7 @@ from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
 from weightkit.studies.planning.records import StudyKind
 from weightkit.studies.planning.scoring import Scorings
 from weightkit.studies.planning.tasks import plan_ablation, plan_comparison
+from weightkit.studies.planning.variants import check_ablatable, plan_variants
 from weightkit.studies.presenting.text import troubles
 from weightkit.studies.running.runner import check_size, run, study_seed
 from weightkit.studies.study import Study
@@ -121,7 +122,7 @@ def ablate(
     >>> study.effects.loc["clip", "reading"]
     'never fired'
     """
-    methods.check_ablatable(model)
+    check_ablatable(model)
     preprocess, model = methods.split_pipeline(model, preprocess)
     settings = Settings(
         target_domain=target_domain,
@@ -140,7 +141,7 @@ def ablate(
     )
     dataset = Dataset(X, y, sample_domain, "", groups=groups, time=time, side=side)
     seed, task = study_seed(settings), methods.task_of([model], y)
-    ablation = methods.plan_variants(model, task, seed, keep)
+    ablation = plan_variants(model, task, seed, keep)
     planned = plan_task(dataset, task, ablation.variants, settings, seed, ablation)
     return _run(Study, "ablation", [planned], settings, seed)
 

@@ -198,7 +198,7 @@ class Study(BaseStudy):
                 answer += trade_off.in_words(trade_off.of_task([lead, *others]))
             sections.append(Section([*answer, *text.about_choices(lead)], text.main_tables(lead)))
             sections += map(_section_of_later_scorer, others)
-        return text.setting(self._plan), sections, terms(self._plan).legend
+        return text.setting(self._plan), sections, text.legend(self._plan)
 
     def _page_content(self) -> dict[str, Any]:
         from weightkit.reporting.pictures import inline_image

@@ -23,15 +23,14 @@ from weightkit.estimators.protocol import (
 )
 from weightkit.studies.planning.fingerprint import identity
 from weightkit.studies.planning.methods import (
-    NO_RULES,
     MethodSpec,
     encoded,
     method_spec,
     scheme_of,
     schemes_of,
     unused,
-    without_rules,
 )
+from weightkit.studies.planning.variants import NO_RULES, without_rules
 
 
 def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> list[MethodSpec]:

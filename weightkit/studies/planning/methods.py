@@ -1,4 +1,4 @@
-"""Turning the user's models into a study's methods: as they are, as variants, or at grid points."""
+"""Turning the user's models into a study's methods: as they are, or at grid points."""
 
 import warnings
 from collections.abc import Container, Iterable, Mapping
@@ -14,22 +14,17 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
 from weightkit.core import Learner, SchemeError, Task, TransferWarning
-from weightkit.core.errors import choices
 from weightkit.core.sample import ANY_TASK
-from weightkit.core.seeds import derive_seed
 from weightkit.core.task import guess_task, task_by_dtype
 from weightkit.engine.adapter import clone_learner
 from weightkit.estimators.boosting import scheme_estimator
-from weightkit.estimators.protocol import final_step, metadata_takers, with_final_step, wrapped_estimator
+from weightkit.estimators.protocol import final_step, metadata_takers, wrapped_estimator
 from weightkit.estimators.resolve import resolve_scheme
 from weightkit.estimators.search import TargetSearchCV
 from weightkit.scheme import Scheme, describe
 from weightkit.studies.planning.records import LARGEST_NUMBER, Method, Role, Setting
-from weightkit.studies.shapley import MOST_RULES, Orders, coalitions, sample_orders
 from weightkit.studies.stored_schemes import scheme_fields
 from weightkit.tables import TableEncoder
-
-NO_RULES = "no rules"
 
 _TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
 
@@ -40,15 +35,6 @@ class MethodSpec:
 
     method: Method
     estimator: Learner
-
-
-@attrs.frozen
-class Ablation:
-    """A model's variants, the sampled orders of rules that chose them, and the rules that they all keep."""
-
-    variants: list[MethodSpec]
-    orders: Orders
-    kept: tuple[str, ...]
 
 
 def read_models(models: Any) -> dict[str, Learner]:
@@ -137,66 +123,6 @@ def scheme_of(estimator: Learner) -> Scheme | None:
     except SchemeError:
         return None  # An impossible corner of a grid fails in its fits, and spares the other points.
     return scheme
-
-
-def plan_variants(model: Learner, task: Task, seed: int, keep: Iterable[str]) -> Ablation:
-    """Return the model with each set of its rules that an ablation tries. Those in `keep` stay on."""
-    scheme = final_step(model).get_scheme()
-    scheme.check_task(task)
-    kept = _read_kept(keep, scheme)
-    switched = [rule for rule in scheme.rules if rule not in kept]
-    if not 1 <= len(switched) <= MOST_RULES:
-        raise SchemeError(
-            f"ablate takes 1 to {MOST_RULES} rules, and this scheme has {len(switched)}. Use compare."
-        )
-    orders = sample_orders(switched, derive_seed(seed, "orders"))
-    found: dict[str, MethodSpec] = {}
-    for coalition in coalitions(switched, orders):
-        off = [rule for rule in switched if rule not in coalition]
-        role: Role = "variant"
-        if off:
-            name = "+".join(scheme.without(*off).rules) or NO_RULES
-        else:
-            name = "all rules"
-            role = "model"
-        name = unused(name, found, "variant")  # A rule may itself be called "no rules".
-        on = tuple(rule for rule in switched if rule in coalition)
-        found[name] = method_spec(without_rules(model, off), name, role=role, rules=on)
-    return Ablation(list(found.values()), orders, kept)
-
-
-def without_rules(model: Learner, rules: Iterable[str]) -> Learner:
-    """Return an unfitted copy of the model, whose scheme lacks these rules."""
-    final = final_step(model)
-    return with_final_step(model, final.with_scheme(final.get_scheme().without(*rules)))
-
-
-def _read_kept(keep: Any, scheme: Scheme) -> tuple[str, ...]:
-    """Return the names in `keep`, in the scheme's order."""
-    if keep is None:
-        return ()
-    names = [keep]
-    if isinstance(keep, Iterable) and not isinstance(keep, str):
-        names = list(keep)
-    for name in names:
-        if not isinstance(name, str) or name not in scheme.rules:
-            cure = choices(str(name), scheme.rules)
-            raise SchemeError(f"keep takes the names of the scheme's rules, and none is {name!r:.60}. {cure}")
-    if names and set(names) == set(scheme.rules):
-        raise SchemeError(
-            "keep names every rule, which leaves none to switch off. Keep fewer, or use compare."
-        )
-    return tuple(rule for rule in scheme.rules if rule in names)
-
-
-def check_ablatable(model: Learner) -> None:
-    """Refuse a model that cannot run another scheme."""
-    final = final_step(model)
-    if isinstance(final, type) or not (hasattr(final, "get_scheme") and hasattr(final, "with_scheme")):
-        raise SchemeError(
-            "ablate needs an estimator that runs a scheme, such as BoostingClassifier(scheme); got "
-            f"{model!r:.80}. For other estimators, use compare."
-        )
 
 
 def schemes_of(model: Learner | None) -> list[Scheme]:

@@ -18,10 +18,11 @@ from weightkit.limits import MAX_SPLITS
 from weightkit.model_selection import count_labelled
 from weightkit.studies.planning.baselines import with_baselines, with_no_rules, with_pooled_trees
 from weightkit.studies.planning.fingerprint import FINGERPRINT_VERSION, fingerprint
-from weightkit.studies.planning.methods import Ablation, MethodSpec, check_searches, for_kind, schemes_of
+from weightkit.studies.planning.methods import MethodSpec, check_searches, for_kind, schemes_of
 from weightkit.studies.planning.records import Criterion, TaskPlan
 from weightkit.studies.planning.scoring import best_constant, read_scorers
 from weightkit.studies.planning.splits import TaskData, exact_splits, read_dataset
+from weightkit.studies.planning.variants import Ablation
 
 _DEFAULT_LABELS = 30
 

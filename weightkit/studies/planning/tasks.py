@@ -10,15 +10,14 @@ from weightkit.core import DataError, Learner, SchemeError, Task, WeightkitError
 from weightkit.core.task import guess_task, task_by_dtype
 from weightkit.datasets import Dataset
 from weightkit.studies.planning.methods import (
-    check_ablatable,
     check_named,
     estimators_by_kind,
     method_spec,
-    plan_variants,
     split_pipeline,
     unused,
 )
 from weightkit.studies.planning.planner import PlannedTask, Settings, plan_task
+from weightkit.studies.planning.variants import check_ablatable, plan_variants
 
 _ABLATED = "model"
 

@@ -24,8 +24,9 @@ from weightkit.reporting.pictures import (
     label,
 )
 from weightkit.reporting.wording import numbers
-from weightkit.studies.planning.methods import NO_RULES, shown
+from weightkit.studies.planning.methods import shown
 from weightkit.studies.planning.records import Method
+from weightkit.studies.planning.variants import NO_RULES
 from weightkit.studies.presenting.terms import terms
 from weightkit.studies.statistics.analysis import Analysis
 

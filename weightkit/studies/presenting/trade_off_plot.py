@@ -61,6 +61,11 @@ def trade_off(found: TradeOff, ax: Canvas) -> Axes:
     place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 5}
     if swept:  # The names of its curves are long.
         place["ncols"] = 3
+    if swept and len(swept[0].params) == 2:
+        place |= {
+            "title": f"Beside each point: {label(list(swept[0].params)[-1])}",
+            "title_fontsize": "small",
+        }
     key = axes.legend(list(legend.values()), ["-"] * len(legend), frameon=False, fontsize="small", **place)
     for text, name in zip(key.get_texts(), legend, strict=True):
         text.set_text(label(name, 30))  # Set afterwards, since a legend drops a name that begins with "_".

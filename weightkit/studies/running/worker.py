@@ -3,23 +3,20 @@
 import threading
 import time
 import warnings
-from collections.abc import Mapping
 from copy import deepcopy
 from functools import partial
-from statistics import fmean
 from typing import Any
 from uuid import uuid4
 
 import attrs
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn import config_context, get_config
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.utils import check_array
 from threadpoolctl import ThreadpoolController
 
-from weightkit.core import Floats, Indices, Labels, Learner, Sample
+from weightkit.core import Floats, Indices, Learner, Sample
 from weightkit.core.arrays import digest
 from weightkit.core.sharing import SharedFits
 from weightkit.diagnostics import performance_gap
@@ -27,13 +24,13 @@ from weightkit.estimators.booster import Booster
 from weightkit.estimators.cached_model import CachedModel
 from weightkit.estimators.protocol import final_features, final_step
 from weightkit.estimators.scorers import Scorer
-from weightkit.parts import WeightedVote
 from weightkit.studies.planning.fingerprint import fingerprint
-from weightkit.studies.planning.methods import MethodSpec, as_setting
-from weightkit.studies.planning.records import LARGEST_NUMBER, Key, Outcome, Score, Setting
+from weightkit.studies.planning.methods import MethodSpec
+from weightkit.studies.planning.records import Key, Outcome, Score
 from weightkit.studies.planning.scoring import jackknife_score
 from weightkit.studies.planning.splits import PreparedSplit, TaskData
 from weightkit.studies.running.isolation import isolated
+from weightkit.studies.running.observing import of_fit, of_outputs, votes_hard
 from weightkit.tables.silence import silenced
 
 WATCHED_REPEATS = 5
@@ -136,22 +133,16 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
         model.fit(split.X_train, data.sample.y[split.train], **params)
     fitted = time.thread_time()
     model = silenced(model)  # Held-out rows are not compared with the fitted ones.
-    lead, *others = (_score(scorer, model, data, split, context.scorers) for scorer in context.scorers)
+    lead, *others = (_score(scorer, model, data, split) for scorer in context.scorers)
     results: dict[str, Any] = {
         **attrs.asdict(lead, recurse=False),
         "other_scores": tuple(others),
         "fit_time": round(fitted - began, 6),
         "score_time": round(time.thread_time() - fitted, 6),
+        **of_outputs(model, split.X_test, is_target_only=is_target_only),
+        **of_fit(final),
     }
 
-    cached = CachedModel(model, split.X_test)
-    output = _first_output(cached, "predict_proba", "decision_function", "predict")
-    results["checksums"] = _checksums(output)
-    results["predictions"] = _short_digest(_first_output(cached, "predict"))
-    results["is_constant"] = is_target_only and len(output) > 1 and bool((output == output[0]).all())
-    results["moved"] = _mean_moves(final)
-    results["first_prevails"] = _first_prevails(final)
-    results["choice"] = _choice(final)
     if is_watched:
         shares = _shares(final, data.sample, split.train)
         if context.is_only_task or sum(map(len, shares)) <= _MOST_SHARES_AMONG_TASKS:
@@ -164,10 +155,8 @@ def _measure(context: TaskContext, spec: MethodSpec, key: Key, cache: _Cache) ->
     return results
 
 
-def _score(
-    scorer: Scorer, model: Learner, data: TaskData, split: PreparedSplit, scorers: tuple[Scorer, ...]
-) -> Score:
-    """Score the fitted model on the test rows, by one of the task's `scorers`."""
+def _score(scorer: Scorer, model: Learner, data: TaskData, split: PreparedSplit) -> Score:
+    """Score the fitted model on the test rows."""
     cached = CachedModel(model, split.X_test)
     of_test_rows = scorer.with_side(data.sample.side.take(split.test))
     try:
@@ -175,76 +164,10 @@ def _score(
             of_test_rows, cached, data.sample.y[split.test], split.test_blocks, data.n_blocks
         )
     except Exception as error:
-        if len(scorers) > 1:
-            error.add_note(f"(in the scorer {scorer.name!r})")
+        error.add_note(f"(in the scorer {scorer.name!r})")
         raise
     reads_probabilities = bool(cached.cached_outputs.keys() - {"predict"})
-    return Score(score, left_out, scored_votes=reads_probabilities and _votes_hard(model))
-
-
-def _mean_moves(model: Learner) -> dict[str, float]:
-    """Return the mean share of the weight that each rule moved in a round, if the model has a history."""
-    history = getattr(model, "history_", None)
-    if not isinstance(history, pd.DataFrame):
-        return {}
-    columns = [name for name in history if isinstance(name, str) and name.startswith("moved:")]
-    return {name.removeprefix("moved:"): fmean(history[name]) for name in columns}
-
-
-def _choice(model: Learner) -> dict[str, Setting]:
-    """Return the parameters that a search chose, with any that JSON cannot hold in words."""
-    chosen = getattr(model, "best_params_", None)
-    if not isinstance(chosen, Mapping):
-        return {}
-    return {str(name): as_setting(value) for name, value in chosen.items()}
-
-
-def _first_output(model: CachedModel, *methods: str) -> Labels:
-    """Return the test output of the first of these methods that gives one; nothing if none does."""
-    for method in methods:
-        try:
-            return model.test_output(method)
-        except Exception:  # The scorer was content, so an output that it did not need must not fail the fit.
-            continue
-    return np.zeros(0)
-
-
-def _short_digest(predictions: Labels) -> str:
-    """Return a digest of the predictions. Numbers count to single precision, which hides most rounding."""
-    if not predictions.size:
-        return ""
-    if predictions.dtype.kind in "fiub":
-        return digest(predictions.astype(np.float32)).hex()[:12]
-    return fingerprint(predictions.astype(str))[:12]
-
-
-def _checksums(output: Labels) -> tuple[float, ...]:
-    """Return two weighted means of the output, which change if any row's does."""
-    values = output.ravel()
-    if values.dtype.kind not in "fiub":
-        values = pd.factorize(values)[0]
-    values = np.nan_to_num(values.astype(np.float64)).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
-    waves = np.sin(np.outer([1, 2], np.arange(1, len(values) + 1)))
-    return tuple((waves @ values / max(len(values), 1)).tolist())
-
-
-def _votes_hard(model: Learner) -> bool:
-    """Return whether the model's probabilities are only shares of a vote."""
-    model = final_step(getattr(model, "best_estimator_", model))
-    combiner: Any = getattr(getattr(model, "scheme_", None), "combiner", None)
-    while hasattr(combiner, "of"):
-        combiner = combiner.of
-    return isinstance(combiner, WeightedVote)
-
-
-def _first_prevails(model: Learner) -> bool:
-    """Return whether the first of several members has more of a hard vote than all the rest."""
-    votes = np.asarray(getattr(model, "estimator_weights_", ()))
-    if len(votes) < 2 or not isinstance(
-        getattr(getattr(model, "scheme_", None), "combiner", None), WeightedVote
-    ):
-        return False
-    return bool(votes[0] > votes[1:].sum())
+    return Score(score, left_out, scored_votes=reads_probabilities and votes_hard(model))
 
 
 def _shares(model: Learner, sample: Sample, train: Indices) -> tuple[tuple[float, ...], ...]:

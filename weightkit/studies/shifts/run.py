@@ -29,7 +29,7 @@ from weightkit.estimators.scorers import Scoring
 from weightkit.limits import MAX_SPLITS
 from weightkit.scheme import Scheme
 from weightkit.studies.api import compare_tasks
-from weightkit.studies.planning.methods import declared_task, schemes_of, unused
+from weightkit.studies.planning.methods import declared_task, for_kind, schemes_of, unused
 from weightkit.studies.running.runner import check_size
 from weightkit.studies.shifts import methods
 from weightkit.studies.shifts.inject import SHIFTS, TABLES, Loader, count_target_rows, draw_tasks
@@ -85,7 +85,7 @@ def bench(
     repeats : int, optional
         The draws from each table. The default makes six in all.
     scoring, random_state, n_jobs, progress
-        As in `ablate`.
+        As in `ablate`, but with one scorer.
     out : path, optional
         A folder for the study of every fit, and ``report.html``. As in `ablate`, one that holds another
         study is refused.
@@ -103,6 +103,9 @@ def bench(
     True
     """
     task = _task_of(scheme, y, task)
+    scorers = for_kind(scoring, task)
+    if isinstance(scorers, list | tuple | Mapping) and len(scorers) > 1:
+        raise WeightkitError("bench takes one scorer. Run it once for each, or use ablate_tasks.")
     model = methods.estimator_for(scheme, task)
     name = name or (scheme if isinstance(scheme, str) else "the scheme")
     tables, n_rows = _tables(X, y, task)

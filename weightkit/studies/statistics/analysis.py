@@ -1,5 +1,6 @@
 """The tables and the verdict of a study, at one number of target labels."""
 
+import zlib
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import combinations
@@ -28,7 +29,7 @@ _EFFECTS = [
 ]
 _GAPS = ["source_first", "target_first", "source_last", "target_last"]
 _ROUNDING = 1e-12  # As a share of a typical score.
-_ROUNDING_OF_OUTPUTS = 1e-9
+_ROUNDING_OF_SIGNATURES = 1e-9
 
 
 @attrs.frozen
@@ -78,16 +79,26 @@ class Analysis:
 
     def __init__(self, plan: TaskPlan, outcomes: Iterable[Outcome], n_labelled: int) -> None:
         self.plan, self.n_labelled = plan, n_labelled
-        # A fit's row holds its score, that without each block, and last a checksum of its outputs. So any
-        # contrast of scores ends in 0 if it is one between models that are the same.
-        shape = (len(plan.seeds), 2 + plan.n_blocks)
-        self._values = {method.name: np.full(shape, np.nan) for method in plan.methods}
         self.outcomes: dict[str, list[Outcome]] = {method.name: [] for method in plan.methods}
         for outcome in outcomes:
             if outcome.n_labelled == n_labelled and outcome.score is not None:
-                row = (outcome.score, *outcome.left_out, sum(outcome.checksums))
-                self._values[outcome.method][outcome.repeat] = row
                 self.outcomes[outcome.method].append(outcome)
+        self._values = {method.name: self._values_of(method) for method in plan.methods}
+
+    def _values_of(self, method: Method) -> Floats:
+        """Return a row for each repeat: the score, that without each block, and last the model's signature.
+
+        The signature follows the outputs, and the rules that may change them on another split. So any
+        contrast of scores ends in 0 if it is one between models that are the same.
+        """
+        fits = self.outcomes[method.name]
+        fired = {rule for fit in fits for rule, moved in fit.moved.items() if moved}
+        fired |= {rule for rule in method.rules or () if np.any(self._moves.get(rule, 0))}
+        factor = 1 + zlib.crc32(repr(sorted(fired)).encode()) / 2**32
+        values = np.full((len(self.plan.seeds), 2 + self.plan.n_blocks), np.nan)
+        for fit in fits:
+            values[fit.repeat] = (fit.score, *fit.left_out, factor * (sum(fit.checksums) or 1.0))
+        return values
 
     def difference(self, method: str, other: str, picked_from: int = 1) -> Estimate:
         """Return how much better `method` scores than `other` on the same splits."""
@@ -241,18 +252,18 @@ class Analysis:
         }
 
     def _estimate(self, values: Floats, picked_from: int = 1, *, is_contrast: bool = True) -> Estimate:
-        """Return the mean with its interval, which is a point only between models with the same outputs."""
+        """Return the mean with its interval, which is a point only between models that are the same."""
         found = estimate(
             values[..., :-1],
             *self.plan.label_overlap(self.n_labelled),
             picked_from=picked_from,
             most_freedom=self.plan.most_freedom(self.n_labelled),
         )
-        score_size, checksum_size = self._sizes
+        score_size, signature_size = self._sizes
         if found.repeats < 2 or found.high - found.low > _ROUNDING * score_size:
             return found
-        outputs_differ = (np.abs(values[..., -1]) > _ROUNDING_OF_OUTPUTS * checksum_size).any()
-        if is_contrast and not outputs_differ and abs(found.mean) <= _ROUNDING * score_size:
+        models_differ = (np.abs(values[..., -1]) > _ROUNDING_OF_SIGNATURES * signature_size).any()
+        if is_contrast and not models_differ and abs(found.mean) <= _ROUNDING * score_size:
             return found
         # The rows that were missed are taken to change a score by its own size, or an accuracy by 1.
         if self.plan.task == "classification":
@@ -262,6 +273,6 @@ class Analysis:
 
     @cached_property
     def _sizes(self) -> tuple[float, float]:
-        """The typical size of a score and of a checksum, beside which their rounding is negligible."""
+        """The typical size of a score and of a signature, beside which their rounding is negligible."""
         rows = np.abs(np.concatenate(list(self._values.values()))[:, [0, -1]])
         return _typical(rows[:, 0]), _typical(rows[:, 1])
