@@ -10,7 +10,7 @@ python tests/benchmarks/false_alarms.py tasks    # identical methods on many tas
 rows has 150 data sets of 20 splits each. Nadeau and Bengio's corrected t counts target rows only.
 
 single does the same with no sample_domain, training on half of 200 rows. It then ablates the placebo with
-10 splits, on independent rows, on patients and in time, by votes and by gradient boosting.
+10 splits: by votes on independent rows, on patients and in time, and by gradient boosting.
 
 groups and time ablate a placebo rule, with 300 source rows, 30 labels and 10 splits. A patient's rows are
 nearly equal. A wrong verdict is "hurts" for a clean source, "helps" for a useless one, and either if all
