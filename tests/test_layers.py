@@ -14,6 +14,7 @@ OF_OTHER_LIBRARIES = {
     "_asdict",
     "_field_defaults",
     "_fields",
+    "_make",
     "_replace",
     "_is_protocol",
     "_is_runtime_protocol",

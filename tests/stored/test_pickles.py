@@ -7,6 +7,7 @@ import pickletools
 import warnings
 
 import attrs
+import numpy as np
 import pandas as pd
 import pytest
 import sklearn
@@ -40,10 +41,22 @@ def load(record):
         return pickle.loads(content), facts["observed"]
 
 
+def names_of_numbers(frame):
+    return list(frame.select_dtypes("number").columns) * len(frame)
+
+
 def assert_as_before(name, thing, observed):
     # The automatic estimators' smooth features may be computed in single precision.
     tolerance = 1e-4 if name.startswith(("auto", "residual", "table-model-source")) else 1e-9
-    assert_allclose(observe(name, thing), observed, atol=tolerance)
+    found, observed = np.array(observe(name, thing), dtype=float), np.array(observed, dtype=float)
+    if name.startswith("study"):
+        # A study stores scores, and works its intervals out. Those of few splits have widened since 0.3.
+        columns = [name for frame in (thing.scores, thing.summary) for name in names_of_numbers(frame)]
+        is_low, is_high = (np.char.endswith(columns, end) for end in ("low", "high"))
+        assert (found[is_low] <= observed[is_low] + tolerance)[~np.isnan(observed[is_low])].all()
+        assert (found[is_high] >= observed[is_high] - tolerance)[~np.isnan(observed[is_high])].all()
+        found, observed = found[~is_low & ~is_high], observed[~is_low & ~is_high]
+    assert_allclose(found, observed, atol=tolerance)
 
 
 @pytest.mark.parametrize("record", RECORDS, ids=label)

@@ -123,6 +123,26 @@ def test_candidates_that_read_different_columns_each_check_their_own():
     assert sorted(said(model.predict, LATER.assign(town="Wye"))) == [DRIFT, "Column 'town' has an "]
 
 
+def test_columns_that_only_init_reads_are_checked():
+    def on(*columns):
+        return make_pipeline(make_column_transformer((TableEncoder(), list(columns))), Ridge())
+
+    model = gradient(estimator=on("town"), init=on("pressure", "name"))
+    assert said(model.fit, X, Y, sample_domain=DOMAIN) == [DOUBT]
+    assert said(model.predict, LATER) == [DRIFT]
+    assert said(silenced(model).predict, LATER) == []
+
+
+def test_a_reweighter_warns_once_for_all_its_updates():
+    def run():
+        scheme = wk.Scheme([wk.rules.GapPenalty()])
+        loop = wk.Reweighter(scheme, X, Y, sample_domain=DOMAIN, n_rounds=3, estimator=learner())
+        for _ in range(3):
+            loop.update(Y + 1)
+
+    assert said(run) == [DOUBT]
+
+
 def test_a_source_model_is_silent_inside_a_fit_and_stays_as_it_was():
     source = learner().fit(CLEAN[:40], Y[:40])
     shifted = CLEAN.assign(pressure=PRESSURES * 100)[40:]

@@ -67,6 +67,9 @@ class Level(RowRule):
         Class attribute: the level is the same in every round. It is then computed once, holds from the
         first round, and comes before the other rules. It may use `Round.fit` and `Round.out_of_fold`, but
         there is no member yet.
+    per_batch : bool
+        Class attribute: the level needs only a batch's own outputs. `Reweighter.weigh` then computes it on
+        that batch alone, with no memory. Everywhere else it is an ordinary level.
     needs, principle, waiver, tasks
         The class attributes of `Factor`.
 
@@ -84,6 +87,7 @@ class Level(RowRule):
     """
 
     fixed: ClassVar[bool] = False
+    per_batch: ClassVar[bool] = False
 
     @abstractmethod
     def log_level(self, round: Round, memory: Any) -> ArrayLike:

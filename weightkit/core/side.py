@@ -1,6 +1,7 @@
 """Side columns: values that travel with the rows, for rules alone."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,16 @@ class Side(Mapping[str, NDArray[Any]]):
 
     def __repr__(self) -> str:
         return f"<side columns {list(self)}>"
+
+    def codes(self, name: str) -> Indices:
+        """Return a column's values as 0, 1, ..., in order of first appearance. Blanks share one code."""
+        if name not in self._codes:
+            self._codes[name] = read_only(pd.factorize(self[name], use_na_sentinel=False)[0])
+        return self._codes[name]
+
+    @cached_property
+    def _codes(self) -> dict[str, Indices]:
+        return {}
 
     def take(self, rows: Indices) -> "Side":
         """Return the columns of the given rows."""

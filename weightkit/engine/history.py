@@ -89,14 +89,18 @@ class Recorder:
             self._total_with_vote += round.vote * round.weights
         else:
             self._total_without_vote += round.weights
-        if round.weights is not self._last_weights:  # Most rounds of a gradient scheme move no weight.
-            weights = self._last_weights = round.weights
+        return self.add(round.weights, step, round.error, round.vote, self.ensemble_error(combined))
+
+    def add(self, weights: Floats, step: Step, error: float, vote: float, ensemble_error: float) -> Entry:
+        """Add and return the entry of a round that started from `weights`."""
+        if weights is not self._last_weights:  # Most rounds of a gradient scheme move no weight.
+            self._last_weights = weights
             self._summary = self._shares(weights), weights.max(), effective_size(weights, self._sample.mass)
         shares, largest, size = self._summary
         entry = Entry(
-            error=round.error,
-            vote=round.vote,
-            ensemble_error=self._ensemble_error(combined),
+            error=error,
+            vote=vote,
+            ensemble_error=ensemble_error,
             shares=shares,
             max_weight=float(largest),
             effective_size=size,
@@ -114,10 +118,13 @@ class Recorder:
         by_block = np.add.reduceat(weights, self._block_starts)
         return np.bincount(self._block_domains, by_block, len(self.history.domain_names)).astype(float)
 
-    def _ensemble_error(self, combined: Floats) -> float:
+    def ensemble_error(self, combined: Floats, rows: Indices | None = None) -> float:
+        """Return the error rate, or the RMSE, of outputs for `rows`: by default the `watched_rows`."""
+        if rows is None:
+            rows = self._watched
         predicted = decide(combined, self._sample.classes)
-        y = self._sample.y[self._watched]
-        mass = self._sample.mass[self._watched]
+        y = self._sample.y[rows]
+        mass = self._sample.mass[rows]
         if self._sample.task == "classification":
             return float(mass @ (predicted != y) / mass.sum())
         return float(np.hypot.reduce((predicted - y) * np.sqrt(mass / mass.sum()), initial=0))

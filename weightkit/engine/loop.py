@@ -88,7 +88,6 @@ def opening_step(
 
 def round_step(scheme: Scheme, round: Round, last: Step, *, is_first: bool) -> Step:
     """Return the step after `last`. The first round's also accounts for the rules that preceded it."""
-    _ = round.vote  # Fits the member first, so that its failure is not blamed on a rule.
     step = apply_rules(_rules(scheme, opening=False), round, last.states, last.past, last.ledger)
     earlier = last.moved if is_first else {}
     return attrs.evolve(step, moved=dict.fromkeys(scheme.rules, 0.0) | earlier | step.moved)
@@ -151,6 +150,7 @@ def boost(
             combine=model.combine,
             states=last.states,
         )
+        _ = round.vote  # Fits the member first, so that its failure is not blamed on a rule.
         step = round_step(scheme, round, last, is_first=index == 0)
         skipped.update(step.skipped)
         halt = scheme.stop.check(round, is_settled(_rules(scheme, opening=False), round, last, step))

@@ -47,6 +47,8 @@ from weightkit.estimators.trace import Trace, trace_of
 from weightkit.limits import MAX_LOOP_CLASSES, MAX_LOOP_ROUNDS
 from weightkit.migrations import upgraded, with_version
 from weightkit.scheme import Scheme, describe
+from weightkit.tables.encoding.doubts import warn_of_doubts
+from weightkit.tables.silence import silenced
 
 
 class Reweighter:
@@ -139,7 +141,9 @@ class Reweighter:
         self.classes = column_order(classes, sample)
         learner = resolve_learner(estimator, task)
         check_learner_task(learner, task)
-        self._fitter = _GivenMember(learner, sample)
+        if is_table:
+            warn_of_doubts(learner, sample.X, sample.y)
+        self._fitter = _GivenMember(silenced(learner), sample)
         self._fitter.shrinkage = shrinkage
         self._seed = run_seed(random_state)
         self._recorder = Recorder(sample)
@@ -156,6 +160,16 @@ class Reweighter:
     def weights(self) -> Floats:
         """The weights to train on now, shape (n_rows,), with a mean of 1. The array is yours to change."""
         return self._fitter.sample.for_every_row(self._step.weights * len(self._present))
+
+    @property
+    def n_updates(self) -> int:
+        """The number of rounds that have ended."""
+        return len(self._recorder.history.entries)
+
+    @property
+    def sample(self) -> Sample:
+        """The rows as the rules see them, without those whose `sample_weight` is 0."""
+        return self._fitter.sample
 
     @property
     def history(self) -> pd.DataFrame:
@@ -183,7 +197,7 @@ class Reweighter:
             The model's outputs on every row, in the order of `y`. Class probabilities have a column for
             each of `classes`, also when there are two. A regression's numbers may be one column.
         """
-        index = len(self._recorder.history.entries)
+        index = self.n_updates
         if index == self.n_rounds:
             raise SchemeError(f"All {self.n_rounds} rounds have had their update. Plan more with n_rounds.")
         sample = self._fitter.sample

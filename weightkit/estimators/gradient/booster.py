@@ -218,18 +218,23 @@ class GradientBooster(TableReader, SchemeMixin, Booster):
         inputs = run.ensemble.inputs
         if inputs.encoder is None and not is_silenced(self):  # Or else the encoder has warned.
             warn_of_doubts(self.estimator, inputs(sample.X, sample.domains), sample.y)
+            if not _is_fitted(self.init):  # It may read other columns than the learner does.
+                warn_of_doubts(self.init, sample.X, sample.y)
 
     def _checking_ensemble(self, *, staged: bool) -> Any:
-        """Return the sum for later rows. Its encoder checks them, or without one its first regressor."""
+        """Return the sum for later rows. Its encoder checks them, or else `init` and its first regressor."""
         model = self._ensemble
         encoder = with_silence(model.inputs.encoder, is_silenced(self))
+        is_silent = is_silenced(self) or encoder is not None
         steps = model.steps
         if reads_tables(self.estimator):
             first, *others = steps.models
-            first = one_may_warn(first, is_silent=is_silenced(self) or encoder is not None)
+            *first, start = one_may_warn([*first, model.start], is_silent)
             steps = attrs.evolve(steps, models=[first, *silenced(others)])
+        else:
+            start = with_silence(model.start, is_silent)
         inputs = attrs.evolve(model.inputs, encoder=encoder)
-        return attrs.evolve(model, inputs=inputs, start=silenced(model.start), steps=steps)
+        return attrs.evolve(model, inputs=inputs, start=start, steps=steps)
 
     def _keep_ensemble(self, ensemble: Any) -> None:
         self.n_estimators_ = ensemble.n_steps
