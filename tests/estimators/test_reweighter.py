@@ -107,7 +107,7 @@ def test_it_continues_from_a_pickle_as_it_would_have():
         (np.log(P), "softmax"),
         (P + 0.1, "softmax"),
         ([P[:64], P[64:]], "not an array of numbers"),
-        (None, "shape"),
+        (None, "nothing recorded"),
     ],
 )
 def test_bad_outputs_are_refused_and_change_nothing(outputs, message):
@@ -245,6 +245,7 @@ def test_the_model_may_know_a_class_that_no_row_has():
 def test_the_pytorch_example_and_its_tensors(monkeypatch):
     torch = pytest.importorskip("torch")
     page = (Path(__file__).parents[2] / "docs" / "your-own-loop.md").read_text("utf-8")
+    page = page.partition("## A language model")[0]  # That example downloads its model.
     example = ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", example)
     exec("".join(re.findall(r"^```py\w*\n(.*?)^```", page, re.MULTILINE | re.DOTALL)), vars(example))

@@ -16,6 +16,17 @@ class SchemeError(WeightkitError):
     """A scheme, or a setting of one of its rules or parts, is invalid."""
 
 
+class NotGivenError(SchemeError):
+    """A rule read what the user's own training loop does not supply. The message follows "needs"."""
+
+    @classmethod
+    def of_labels(cls, what: str) -> "NotGivenError":
+        """Return the error for reading `what` in a loop with no labels."""
+        return cls(
+            f"{what}. With no labels, a rule gets only log_loss and side columns. Pass y, or remove it."
+        )
+
+
 class WeightError(WeightkitError):
     """A rule or part returned something that is not a valid set of weights."""
 

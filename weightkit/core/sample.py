@@ -1,7 +1,7 @@
 """The training rows, as rules and parts see them."""
 
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import attrs
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from weightkit.core.arrays import Features, Floats, Indices, Labels, Mask, digest, read_only, take_rows
 from weightkit.core.copies import find_copies
 from weightkit.core.domains import Domains
-from weightkit.core.errors import DataError, SchemeError, choices
+from weightkit.core.errors import DataError, NotGivenError, SchemeError, choices
 from weightkit.core.side import Side
 
 Task: TypeAlias = Literal["classification", "regression"]
@@ -57,7 +57,11 @@ class Sample:
         The user's side columns, as given. Empty if there are none.
     row_names : ndarray or None
         The index of all the user's rows, if `X` is a pandas frame whose rows are not numbered from 0.
+    has_labels : bool
+        False in a `Reweighter` that was given no `y`.
     """
+
+    has_labels: ClassVar[bool] = True
 
     X: Features = attrs.field(converter=_read_only_if_array)
     y: Labels = attrs.field(converter=read_only)
@@ -69,18 +73,24 @@ class Sample:
     present: Mask | None = None
     side: Side = attrs.field(factory=Side, converter=Side)
     row_names: Labels | None = None
+    _whole: "Sample | None" = None
     _asked_for: set[str] = attrs.field(factory=set, init=False)
     _slices: dict[str, Features] = attrs.field(factory=dict, init=False)
 
     @property
     def n_rows(self) -> int:
         """The number of rows."""
-        return len(self.y)
+        return len(self.mass)
 
     @property
     def task(self) -> Task:
         """``"classification"`` or ``"regression"``."""
         return "regression" if self.classes is None else "classification"
+
+    @property
+    def whole(self) -> "Sample":
+        """The sample that this one is a mini-batch of; or else itself."""
+        return self._whole or self
 
     @property
     def sources(self) -> tuple[Indices, ...]:
@@ -105,6 +115,15 @@ class Sample:
         if self.classes is None:
             raise SchemeError("A regression has no classes. Use the labels in sample.y.")
         return read_only(np.searchsorted(self.classes, self.y))
+
+    @cached_property
+    def class_sizes(self) -> Floats:
+        """The mass of each class, shape (2, n_classes): in the source, and in the target."""
+        codes = self.class_codes
+        assert self.classes is not None
+        n_classes = len(self.classes)
+        sizes = np.bincount(codes + n_classes * self.domains.is_target, self.mass, 2 * n_classes)
+        return read_only(sizes.astype(np.float64).reshape(2, n_classes))
 
     @cached_property
     def copies(self) -> Indices:
@@ -175,16 +194,27 @@ class Sample:
     def take(self, rows: Rows) -> "Sample":
         """Return the sample of the given rows alone, with the same classes."""
         kept = self.indices(rows)
+        return self._part(kept, self.features(kept), whole=None)
+
+    def batch(self, rows: Indices) -> "Sample":
+        """Return a mini-batch, which has no features, and costs no more than its size."""
+        return self._part(rows, np.empty((len(rows), 0)), whole=self)
+
+    def _labels_of(self, rows: Indices) -> Labels:
+        return self.y[rows]
+
+    def _part(self, kept: Indices, X: Features, whole: "Sample | None") -> "Sample":
         groups, time = (None if values is None else values[kept] for values in (self.groups, self.time))
-        return Sample(
-            X=self.features(kept),
-            y=self.y[kept],
+        return type(self)(
+            X=X,
+            y=self._labels_of(kept),
             domains=self.domains.take(kept),
             mass=self.mass[kept],
             classes=self.classes,
             groups=groups,
             time=time,
             side=self.side.take(kept),
+            whole=whole,
         )
 
     def metadata(self) -> dict[str, Any]:
@@ -231,6 +261,34 @@ class Sample:
         order = read_only(np.argsort(self.domains.codes, kind="stable"))
         starts = np.searchsorted(self.domains.codes[order], np.arange(len(self.domains.source_names)))
         return tuple(np.split(order, starts)[1:])
+
+
+class UnlabelledSample(Sample):
+    """The rows of a loop that has losses and no labels, such as a language model's."""
+
+    has_labels = False
+
+    @classmethod
+    def of(cls, sample: Sample) -> "UnlabelledSample":
+        """Return the same rows without their labels."""
+        fields = {field.alias: getattr(sample, field.name) for field in attrs.fields(Sample) if field.init}
+        fields.update(y=np.empty(0), classes=None)
+        return cls(**fields)
+
+    @property
+    def y(self) -> Labels:
+        raise NotGivenError.of_labels("the labels")
+
+    @property
+    def task(self) -> Task:
+        raise NotGivenError.of_labels("the labels")
+
+    @cached_property
+    def class_codes(self) -> Indices:
+        raise NotGivenError.of_labels("the labels")
+
+    def _labels_of(self, rows: Indices) -> Labels:
+        return np.empty(0)
 
 
 def read_mass(sample_weight: Any, n_rows: int) -> Floats:

@@ -6,9 +6,11 @@ The keys are a stored format: to rename or add one, see `weightkit.migrations`.
 from typing import Any
 
 import attrs
+import numpy as np
 
 from weightkit.core import Domains, Sample
 from weightkit.core.level import LevelState
+from weightkit.core.sample import UnlabelledSample
 from weightkit.engine.history import Entry, Recorder
 from weightkit.engine.ledger import Ledger
 from weightkit.engine.step import Step
@@ -19,7 +21,7 @@ def store_sample(sample: Sample) -> dict[str, Any]:
     """Return the rows, without anything that the sample has worked out from them."""
     return {
         "X": sample.X,
-        "y": sample.y,
+        "y": sample.y if sample.has_labels else None,
         "domains": attrs.asdict(sample.domains, recurse=False),
         "mass": sample.mass,
         "classes": sample.classes,
@@ -37,7 +39,11 @@ def restore_sample(stored: dict[str, Any]) -> Sample:
     fields = dict(stored)
     fields["domains"] = Domains(**stored["domains"])
     source_was_missed = fields.pop("source_was_missed")
-    sample = Sample(**fields)
+    if fields["y"] is None:
+        fields["y"] = np.empty(0)
+        sample: Sample = UnlabelledSample(**fields)
+    else:
+        sample = Sample(**fields)
     if source_was_missed:
         sample.rows("source")  # The sample notes the request, so each update still warns of the idle rule.
     return sample

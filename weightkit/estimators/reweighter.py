@@ -2,7 +2,9 @@
 
 import copy
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -15,6 +17,7 @@ from weightkit.core import (
     Floats,
     Indices,
     Learner,
+    Level,
     RandomState,
     Round,
     Sample,
@@ -23,16 +26,19 @@ from weightkit.core import (
     Trained,
     TransferWarning,
     check_number,
+    log_total,
+    normalise,
     run_seed,
 )
-from weightkit.core.round import member_role
+from weightkit.core.errors import NotGivenError
+from weightkit.core.given import Given, GivenRound
 from weightkit.core.task import guess_task, task_by_dtype
-from weightkit.core.validation import read_sample
 from weightkit.engine.fitter import Fitter
 from weightkit.engine.history import Recorder, watched_rows
 from weightkit.engine.ledger import TracedRounds
 from weightkit.engine.loop import opening_step, round_step
-from weightkit.engine.step import Step
+from weightkit.engine.step import Step, apply_rules
+from weightkit.estimators.batches import Batch, Records
 from weightkit.estimators.checkpoint import (
     restore_recorder,
     restore_sample,
@@ -41,10 +47,16 @@ from weightkit.estimators.checkpoint import (
     store_sample,
     store_step,
 )
-from weightkit.estimators.given_outputs import column_order, read_outputs, without_tensors
+from weightkit.estimators.given_outputs import (
+    column_order,
+    in_the_form_of,
+    read_loop_sample,
+    read_outputs,
+    without_tensors,
+)
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
 from weightkit.estimators.trace import Trace, trace_of
-from weightkit.limits import MAX_LOOP_CLASSES, MAX_LOOP_ROUNDS
+from weightkit.limits import MAX_LOOP_ROUNDS
 from weightkit.migrations import upgraded, with_version
 from weightkit.scheme import Scheme, describe
 from weightkit.tables.encoding.doubts import warn_of_doubts
@@ -54,7 +66,8 @@ from weightkit.tables.silence import silenced
 class Reweighter:
     """Weights for your own training loop: train on `weights`, then hand the model's outputs to `update`.
 
-    An epoch is a round, and your model is its member. The scheme's `stop` and `combiner` play no part.
+    Or pass each mini-batch to `weigh`, and call `update` with no argument whenever a round should end.
+    Your model is each round's member. The scheme's `stop` and `combiner` play no part.
     It pickles, with `X`, so it can go in a checkpoint.
 
     Parameters
@@ -64,9 +77,12 @@ class Reweighter:
     X : array, sparse matrix, data frame, list or None
         Read only by a rule that fits a learner or reads the features. If none does, it may be anything,
         and None keeps it out of a pickle.
-    y : array-like of shape (n_rows,)
+    y : array-like of shape (n_rows,) or None
+        With None, as for a language model, rules get only `log_loss` and side columns.
     n_rounds : int
         The number of updates planned, which rules may use in their formulas.
+    n_rows : int, optional
+        The number of rows, if neither `X` nor `y` tells it.
     sample_domain, side, sample_weight, groups, time, target_domain
         As for an estimator and its `fit`.
     task : {"classification", "regression"}, optional
@@ -102,6 +118,7 @@ class Reweighter:
         y: Any,
         *,
         n_rounds: int,
+        n_rows: int | None = None,
         sample_domain: Any = None,
         side: Any = None,
         sample_weight: Any = None,
@@ -120,46 +137,51 @@ class Reweighter:
         if task not in (None, "classification", "regression"):
             raise SchemeError(f"task must be 'classification', 'regression' or None; got {task!r}.")
         X, y, classes = map(without_tensors, (X, y, classes))
-        task = task or (guess_task(y, if_whole=task_by_dtype(y)) if classes is None else "classification")
         self.scheme = _for_given_members(resolve_scheme(scheme))
-        self.scheme.check_task(task)
         self.n_rounds = n_rounds
-        is_table = hasattr(X, "shape") or isinstance(X, list | tuple)
-        sample, self._present = read_sample(
-            X if is_table else np.empty((len(np.atleast_1d(y)), 0)),
+        if y is not None:
+            task = task or (guess_task(y, if_whole=task_by_dtype(y)) if classes is None else "classification")
+            self.scheme.check_task(task)
+        sample = read_loop_sample(
+            X,
             y,
-            without_tensors(sample_weight),
-            without_tensors(sample_domain),
-            without_tensors(groups),
-            time=without_tensors(time),
-            side=without_tensors(side),
+            n_rows=n_rows,
             task=task,
+            classes=classes,
             target_domain=target_domain,
-            max_classes=MAX_LOOP_CLASSES,
-            known_classes=classes,
+            sample_weight=sample_weight,
+            sample_domain=sample_domain,
+            groups=groups,
+            time=time,
+            side=side,
         )
         self.classes = column_order(classes, sample)
-        learner = resolve_learner(estimator, task)
-        check_learner_task(learner, task)
-        if is_table:
-            warn_of_doubts(learner, sample.X, sample.y)
-        self._fitter = _GivenMember(silenced(learner), sample)
+        learner = None
+        if sample.has_labels:
+            learner = resolve_learner(estimator, sample.task)
+            check_learner_task(learner, sample.task)
+            if _has_features(sample):
+                warn_of_doubts(learner, sample.X, sample.y)
+        self._fitter = _LoopFitter(silenced(learner), sample)
         self._fitter.shrinkage = shrinkage
         self._seed = run_seed(random_state)
         self._recorder = Recorder(sample)
-        self._step = opening_step(
-            self.scheme, self._fitter, n_rounds=n_rounds, seed=self._seed, traced=keep_weights
-        )
+        with _naming_the_rule():
+            self._step = opening_step(
+                self.scheme, self._fitter, n_rounds=n_rounds, seed=self._seed, traced=keep_weights
+            )
+        self._batch_base = self._step.log_weights
+        self._records: Records | None = None
         self._traced = None
         if self._step.ledger is not None:
             self._traced = TracedRounds(self._step.ledger.start)
             self._traced.add(self._step.weights, self._step.ledger)
-        _warn_of_idle_rules(self._step, sample)
+        _warn_of_idle_rules(self._step.skipped, sample)
 
     @property
     def weights(self) -> Floats:
         """The weights to train on now, shape (n_rows,), with a mean of 1. The array is yours to change."""
-        return self._fitter.sample.for_every_row(self._step.weights * len(self._present))
+        return self._fitter.sample.for_every_row(self._step.weights * len(self._places))
 
     @property
     def n_updates(self) -> int:
@@ -188,48 +210,142 @@ class Reweighter:
             raise AttributeError("This Reweighter keeps no trace. Make it with keep_weights=True.")
         return trace_of(self._traced, self.scheme.rules, self._fitter.sample)
 
-    def update(self, outputs: Any) -> None:
-        """Apply the rules once. If anything fails, the reweighter stays as it was.
+    def weigh(self, rows: Any, outputs: Any = None, *, losses: Any = None) -> Any:
+        """Record what the training pass computed for a mini-batch, and return the batch's weights.
+
+        They are its entries in `weights`, except that a level with `per_batch` is computed on this batch
+        alone. That moves weight within the batch, after all other rules, and leaves its total as they set it.
 
         Parameters
         ----------
-        outputs : array, list, data frame or tensor
+        rows : array, list or tensor of shape (n_batch,)
+            Positions in the table. They may repeat, come in any order, or never come.
+        outputs : array, list, data frame or tensor, optional
+            As for `update`, for these rows.
+        losses : array, list or tensor of shape (n_batch,), optional
+            Each row's unweighted loss, which rules read as `log_loss`: for classes, the cross-entropy. With
+            neither `outputs` nor `losses`, nothing is recorded and no level is computed.
+
+        Returns
+        -------
+        ndarray or tensor of shape (n_batch,)
+            If an argument is a tensor, a tensor on its device, with no gradient.
+        """
+        batch = Batch.read(
+            rows, outputs, losses, places=self._places, sample=self.sample, columns=self.classes
+        )
+        shares = self._step.weights[batch.rows]
+        if batch.has_results:
+            if self._batch_levels:
+                shares = self._shares_within(batch)
+            if self._records is None:
+                self._records = Records.like(batch.given, self.sample.n_rows)
+            self._records.add(batch)
+        weights = np.zeros(len(batch.is_kept))
+        weights[batch.is_kept] = shares * len(self._places)
+        return in_the_form_of(weights, losses=losses, outputs=outputs, rows=rows)
+
+    def update(self, outputs: Any = None) -> None:
+        """End a round: apply the rules once. If anything fails, the reweighter stays as it was.
+
+        Parameters
+        ----------
+        outputs : array, list, data frame or tensor, optional
             The model's outputs on every row, in the order of `y`. Class probabilities have a column for
             each of `classes`, also when there are two. A regression's numbers may be one column.
+            By default, what `weigh` last recorded for each row. A row that it has not yet seen counts as one
+            of average loss, and is not among the member's `rows`.
         """
         index = self.n_updates
         if index == self.n_rounds:
             raise SchemeError(f"All {self.n_rounds} rounds have had their update. Plan more with n_rounds.")
-        sample = self._fitter.sample
-        outputs = read_outputs(outputs, sample, self.classes)
-        # Copies, since a rule that fails may already have changed its state or the warm starts.
-        last = attrs.evolve(self._step, states=copy.deepcopy(self._step.states))
-        fitter = copy.copy(self._fitter)
-        fitter.member = Trained.from_outputs(outputs, sample)
-        round = Round(
-            self.scheme,
-            fitter,
-            last.log_weights,
-            weights=last.weights,
-            index=index,
-            n_rounds=self.n_rounds,
-            seed=self._seed,
-            states=last.states,
-        )
-        step = round_step(self.scheme, round, last, is_first=index == 0)
-        _warn_of_idle_rules(step, sample)
-        # The caller may overwrite `outputs`, of which a rule's state may hold a view.
-        step = attrs.evolve(step, states=copy.deepcopy(step.states))
-        self._recorder.record(round, step, outputs[watched_rows(sample)])
-        fitter.member = None
-        self._fitter = fitter
-        self._step = step
+        given = self._given(outputs)
+        last = self._step
+        fitter = copy.copy(self._fitter)  # A round that fails may already have changed the warm starts.
+        round = self._round(given, fitter, last.log_weights, weights=last.weights, states=last.states)
+        with _naming_the_rule():
+            step = round_step(self.scheme, round, _with_own_states(last), is_first=index == 0)
+            batch_base = step.log_weights
+            if self._batch_levels:
+                untraced = attrs.evolve(_with_own_states(last), ledger=None)
+                batch_base = round_step(self._scheme_for_batches, round, untraced, is_first=False).log_weights
+        _warn_of_idle_rules(step.skipped, self.sample)
+        # The outputs may be overwritten, and a rule's state may hold a view of them.
+        step = _with_own_states(step)
+        self._recorder.add(round.weights, step, *self._errors(round, given))
+        self._fitter, self._step, self._batch_base = fitter, step, batch_base
         if self._traced is not None:
             self._traced.add(step.weights, step.ledger)
 
+    @cached_property
+    def _places(self) -> Indices:
+        """Each row's place in the sample, or -1 if its `sample_weight` is 0."""
+        present = self.sample.present
+        if present is None:
+            return self.sample.indices("all")
+        return np.where(present, np.cumsum(present) - 1, -1)
+
+    @cached_property
+    def _batch_levels(self) -> dict[str, Level]:
+        levels = {name: rule for name, rule in self.scheme.rules.items() if isinstance(rule, Level)}
+        return {name: level for name, level in levels.items() if level.per_batch and not level.fixed}
+
+    @cached_property
+    def _scheme_for_batches(self) -> Scheme:
+        """The rules that `_batch_base` comes from. Taking a level out of bent weights would overshoot."""
+        return self.scheme.without(*self._batch_levels)
+
+    def _round(self, given: Given, fitter: Fitter, log_weights: Floats, **options: Any) -> Round:
+        index = min(self.n_updates, self.n_rounds - 1)  # Batches may still come after the last update.
+        return GivenRound(
+            given,
+            self.scheme,
+            fitter,
+            log_weights,
+            index=index,
+            n_rounds=self.n_rounds,
+            seed=self._seed,
+            **options,
+        )
+
+    def _given(self, outputs: Any) -> Given:
+        if outputs is not None:
+            rows = np.arange(len(self._places))
+            return Given(read_outputs(outputs, rows, self._places >= 0, self.sample, self.classes))
+        if self._records is None:
+            raise DataError(
+                "update() found nothing recorded. Pass each batch's outputs or losses to weigh first, or "
+                "the model's outputs on every row to update."
+            )
+        return self._records.given()
+
+    def _shares_within(self, batch: Batch) -> Floats:
+        """Return the batch's shares of all weight, with its own levels in place of the stored ones."""
+        base = self._batch_base[batch.rows]
+        total = np.exp(log_total(base))
+        if total == 0:
+            return np.zeros(len(base))
+        sample = self.sample.batch(batch.rows)
+        round = self._round(batch.given, _LoopFitter(self._fitter.learner, sample), normalise(base))
+        with _naming_the_rule():
+            step = apply_rules(self._batch_levels, round, dict.fromkeys(self._batch_levels))
+        if not self.sample.domains.source_names:  # A batch may well lack the source by chance.
+            _warn_of_idle_rules((), sample, stacklevel=4)
+        return np.asarray(total * step.weights)
+
+    def _errors(self, round: Round, given: Given) -> tuple[float, float, float]:
+        """Return the history's error, vote and ensemble error, which losses alone do not tell."""
+        if given.outputs is None:
+            return np.nan, np.nan, np.nan
+        rows = watched_rows(self.sample)
+        if given.is_seen is not None:
+            rows = np.flatnonzero(given.is_seen & self.sample.domains.is_target)
+        on_target = self._recorder.ensemble_error(given.outputs[rows], rows) if len(rows) else np.nan
+        return round.error, round.vote, on_target
+
     def __getstate__(self) -> dict[str, Any]:
-        """Return the attributes, with plain data in place of the engine's objects."""
-        state = dict(vars(self))
+        """Return the attributes, with plain data in place of the engine's objects, and without the cached."""
+        state = {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
         fitter = self._fitter
         state["_fitter"] = {
             "sample": store_sample(fitter.sample),
@@ -241,6 +357,8 @@ class Reweighter:
         state["_recorder"] = store_recorder(self._recorder)
         if self._traced is not None:
             state["_traced"] = attrs.asdict(self._traced, recurse=False)
+        if self._records is not None:
+            state["_records"] = attrs.asdict(self._records, recurse=False)
         return with_version(state)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -248,42 +366,64 @@ class Reweighter:
         vars(self).update(state)
         fitter = state["_fitter"]
         sample = restore_sample(fitter["sample"])
-        self._fitter = _GivenMember(fitter["learner"], sample)
+        self._fitter = _LoopFitter(fitter["learner"], sample)
         self._fitter.shrinkage = fitter["shrinkage"]
         self._fitter.continue_from(fitter["warm_starts"])
         self._step = restore_step(state["_step"])
         self._recorder = restore_recorder(state["_recorder"], sample)
         if state["_traced"] is not None:
-            self._traced = TracedRounds(**state["_traced"])
+            # With lists of its own, since `copy.copy` comes this way too.
+            self._traced = TracedRounds(**{name: copy.copy(each) for name, each in state["_traced"].items()})
+        if state["_records"] is not None:
+            self._records = Records.restored(state["_records"])
 
 
-class _GivenMember(Fitter):
-    """Hands out the user's model as the fit on all rows, and fits the learner for any other."""
-
-    member: Trained | None = None
+class _LoopFitter(Fitter):
+    """Fits the learner for a rule that asks for another model than the user's."""
 
     def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
-        if self.member is not None and role == member_role(self.sample):
-            return self.member
-        if getattr(self.sample.X, "shape", ())[1:] == (0,):
+        if self.sample.whole is not self.sample:
+            raise NotGivenError("a fit, which a single batch does not offer. Leave out `per_batch = True`.")
+        if not self.sample.has_labels:
+            raise NotGivenError.of_labels("a fit")
+        if not _has_features(self.sample):
             raise DataError("A rule asked for a fit, which needs features. Pass X as an array or a frame.")
         return super().learn(role, rows, weights, seed, resample=resample)
 
 
-def _warn_of_idle_rules(step: Step, sample: Sample) -> None:
+def _has_features(sample: Sample) -> bool:
+    return bool(getattr(sample.X, "shape", ())[1:] != (0,))
+
+
+def _with_own_states(step: Step) -> Step:
+    """Return the step with a copy of its states, which a rule may change in place."""
+    return attrs.evolve(step, states=copy.deepcopy(step.states))
+
+
+@contextmanager
+def _naming_the_rule() -> Iterator[None]:
+    """Put the rule's name, which the engine notes on any error, into the message of what it lacked."""
+    try:
+        yield
+    except NotGivenError as error:
+        running = " ".join(getattr(error, "__notes__", ()))
+        raise SchemeError(f"{running} It needs {error}") from None
+
+
+def _warn_of_idle_rules(skipped: tuple[str, ...], sample: Sample, stacklevel: int = 3) -> None:
     if sample.source_was_missed:
         message = (
             "A rule needs source rows and found none, so it does nothing. Pass sample_domain; if no rows "
             "are trusted, give a rule that acts on the source on='all'."
         )
-    elif step.skipped:
+    elif skipped:
         message = (
-            f"Skipped: {', '.join(map(repr, step.skipped))}, which asked for a learner on rows that held no "
+            f"Skipped: {', '.join(map(repr, skipped))}, which asked for a learner on rows that held no "
             "weight, or for folds of a single group. Leave those rows some weight, or remove the rule."
         )
     else:
         return
-    warnings.warn(message, TransferWarning, stacklevel=3)
+    warnings.warn(message, TransferWarning, stacklevel=stacklevel)
 
 
 def _for_given_members(scheme: Scheme) -> Scheme:

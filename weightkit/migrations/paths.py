@@ -9,6 +9,7 @@ MOVED: dict[str, dict[str, str]] = {
     "weightkit.estimators.residual.features": {
         "SmoothFeatures": "weightkit.learners.smooth_features:SmoothFeatures"
     },
+    "weightkit.estimators.reweighter": {"_GivenMember": "weightkit.engine.fitter:Fitter"},
     "weightkit.schemes.own": {"weightkit_blend": "weightkit.schemes:weightkit_blend"},
     "weightkit.studies.analysis": {"Analysis": _OLD_RECORD, "Verdict": "weightkit.studies:Verdict"},
     "weightkit.studies.intervals": {"Estimate": "weightkit.studies.statistics.intervals:Estimate"},

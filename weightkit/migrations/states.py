@@ -19,7 +19,7 @@ UPGRADES = {
 
 ADDED: dict[str, dict[str, Any]] = {
     "Forest": {"typical": None, "codes": None},
-    "Reweighter": {"_traced": None},
+    "Reweighter": {"_traced": None, "_records": None},
 }
 """For each class, by name: the entries that its older states lack, with the values that they stand for."""
 

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from weightkit.core import Constraint, Level, with_share
+from weightkit.core import Constraint, Floats, Level, normalise, with_share
 from weightkit.core.fit import FitProvider
 from weightkit.core.level import LevelState
 from weightkit.core.round import OpeningRound
@@ -33,8 +33,24 @@ def upgrade(state: dict[str, Any], version: int) -> None:
             "shrinkage": fitter.shrinkage,
             "warm_starts": {role: link.warm for role, link in vars(fitter)["_this_round"].items()},
         }
+        del state["_present"]
+        state["_batch_base"] = _without_batch_levels(state["_step"], state["scheme"])
         state["_step"] = _plain_step(state["_step"])
         state["_recorder"] = {"entries": as_plain_data(state["_recorder"].history.entries)}
+
+
+def _without_batch_levels(step: Any, scheme: Scheme) -> Floats:
+    """Return the log-weights without the levels that a batch computes. No constraint has bent the others."""
+    in_force = {
+        name: scheme.rules[name] for name, state in step.states.items() if isinstance(state, LevelState)
+    }
+    changing = {
+        name: level for name, level in in_force.items() if isinstance(level, Level) and not level.fixed
+    }
+    if step.past is None or not any(level.per_batch for level in changing.values()):
+        return np.asarray(step.log_weights)
+    others = [step.states[name].applied for name, level in changing.items() if not level.per_batch]
+    return normalise(sum(others, step.past.start.logs))
 
 
 def _plain_sample(sample: Any) -> dict[str, Any]:

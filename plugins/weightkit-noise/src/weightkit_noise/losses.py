@@ -53,7 +53,8 @@ class SmallLoss(SourceLevel):
     """The selection of co-teaching: leave out the rows of largest loss, as many as are thought to be wrong.
 
     The share left out is ``noise_rate · min(1, progress / ramp)``. In the paper two networks select for each
-    other, within a mini-batch. Here one model selects for itself.
+    other, within a mini-batch. Here one model selects for itself: among all rows, or in `Reweighter.weigh`
+    within the batch.
 
     Parameters
     ----------
@@ -66,13 +67,16 @@ class SmallLoss(SourceLevel):
         each loses that share. Otherwise all rows are ranked together by the loss of ``p · rarity``, where the
         rarity makes a class half as common as the commonest, unless the target shows its labels to be mostly
         wrong. Each class then keeps at least half of its part, with the same proviso. False ranks the plain
-        losses, as the paper does, and can empty a rare or a hard class.
+        losses, as the paper does, and can empty a rare or a hard class. A batch has too few rows of each
+        class to keep its part, so there the rarity alone is allowed for.
 
     References
     ----------
     Han et al. (2018), Co-teaching: robust training of deep neural networks with extremely noisy labels.
     Checked against the authors' code.
     """
+
+    per_batch = True
 
     noise_rate: float = attrs.field(default=0.2, validator=number(0, 1))
     ramp: float = attrs.field(default=0.25, validator=number(above=0))
@@ -145,11 +149,13 @@ class GeneralizedCrossEntropy(SourceLevel):
     labels. Checked against Keras's account of the loss, and not against the paper itself.
     """
 
+    per_batch = True
+
     q: float = attrs.field(default=0.7, validator=number(0, 1))
 
     def log_level(self, round: Round, memory: None) -> Floats:
         level = -self.q * np.maximum(_adjusted_loss(round), 0)
-        if round.sample.classes is None:
+        if round.sample.has_labels and round.sample.classes is None:
             # Such a row is never learnt. Unless it is left out, a factor would raise it until it took over.
             level[level < np.log(_LEAST_MULTIPLIER)] = -np.inf
         return level
@@ -170,7 +176,7 @@ def _has_small_loss(
     # A hard vote gives one loss to all the rows that it gets wrong. The latest member breaks that tie.
     loss = loss + 1e-6 * round.member.log_loss
     is_small, judged = np.ones(sample.n_rows, dtype=bool), sample.indices(among)
-    if not by_class or sample.classes is None:
+    if not by_class or sample.classes is None or sample.whole is not sample:
         is_small[judged] = _is_smallest(loss[judged], sample.mass[judged], share)
         return is_small
 

@@ -34,7 +34,7 @@ def relative_size(sample: Sample) -> Floats:
     """Return a class's size over the commonest's."""
     if sample.classes is None:
         return np.ones(sample.n_rows)
-    sizes = np.bincount(sample.class_codes, sample.mass)
+    sizes = sample.whole.class_sizes.sum(axis=0)
     return np.asarray(sizes / sizes.max())[sample.class_codes]
 
 
@@ -59,11 +59,9 @@ def least_multiplier(sample: Sample, judges: Indices) -> Floats:
 
 
 def _class_sizes(sample: Sample) -> tuple[Floats, Floats]:
-    """Return the mass of each class in the source, and in the target."""
-    assert sample.classes is not None
-    codes = 2 * sample.class_codes + sample.rows("target")
-    sizes = np.bincount(codes, sample.mass, 2 * len(sample.classes)).astype(np.float64)
-    return sizes[::2], sizes[1::2]
+    """Return the mass of each class in the source, and in the target. A batch is too small to tell them."""
+    in_source, in_target = sample.whole.class_sizes
+    return in_source, in_target
 
 
 def _plausible_shares(in_source: Floats, in_target: Floats) -> Floats:

@@ -2,7 +2,6 @@
 
 import attrs
 import numpy as np
-import pandas as pd
 from scipy.special import log_softmax
 
 from weightkit.core import CLASSIFICATION, Floats, Level, Mask, Round, number
@@ -30,12 +29,13 @@ class Focal(Level):
     """
 
     tasks = CLASSIFICATION
+    per_batch = True
 
     gamma: float = attrs.field(default=2.0, validator=number(low=0))
 
     def remember(self, round: Round, memory: Floats | None) -> Floats:
         # Not the ensemble's: a hard vote's shares start at 0 or 1, which leaves weight to the mistakes alone.
-        p = round.member.label_probabilities
+        p = np.exp(-round.member.log_loss)
         return p if memory is None else memory + (p - memory) / (1 + self.gamma)
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
@@ -72,14 +72,14 @@ class GroupDRO(Level):
         return (self.column,)
 
     def remember(self, round: Round, memory: Floats | None) -> Floats:
-        subgroup, _ = pd.factorize(round.sample.side[self.column], use_na_sentinel=False)
+        subgroup = round.sample.side.codes(self.column)
         mass = round.sample.mass
         mean_loss = np.bincount(subgroup, mass * round.ensemble.log_loss) / np.bincount(subgroup, mass)
         log_q = 0.0 if memory is None else memory
         return np.asarray(log_softmax(log_q + self.eta * mean_loss))
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
-        subgroup, _ = pd.factorize(round.sample.side[self.column], use_na_sentinel=False)
+        subgroup = round.sample.side.codes(self.column)
         sizes = np.bincount(subgroup, round.sample.mass)
         return np.asarray(memory - np.log(sizes / sizes.sum()))[subgroup]
 
