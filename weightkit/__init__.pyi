@@ -3,6 +3,7 @@ from . import datasets as datasets
 from . import deployment as deployment
 from . import diagnostics as diagnostics
 from . import estimators as estimators
+from . import integrations as integrations
 from . import learners as learners
 from . import model_selection as model_selection
 from . import parts as parts
