@@ -16,6 +16,7 @@ Y = {
     "classes": np.digitize(_signal, [-0.6, 0.8]),
     "number": _signal,
     "positive": np.exp(_signal / 2),
+    "share": expit(_signal),
 }
 OWN = _rng.uniform(0.5, 2, N_ROWS).astype(np.float32)
 TILT = np.exp(0.6 * X[:, 0])
@@ -48,6 +49,12 @@ class Tilt(wk.rules.Level):
         return 0.6 * round.sample.side["x"]
 
 
+@attrs.frozen
+class Breaks(wk.rules.Level):
+    def log_level(self, round, memory):
+        return np.full(N_ROWS, 1 / (2 - round.index))
+
+
 def make_loop(y, rules=None, n_rounds=N_ROUNDS, **settings):
     scheme = wk.Scheme([Hard()] if rules is None else rules)
     return wk.Reweighter(
@@ -72,7 +79,7 @@ def derivatives(loss, raw, y):
     return p / p.sum(axis=1, keepdims=True), p - np.eye(raw.shape[1])[y], p * (1 - p)
 
 
-def weighted_objective(loop, loss, y, own=1.0, hessian_factor=1.0):
+def weighted_objective(loop, loss, y, own=None, hessian_factor=1.0):
     """A custom objective that drives a loop of its own, and multiplies that loop's weights in."""
     calls = []
 
@@ -81,7 +88,19 @@ def weighted_objective(loop, loss, y, own=1.0, hessian_factor=1.0):
         if calls:
             loop.update(outputs)
         calls.append(None)
-        weights = loop.weights * own
+        weights = loop.weights * (1 if own is None else own)
         return (gradient.T * weights).T, (hessian.T * weights).T * hessian_factor
+
+    return objective
+
+
+def replayed_objective(loop, loss, y):
+    """A custom objective that multiplies in the weights that a finished loop had, round by round."""
+    rounds = iter(loop.trace.weights)
+
+    def objective(raw, data):
+        _, gradient, hessian = derivatives(loss, np.asarray(raw, dtype=float), y)
+        weights = next(rounds)
+        return gradient * weights, hessian * weights
 
     return objective

@@ -72,9 +72,10 @@ class LightGBMCallback(Callback):
             refusals.refuse_cv("lightgbm")
         settings = _settings(booster)
         self._objective = settings["objective"]
+        self._n_columns = int(settings["num_class"])
         if self._objective == "custom":
             refusals.refuse_custom_objective()
-        refusals.check_objective(self.loop, self._objective, _OBJECTIVES, int(settings["num_class"]))
+        refusals.check_objective(self.loop, self._objective, _OBJECTIVES, self._n_columns)
         labels = booster.train_set.get_field("label")
         if self._objective == "binary":
             labels = labels > 0  # As LightGBM reads them, so -1 and 1 will do.
@@ -105,7 +106,9 @@ class LightGBMCallback(Callback):
         # An objective notes where the weights are when it is built, and reads them there ever after. Only
         # mape keeps a copy. Rebuilding it needlessly would restart the random draws of dart and goss.
         if rebuild or self._objective == "mape":
-            booster.reset_parameter({"objective": booster.params.get("objective") or self._objective})
+            as_given = dict(booster.params)
+            booster.reset_parameter({"objective": self._objective, "num_class": self._n_columns})
+            booster.params = as_given
 
 
 def _settings(booster: Any) -> dict[str, str]:
