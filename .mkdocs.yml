@@ -47,6 +47,7 @@ nav:
       - write-a-rule.md
       - judge-a-rule.md
       - your-own-loop.md
+      - callbacks.md
       - estimators.md
       - plugins.md
       - scheme-files.md

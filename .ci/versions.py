@@ -14,6 +14,7 @@ def lowest() -> list[str]:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
     requirements = project["dependencies"] + extras["dask"] + extras["parquet"] + extras["hypothesis"]
+    requirements += extras["learners"]  # For XGBoost, whose callback is tested on the lowest versions too.
     pins = [re.sub(r"\[.*\]", "", requirement).replace(">=", "==") for requirement in requirements]
     return [*pins, "pyparsing<3.3"]  # Later ones warn about the oldest matplotlib.
 

@@ -29,9 +29,10 @@ from tests.integrations.helpers import (
 from weightkit.core import DataError, SchemeError
 from weightkit.integrations import LightGBMCallback
 
-BASE = {"verbose": -1, "num_leaves": 7, "learning_rate": 0.3, "num_threads": 1}
+# Left alone, LightGBM chooses between rows and columns by timing both.
+BASE = {"verbose": -1, "num_leaves": 7, "learning_rate": 0.3, "n_jobs": 1, "force_col_wise": True}
 BINARY = {"objective": "binary"}
-ESTIMATOR = {"n_estimators": N_ROUNDS, "n_jobs": 1, "verbose": -1, "num_leaves": 7, "learning_rate": 0.3}
+ESTIMATOR = BASE | {"n_estimators": N_ROUNDS}
 y = Y["binary"]
 
 
@@ -81,7 +82,9 @@ def test_it_matches_a_custom_objective(params, labels, loss, hessian_factor, own
         {"bagging_fraction": 0.7, "bagging_freq": 3},
         {"subsample": 0.4, "subsample_freq": 1, "feature_fraction": 0.6},
         {"data_sample_strategy": "goss", "learning_rate": 0.5},
-        {"boosting": "dart", "drop_rate": 0.5, "skip_drop": 0.1},
+        # With a custom objective dart's draws vary from run to run, so here it drops every tree.
+        {"boosting": "dart", "drop_rate": 1, "skip_drop": 0, "uniform_drop": True},
+        {"force_row_wise": True, "force_col_wise": False},
         {"extra_trees": True},
         {"linear_tree": True},
     ],
@@ -92,7 +95,7 @@ def test_random_draws_are_those_of_a_custom_objective(params, objective, labels,
     loop = make_loop(labels)
     model = train(params | {"objective": objective}, dataset(labels), loop)
     assert_same(model, train(params | {"objective": replayed_objective(loop, loss, labels)}, dataset(labels)))
-    assert_allclose(last_column(outputs_seen(loop)[-1]), model.predict(X), atol=1e-9)
+    assert_allclose(last_column(outputs_seen(loop)[-1]), model.predict(X), atol=1e-6)  # Single precision.
 
 
 def last_column(outputs):
@@ -136,6 +139,12 @@ def test_a_fixed_level_is_a_sample_weight_from_the_starting_score_on(params, lab
     assert_same(
         train(params, dataset(labels, weight=own), loop), train(params, dataset(labels, weight=weights))
     )
+
+
+def test_dart_drops_the_trees_that_it_would_without_the_callback():
+    params = BINARY | {"boosting": "dart", "drop_rate": 0.5, "skip_drop": 0.1}
+    model = train(params, dataset(), make_loop(y, [Tilt()]))
+    assert_same(model, train(params, dataset(weight=TILT / TILT.mean())))
 
 
 def test_the_rules_see_init_score():
@@ -384,6 +393,11 @@ def test_copies_and_searches_are_refused():
 def test_a_scheme_is_no_loop():
     with pytest.raises(SchemeError, match="takes a Reweighter, and got a Scheme"):
         LightGBMCallback(wk.Scheme())
+
+
+def test_a_loop_without_labels_is_refused():
+    with pytest.raises(SchemeError, match="needs a loop with labels"):
+        LightGBMCallback(wk.Reweighter(wk.Scheme(), None, None, n_rows=N_ROWS, n_rounds=N_ROUNDS))
 
 
 def test_importing_loads_no_trainer():
