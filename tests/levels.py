@@ -64,6 +64,21 @@ class RecentLoss(wk.rules.Level):
 
 
 @attrs.frozen
+class Easy(wk.rules.Level):
+    """Weigh a row by the probability of its label."""
+
+    def log_level(self, round, memory):
+        return -round.ensemble.log_loss
+
+
+@attrs.frozen
+class EasyInBatch(Easy):
+    """A stored reweighter names this class."""
+
+    per_batch = True
+
+
+@attrs.frozen
 class KeepEasy(wk.rules.Level):
     """Leave out the quarter of the rows with the largest loss."""
 

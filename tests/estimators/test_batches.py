@@ -14,24 +14,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import weightkit as wk
 from tests.data import make
-from tests.levels import MeanLoss
+from tests.levels import Easy, EasyInBatch, MeanLoss
 from weightkit import rules
 from weightkit.core import DataError, SchemeError
 
 DATA = make()
 N = len(DATA.y)
 ALL = np.arange(N)
-
-
-@attrs.frozen
-class Easy(rules.Level):
-    def log_level(self, round, memory):
-        return -round.ensemble.log_loss
-
-
-@attrs.frozen
-class EasyInBatch(Easy):
-    per_batch = True
 
 
 @attrs.frozen

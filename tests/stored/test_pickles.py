@@ -20,6 +20,7 @@ from tests.stored.things import FIXTURES, observe
 from tests.stored.versions import minor, skip_unless
 
 RECORDS = sorted(FIXTURES.glob("pickles-*/*.json"))
+BEFORE_WIDER_INTERVALS = ("pickles-0.2", "pickles-0.3", "pickles-state-4")
 MODEL_FILES = sorted(FIXTURES.glob("pickles-*/*.skops"))
 
 
@@ -45,11 +46,12 @@ def names_of_numbers(frame):
     return list(frame.select_dtypes("number").columns) * len(frame)
 
 
-def assert_as_before(name, thing, observed):
+def assert_as_before(path, thing, observed):
+    name = path.stem
     # The automatic estimators' smooth features may be computed in single precision.
     tolerance = 1e-4 if name.startswith(("auto", "residual", "table-model-source")) else 1e-9
     found, observed = np.array(observe(name, thing), dtype=float), np.array(observed, dtype=float)
-    if name.startswith("study"):
+    if name.startswith("study") and path.parent.name in BEFORE_WIDER_INTERVALS:
         # A study stores scores, and works its intervals out. Those of few splits have widened since 0.3.
         columns = [name for frame in (thing.scores, thing.summary) for name in names_of_numbers(frame)]
         is_low, is_high = (np.char.endswith(columns, end) for end in ("low", "high"))
@@ -62,8 +64,8 @@ def assert_as_before(name, thing, observed):
 @pytest.mark.parametrize("record", RECORDS, ids=label)
 def test_a_pickle_gives_what_it_gave_and_can_be_stored_again(record, tmp_path):
     thing, observed = load(record)
-    assert_as_before(record.stem, thing, observed)
-    assert_as_before(record.stem, pickle.loads(pickle.dumps(thing)), observed)
+    assert_as_before(record, thing, observed)
+    assert_as_before(record, pickle.loads(pickle.dumps(thing)), observed)
     assert repr(thing)
     if isinstance(thing, BaseEstimator):
         assert clone(thing).get_params(deep=False).keys() == thing.get_params(deep=False).keys()
@@ -75,7 +77,7 @@ def test_a_pickle_gives_what_it_gave_and_can_be_stored_again(record, tmp_path):
     if hasattr(thing, "report"):
         assert "<table" in thing.report(tmp_path / "report.html").read_text("utf-8")
     if hasattr(thing, "save"):
-        assert_as_before(record.stem, wk.Study.load(thing.save(tmp_path / "study")), observed)
+        assert_as_before(record, wk.Study.load(thing.save(tmp_path / "study")), observed)
 
 
 @pytest.mark.parametrize("record", sorted(FIXTURES.glob("pickles-*/auto-*.json")), ids=label)
@@ -97,4 +99,4 @@ def test_stored_rules_parts_and_schemes_have_every_field(record):
 def test_a_model_file_opens_without_consent(path):
     facts = json.loads(path.with_suffix(".json").read_text("utf-8"))
     skip_unless(minor(sklearn.__version__) == minor(facts["scikit-learn"]), "another scikit-learn stored it")
-    assert_as_before(path.stem, wk.load_model(path), facts["observed"])
+    assert_as_before(path, wk.load_model(path), facts["observed"])

@@ -24,6 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import weightkit as wk
 from tests.cli.sample_table import run
+from tests.levels import EasyInBatch
 from tests.stored.codes_only import CodesOnly
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -81,6 +82,22 @@ def half_way_through():
     loop = wk.Reweighter(scheme, X, TWO, sample_domain=DOMAIN, side=side, n_rounds=2, random_state=0)
     loop.update(GUESSES)
     return loop
+
+
+def between_batches():
+    """With no labels, traced, and in the middle of its second round."""
+    scheme = wk.Scheme([EasyInBatch(), wk.rules.TargetUpweight(), wk.rules.Clip(0.03)])
+    loop = wk.Reweighter(scheme, None, None, n_rows=90, sample_domain=DOMAIN, n_rounds=3, keep_weights=True)
+    loop.weigh(range(0, 90, 2), losses=NUMBERS[::2] ** 2)
+    loop.update()
+    loop.weigh(range(9), losses=X[:9, 0] ** 2)
+    return loop
+
+
+def one_data_set():
+    with tempfile.TemporaryDirectory() as folder:
+        FRAME.drop(columns="blank").assign(y=NUMBERS).to_csv(f"{folder}/t.csv", index=False)
+        return wk.tables.read_table(f"{folder}/t.csv", label="y")
 
 
 def components():
@@ -172,13 +189,21 @@ THINGS = {
     "table-model-search-frame": lambda: wk.TableModel(
         wk.TargetSearchCV(wk.GradientTransferRegressor(**FEW), {"n_estimators": range(2, 4)}, cv=2)
     ).fit(table()),
+    "table-model-one-data-set-frame": lambda: wk.TableModel(
+        wk.GradientTransferRegressor("gradient_pooled", **FEW)
+    ).fit(one_data_set()),
+    "trace": lambda: THINGS["gradient-classifier"]().trace_,
     "reweighter": half_way_through,
+    "reweighter-of-batches": between_batches,
     "audit": lambda: wk.audit(X, CHEAP, checked=pd.Series(TWO).where(DOMAIN == "target"), random_state=0),
     "components": components,
     "splitters": splitters,
     "dataset": lambda: tasks()[0],
     "study-ablation": lambda: wk.ablate(BOOSTER, X, TWO, sample_domain=DOMAIN, **STUDY),
     "study-comparison": lambda: wk.compare({"gapboost": BOOSTER}, X, TWO, sample_domain=DOMAIN, **STUDY),
+    "study-of-one-data-set": lambda: wk.ablate(
+        wk.BoostingClassifier("adaboost", **FEW), X, CHEAP, scoring=["accuracy", "balanced_accuracy"], **STUDY
+    ),
     "study-of-tasks": lambda: wk.ablate_tasks(BOOSTER, tasks(), **STUDY),
     "shift-map": lambda: wk.bench(
         "balanced", task="classification", against=[], n_labelled=[20], repeats=2, progress=False
@@ -201,6 +226,13 @@ def observe(name, thing):
         resumed = copy.deepcopy(thing)
         resumed.update(GUESSES)
         return resumed.weights.tolist()
+    if name == "reweighter-of-batches":
+        resumed = copy.deepcopy(thing)
+        weights = resumed.weigh(range(80, 90), losses=X[80:, 1] ** 2)
+        resumed.update()
+        return [*weights, *resumed.weights, *numbers_of(resumed.trace.by_rule)]
+    if name == "trace":
+        return [*thing.weights.ravel(), *numbers_of(thing.by_rule)]
     if name == "audit":
         return [*thing.error, *numbers_of(thing.rows), *thing.training_set()[2]]
     if name == "dataset":

@@ -165,6 +165,13 @@ BROKEN = {
         "reads the ensemble": level(lambda round, memory: round.ensemble.loss, fixed=True),
         "reads the progress": level(lambda round, memory: round.progress * round.sample.X[:, 0], fixed=True),
     },
+    "per_batch": {
+        "asks for a fit": level(lambda round, memory: round.fit("target").loss, per_batch=True),
+        "fails on one row": level(
+            lambda round, memory: np.full(round.sample.n_rows, 1 / (round.sample.n_rows - 1)), per_batch=True
+        ),
+        "is fixed": level(lambda round, memory: round.sample.X[:, 0], per_batch=True, fixed=True),
+    },
     "needs": {"declares nothing": level(lambda round, memory: round.sample.side["age"])},
     "principle": {
         "error": level(lambda round, memory: -round.member.loss, principle="error"),

@@ -40,7 +40,7 @@ def check_rule(
     It runs in both kinds of boosting: with members that vote, and in a stagewise sum.
     The laws are ``valid_output``, ``untouched``, ``deterministic``, ``row_order``, ``pickle``,
     ``scheme_file``, ``zero_stays_zero``, ``inert``, ``principle`` and ``needs``; a `Level` also has
-    ``level``, ``memory`` and ``fixed``. The rule need not be registered.
+    ``level``, ``memory``, ``fixed`` and ``per_batch``. The rule need not be registered.
 
     Parameters
     ----------

@@ -38,6 +38,7 @@ LAWS = {
     "level": "its effect is its level now, whatever the number of rounds",
     "memory": "its memory is plain data, which can be copied and pickled",
     "fixed": "a fixed level is the same in every round, and does not read the member",
+    "per_batch": "a level for single batches needs only a batch's own outputs, however few its rows",
     "no_past": "today's weights do not depend on earlier rounds' levels",
     "effective_size": "a factor's terms do not pile up on a few rows",
     "weights_count": "the rows' weights count",

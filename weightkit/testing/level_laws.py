@@ -1,5 +1,6 @@
 """The further laws of a level."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -18,12 +19,15 @@ from weightkit.core import (
     Round,
     Rule,
     Trained,
+    TransferWarning,
     normalise,
 )
 from weightkit.core.round import OpeningRound
 from weightkit.core.rule import is_idle, scaled_logs
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.fitter import Fitter
+from weightkit.estimators.reweighter import Reweighter
+from weightkit.scheme import Scheme
 from weightkit.testing.cases import N_ROUNDS, Case
 from weightkit.testing.copies import held_by, through_pickle
 from weightkit.testing.laws import Outcome, agree, require
@@ -43,7 +47,7 @@ def rule_checker(
 class LevelChecker(RuleChecker):
     """Holds a level to its value, where a factor is held to its move."""
 
-    laws = (*RuleChecker.laws, "level", "memory", "fixed")
+    laws = (*RuleChecker.laws, "level", "memory", "fixed", "per_batch")
     subject: Level
 
     def level(self) -> None:
@@ -95,6 +99,28 @@ class LevelChecker(RuleChecker):
                     ),
                     f"On {case.description}, it depends on the number of the round. Remove fixed = True.",
                 )
+
+    def per_batch(self) -> None:
+        if not self.subject.per_batch:
+            return
+        require(not self.subject.fixed, "It is also fixed, and so never sees a batch. Remove one of the two.")
+        for case in self._uneven_cases():
+            with (
+                self.trying(case) as sample,
+                warnings.catch_warnings(action="ignore", category=TransferWarning),
+            ):
+                member = case.round(self.scheme(self.subject, case), sample).member
+                outputs = member.predictions if sample.classes is None else member.probabilities
+                loop = Reweighter(
+                    Scheme([self.subject]),
+                    None,
+                    sample.y,
+                    task=case.task,
+                    n_rounds=N_ROUNDS,
+                    **sample.metadata(),
+                )
+                for rows in ([0], [1, 1], list(range(0, sample.n_rows, 3))):
+                    loop.weigh(rows, outputs[rows])
 
     def judged_moves(self) -> Iterator[tuple[Case, Move]]:
         """Yield the whole level as one move, in the rounds where no earlier memory has a part in it."""
