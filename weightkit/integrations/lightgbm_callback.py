@@ -8,7 +8,7 @@ import numpy as np
 
 from weightkit.core import Floats, SchemeError
 from weightkit.estimators.reweighter import Reweighter
-from weightkit.integrations import refusals
+from weightkit.integrations import lightgbm_c_api, refusals
 from weightkit.integrations.base import Callback
 from weightkit.learners.tree_growing import load_lightgbm
 
@@ -95,14 +95,14 @@ class LightGBMCallback(Callback):
         if self._is_last and not self._had_weights:
             # Not sooner: an objective that another callback rebuilt without weights would never read ours.
             booster.train_set.set_weight(None).set_field("weight", None)
-        outputs = _training_outputs(booster)
+        outputs = lightgbm_c_api.training_outputs(booster, len(self._own_weights), self._n_columns)
         if self._objective == "multiclassova":
             outputs = outputs / outputs.sum(axis=1, keepdims=True)
         self._end_round(outputs)
         return result
 
     def _set_weights(self, booster: Any, weights: Floats, *, rebuild: bool) -> None:
-        booster.train_set.set_field("weight", weights.astype(np.float32))  # set_weight drops even weights.
+        lightgbm_c_api.set_weights(booster.train_set, weights)
         # An objective notes where the weights are when it is built, and reads them there ever after. Only
         # mape keeps a copy. Rebuilding it needlessly would restart the random draws of dart and goss.
         if rebuild or self._objective == "mape":
@@ -138,15 +138,3 @@ def _check_settings(settings: Mapping[str, str], *, has_weights: bool) -> None:
             "The objective 'mape' must be rebuilt for new weights, which makes dart, goss and extra_trees "
             "repeat their random draws. Use 'l1', and give the data the weights 1 / max(1, |y|)."
         )
-
-
-def _training_outputs(booster: Any) -> Floats:
-    """Return the predictions that LightGBM keeps for the training rows, which it shows only to a metric."""
-    seen: list[Floats] = []
-
-    def metric(outputs: Floats, data: Any) -> list[Any]:
-        seen.append(outputs)
-        return []
-
-    booster.eval_train(metric)
-    return seen[0]
