@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "weightkit"
-# Named tuples', typing's and scikit-learn's.
+# Named tuples', typing's and scikit-learn's, and the way to LightGBM's C API.
 OF_OTHER_LIBRARIES = {
     "_asdict",
     "_field_defaults",
@@ -19,6 +19,9 @@ OF_OTHER_LIBRARIES = {
     "_is_protocol",
     "_is_runtime_protocol",
     "_estimator_type",
+    "_LIB",
+    "_handle",
+    "_safe_call",
 }
 BY_STRING = {"getattr", "hasattr", "setattr", "attrgetter"}
 

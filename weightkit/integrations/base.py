@@ -24,10 +24,8 @@ class Callback(ABC):
                 f"{name} takes a Reweighter, and got a {type(loop).__name__}. "
                 "Pass weightkit.Reweighter(scheme, None, y, n_rounds=...)."
             )
-        try:
-            loop.sample.y  # noqa: B018  Raises if there are no labels.
-        except SchemeError:
-            raise SchemeError(f"{name} needs a loop with labels. Give the Reweighter y.") from None
+        if not loop.sample.has_labels:
+            raise SchemeError(f"{name} needs a loop with labels. Give the Reweighter y.")
         self.loop = loop
 
     def __reduce__(self) -> NoReturn:
