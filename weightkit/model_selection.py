@@ -221,13 +221,14 @@ class TargetTimeSplit(_TargetSplitter):
             yield train if self.future_source else train[~is_future], test
 
 
-def count_labelled(n_labelled: float, n_target: int) -> int:
+def count_labelled(n_labelled: float, n_target: int, *, has_source: bool = True) -> int:
     """Turn a number or a fraction of the target rows into a count that leaves some to test on."""
     check_number("n_labelled", n_labelled, above=0)
     count = max(round(n_labelled * n_target), 1) if n_labelled < 1 else n_labelled
     if count != int(count) or count >= n_target:
+        rows = "target rows" if has_source else "rows"
         raise DataError(
-            f"n_labelled={n_labelled!r} must leave some of the {n_target} target rows to test on. "
+            f"n_labelled={n_labelled!r} must leave some of the {n_target} {rows} to test on. "
             f"Pass a whole number below {n_target}, or a fraction below 1."
         )
     return int(count)

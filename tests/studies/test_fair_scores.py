@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
+from scipy import sparse
 from sklearn import metrics
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -222,3 +224,27 @@ def test_pooled_trees_are_a_baseline_on_request():
     study = run(wk.compare, models, data, pooled_trees=True, repeats=1, scoring="neg_log_loss")
     assert study.summary.loc["pooled_trees", "role"] == "baseline"
     assert scores_of(study, "pooled_trees") == scores_of(study, "trees")
+
+
+@pytest.mark.parametrize("way", ["alone", "in a pipeline", "after preprocess", "in a search"])
+def test_an_automatic_estimator_gains_nothing_over_its_baselines_by_scaling_the_columns(way):
+    data = wk.datasets.make_shift(100, 100, regression=True, random_state=0)
+    model, settings = wk.AutoTransferRegressor(n_folds=2), {}
+    if way == "in a pipeline":
+        model = make_pipeline(SimpleImputer(), model)
+    elif way == "after preprocess":
+        settings["preprocess"] = SimpleImputer()
+    elif way == "in a search":
+        model = wk.TargetSearchCV(model, {"n_estimators": [2]}, cv=2)
+    plain, tiny = (
+        wk.compare({"auto": model}, X, data.y, sample_domain=data.sample_domain, repeats=1, **settings)
+        for X in (data.X, data.X / 1000)
+    )
+    for baseline in ("target_only", "pooled", "balanced"):
+        assert scores_of(tiny, baseline) == pytest.approx(scores_of(plain, baseline), abs=1e-3)
+
+
+def test_on_sparse_rows_an_automatic_estimator_shares_the_baselines_of_a_vote():
+    models = {"auto": wk.AutoTransferClassifier(n_folds=2), "vote": booster()}
+    study = wk.compare(models, sparse.csr_matrix(DATA.X), DATA.y, sample_domain=DATA.domain, repeats=1)
+    assert set(study.summary.index) == {"auto", "vote", "target_only", "pooled", "balanced"}

@@ -6,21 +6,18 @@ from typing import Any
 
 import pandas as pd
 from sklearn.base import is_classifier
-from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import get_tags
 
 from weightkit import schemes
 from weightkit.core import Learner, RegistryError, SchemeError, Task
-from weightkit.core.validation import numeric
 from weightkit.deployment.model import AUTOMATIC
+from weightkit.estimators.auto.categories import linear_encoder
 from weightkit.estimators.boosting import scheme_estimator
-from weightkit.estimators.protocol import final_step, with_final_step
 from weightkit.estimators.resolve import check_learner_task
 from weightkit.learners.tree_growing import load_lightgbm
 from weightkit.registry import default_registry, load_scheme
@@ -122,33 +119,18 @@ def automatic(learner_name: str | None, table: Table, rounds: int | None, **para
     return make_pipeline(table_encoder(table.X, learner), model)
 
 
-def automatic_for_study(learner_name: str | None, table: Table, rounds: int | None) -> Learner:
-    """Return the automatic estimator in the form that shares its baselines with the voting schemes."""
-    model = automatic(learner_name, table, rounds)
-    if learner_name is None and numeric(table.X) is None:
-        return model  # A study encodes such a table for the baselines.
-    # A table of plain numbers would reach them unscaled, and weak baselines would flatter the model.
-    pooled = for_scheme("pooled", schemes.pooled(), learner_name, table, rounds)
-    return with_final_step(pooled, final_step(model))
-
-
 def table_encoder(X: pd.DataFrame, learner: Learner | None) -> Learner:
     """Return the encoder that goes before a base learner (None is the default one).
 
     The output of `TableEncoder` is dense, so it bounds the categories of a column. A column with more gets
     sparse one-hot columns for them all, if the learner can take those.
     """
-    encoder = TableEncoder()
     n_categories = X.select_dtypes("category").nunique()
-    wide = n_categories.index[n_categories > encoder.max_categories].tolist()
-    if wide and _takes_sparse(learner):
-        codes = TableEncoder("tree", max_categories=len(X))
-        one_hot = make_pipeline(codes, OneHotEncoder(handle_unknown="ignore"))
-        others = [name for name in X.columns if name not in wide]
-        encoder = ColumnTransformer(
-            [("others", encoder, others), ("wide", one_hot, wide)], sparse_threshold=1
-        )
-    return encoder.set_output(transform="default")  # Arrays, however scikit-learn is configured.
+    wide = []
+    if _takes_sparse(learner):
+        names = n_categories.index[n_categories > TableEncoder().max_categories]
+        wide = X.columns.get_indexer(names).tolist()
+    return linear_encoder(X.shape[1], wide)
 
 
 def _takes_sparse(learner: Learner | None) -> bool:

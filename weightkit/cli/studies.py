@@ -98,7 +98,7 @@ def _run(table_flags: TableFlags, flags: StudyFlags, *, is_ablation: bool, keep:
         for name, scheme in chosen.items()
     }
     if flags.auto:
-        estimators["auto"] = models.automatic_for_study(flags.learner, table, flags.rounds)
+        estimators["auto"] = models.automatic(flags.learner, table, flags.rounds)
 
     settings = _settings(flags, table)
     if is_ablation and not all(scheme.is_stagewise for scheme in chosen.values()):

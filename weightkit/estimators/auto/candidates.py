@@ -9,6 +9,7 @@ from weightkit import schemes
 from weightkit.core import DataError, SchemeError
 from weightkit.core.folds import count_units
 from weightkit.estimators.auto import defaults
+from weightkit.estimators.auto.categories import linear_encoder, wide_columns
 from weightkit.estimators.auto.corrected_labels import corrected_learner, corrected_mix
 from weightkit.estimators.auto.fitting import runs_on_learner
 from weightkit.estimators.auto.mode import Mode
@@ -81,6 +82,9 @@ def _default_mix(plan: Plan, penalties: Any, *, has_source_model: bool) -> dict[
             mix |= defaults.target_tree_candidates(task)
     if text_columns(encoder):
         mix |= defaults.word_candidates(task, has_source_rows)
+    if wide := wide_columns(encoder):
+        sparse_encoder = linear_encoder(encoder.n_features_in_, wide)
+        mix |= defaults.category_candidates(task, has_source_rows, sparse_encoder)
     return mix
 
 

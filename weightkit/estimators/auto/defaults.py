@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
 from weightkit import learners, parts, rules, schemes
-from weightkit.core import Task
+from weightkit.core import Learner, Task
 from weightkit.estimators.auto.averaging import (
     Averaging,
     ExponentialAveraging,
@@ -212,3 +212,16 @@ def word_candidates(task: Task, has_source_rows: bool) -> dict[str, Candidate]:
 def _of_words(task: Task, scheme: Scheme, rows: Literal["all", "target"]) -> Candidate:
     model = make_pipeline(WordFeatures(), scheme_estimator(scheme, task, linear_model(task, 3.0)))
     return Candidate(model, 3.0, rows=rows, encode=False, kind="linear model of words")
+
+
+def category_candidates(task: Task, has_source_rows: bool, encoder: Learner) -> dict[str, Candidate]:
+    """Return linear models of all the categories, which `encoder` gives as sparse columns."""
+    candidates = {"target-only categories": _of_categories(task, schemes.target_only(), encoder, "target")}
+    if has_source_rows:
+        candidates["categories"] = _of_categories(task, schemes.pooled(), encoder, "all")
+    return candidates
+
+
+def _of_categories(task: Task, scheme: Scheme, encoder: Learner, rows: Literal["all", "target"]) -> Candidate:
+    model = make_pipeline(encoder, scheme_estimator(scheme, task))
+    return Candidate(model, 0.3, rows=rows, encode=False, kind="linear model")

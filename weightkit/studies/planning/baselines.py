@@ -6,12 +6,14 @@ With a source they are target only, pooled and balanced. On one data set there i
 from collections.abc import Hashable, Sequence
 
 import attrs
-from sklearn.pipeline import Pipeline
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 
 from weightkit import schemes
-from weightkit.core import Learner, SchemeError, Task
+from weightkit.core import Features, Learner, SchemeError, Task
 from weightkit.engine.adapter import clone_learner
+from weightkit.estimators.auto.categories import linear_encoder, wide_columns
 from weightkit.estimators.boosting import VOTING_BOOSTERS, scheme_estimator
 from weightkit.estimators.protocol import (
     BASELINES,
@@ -21,25 +23,29 @@ from weightkit.estimators.protocol import (
     with_final_step,
     wrapped_estimator,
 )
+from weightkit.estimators.residual.estimators import is_table
 from weightkit.studies.planning.fingerprint import identity
 from weightkit.studies.planning.methods import (
     MethodSpec,
     encoded,
+    is_raw_table,
     method_spec,
     scheme_of,
     schemes_of,
     unused,
 )
 from weightkit.studies.planning.variants import NO_RULES, without_rules
+from weightkit.tables import TableEncoder
+from weightkit.tables.silence import reads_tables, silenced
 
 
-def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> list[MethodSpec]:
+def with_baselines(specs: Sequence[MethodSpec], task: Task, X: Features | None) -> list[MethodSpec]:
     """Return the methods, each linked to the baselines of its learner, and then those baselines.
 
     The first learner's baselines have the bare names, and replace any method that is one of them already.
-    `is_raw` says that the models will get text or missing values.
+    `X` is what the models will get, or None if a transformer comes first.
     """
-    estimators_of = _baselines_by_name(specs, task, is_raw)
+    estimators_of = _baselines_by_name(specs, task, X)
     learner_of = {name: _learner_identity(found["pooled"]) for name, found in estimators_of.items()}
     first = next(iter(learner_of.values()))
     kept = [each for each in specs if not (_is_baseline(each) and learner_of[each.method.name] == first)]
@@ -59,7 +65,7 @@ def with_baselines(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> 
     return linked + baselines
 
 
-def with_no_rules(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> list[MethodSpec]:
+def with_no_rules(specs: Sequence[MethodSpec], task: Task, X: Features | None) -> list[MethodSpec]:
     """Return the methods, each linked to its learner with no rules, and then those baselines.
 
     A model that runs no scheme has no rules to judge, and gets no baseline.
@@ -68,14 +74,14 @@ def with_no_rules(specs: Sequence[MethodSpec], task: Task, *, is_raw: bool) -> l
     baselines: dict[Hashable, MethodSpec] = {}
     if is_ablation := specs[0].method.rules is not None:
         ablated = _ablation_baseline(specs, taken)
-        baselines[_learner_identity(_with_no_rules(specs[0].estimator, task, is_raw))] = ablated
+        baselines[_learner_identity(_with_no_rules(specs[0].estimator, task, X))] = ablated
         specs = [each for each in specs if each.method.name != ablated.method.name]
     linked = []
     for each in specs:
         if is_ablation and each.method.rules is not None:
             linked.append(_linked(each, ablated.method.name))
             continue
-        plain = _with_no_rules(each.estimator, task, is_raw)
+        plain = _with_no_rules(each.estimator, task, X)
         if plain is None:
             linked.append(each)
             continue
@@ -99,15 +105,15 @@ def _ablation_baseline(specs: Sequence[MethodSpec], taken: set[str]) -> MethodSp
     return MethodSpec(method, barest.estimator)
 
 
-def _with_no_rules(model: Learner, task: Task, is_raw: bool) -> Learner | None:
+def _with_no_rules(model: Learner, task: Task, X: Features | None) -> Learner | None:
     """Return the model's learner with no rules; None if the model runs no scheme, or hides its learner."""
     final = final_step(model)
     if hasattr(final, "get_scheme") and hasattr(final, "baselines"):
-        return _baselines_of(model, task, is_raw)["pooled"]
+        return _baselines_of(model, task, X)["pooled"]
     if hasattr(final, "with_scheme") and (scheme := scheme_of(model)) is not None:
         return without_rules(model, scheme.rules)
     if schemes_of(model) and metadata_takers(model, "sample_domain"):  # A search, or another wrapper.
-        return _baselines_of(model, task, is_raw).get("pooled")
+        return _baselines_of(model, task, X).get("pooled")
     return None
 
 
@@ -124,23 +130,24 @@ def with_pooled_trees(specs: Sequence[MethodSpec], task: Task) -> list[MethodSpe
 
 
 def _baselines_by_name(
-    specs: Sequence[MethodSpec], task: Task, is_raw: bool
+    specs: Sequence[MethodSpec], task: Task, X: Features | None
 ) -> dict[str, dict[str, Learner]]:
     """Return each method's baselines, beginning with the methods that have a ``baselines()`` of their own.
 
     A method that hides its learner gets those of the first method that does not.
     """
     ordered = sorted(specs, key=lambda each: not hasattr(final_step(each.estimator), "baselines"))
-    found = {each.method.name: _baselines_of(each.estimator, task, is_raw) for each in ordered}
+    found = {each.method.name: _baselines_of(each.estimator, task, X) for each in ordered}
+    is_raw = is_raw_table(X)
     default = {name: encoded(model, is_raw) for name, model in VOTING_BOOSTERS[task]().baselines().items()}
     first = next(filter(None, found.values()), default)
     return {name: baselines or first for name, baselines in found.items()}
 
 
-def _baselines_of(model: Learner, task: Task, is_raw: bool) -> dict[str, Learner]:
+def _baselines_of(model: Learner, task: Task, X: Features | None) -> dict[str, Learner]:
     """Return the baselines on the model's learner; none for a transfer method that hides its learner."""
     if isinstance(model, Pipeline):
-        found = _baselines_of(final_step(model), task, is_raw and len(model) == 1)
+        found = _baselines_of(final_step(model), task, X if len(model) == 1 else None)
         return {name: with_final_step(model, baseline) for name, baseline in found.items()}
     if hasattr(model, "baselines"):
         found = dict(model.baselines())
@@ -148,12 +155,30 @@ def _baselines_of(model: Learner, task: Task, is_raw: bool) -> dict[str, Learner
             raise SchemeError(
                 f"{type(model).__name__}.baselines() must have the keys {BASELINES}; got {tuple(found)}."
             )
-        needs_encoding = is_raw and _takes_text(model) and not _takes_text(found["pooled"])
-        return {name: encoded(baseline, needs_encoding) for name, baseline in found.items()}
+        if _encodes_for_its_learner(model, found["pooled"], X):
+            encoder = _encoder_for(X)
+            found = {name: make_pipeline(clone(encoder), baseline) for name, baseline in found.items()}
+        return found
     if not metadata_takers(model, "sample_domain"):
         return {name: scheme_estimator(name, task, model) for name in BASELINES}
     inner = wrapped_estimator(model)
-    return {} if inner is None else _baselines_of(inner, task, is_raw)
+    return {} if inner is None else _baselines_of(inner, task, X)
+
+
+def _encodes_for_its_learner(model: Learner, baseline: Learner, X: Features | None) -> bool:
+    """Return whether the model prepares X itself. A baseline without that step would flatter it."""
+    if not _takes_text(model) or _takes_text(baseline):
+        return False
+    # A table of plain numbers needs no encoding, but the automatic estimators scale it.
+    return is_raw_table(X) or (reads_tables(model) and (X is None or is_table(X)))
+
+
+def _encoder_for(X: Features | None) -> Learner:
+    """Return an unfitted encoder that keeps every category of X, as the automatic estimators do."""
+    if not is_raw_table(X):
+        return TableEncoder().set_output(transform="default")
+    fitted = silenced(TableEncoder("tree")).fit(X)
+    return linear_encoder(fitted.n_features_in_, wide_columns(fitted))
 
 
 def _learner_identity(baseline: Learner) -> Hashable:
@@ -161,6 +186,8 @@ def _learner_identity(baseline: Learner) -> Hashable:
     unset = dict.fromkeys(params_named(baseline, "random_state", "target_domain"))
     copy = clone_learner(baseline)
     copy.set_params(**unset)
+    if isinstance(copy, Pipeline):  # Its last step still has the name of the model that it replaced.
+        return identity([step for _, step in copy.steps])
     return identity(copy)
 
 

@@ -16,6 +16,7 @@ from sklearn.utils import get_tags
 from weightkit.core import Learner, SchemeError, Task, TransferWarning
 from weightkit.core.sample import ANY_TASK
 from weightkit.core.task import guess_task, task_by_dtype
+from weightkit.core.validation import numeric
 from weightkit.engine.adapter import clone_learner
 from weightkit.estimators.boosting import scheme_estimator
 from weightkit.estimators.protocol import final_step, metadata_takers, wrapped_estimator
@@ -75,6 +76,11 @@ def for_kind(value: Any, task: Task) -> Any:
     if isinstance(value, Mapping) and value and value.keys() <= ANY_TASK:
         return value.get(task)
     return value
+
+
+def is_raw_table(X: Any) -> bool:
+    """Return whether X is a table that holds text or missing values."""
+    return len(getattr(X, "shape", ())) == 2 and numeric(X) is None
 
 
 def encoded(model: Learner, is_raw: bool) -> Learner:

@@ -10,7 +10,6 @@ import numpy as np
 from weightkit.core import DataError, Labels, Learner, Sample, SchemeError, Task, check_number
 from weightkit.core.folds import Split, custom_folds
 from weightkit.core.seeds import RandomState, derive_seed
-from weightkit.core.validation import numeric
 from weightkit.datasets import Dataset
 from weightkit.estimators.protocol import named_target
 from weightkit.estimators.scorers import Scorer
@@ -18,7 +17,7 @@ from weightkit.limits import MAX_SPLITS
 from weightkit.model_selection import count_labelled
 from weightkit.studies.planning.baselines import with_baselines, with_no_rules, with_pooled_trees
 from weightkit.studies.planning.fingerprint import FINGERPRINT_VERSION, fingerprint
-from weightkit.studies.planning.methods import MethodSpec, check_searches, for_kind, schemes_of
+from weightkit.studies.planning.methods import MethodSpec, check_searches, for_kind, is_raw_table, schemes_of
 from weightkit.studies.planning.records import Criterion, TaskPlan
 from weightkit.studies.planning.scoring import best_constant, read_scorers
 from weightkit.studies.planning.splits import TaskData, exact_splits, read_dataset
@@ -56,7 +55,7 @@ class Settings:
 
     def is_raw(self, X: Any) -> bool:
         """Return whether the models would get a table that holds text or missing values."""
-        return self.preprocess is None and len(getattr(X, "shape", ())) == 2 and numeric(X) is None
+        return self.preprocess is None and is_raw_table(X)
 
     def __attrs_post_init__(self) -> None:
         check_number("repeats", self.repeats, low=1, high=MAX_SPLITS, whole=True)
@@ -113,10 +112,11 @@ def plan_task(
     lead, *others = (
         _criterion(scorer.with_side(sample.side.take(data.target)), target_y) for scorer in scorers
     )
+    given_X = sample.X if settings.preprocess is None else None
     if settings.baselines and data.has_source:
-        specs = with_baselines(specs, task, is_raw=settings.is_raw(sample.X))
+        specs = with_baselines(specs, task, given_X)
     elif settings.baselines:
-        specs = with_no_rules(specs, task, is_raw=settings.is_raw(sample.X))
+        specs = with_no_rules(specs, task, given_X)
     if settings.pooled_trees:
         specs = with_pooled_trees(specs, task)
     plan = TaskPlan(
@@ -204,7 +204,7 @@ def _sizes(n_labelled: float | Iterable[float] | None, data: TaskData) -> tuple[
     sizes: Any = n_labelled
     if isinstance(sizes, str) or not isinstance(sizes, Iterable):
         sizes = [sizes]
-    counts = sorted({count_labelled(size, len(data.target)) for size in sizes})
+    counts = sorted({count_labelled(size, len(data.target), has_source=data.has_source) for size in sizes})
     if not counts:
         raise DataError("n_labelled is empty. Pass a count, a fraction, or a list of them.")
     return tuple(counts)
