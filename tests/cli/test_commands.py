@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import weightkit as wk
 from tests.cli.sample_table import run, sample_table
+from tests.studies.helpers import Page
 from weightkit.cli import app
 from weightkit.cli.models import named_learner
 from weightkit.deployment import load_model
@@ -50,7 +51,9 @@ def test_version():
 def test_demo_compares_then_ablates_and_can_be_run_again(tmp_path, monkeypatch):
     output = run("demo", "--repeats", 1)
     assert all(name in output for name in ["tradaboost", "gapboost_agreement", *BASELINES])
-    assert (tmp_path / "weightkit-demo" / "report.html").is_file()
+    drawn = Page((tmp_path / "weightkit-demo" / "report.html").read_text("utf-8")).picture_texts()
+    assert "all rules together" in drawn
+    assert any(text.startswith("source, wrong label") for text in drawn)
     monkeypatch.setattr(wk, "compare", lambda *data, **settings: "")  # Only the ablation is saved.
     run("demo", "--repeats", 1, "--seed", 1)
     assert Study.load("weightkit-demo").effects.index.tolist() == ["error", "gap", "target", "clip"]

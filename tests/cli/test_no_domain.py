@@ -166,3 +166,8 @@ def test_compare_holds_adaboost_against_no_rules(label, scheme):
 def test_a_study_that_cannot_run_is_refused_before_it_begins(command, flags, message):
     assert message in study(command, "--label", "ill", *flags, code=1)
     assert not Path("out/scores.csv").exists()
+
+
+def test_compare_does_not_warn_that_the_automatic_estimator_has_no_source():
+    assert not OF_TRANSFER.search(study("compare", "--label", "ill", "--auto"))
+    assert Study.load("out").warnings.empty

@@ -129,7 +129,7 @@ def test_an_oversized_file_is_refused_unopened(model, member, monkeypatch):
 
 def test_a_failed_write_leaves_the_earlier_file_whole(model, monkeypatch):
     before = Path("m.skops").read_bytes()
-    with pytest.raises(FormatError, match="takes a TableModel"):
+    with pytest.raises(FormatError, match=r"takes a TableModel, not \w+\. Store that with"):
         save_model(model.estimator_, "m.skops")
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", lambda _: os.close(-1))

@@ -203,3 +203,30 @@ def test_many_tasks_score_as_each_does_alone():
 def test_what_needs_a_source_says_so(call, message):
     with pytest.raises(wk.WeightkitError, match=message):
         call()
+
+
+def test_too_many_labels_are_refused_without_a_word_of_a_target():
+    with pytest.raises(wk.WeightkitError, match="some of the 120 rows to test on"):
+        wk.ablate(booster(), X, Y, n_labelled=120)
+
+
+def test_an_automatic_estimator_does_not_miss_the_source():
+    study = wk.compare({"auto": wk.AutoTransferClassifier(estimator="logistic")}, X, Y, repeats=2)
+    assert study.warnings.empty
+
+
+def test_a_dataset_with_no_domains_is_all_target():
+    [table] = tables(1)
+    assert table.is_target.tolist() == [True] * 120
+    assert repr(table) == "<Dataset 'table 0': 120 rows, 3 features>"
+
+
+def test_a_report_shows_the_figures_that_it_is_given(tmp_path):
+    study = wk.ablate(booster(), X, Y, repeats=2)
+    trace = booster().set_params(keep_weights=True).fit(X, Y).trace_
+    figures = {"<b>By class</b>": trace.plot(np.where(Y, "ill", "well"), Figure())}
+    page = Page(study.report(tmp_path, figures=figures).read_text("utf-8"))
+    assert "<b>By class</b>" in page.texts
+    assert f"ill ({Y.sum()})" in page.picture_texts()
+    with pytest.raises(wk.WeightkitError, match="must map headings to matplotlib figures"):
+        study.report(tmp_path, figures={"The trace": trace})

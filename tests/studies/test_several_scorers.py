@@ -17,6 +17,7 @@ from sklearn.metrics import make_scorer
 import weightkit as wk
 from tests.studies.helpers import DATA, Page, assert_same, booster, brier, printed, run, tasks
 from weightkit.studies import compare_tasks
+from weightkit.studies.presenting.trade_off import TradeOff, in_words
 from weightkit.studies.statistics.trade_off import front
 
 SCORING = {"accuracy": "accuracy", "brier": brier, "F": "f1"}
@@ -113,6 +114,13 @@ def test_resuming_needs_the_same_scorers_in_the_same_order(tmp_path):
 def test_the_front_is_what_nothing_beats():
     scores = pd.DataFrame([[1, 0], [1, 0], [0.5, 0.5], [0.5, 0.4], [0, 1], [np.nan, 9]], list("abcdef"))
     assert front(scores) == ["a", "c", "e"]
+
+
+@pytest.mark.parametrize(("third", "is_beaten"), [([0.5, 0.5], False), ([0.0, 0.0], True)])
+def test_beaten_methods_are_mentioned_only_if_there_are_some(third, is_beaten):
+    values = pd.DataFrame([[1.0, 0.0], [0.0, 1.0], third], index=list("abc"), columns=["speed", "size"])
+    [sentence] = in_words(TradeOff(values, 0 * values, {}))
+    assert ("each other method" in sentence) is is_beaten
 
 
 def test_the_trade_off_has_a_point_for_each_method_and_names_that_do_not_collide():

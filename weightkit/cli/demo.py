@@ -1,17 +1,23 @@
 """``weightkit demo``: a first tour, on data that is generated or already installed."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from weightkit.cli.flags import Repeats, Seed, option
 from weightkit.cli.outputs import check_study_folder
 from weightkit.cli.printing import echo, echo_study_files, silencing_study_warnings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from weightkit.datasets import Dataset
 
 _PUBLISHED = ("adaboost", "tradaboost", "transferboost", "gapboost", "gapboost_agreement")
 _DIGITS = (
     "Telling odd handwritten digits from even ones.\n"
     "The source's digits lean to the left, and the target's to the right."
 )
+_TRACE = "The trace of one fit, with a fifth of the source's labels made wrong"
 _FAULT = (
     "A generated regression, made to suit the gap rule: the source's instrument reads 0 whenever\n"
     "one input is high, and nothing marks those rows. The rules now steer gradient boosting."
@@ -46,12 +52,31 @@ def demo(
         echo(str(compare({name: BoostingClassifier(name) for name in _PUBLISHED}, **on_digits)))
         echo("\n4. Where the rules win: a source that is partly wrong.\n", _FAULT, "")
         _compare_on_a_faulty_source(settings)
+        figures = {_TRACE: _draw_trace(digits, settings["n_labelled"], seed)}
     storage.make_folder(out)
     with all_or_nothing():
-        ablation.report(out / "report.html")  # First, since only this file is held back.
+        ablation.report(out / "report.html", figures=figures)  # First, since only this file is held back.
         ablation.save(out)
     echo_study_files(out)
     echo("", _NEXT)
+
+
+def _draw_trace(digits: "Dataset", n_labelled: int, seed: int) -> "Figure":
+    """Draw what each of gapBoost's rules does to wrong labels, to right ones and to the target."""
+    import numpy as np
+    from matplotlib.figure import Figure
+
+    from weightkit import BoostingClassifier
+    from weightkit.model_selection import TargetShuffleSplit
+
+    splitter = TargetShuffleSplit(digits.sample_domain, 1, n_labelled=n_labelled, random_state=seed)
+    train, _ = next(splitter.split())
+    X, y, is_target = digits.X[train], digits.y[train], digits.is_target[train]
+    is_wrong = ~is_target & (np.random.default_rng(seed).random(len(y)) < 0.2)
+    model = BoostingClassifier("gapboost", keep_weights=True, random_state=seed)
+    model.fit(X, np.where(is_wrong, 1 - y, y), sample_domain=np.where(is_target, "target", "source"))
+    kinds = np.select([is_target, is_wrong], ["target", "source, wrong label"], "source, right label")
+    return model.trace_.plot(kinds, Figure())
 
 
 def _compare_on_a_faulty_source(settings: dict[str, Any]) -> None:

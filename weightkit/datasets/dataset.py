@@ -17,15 +17,16 @@ from weightkit.limits import MAX_TARGETS
 
 @attrs.frozen(eq=False, repr=False)
 class Dataset:
-    """The rows of one transfer task, all labelled.
+    """The rows of one task, all labelled.
 
     Attributes
     ----------
     X : array, sparse matrix or data frame of shape (n_rows, n_features)
         A frame may hold strings and missing values.
     y : ndarray of shape (n_rows,)
-    sample_domain : ndarray of shape (n_rows,)
-        -1 for a target row, and 0, 1, ... for the sources.
+    sample_domain : ndarray of shape (n_rows,), or None
+        -1 for a target row, and 0, 1, ... for the sources. With None, a study is of the rules on one data
+        set, and every row counts as a target row.
     name : str
     collection : str, optional
         The data set that the task was cut from. Tasks of one collection share rows, so tests across tasks
@@ -44,7 +45,7 @@ class Dataset:
 
     X: Features
     y: Labels
-    sample_domain: Indices
+    sample_domain: Indices | None
     name: str
     collection: str | None = attrs.field(default=None, kw_only=True)
     groups: Any = attrs.field(default=None, kw_only=True)
@@ -56,11 +57,13 @@ class Dataset:
     @property
     def is_target(self) -> Mask:
         """The mask of the target rows."""
-        return read_domains(self.sample_domain).is_target
+        return read_domains(self.sample_domain, None, len(self.y)).is_target
 
     def __repr__(self) -> str:
         n_target = self.is_target.sum()
         rows = f"{len(self.y) - n_target} source rows, {n_target} target rows"
+        if self.sample_domain is None:
+            rows = f"{len(self.y)} rows"
         shape = np.shape(self.X)
         features = f", {shape[1]} features" if len(shape) > 1 else ""
         return f"<Dataset {self.name!r}: {rows}{features}>"

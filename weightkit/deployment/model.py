@@ -18,6 +18,7 @@ from weightkit.core.arrays import take_rows
 from weightkit.core.metrics import model_outputs
 from weightkit.estimators import AutoTransferClassifier, AutoTransferRegressor
 from weightkit.estimators.auto.importances import permutation_importances
+from weightkit.estimators.auto.summary import NoSourceWarning
 from weightkit.estimators.protocol import final_features, final_step, fit_transfer
 from weightkit.migrations import VersionedState
 from weightkit.tables import Table
@@ -146,7 +147,7 @@ def _as_one_data_set() -> Iterator[None]:
     Rules do not declare that need, so it shows only in the fit's warning.
     """
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "There are no source rows", TransferWarning)
+        warnings.simplefilter("ignore", NoSourceWarning)
         warnings.filterwarnings("error", _NEEDS_SOURCE, TransferWarning)
         try:
             yield

@@ -41,7 +41,7 @@ def save_model(model: TableModel, path: str | os.PathLike[str]) -> None:
     """Write a fitted `TableModel` to a model file. If that fails, an earlier file at `path` is left whole."""
     if not isinstance(model, TableModel):
         raise FormatError(
-            f"save_model takes a TableModel. Store a {type(model).__name__} with skops.io.dump."
+            f"save_model takes a TableModel, not {type(model).__name__}. Store that with skops.io.dump."
         )
     check_is_fitted(model)
     try:

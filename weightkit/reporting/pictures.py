@@ -3,7 +3,8 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -69,10 +70,22 @@ def heat_map(
 
 def inline_image(draw: Callable[..., object], *arguments: Any) -> str:
     """Return ``draw(*arguments, figure)`` as the ``src`` of an image, whose text uses the browser's fonts."""
-    image = io.BytesIO()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "weightkit"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure()
+    figure = Figure()
+    with _in_browser_fonts():
         draw(*arguments, figure)
+    return inline_figure(figure)
+
+
+def inline_figure(figure: Figure) -> str:
+    """Return a finished figure as the ``src`` of an image."""
+    image = io.BytesIO()
+    with _in_browser_fonts():
         figure.savefig(image, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+@contextmanager
+def _in_browser_fonts() -> Iterator[None]:
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "weightkit"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield

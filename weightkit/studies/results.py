@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pandas as pd
 
@@ -21,6 +21,9 @@ from weightkit.studies.presenting.text import troubles
 from weightkit.studies.rescoring import led_by
 from weightkit.studies.running import storage
 from weightkit.studies.statistics.analysis import Analysis
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class BaseStudy(ABC):
@@ -111,13 +114,29 @@ class BaseStudy(ABC):
         studies = [self, *self._under_other_scorers.values()]
         return list(dict.fromkeys(sentence for study in studies for sentence in caveats(study._analyses)))
 
-    def report(self, path: str | PathLike[str] = "report.html") -> Path:
-        """Write one self-contained web page that leads with the answer, and return its path."""
+    def report(
+        self, path: str | PathLike[str] = "report.html", *, figures: "Mapping[str, Figure] | None" = None
+    ) -> Path:
+        """Write one self-contained web page that leads with the answer, and return its path.
+
+        `figures` maps headings to matplotlib figures, such as a trace's, that follow the study's own.
+        """
+        from matplotlib.figure import Figure
+
+        from weightkit.reporting.pictures import inline_figure
+
+        figures = figures or {}
+        if not isinstance(figures, Mapping) or not all(isinstance(each, Figure) for each in figures.values()):
+            raise WeightkitError(
+                "figures must map headings to matplotlib figures, as in {'The trace': model.trace_.plot()}; "
+                f"got {figures!r:.80}."
+            )
         page = self._findings().as_page(
             plan=self._plan,
             failures=self.failures,
             warnings=self.warnings,
             notes=self.notes,
+            figures={heading: inline_figure(figure) for heading, figure in figures.items()},
             **self._page_content(),
         )
         return write_page(path, page)

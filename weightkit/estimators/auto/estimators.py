@@ -35,7 +35,7 @@ from weightkit.estimators.auto.judging import judge_source
 from weightkit.estimators.auto.mode import choose_mode
 from weightkit.estimators.auto.own_candidates import Candidates, read_extra_candidates, read_own_candidates
 from weightkit.estimators.auto.plan import Plan
-from weightkit.estimators.auto.summary import fit_warnings, write_report
+from weightkit.estimators.auto.summary import fit_warnings, warn_if_no_source, write_report
 from weightkit.estimators.auto.weighing import weigh
 from weightkit.estimators.base import TransferClassifier, TransferEstimator, TransferRegressor
 from weightkit.estimators.boosting import plain_baselines
@@ -116,6 +116,7 @@ class _Automatic(TableReader, LearnerMixin, TransferEstimator):
         messages = list(fit_warnings(plan, self.source_model, validation.failures, average(probe)))
         if plan.encoding.encoder is None and not is_silenced(self):
             warn_for_terms(average, sample)
+        warn_if_no_source(sample, self.source_model)
         _forget_row_relevance(average)
 
         # Nothing is set before this point, so that a failed fit leaves the earlier model whole.

@@ -1,12 +1,13 @@
 """What an automatic fit tells its user: the report, and the warnings."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from weightkit.core import Floats, Sample
+from weightkit.core import Floats, Sample, TransferWarning
 from weightkit.core.folds import count_overlap, count_scored_units, scored_rows
 from weightkit.estimators.auto.defaults import LEAST_MEAN_WEIGHT
 from weightkit.estimators.auto.differences import describe_differences
@@ -64,6 +65,21 @@ def _kind(candidate: Candidate, plan: Plan) -> str:
     return "linear model"
 
 
+class NoSourceWarning(TransferWarning):
+    """An automatic fit had no source. A caller that has none on purpose filters it by this category."""
+
+
+def warn_if_no_source(sample: Sample, source_model: FrozenEstimator | None) -> None:
+    """Warn the caller of `fit`, who may have forgotten `sample_domain`."""
+    if not sample.domains.source_names and source_model is None:
+        warnings.warn(
+            "There are no source rows, so every row was taken for the target and nothing was "
+            "transferred. Pass sample_domain to fit, or a source_model.",
+            NoSourceWarning,
+            stacklevel=4,
+        )
+
+
 def fit_warnings(
     plan: Plan, source_model: FrozenEstimator | None, failures: Mapping[str, Exception], outputs: Floats
 ) -> Iterator[str]:
@@ -71,11 +87,6 @@ def fit_warnings(
     sample = plan.sample
     if plan.mode is Mode.MIXED and (no_trees := why_no_trees()):
         yield no_trees
-    if not sample.domains.source_names and source_model is None:
-        yield (
-            "There are no source rows, so every row was taken for the target and nothing was "
-            "transferred. Pass sample_domain to fit, or a source_model."
-        )
     yield from class_warnings(sample, source_model)
 
     names_by_cause: dict[str, list[str]] = defaultdict(list)

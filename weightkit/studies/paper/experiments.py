@@ -39,6 +39,7 @@ def office_table(folder: Path) -> list[Condition]:
         data = load_office_caltech(folder, source, target, whiten=whiten)
         for pair in np.unique(data.y // 2).tolist():
             rows = data.y // 2 == pair
+            assert data.sample_domain is not None
             two_classes = Dataset(data.X[rows], data.y[rows], data.sample_domain[rows], data.name)
             conditions.append(Condition(two_classes, 10, methods, pair))
     return conditions

@@ -66,10 +66,11 @@ def in_words(trade_off: TradeOff) -> list[str]:
         return [f"{names[0]} has the best {measure} in {scorers} alike, so the scorers show no trade-off."]
     if not names:
         return []
-    return [
-        f"By the {measure}s, {scorers} trade off, and the choice is between "
-        f"{listed(names, most=_MOST_NAMES)}: each other method is matched or beaten in every score."
-    ]
+    unbeaten = listed(names, most=_MOST_NAMES)
+    choice = f"By the {measure}s, {scorers} trade off, and the choice is between {unbeaten}"
+    if len(names) == len(trade_off.values):
+        return [f"{choice}."]
+    return [f"{choice}: each other method is matched or beaten in every score."]
 
 
 def _in_order_of_naming(methods: Sequence[Method]) -> dict[str, Method]:

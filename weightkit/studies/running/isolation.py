@@ -5,17 +5,19 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from threadpoolctl import ThreadpoolController
 
+Caught: TypeAlias = list[tuple[type[Warning], str]]
+
 _lock = threading.Lock()
-_caught: dict[int, list[str]] = {}
+_caught: dict[int, Caught] = {}
 _process_wide = ExitStack()
 
 
 @contextmanager
-def isolated(threadpools: ThreadpoolController) -> Iterator[list[str]]:
+def isolated(threadpools: ThreadpoolController) -> Iterator[Caught]:
     """Run a fit on one thread, since sums round differently on more, and yield the warnings that it raises.
 
     Warning filters and BLAS limits belong to the process, so when fits run in several threads the first
@@ -46,4 +48,4 @@ def _route(show: Any, message: Warning | str, category: type[Warning], *where: A
     if caught is None:
         show(message, category, *where)
     else:
-        caught.append(f"{category.__name__}: {message}")
+        caught.append((category, str(message)))

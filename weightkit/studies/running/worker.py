@@ -20,6 +20,7 @@ from weightkit.core import Floats, Indices, Learner, Sample
 from weightkit.core.arrays import digest
 from weightkit.core.sharing import SharedFits
 from weightkit.diagnostics import performance_gap
+from weightkit.estimators.auto.summary import NoSourceWarning
 from weightkit.estimators.booster import Booster
 from weightkit.estimators.cached_model import CachedModel
 from weightkit.estimators.protocol import final_features, final_step
@@ -79,7 +80,9 @@ def run_fit(context: TaskContext, spec: MethodSpec, key: Key) -> Outcome:
         except Exception as error:
             words = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]
             results = {"error": _storable(" ".join(words))}
-    distinct = list(dict.fromkeys(map(_storable, caught)))
+    if not context.data.has_source:
+        caught = [(category, text) for category, text in caught if category is not NoSourceWarning]
+    distinct = list(dict.fromkeys(_storable(f"{category.__name__}: {text}") for category, text in caught))
     return Outcome(**key._asdict(), warnings=tuple(distinct[:_MOST_WARNINGS]), **results)
 
 
