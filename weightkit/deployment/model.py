@@ -13,19 +13,19 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from weightkit.core import DataError, Floats, Labels, Learner, TransferWarning, WeightkitError
+from weightkit.core import DataError, Floats, Labels, Learner, WeightkitError
 from weightkit.core.arrays import take_rows
 from weightkit.core.metrics import model_outputs
 from weightkit.estimators import AutoTransferClassifier, AutoTransferRegressor
 from weightkit.estimators.auto.importances import permutation_importances
 from weightkit.estimators.auto.summary import NoSourceWarning
+from weightkit.estimators.fit_warnings import MissedSourceWarning
 from weightkit.estimators.protocol import final_features, final_step, fit_transfer
 from weightkit.migrations import VersionedState
 from weightkit.tables import Table
 from weightkit.tables.silence import TableReader, is_silenced, reads_tables, silenced
 
 AUTOMATIC = {"classification": AutoTransferClassifier, "regression": AutoTransferRegressor}
-_NEEDS_SOURCE = "The scheme needs source rows"
 
 
 def _estimator_has(method: str) -> Callable[["TableModel"], bool]:
@@ -148,12 +148,10 @@ def _as_one_data_set() -> Iterator[None]:
     """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NoSourceWarning)
-        warnings.filterwarnings("error", _NEEDS_SOURCE, TransferWarning)
+        warnings.simplefilter("error", MissedSourceWarning)
         try:
             yield
-        except TransferWarning as warning:
-            if not str(warning).startswith(_NEEDS_SOURCE):
-                raise  # The user has made warnings errors.
+        except MissedSourceWarning:
             raise DataError(
                 "The scheme tells rows apart by their domain, and the table has none. Pass --domain COLUMN "
                 "and --target NAME, or choose a scheme whose rules act on all the rows: 'adaboost' does, and "

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from weightkit.core import Features, Floats, Labels, Sample, Task, TransferWarning
 from weightkit.core.validation import check_columns, read_sample, sliceable
-from weightkit.estimators.fit_warnings import data_warnings
+from weightkit.estimators.fit_warnings import data_warnings, warn_if_source_was_missed
 from weightkit.migrations import VersionedState
 
 
@@ -93,6 +93,7 @@ class TransferEstimator(VersionedState, BaseEstimator):
         messages = list(self.fit_sample(sample) or ())
         # Only now, so that a failed fit leaves the earlier model whole.
         self._remember_inputs(sample)
+        warn_if_source_was_missed(sample)
         for message in dict.fromkeys([*data_warnings(sample), *messages]):
             warnings.warn(message, TransferWarning, stacklevel=2)
         return self

@@ -1,10 +1,11 @@
 """The reasons not to trust a finished fit."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
-from weightkit.core import Sample
+from weightkit.core import Sample, TransferWarning
 from weightkit.core.validation import count_masked
 from weightkit.engine import Run
 from weightkit.parts.vote import beats_chance
@@ -22,14 +23,24 @@ _IF_MISLED = {
 }
 
 
+class MissedSourceWarning(TransferWarning):
+    """A scheme asked for source rows, and there were none."""
+
+
+def warn_if_source_was_missed(sample: Sample) -> None:
+    """Warn the caller of `fit`, in a category that a caller with no domains can make an error."""
+    if sample.source_was_missed:
+        warnings.warn(
+            "The scheme needs source rows and found none, so every row was taken for the target and nothing "
+            "was transferred. Pass sample_domain to fit.",
+            MissedSourceWarning,
+            stacklevel=3,
+        )
+
+
 def data_warnings(sample: Sample) -> Iterator[str]:
     """Yield what is doubtful about the rows themselves."""
     target_labels = sample.y[sample.indices("target")]
-    if sample.source_was_missed:
-        yield (
-            "The scheme needs source rows and found none, so every row was taken for the target and nothing "
-            "was transferred. Pass sample_domain to fit."
-        )
     if not sample.domains.source_names:
         return
     if n_masked := count_masked(sample):
