@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import weightkit as wk
-from weightkit.learners import Tree, tree_growing
+from weightkit.learners import Tree, tree_growing, tree_rows
 
 QUICK = {"n_estimators": 50, "learning_rate": 0.2, "random_state": 0}
 
@@ -86,6 +86,21 @@ def test_one_blank_in_a_long_column_is_known_as_in_a_short_one(n_source):
     for row in (590_001, 590_002, 590_003):  # A sample of the rows may hold any one of them.
         X = np.where(np.arange(len(x)) == row, np.nan, x)[:, np.newaxis]
         assert model.fit(X, x, sample_domain=domain).predict([[np.nan]])[0] > 190
+
+
+@pytest.mark.parametrize(
+    "shaped",
+    [np.exp, lambda x: x.clip(0), lambda x: x.clip(0) + 5, lambda x: np.where(x > 0, x, np.nan)],
+    ids=["spread", "zeros", "a usual value", "blanks"],
+)
+def test_sorting_the_rows_shown_to_the_bins_changes_no_tree(shaped, monkeypatch):
+    values = np.random.default_rng(0).normal(-0.7, size=(600, 4))
+    X, y = shaped(values) * [1, -1, 1, -1], values.clip(0).sum(axis=1)
+    model = wk.GradientTransferRegressor("gradient_pooled", Tree(extra_trees=True), **QUICK)
+    domain = np.repeat([0, -1], [500, 100])
+    found = model.fit(X, y, sample_domain=domain).predict(X)
+    monkeypatch.setattr(tree_rows, "_sort_spread_columns", lambda shown: None)
+    assert_array_equal(found, model.fit(X, y, sample_domain=domain).predict(X))
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])

@@ -46,9 +46,10 @@ class BinnedRows:
 
     def _binned(self, X: Features, is_target: Mask) -> Binned:
         target, source = np.flatnonzero(is_target), np.flatnonzero(~is_target)
-        shown = self._shown_to_bins(X, target, source)
+        blank_columns = np.flatnonzero(has_blanks(X))
+        shown = self._shown_to_bins(X, target, source, blank_columns)
         typical = self._typical(X, at_most(_ROWS_FOR_MEDIANS, target if len(target) else source))
-        typical[has_blanks(shown)] = np.nan  # Only the bins of these columns have a place for blanks.
+        typical[blank_columns] = np.nan  # Only the bins of these columns have a place for blanks.
         settings = dict(self._settings)
         if len(self._categorical):
             # LightGBM drops the rarest categories unless it has a bin for each, and sees a blank as well.
@@ -60,27 +61,31 @@ class BinnedRows:
         settings["bin_construct_sample_cnt"] = shown.shape[0]
         edges = None
         if shown is not X:
+            _sort_spread_columns(shown)
             edges = self._dataset(shown, settings)
         return Binned(self._dataset(X, settings, edges), X, None, typical, self._categorical, self._codes)
 
-    def _shown_to_bins(self, X: Features, target: Indices, source: Indices) -> Features:
+    def _shown_to_bins(
+        self, X: Features, target: Indices, source: Indices, blank_columns: Indices
+    ) -> Features:
         """Return the rows from which LightGBM is to cut its bins. It counts rows, whatever their weights."""
         if 0 < len(target) < len(source):
             source = at_most(int(np.clip(len(source) // 3, *_ROWS_FOR_EDGES)), source)
             rows = np.r_[source, np.resize(at_most(len(source), target), len(source))]
-            shown = self._with_rare_values(X, rows)
+            shown = self._with_rare_values(X, rows, blank_columns)
         elif X.shape[0] > _MOST_ROWS_FOR_EDGES:
-            shown = self._with_rare_values(X, at_most(_MOST_ROWS_FOR_EDGES, np.arange(X.shape[0])))
+            rows = at_most(_MOST_ROWS_FOR_EDGES, np.arange(X.shape[0]))
+            shown = self._with_rare_values(X, rows, blank_columns)
         else:
             shown = X
         return _with_constants_at_zero(shown)
 
-    def _with_rare_values(self, X: Features, rows: Indices) -> Features:
+    def _with_rare_values(self, X: Features, rows: Indices, blank_columns: Indices) -> Features:
         """Return the drawn `rows`, and one more for each category and each column's blank that they miss."""
         shown = X[rows]
         missed = [
             np.isnan(column_of(X, column)).argmax()
-            for column in np.flatnonzero(has_blanks(X) & ~has_blanks(shown)).tolist()
+            for column in blank_columns[~has_blanks(shown[:, blank_columns])].tolist()
         ]
         for column in self._categorical:
             codes, first_rows = np.unique(column_of(X, column), return_index=True)
@@ -115,6 +120,20 @@ def _with_blank_row(X: Features, columns: Indices) -> Features:
     if sparse.issparse(X):
         return sparse.vstack([X, sparse.csr_matrix(row)], format="csr")
     return np.vstack([X, row])
+
+
+def _sort_spread_columns(shown: Features) -> None:
+    """Sort columns in place. Their bins stay the same, and LightGBM cuts them in well under half the time.
+
+    It orders its random draws by the rows in which columns are 0 or have their usual value, so those stay.
+    """
+    if sparse.issparse(shown):
+        return
+    half = len(shown) // 2
+    for column in shown.T:
+        ascending = np.sort(column)
+        if ascending.all() and (ascending[: len(shown) - half] < ascending[half:]).all():
+            column[:] = ascending
 
 
 def _with_constants_at_zero(X: Features) -> Features:
