@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import ItemsView, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -9,7 +10,7 @@ import attrs
 from weightkit import parts
 from weightkit.core import Rule, SchemeError, Task
 from weightkit.core.errors import choices
-from weightkit.core.rule import needs_of, tasks_of
+from weightkit.core.rule import hooks_of, needs_of, tasks_of
 from weightkit.core.sample import ANY_TASK
 from weightkit.core.side import MissingColumnError
 from weightkit.core.slots import SLOTS, Combiner, Error, Initial, Loss, Member, Stop, Trainer, Vote, fills
@@ -37,6 +38,16 @@ class Rules(Mapping[str, Rule]):
     """A scheme's rules by name: a frozen mapping whose order counts."""
 
     _pairs: tuple[tuple[str, Rule], ...]
+
+    @cached_property
+    def before_rounds(self) -> Mapping[str, Rule]:
+        """The rules that act once, before the first round."""
+        return {name: rule for name, rule in self._pairs if hooks_of(rule).precedes_rounds}
+
+    @cached_property
+    def in_rounds(self) -> Mapping[str, Rule]:
+        """The rules that act in every round."""
+        return {name: rule for name, rule in self._pairs if name not in self.before_rounds}
 
     def __getitem__(self, name: str) -> Rule:
         return dict(self._pairs)[name]

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import attrs
 import numpy as np
 import pytest
@@ -102,6 +104,21 @@ def test_weights_may_be_scaled_to_the_effective_size(spy):
     model = fit(attrs.evolve(schemes.balanced(), trainer=parts.Weighted(effective_size=True)), DATA, learner)
     assert calls[0][1].sum() == pytest.approx(1 / (0.25 / 80 + 0.25 / 25))
     assert model.history_["effective_size"].item() == pytest.approx(calls[0][1].sum())
+
+
+def test_weights_are_scaled_for_the_trainer_once_for_as_long_as_they_stay():
+    seen = []
+
+    class Noting:
+        def train(self, request):
+            seen.append(request.weights)
+            return request.learn(request.weights)
+
+    in_round_three = Term(lambda round: (round.index == 2) * np.log(2) * (DATA.domain < 0))
+    scheme = wk.Scheme([rules.TargetUpweight(3.0), in_round_three, rules.Clip(1.0)], trainer=Noting())
+    fit(scheme, DATA, n_estimators=5)
+    assert [later is earlier for earlier, later in pairwise(seen)] == [True, True, False, True]
+    assert_allclose([each.max() / each.min() for each in seen], [3, 3, 3, 6, 6])
 
 
 def test_a_resample_is_as_large_as_its_rows_and_follows_the_weights(spy):

@@ -19,9 +19,11 @@ Learner: TypeAlias = Any
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """Return a view that cannot be written to, leaving `array` itself as it is."""
+    """Return `array` if it cannot be written to, or else such a view of it."""
+    if not array.flags.writeable:
+        return array  # The engine tells by identity that weights have not moved.
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from weightkit.core.arrays import Floats, Indices, Labels, Learner, Mask, read_only
 from weightkit.core.errors import SchemeError, WeightError
-from weightkit.core.outputs import class_probabilities, leaves_of, one_hot
+from weightkit.core.outputs import class_probabilities, decide, leaves_of, one_hot
 from weightkit.core.sample import Rows, Sample
 from weightkit.core.slots import Loss
 
@@ -32,11 +32,7 @@ class Trained:
 
         def output(method: str, rows: Indices) -> Labels:
             picked = outputs if rows is sample.indices("all") else outputs[rows]
-            if method != "predict" or sample.classes is None:
-                return picked
-            # Comparing two columns is several times quicker than argmax.
-            likeliest = picked[:, 1] > picked[:, 0] if picked.shape[1] == 2 else picked.argmax(axis=1)
-            return sample.classes.take(likeliest)
+            return decide(picked, sample.classes) if method == "predict" else picked
 
         return cls(None, output, sample)
 
@@ -228,6 +224,11 @@ class Fit:
                 "Check that, and that the learner predicts no NaN or infinity."
             )
         return losses
+
+
+def on_rows(values: Labels, rows: Rows, sample: Sample) -> Labels:
+    """Return the entries of `rows`, given one for each row of the sample. Those of all are not copied."""
+    return values if _is_all(rows) else values[sample.indices(rows)]
 
 
 def _is_all(rows: Rows) -> bool:

@@ -79,6 +79,14 @@ def one_hot(labels: Labels, classes: Labels) -> Floats:
     return np.asarray(labels[:, np.newaxis] == classes, dtype=np.float64)
 
 
+def decide(outputs: Floats, classes: Labels | None) -> Labels:
+    """Turn outputs into predictions: the likeliest class, or the numbers as they are."""
+    if classes is None:
+        return outputs
+    # Comparing two columns is several times quicker than argmax.
+    return classes.take(outputs[:, 1] > outputs[:, 0] if len(classes) == 2 else outputs.argmax(axis=1))
+
+
 def class_probabilities(model: Learner, output: Callable[[str], Labels], classes: Labels) -> Floats:
     """Return one column of probabilities for each of `classes`, for any classifier.
 

@@ -4,11 +4,9 @@ from typing import Any
 
 from weightkit.core.arrays import Floats, read_only
 from weightkit.core.fit import Fit
-from weightkit.core.round import Round, member_role
+from weightkit.core.round import FOLLOW_FROM_THE_WEIGHTS, Round, member_role
 from weightkit.core.rule import Factor
 from weightkit.core.sample import Rows
-
-_FOLLOW_FROM_THE_WEIGHTS = ("weights", "active", "_holds_weight")
 
 
 class RestartedRound(Round):
@@ -19,9 +17,12 @@ class RestartedRound(Round):
 
     _real: Round
 
-    def __init__(self, round: Round, log_weights: Floats) -> None:
-        shared = {name: value for name, value in vars(round).items() if name not in _FOLLOW_FROM_THE_WEIGHTS}
-        vars(self).update(shared, log_weights=read_only(log_weights), _fits={}, _real=round)
+    def __init__(self, round: Round, log_weights: Floats, weights: Floats) -> None:
+        own = vars(self)
+        own.update(vars(round), _fits={}, _weighted_rows={}, _last_weighted_rows={}, _real=round)
+        for name in FOLLOW_FROM_THE_WEIGHTS:
+            own.pop(name, None)
+        own.update(log_weights=read_only(log_weights), weights=read_only(weights))
 
     @property
     def index(self) -> int:

@@ -19,6 +19,9 @@ from weightkit.core.seeds import derive_seed
 from weightkit.core.settings import check_number
 from weightkit.core.slots import Composition
 
+FOLLOW_FROM_THE_WEIGHTS = ("weights", "active", "_holds_weight")
+"""What a round works out from its log-weights alone."""
+
 
 def member_role(sample: Sample) -> Hashable:
     """Return the role under which a fitter is asked for ``round.fit("all")``."""
@@ -48,6 +51,8 @@ class Round:
     _index: int
     _seed: int
     _fits: dict[object, Fit]
+    _weighted_rows: dict[object, tuple[Indices, Floats]]
+    _last_weighted_rows: dict[object, tuple[Indices, Floats]]
     _terms: dict[int, tuple[Factor, Floats]]
     _evaluating: list[Factor]
     _index_was_read: bool
@@ -78,6 +83,8 @@ class Round:
             _index=index,
             _seed=seed,
             _fits={},
+            _weighted_rows={},
+            _last_weighted_rows={},
             _terms={},
             _evaluating=[],
             _index_was_read=False,
@@ -88,7 +95,8 @@ class Round:
         if weights is not None:
             vars(self).update(weights=read_only(weights))
         if previous is not None and previous.log_weights is log_weights:
-            vars(self).update(log_weights=log_weights, weights=previous.weights, active=previous.active)
+            known = {name: getattr(previous, name) for name in FOLLOW_FROM_THE_WEIGHTS}
+            vars(self).update(known, _last_weighted_rows=previous._weighted_rows)
         fitter.begin_round()
 
     def __setattr__(self, name: str, value: Any) -> NoReturn:
@@ -214,12 +222,8 @@ class Round:
         if keep_share and not is_target.all():
             share = min(self.mean(is_target.astype(np.float64), indices), 1.0)
         for train, test in splits:
-            yield (
-                test,
-                self._fit(
-                    np.intersect1d(self.sample.indices(rows), train), target_share=share, held_out=test
-                ),
-            )
+            kept = self.sample.rows(rows) & self.sample.rows(train)
+            yield test, self._fit(kept, target_share=share, held_out=test)
 
     def random(self, purpose: str) -> np.random.Generator:
         """Return a generator seeded by the run, the round and `purpose`, which shifts no other."""
@@ -312,8 +316,9 @@ class Round:
             id(correction),
         )  # Corrections are kept for the run, so their ids are stable.
         if name not in self._fits:
-            active = self._active_among(indices)
-            weights = self._training_weights(active, target_share, correction)
+            active, weights = self._weighted_rows[name] = self._last_weighted_rows.get(name) or self._weigh(
+                indices, target_share, correction
+            )
             seed = derive_seed(self._seed, self._index, key)
             request = FitRequest(active, weights, seed, self._fitter, role)
             trained = request.learn(weights) if plain else self._scheme.trainer.train(request)
@@ -336,17 +341,18 @@ class Round:
         correction: Floats = self._kept[key]
         return correction
 
-    def _training_weights(
-        self, rows: Indices, target_share: float | None, correction: Floats | None
-    ) -> Floats:
-        """Return the weights of `rows`, scaled to sum to their mass."""
+    def _weigh(
+        self, indices: Indices, target_share: float | None, correction: Floats | None
+    ) -> tuple[Indices, Floats]:
+        """Return the active rows among `indices`, and their weights, scaled to sum to their mass."""
+        rows = self._active_among(indices)
         picked = as_slice(rows)
         log_weights = self.log_weights[picked]
         if correction is not None:
             log_weights = log_weights + correction[picked]
         if target_share is not None:
             log_weights = with_share(log_weights, self.sample.domains.is_target[picked], target_share)
-        return read_only(to_weights(log_weights, self.sample.mass[picked].sum()))
+        return rows, read_only(to_weights(log_weights, self.sample.mass[picked].sum()))
 
     def _active_among(self, indices: Indices) -> Indices:
         active = indices if self.active.all() else indices[self.active[indices]]

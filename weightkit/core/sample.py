@@ -177,6 +177,8 @@ class Sample:
 
     def size(self, rows: Rows = "all") -> float:
         """Return the mass of `rows`, taken as at least 1: the n_S and n_T of the formulas."""
+        if isinstance(rows, str):
+            return self._sizes[self._known(rows)]
         return max(float(self.mass[self.indices(rows)].sum()), 1.0)
 
     def features(self, rows: Rows) -> Features:
@@ -230,7 +232,7 @@ class Sample:
         """Return `rows` as ascending row numbers, and a key that is the same however they were named."""
         if isinstance(rows, str):
             return self.indices(rows), self._keys[rows]
-        indices = np.unique(self.indices(rows))
+        indices = np.flatnonzero(self.rows(rows))
         return indices, digest(indices)
 
     def _known(self, name: str) -> str:
@@ -251,6 +253,10 @@ class Sample:
     @cached_property
     def _indices(self) -> dict[str, Indices]:
         return {name: read_only(np.flatnonzero(mask)) for name, mask in self._masks.items()}
+
+    @cached_property
+    def _sizes(self) -> dict[str, float]:
+        return {name: self.size(mask) for name, mask in self._masks.items()}
 
     @cached_property
     def _keys(self) -> dict[str, bytes]:

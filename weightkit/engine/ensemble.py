@@ -7,7 +7,7 @@ import attrs
 
 from weightkit.core import Combiner, Features, Floats, Labels, Learner, MemberOutputs
 from weightkit.core.arrays import count_rows
-from weightkit.core.outputs import class_probabilities, output_of, widened
+from weightkit.core.outputs import class_probabilities, decide, output_of, widened
 from weightkit.core.prepared import stands_in_for
 
 _VALUES_PER_BATCH = 2**24
@@ -68,8 +68,3 @@ class Ensemble:
                 yield from models[0].output_together(models, method, X)
             else:
                 yield from (output_of(model, X, method) for model in models)
-
-
-def decide(combined: Floats, classes: Labels | None) -> Labels:
-    """Turn a combiner's output into predictions: the likeliest class, or the numbers as they are."""
-    return combined if classes is None else classes[combined.argmax(axis=1)]

@@ -1,13 +1,15 @@
 """The record of a boosted fit, one entry per member."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import cached_property
 
 import attrs
 import numpy as np
 import pandas as pd
+from scipy.linalg.blas import dnrm2
 
 from weightkit.core import Floats, Indices, Round, Sample, effective_size
-from weightkit.engine.ensemble import decide
+from weightkit.core.outputs import decide
 from weightkit.engine.step import Step
 
 WATCHED_ROWS = 2000
@@ -75,7 +77,7 @@ class Recorder:
     def __init__(self, sample: Sample) -> None:
         self.history = History([], (sample.domains.target_name, *sample.domains.source_names))
         self._sample = sample
-        self._watched = watched_rows(sample)
+        self.watched = watched_rows(sample)
         # A domain's rows mostly lie together, and adding up each block is far quicker than counting by row.
         self._block_starts = np.flatnonzero(np.diff(sample.domains.codes, prepend=-2))
         self._block_domains = sample.domains.codes[self._block_starts] + 1
@@ -120,11 +122,19 @@ class Recorder:
 
     def ensemble_error(self, combined: Floats, rows: Indices | None = None) -> float:
         """Return the error rate, or the RMSE, of outputs for `rows`: by default the `watched_rows`."""
-        if rows is None:
-            rows = self._watched
-        predicted = decide(combined, self._sample.classes)
-        y = self._sample.y[rows]
-        mass = self._sample.mass[rows]
-        if self._sample.task == "classification":
-            return float(mass @ (predicted != y) / mass.sum())
-        return float(np.hypot.reduce((predicted - y) * np.sqrt(mass / mass.sum()), initial=0))
+        error = self._watched_error if rows is None else _error_on(self._sample, rows)
+        return error(combined)
+
+    @cached_property
+    def _watched_error(self) -> Callable[[Floats], float]:
+        return _error_on(self._sample, self.watched)
+
+
+def _error_on(sample: Sample, rows: Indices) -> Callable[[Floats], float]:
+    """Return the function that gives the error rate, or the RMSE, of outputs for `rows`."""
+    y, mass = sample.y[rows], sample.mass[rows]
+    total = mass.sum()
+    if sample.classes is not None:
+        return lambda outputs: float(mass @ (decide(outputs, sample.classes) != y) / total)
+    roots = np.sqrt(mass / total)
+    return lambda outputs: float(dnrm2((outputs - y) * roots))  # BLAS's norm cannot overflow in the squares.

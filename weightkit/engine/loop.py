@@ -5,11 +5,10 @@ from typing import Any, Protocol
 
 import attrs
 
-from weightkit.core import Floats, Learner, Round, Rule, Sample, normalise
+from weightkit.core import Floats, Learner, Round, Sample, normalise
 from weightkit.core.fit import FitProvider
 from weightkit.core.logweights import checked
 from weightkit.core.round import OpeningRound
-from weightkit.core.rule import hooks_of
 from weightkit.core.seeds import derive_seed
 from weightkit.engine.history import Entry, History, Recorder
 from weightkit.engine.ledger import Ledger, TracedRounds
@@ -83,20 +82,16 @@ def opening_step(
     states = {name: rule.start(sample) for name, rule in scheme.rules.items()}
     round = OpeningRound(scheme, fitter, log_weights, index=0, n_rounds=n_rounds, seed=seed)
     ledger = Ledger.starting_at(log_weights) if traced else None
-    return apply_rules(_rules(scheme, opening=True), round, states, ledger=ledger)
+    return apply_rules(scheme.rules.before_rounds, round, states, ledger=ledger)
 
 
 def round_step(scheme: Scheme, round: Round, last: Step, *, is_first: bool) -> Step:
     """Return the step after `last`. The first round's also accounts for the rules that preceded it."""
-    step = apply_rules(_rules(scheme, opening=False), round, last.states, last.past, last.ledger)
-    earlier = last.moved if is_first else {}
-    return attrs.evolve(step, moved=dict.fromkeys(scheme.rules, 0.0) | earlier | step.moved)
-
-
-def _rules(scheme: Scheme, *, opening: bool) -> dict[str, Rule]:
-    """Return the rules that act before the first round, or else those that act in every round."""
-    rules = scheme.rules.items()
-    return {name: rule for name, rule in rules if bool(hooks_of(rule).precedes_rounds) == opening}
+    step = apply_rules(scheme.rules.in_rounds, round, last.states, last.past, last.ledger)
+    if not is_first:
+        return step
+    earlier = {name: share for name, share in last.moved.items() if name in scheme.rules.before_rounds}
+    return attrs.evolve(step, moved=step.moved | earlier)
 
 
 def boost(
@@ -153,7 +148,7 @@ def boost(
         _ = round.vote  # Fits the member first, so that its failure is not blamed on a rule.
         step = round_step(scheme, round, last, is_first=index == 0)
         skipped.update(step.skipped)
-        halt = scheme.stop.check(round, is_settled(_rules(scheme, opening=False), round, last, step))
+        halt = scheme.stop.check(round, is_settled(scheme.rules.in_rounds, round, last, step))
         if halt is None or halt.keep_member or index == 0:
             entry = recorder.record(round, step, model.add(round))
             if rounds is not None:

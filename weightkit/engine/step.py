@@ -65,7 +65,7 @@ def apply_rules(
         ledger = ledger.next_round()
     tracks = Tracks(round, past or Past.of(at_start), ledger)
     next_states = dict(states)
-    moved = dict.fromkeys(rules, 0.0)
+    moved = dict.fromkeys(states, 0.0)
     skipped = []
     for name, rule in rules.items():
         try:

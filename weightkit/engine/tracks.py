@@ -135,7 +135,13 @@ class Tracks:
         """Return what the next round builds on."""
         if self.trained is self.carried and self._fixed_levels is None:
             return None
-        return Past.of(self.carried, self._fixed_levels) if self.has_moved else self._past
+        if not self.has_moved:
+            return self._past
+        if self._fixed_levels is None:
+            return Past.of(self.carried)
+        # With no other level these are the trained weights, which need not be normalised a second time.
+        start = self.trained.moved_to(self.carried.logs + self._fixed_levels)
+        return Past(self.carried, self._fixed_levels, start)
 
     def _fix(self, log_level: Floats) -> None:
         if self._fixed_levels is None:
@@ -146,9 +152,9 @@ class Tracks:
     def _proposal(self, rule: Rule, weights: Weights, start: Weights, state: Any) -> tuple[Floats, Any]:
         """Return the rule's log-weights and state, or raise an error that names the rule and the round."""
         round = self._round
-        if isinstance(rule, Constraint) and start.logs is not round.log_weights:
+        if isinstance(rule, Constraint) and not same_weights(start.logs, round.log_weights):
             # It may measure against the weights that the round started from, which hold yesterday's levels.
-            round = RestartedRound(round, start.logs)
+            round = RestartedRound(round, start.logs, start.values)
         try:
             result = rule.update(weights.logs, round, state)
         except Exception as error:

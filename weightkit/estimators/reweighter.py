@@ -34,7 +34,7 @@ from weightkit.core.errors import NotGivenError
 from weightkit.core.given import Given, GivenRound
 from weightkit.core.task import guess_task, task_by_dtype
 from weightkit.engine.fitter import Fitter
-from weightkit.engine.history import Recorder, watched_rows
+from weightkit.engine.history import Recorder
 from weightkit.engine.ledger import TracedRounds
 from weightkit.engine.loop import opening_step, round_step
 from weightkit.engine.step import Step, apply_rules
@@ -337,10 +337,12 @@ class Reweighter:
         """Return the history's error, vote and ensemble error, which losses alone do not tell."""
         if given.outputs is None:
             return np.nan, np.nan, np.nan
-        rows = watched_rows(self.sample)
-        if given.is_seen is not None:
+        recorder = self._recorder
+        if given.is_seen is None:
+            on_target = recorder.ensemble_error(given.outputs.take(recorder.watched, axis=0))
+        else:
             rows = np.flatnonzero(given.is_seen & self.sample.domains.is_target)
-        on_target = self._recorder.ensemble_error(given.outputs[rows], rows) if len(rows) else np.nan
+            on_target = recorder.ensemble_error(given.outputs[rows], rows) if len(rows) else np.nan
         return round.error, round.vote, on_target
 
     def __getstate__(self) -> dict[str, Any]:

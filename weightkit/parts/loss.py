@@ -5,7 +5,8 @@ from typing import ClassVar, Literal
 import attrs
 import numpy as np
 
-from weightkit.core import CLASSIFICATION, REGRESSION, Fit, Floats, Rows, Task, one_of
+from weightkit.core import CLASSIFICATION, REGRESSION, Fit, Floats, Loss, Rows, Task, one_of
+from weightkit.core.fit import on_rows
 
 LossShape = Literal["linear", "square", "exponential"]
 
@@ -17,7 +18,7 @@ class ZeroOneLoss:
     tasks: ClassVar[frozenset[Task]] = CLASSIFICATION
 
     def per_row(self, fit: Fit, rows: Rows) -> Floats:
-        is_wrong = fit.predictions_on(rows) != fit.sample.y[fit.sample.indices(rows)]
+        is_wrong = fit.predictions_on(rows) != on_rows(fit.sample.y, rows, fit.sample)
         return np.asarray(is_wrong, dtype=np.float64)
 
 
@@ -28,7 +29,7 @@ class ProbabilityLoss:
     tasks: ClassVar[frozenset[Task]] = CLASSIFICATION
 
     def per_row(self, fit: Fit, rows: Rows) -> Floats:
-        is_true = fit.sample.y[fit.sample.indices(rows), np.newaxis] == fit.sample.classes
+        is_true = on_rows(fit.sample.y, rows, fit.sample)[:, np.newaxis] == fit.sample.classes
         loss: Floats = 1 - fit.probabilities_on(rows)[is_true]
         return loss.clip(0, 1)
 
@@ -50,8 +51,8 @@ class ScaledResidual:
     def per_row(self, fit: Fit, rows: Rows) -> Floats:
         residuals = np.abs(fit.predictions - fit.sample.y)
         residuals[residuals <= fit.sample.resolution] = 0
-        largest = residuals.max(where=fit.active, initial=0) or 1.0
-        scaled: Floats = residuals[fit.sample.indices(rows)].clip(max=largest) / largest
+        largest = residuals[fit.active].max(initial=0) or 1.0
+        scaled: Floats = np.minimum(on_rows(residuals, rows, fit.sample), largest) / largest
         if self.shape == "exponential":
             return -np.expm1(-scaled)
         return scaled**2 if self.shape == "square" else scaled
@@ -62,5 +63,7 @@ class NaturalLoss:
     """Use `ZeroOneLoss` in classification and `ScaledResidual` in regression, to suit both."""
 
     def per_row(self, fit: Fit, rows: Rows) -> Floats:
-        loss = ZeroOneLoss() if fit.sample.task == "classification" else ScaledResidual()
-        return loss.per_row(fit, rows)
+        return _NATURAL[fit.sample.task].per_row(fit, rows)
+
+
+_NATURAL: dict[Task, Loss] = {"classification": ZeroOneLoss(), "regression": ScaledResidual()}

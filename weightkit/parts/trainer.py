@@ -3,6 +3,7 @@
 import attrs
 
 from weightkit.core import FitRequest, Trained, effective_size, number, one_of
+from weightkit.core.logweights import as_slice
 
 
 @attrs.frozen
@@ -25,9 +26,10 @@ class Weighted:
 
     def train(self, request: FitRequest) -> Trained:
         weights = request.weights
+        scale = self.scale
         if self.effective_size:
-            weights = weights / weights.sum() * effective_size(weights, request.sample.mass[request.rows])
-        return request.learn(weights * self.scale)
+            scale *= effective_size(weights, request.sample.mass[as_slice(request.rows)]) / weights.sum()
+        return request.learn(weights * scale)
 
 
 @attrs.frozen

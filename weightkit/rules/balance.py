@@ -33,7 +33,8 @@ class Clip(Constraint):
     def project(self, log_weights: Floats, round: Round) -> Floats:
         cap = 1 / math.sqrt(round.sample.size("target")) if self.cap is None else self.cap
         # The weights' mean is at least their geometric mean. That bound spares most rounds an exponential.
-        log_largest = log_weights.max() - log_weights.mean() - math.log(len(log_weights))
+        n_rows = len(log_weights)
+        log_largest = log_weights.max() - log_weights.sum() / n_rows - math.log(n_rows)
         if log_largest < math.log(cap) + math.log(round.sample.mass.min()):
             return log_weights
         if (to_weights(log_weights) <= cap * round.sample.mass).all():

@@ -78,19 +78,20 @@ class SumBuilder:
         self._encoded = attrs.evolve(sample, X=features, y=np.zeros(sample.n_rows), classes=None)
         self._prepared: dict[int, Any] = {}
         self._scales = source_scales(sample, self._probe)
+        self._sets_aside = not self._scales.all()
         self._is_used = sample.rows("all")
         if (self._scales != 1).any():
             factors = np.append(self._scales, 1)[sample.domains.codes]
             self.sample = attrs.evolve(sample, y=sample.y * factors)
             self._is_used = factors != 0
-        used = self.sample if self._scales.all() else self.sample.take(self._is_used)
+        used = self.sample.take(self._is_used) if self._sets_aside else self.sample
         self._init = None if settings.init is None else settings.init(used)
         self._member_role = member_role(sample)
         self._watched = watched_rows(sample)
         self._sum: GrowingSum | None = None
         self._of_source: GrowingSum | None = None
         self._last_weights = np.zeros(0)
-        self._has_stepped = False
+        self._member: Trained | None = None
         self._n_kept = 0
         self._last_round: dict[Hashable, Trained] = {}
         self._this_round: dict[Hashable, Trained] = {}
@@ -100,14 +101,17 @@ class SumBuilder:
         return self
 
     def begin_round(self) -> None:
-        self._has_stepped = False
+        self._member = None
         self._of_source = None  # Its grower holds binned rows, and the first round has kept what it needs.
         self._last_round = self._this_round
         self._this_round = {}
 
     def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
         if role == self._member_role:
-            return self._step(rows, weights, seed, resample=resample)
+            if self._member is not None:
+                raise self._unsuited_trainer()
+            self._member = self._step(rows, weights, seed, resample=resample)
+            return self._member
         key = role, len(rows)  # A role's rows change only by losing those whose weight fell to 0.
         if key not in self._this_round:
             self._this_round[key] = self._last_round.get(key) or self._auxiliary(rows).freeze()
@@ -117,10 +121,9 @@ class SumBuilder:
         raise self._unsuited_trainer()
 
     def add(self, round: Round) -> Floats:
+        assert self._member is not None
         self._n_kept += 1
-        if self.sample.classes is None:
-            return round.member.predictions_on(self._watched)
-        return round.member.probabilities_on(self._watched)
+        return self._member.output("predict_proba", self._watched)  # In a regression, the numbers.
 
     def finish(self) -> Sum:
         assert self._sum is not None
@@ -133,9 +136,6 @@ class SumBuilder:
         )
 
     def _step(self, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
-        if self._has_stepped:
-            raise self._unsuited_trainer()
-        self._has_stepped = True
         settings = self._settings
         rows, weights = self._without_set_aside(rows, weights)
         if self._sum is None:
@@ -160,7 +160,7 @@ class SumBuilder:
 
     def _without_set_aside(self, rows: Indices, weights: Floats) -> tuple[Indices, Floats]:
         """Leave out the sources whose factor is 0, unless the scheme trains on nothing else."""
-        if self._scales.all():
+        if not self._sets_aside:
             return rows, weights
         is_kept = self._is_used[rows]
         if not is_kept.any():

@@ -32,6 +32,7 @@ class GrowingSum:
         self._encoded = encoded
         self._unit = unit
         self._labels = model.objective.encode(sample.y[rows])
+        self._may_have_offsets = sample.classes is None and np.ptp(sample.domains.codes[rows]) > 0
         self._others = np.flatnonzero(~sample.rows(rows))
         start = model.starting_scores(sample.X)
         self._base = start[rows]
@@ -47,7 +48,7 @@ class GrowingSum:
 
     def residual_offsets(self) -> Floats:
         """Return the `domain_offsets` that the sum has yet to explain."""
-        if self._sample.classes is not None or not np.ptp(self._sample.domains.codes[self.rows]):
+        if not self._may_have_offsets:
             return np.zeros(len(self.offsets))
         return domain_offsets((self._labels - self._scores)[:, 0], self._sample, self.rows)
 

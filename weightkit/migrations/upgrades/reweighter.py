@@ -85,7 +85,7 @@ def _with_levels_apart(
     opening_round = OpeningRound(scheme, fitter, step.log_weights, index=0, n_rounds=n_rounds, seed=seed)
     opening = apply_rules(pending, opening_round, step.states)
     if not history.entries:
-        return attrs.evolve(opening, moved=step.moved | opening.moved)
+        return attrs.evolve(opening, moved=step.moved | {name: opening.moved[name] for name in pending})
 
     in_force = {name: opening.states[name] for name in levels if opening.states[name] is not None}
     fixed = [state.applied for name, state in in_force.items() if levels[name].fixed]
