@@ -31,7 +31,7 @@ class Step:
     skipped : tuple of str
         The rules that asked for a learner on rows that hold no weight.
     changed : bool
-        Whether any log-weight changed, or any rule's state is not at rest.
+        Whether any log-weight changed, carried or trained.
     past : Past or None
         None if no level is in force, so that the weights trained on are the carried ones.
     ledger : Ledger or None
@@ -81,7 +81,7 @@ def apply_rules(
     trained = tracks.trained
     if past is not None and same_weights(trained.logs, at_start.logs):
         trained = at_start  # The same arrays tell the next round that it need not compute their sums again.
-    changed = trained is not at_start or tracks.has_moved or not _are_at_rest(rules, states, next_states)
+    changed = trained is not at_start or tracks.has_moved
     return Step(
         trained.logs, trained.values, next_states, moved, tuple(skipped), changed, tracks.next_past(), ledger
     )
@@ -91,12 +91,9 @@ def is_settled(rules: Mapping[str, Rule], round: Round, last: Step, step: Step) 
     """Return whether the next round could only repeat this one, whose rules went from `last` to `step`."""
     if not round.repeatable:
         return False
-    if not step.changed:
-        return True
-    return round.vote == 0 and _only_fades(round, step) and _are_at_rest(rules, last.states, step.states)
-
-
-def _are_at_rest(rules: Mapping[str, Rule], before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+    if step.changed and not (round.vote == 0 and _only_fades(round, step)):
+        return False
+    before, after = last.states, step.states
     return all(hooks_of(rule).is_at_rest(before[name], after[name]) for name, rule in rules.items())
 
 

@@ -109,7 +109,9 @@ class Tracks:
             return without.distance(self.trained), next_state
         if np.array_equal(state.applied, next_state.applied):
             return 0.0, next_state
-        return Weights.of(without.logs + state.applied).distance(self.trained), next_state
+        # If the level acts alone, its last value gives the weights that the round started from.
+        before = Weights(self._round.log_weights, self._round.weights).moved_to(without.logs + state.applied)
+        return before.distance(self.trained), next_state
 
     def update(self, name: str, rule: Rule, state: Any) -> tuple[float, Any]:
         """Apply any other rule to both sets. Return the share that it moved, and its next state."""
@@ -168,10 +170,10 @@ class Tracks:
         return proposed, next_state
 
 
+@np.errstate(invalid="ignore")
 def same_weights(first: Floats, second: Floats) -> bool:
     """Return whether two sets of log-weights differ by a constant only."""
     if first is second:
         return True
-    with np.errstate(invalid="ignore"):
-        shift = first - second  # NaN where both weights are 0, which fmax and fmin pass over.
-        return bool(np.fmax.reduce(shift) - np.fmin.reduce(shift) <= ROUNDING)
+    shift = first - second  # NaN where both weights are 0, which fmax and fmin pass over.
+    return bool(np.fmax.reduce(shift) - np.fmin.reduce(shift) <= ROUNDING)

@@ -80,15 +80,16 @@ def read_outputs(
     values = _finite("outputs", _shaped(outputs, len(rows), columns), rows, is_kept)
     if columns is None or not len(values):
         return values
-    if (columns != sample.classes).any():
+    if columns is not sample.classes and (columns != sample.classes).any():
         values = values[:, np.argsort(columns)]
     totals = values @ np.ones(len(columns))
-    if values.min() < 0 or totals.min() < 1 - _SUM_TOLERANCE or totals.max() > 1 + _SUM_TOLERANCE:
+    largest = totals.max()
+    if values.min() < 0 or totals.min() < 1 - _SUM_TOLERANCE or largest > 1 + _SUM_TOLERANCE:
         raise DataError(
             "The outputs are not probabilities, which lie between 0 and 1 and sum to 1 in each row. "
             "If they are logits or log-probabilities, apply a softmax first. Losses go in losses=."
         )
-    return values if totals.max() <= 1 else values.clip(max=1)
+    return values if largest <= 1 else values.clip(max=1)
 
 
 def read_losses(losses: Any, rows: Indices, is_kept: Mask, sample: Sample) -> Floats:

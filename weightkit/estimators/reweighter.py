@@ -18,6 +18,7 @@ from weightkit.core import (
     Indices,
     Learner,
     Level,
+    Mask,
     RandomState,
     Round,
     Sample,
@@ -32,6 +33,7 @@ from weightkit.core import (
 )
 from weightkit.core.errors import NotGivenError
 from weightkit.core.given import Given, GivenRound
+from weightkit.core.level import LevelState
 from weightkit.core.task import guess_task, task_by_dtype
 from weightkit.engine.fitter import Fitter
 from weightkit.engine.history import Recorder
@@ -264,14 +266,14 @@ class Reweighter:
         fitter = copy.copy(self._fitter)  # A round that fails may already have changed the warm starts.
         round = self._round(given, fitter, last.log_weights, weights=last.weights, states=last.states)
         with _naming_the_rule():
-            step = round_step(self.scheme, round, _with_own_states(last), is_first=index == 0)
+            step = round_step(self.scheme, round, _with_own_states(last, last), is_first=index == 0)
             batch_base = step.log_weights
             if self._batch_levels:
-                untraced = attrs.evolve(_with_own_states(last), ledger=None)
+                untraced = attrs.evolve(_with_own_states(last, last), ledger=None)
                 batch_base = round_step(self._scheme_for_batches, round, untraced, is_first=False).log_weights
         _warn_of_idle_rules(step.skipped, self.sample)
         # The outputs may be overwritten, and a rule's state may hold a view of them.
-        step = _with_own_states(step)
+        step = _with_own_states(step, last)
         self._recorder.add(round.weights, step, *self._errors(round, given))
         self._fitter, self._step, self._batch_base = fitter, step, batch_base
         if self._traced is not None:
@@ -284,6 +286,11 @@ class Reweighter:
         if present is None:
             return self.sample.indices("all")
         return np.where(present, np.cumsum(present) - 1, -1)
+
+    @cached_property
+    def _every_row(self) -> tuple[Indices, Mask]:
+        """The number of each of the user's rows, and whether it is in the sample."""
+        return np.arange(len(self._places)), self._places >= 0
 
     @cached_property
     def _batch_levels(self) -> dict[str, Level]:
@@ -310,8 +317,7 @@ class Reweighter:
 
     def _given(self, outputs: Any) -> Given:
         if outputs is not None:
-            rows = np.arange(len(self._places))
-            return Given(read_outputs(outputs, rows, self._places >= 0, self.sample, self.classes))
+            return Given(read_outputs(outputs, *self._every_row, self.sample, self.classes))
         if self._records is None:
             raise DataError(
                 "update() found nothing recorded. Pass each batch's outputs or losses to weigh first, or "
@@ -397,9 +403,13 @@ def _has_features(sample: Sample) -> bool:
     return bool(getattr(sample.X, "shape", ())[1:] != (0,))
 
 
-def _with_own_states(step: Step) -> Step:
-    """Return the step with a copy of its states, which a rule may change in place."""
-    return attrs.evolve(step, states=copy.deepcopy(step.states))
+def _with_own_states(step: Step, last: Step) -> Step:
+    """Return the step with a copy of its states. A rule may change one in place, but not a level's `last`."""
+    states = {
+        name: state if isinstance(state, LevelState) and state is last.states[name] else copy.deepcopy(state)
+        for name, state in step.states.items()
+    }
+    return attrs.evolve(step, states=states)
 
 
 @contextmanager
