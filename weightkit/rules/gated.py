@@ -1,7 +1,7 @@
 """Rule 4 with a gate: a gap penalty that acts only on evidence that the source is wrong."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import ClassVar
 
 import attrs
@@ -29,6 +29,7 @@ _LEAST_PROBABILITY = 1e-12
 _RESCALINGS = 10
 _AGREEING_SLOPE = 0.85
 _SLOPE_WIDTH = 0.15
+_MANY_ROWS = 20_000
 
 
 @attrs.frozen
@@ -84,16 +85,21 @@ class GatedGapPenalty(Factor):
         sample = round.sample
         if round.index or not self.rho or not sample.sources:
             return np.zeros(sample.n_rows)
-        gate = min((_evidence_against_source(round, self.n_folds) - self.opens_at) / self.width, 1.0)
-        if gate > 0:
-            gate *= _contradiction(round)
-        if gate <= 0:
-            return np.zeros(sample.n_rows)
+        # Either test can shut the gate, so the cheaper goes first: predicting the source, or fitting folds.
+        tests: list[Callable[[Round], float]] = [_contradiction, self._opening]
+        gate = 1.0
+        for test in tests if sample.n_rows <= _MANY_ROWS else reversed(tests):
+            gate *= test(round)
+            if gate <= 0:
+                return np.zeros(sample.n_rows)
         difference = _outputs(round.fit("source"), "all") - _outputs(round.fit("target"), "all")
         if sample.classes is None:
             difference -= _offsets(difference[:, 0], sample)[:, np.newaxis]
         distance = np.linalg.norm(difference / _scale(sample), axis=1)
         return np.asarray(self.rho * gate * distance.clip(max=_LARGEST_DISTANCE) ** 2)
+
+    def _opening(self, round: Round) -> float:
+        return min((_evidence_against_source(round, self.n_folds) - self.opens_at) / self.width, 1.0)
 
 
 def _outputs(fit: Fit, rows: Rows) -> Floats:
