@@ -8,7 +8,7 @@ import attrs
 from weightkit.core import EmptyFitError, Floats, Level, Round, Rule
 from weightkit.core.rule import hooks_of
 from weightkit.engine.ledger import Ledger
-from weightkit.engine.tracks import ROUNDING, Past, Tracks, Weights, same_weights
+from weightkit.engine.tracks import ROUNDING, Past, Tracks, same_weights
 
 _NEGLIGIBLE_SHARE = 1e-14
 
@@ -60,10 +60,9 @@ def apply_rules(
     ledger: Ledger | None = None,
 ) -> Step:
     """Apply `rules` in order, checking and normalising after each. The last step gave the rest."""
-    at_start = Weights(round.log_weights, round.weights)
     if ledger is not None:
         ledger = ledger.next_round()
-    tracks = Tracks(round, past or Past.of(at_start), ledger)
+    tracks = Tracks(round, past, ledger)
     next_states = dict(states)
     moved = dict.fromkeys(states, 0.0)
     skipped = []
@@ -78,7 +77,7 @@ def apply_rules(
             if isinstance(rule, Level) and states[name] is not None:
                 next_states[name] = states[name].withdrawn()
 
-    trained = tracks.trained
+    trained, at_start = tracks.trained, tracks.at_start
     if past is not None and same_weights(trained.logs, at_start.logs):
         trained = at_start  # The same arrays tell the next round that it need not compute their sums again.
     changed = trained is not at_start or tracks.has_moved

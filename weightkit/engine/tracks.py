@@ -77,10 +77,11 @@ class Past:
 class Tracks:
     """The carried and the trained weights, in the course of one round. A `ledger` is told of each change."""
 
-    def __init__(self, round: Round, past: Past, ledger: Ledger | None) -> None:
+    def __init__(self, round: Round, past: Past | None, ledger: Ledger | None) -> None:
         self._ledger = ledger
         self._round = round
-        self._past = past
+        self.at_start = Weights(round.log_weights, round.weights)
+        self._past = past = past or Past.of(self.at_start)
         self._fixed_levels = past.fixed_levels
         self.carried = past.carried
         self.trained = past.start
@@ -110,7 +111,7 @@ class Tracks:
         if np.array_equal(state.applied, next_state.applied):
             return 0.0, next_state
         # If the level acts alone, its last value gives the weights that the round started from.
-        before = Weights(self._round.log_weights, self._round.weights).moved_to(without.logs + state.applied)
+        before = self.at_start.moved_to(without.logs + state.applied)
         return before.distance(self.trained), next_state
 
     def update(self, name: str, rule: Rule, state: Any) -> tuple[float, Any]:

@@ -77,19 +77,22 @@ def read_outputs(
             "With no labels, outputs tell the rules nothing. Pass each batch's losses, as in "
             "weigh(rows, losses=losses), and call update() with no argument."
         )
-    values = _finite("outputs", _shaped(outputs, len(rows), columns), rows, is_kept)
+    values = _kept(_shaped(outputs, len(rows), columns), is_kept)
     if columns is None or not len(values):
+        _check_finite("outputs", values, rows, is_kept)
         return values
     if columns is not sample.classes and (columns != sample.classes).any():
         values = values[:, np.argsort(columns)]
-    totals = values @ np.ones(len(columns))
-    largest = totals.max()
-    if values.min() < 0 or totals.min() < 1 - _SUM_TOLERANCE or largest > 1 + _SUM_TOLERANCE:
-        raise DataError(
-            "The outputs are not probabilities, which lie between 0 and 1 and sum to 1 in each row. "
-            "If they are logits or log-probabilities, apply a softmax first. Losses go in losses=."
-        )
-    return values if largest <= 1 else values.clip(max=1)
+    if values.min() >= 0:  # NaN and infinity fail these tests too, so they need no pass of their own.
+        totals = values @ np.ones(len(columns))
+        largest = totals.max()
+        if totals.min() >= 1 - _SUM_TOLERANCE and largest <= 1 + _SUM_TOLERANCE:
+            return values if largest <= 1 else values.clip(max=1)
+    _check_finite("outputs", values, rows, is_kept)
+    raise DataError(
+        "The outputs are not probabilities, which lie between 0 and 1 and sum to 1 in each row. "
+        "If they are logits or log-probabilities, apply a softmax first. Losses go in losses=."
+    )
 
 
 def read_losses(losses: Any, rows: Indices, is_kept: Mask, sample: Sample) -> Floats:
@@ -102,7 +105,8 @@ def read_losses(losses: Any, rows: Indices, is_kept: Mask, sample: Sample) -> Fl
         elif values.size > len(rows):
             cure += " If there is one for each token, take each row's mean."
         raise DataError(f"The losses have shape {values.shape}. {cure}")
-    values = _finite("losses", values.ravel(), rows, is_kept)
+    values = _kept(values.ravel(), is_kept)
+    _check_finite("losses", values, rows, is_kept)
     if not sample.has_labels:
         return values  # The logarithm of a density has either sign.
     if values.min(initial=0) < -_SUM_TOLERANCE:
@@ -113,17 +117,18 @@ def read_losses(losses: Any, rows: Indices, is_kept: Mask, sample: Sample) -> Fl
     return values.clip(min=0)
 
 
-def _finite(name: str, values: Floats, rows: Indices, is_kept: Mask) -> Floats:
-    """Return the values of the kept rows, none of which may be NaN or infinite."""
-    if not is_kept.all():
-        values, rows = values[is_kept], rows[is_kept]
+def _kept(values: Floats, is_kept: Mask) -> Floats:
+    return values if is_kept.all() else values[is_kept]
+
+
+def _check_finite(name: str, values: Floats, rows: Indices, is_kept: Mask) -> None:
+    """Raise if a value is NaN or infinite. They are those of the kept `rows`."""
     if not np.isfinite(values).all():
-        invalid = rows[~np.isfinite(values.reshape(len(values), -1)).all(axis=1)]
+        invalid = rows[is_kept][~np.isfinite(values.reshape(len(values), -1)).all(axis=1)]
         raise DataError(
             f"The {name} are NaN or infinite for {len(invalid)} rows, first for row {invalid[0]}. "
             "If the model has diverged, lower its learning rate."
         )
-    return values
 
 
 def _numbers(name: str, values: Any, cure: str) -> Floats:
