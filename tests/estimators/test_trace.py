@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 import weightkit as wk
@@ -212,6 +213,47 @@ def test_the_picture_has_the_weights_and_a_panel_for_each_rule():
     figure.savefig(io.BytesIO())
 
 
+def legend_of(figure):
+    (legend,) = figure.legends or [axes.get_legend() for axes in figure.axes if axes.get_legend()]
+    return legend
+
+
+DAYS = pd.date_range("2024-01-01", periods=N_ROWS).to_series()
+
+
+@pytest.mark.parametrize(
+    ("by", "first"),
+    [
+        (DAYS, "2024-01-01 to 2024-02-11 (42)"),
+        (DAYS.dt.tz_localize("UTC"), "2024-01-01 to 2024-02-11 (42)"),
+        (DAYS.where(DAYS > "2024-01-10"), "2024-01-11 to 2024-02-19 (40)"),
+        (DAYS - DAYS.min(), "0 days to 41 days (42)"),
+        (DAYS.dt.to_period("M").dt.start_time, "2024-01-01 (31)"),
+        (
+            pd.cut(DAYS, pd.to_datetime(["2023-12-31", "2024-01-31", "2025-01-01"])),
+            "2023-12-31 to 2024-01-31 (31)",
+        ),
+        (1804 + np.arange(N_ROWS), "1804 to 1845 (42)"),
+        (pd.array([None] * 10 + list(range(1804, 2004))), "1804 to 1843 (40)"),
+        (-122.5 + np.arange(N_ROWS) / 100, "-122.5 to -122.09 (42)"),
+        (np.pi * np.arange(N_ROWS) ** 4, "0 to 8877390 (42)"),
+    ],
+)
+def test_the_legend_names_ranges_of_dates_and_of_close_numbers(by, first):
+    assert legend_of(fitted().trace_.plot(by, Figure())).texts[0].get_text() == first
+
+
+def test_ordered_categories_are_shaded_in_their_order():
+    figure = fitted().trace_.plot(pd.qcut(np.arange(N_ROWS), 10), Figure())
+    lightness = [sum(to_rgb(line.get_color())[:2]) for line in figure.axes[0].lines[:10]]
+    assert lightness == sorted(lightness)
+
+
+def test_the_line_of_reference_is_the_mean_of_the_rows_that_are_drawn():
+    figure = fitted(sample_weight=np.resize([1, 0], N_ROWS)).trace_.plot(figure=Figure())
+    assert figure.axes[0].lines[-1].get_ydata()[0] == pytest.approx(2)
+
+
 def test_a_rule_that_selects_rows_is_drawn_by_the_share_left_out():
     figure = fitted(wk.Scheme({"drop": DropFirstRows()})).trace_.plot(figure=Figure())
     assert figure.axes[1].get_ylabel() == "rows left out"
@@ -223,7 +265,7 @@ def test_the_legend_stays_inside_the_picture_with_names_as_text(n_groups):
     by = [f"$\\group {number % n_groups}$" for number in range(N_ROWS)]
     figure = fitted().trace_.plot(by, Figure())
     figure.savefig(io.BytesIO())
-    (legend,) = figure.legends or [axes.get_legend() for axes in figure.axes if axes.get_legend()]
+    legend = legend_of(figure)
     assert len(legend.texts) == n_groups
     assert all(figure.bbox.contains(*corner) for corner in legend.get_window_extent().corners())
 

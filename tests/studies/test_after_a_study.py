@@ -170,6 +170,35 @@ def test_rules_that_move_weight_but_no_prediction_are_named():
     assert caveat.startswith("Under 'mine' the rules moved weight, but changed no prediction")
 
 
+def test_a_first_member_that_decides_a_median_is_named():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = X[:, 0] + rng.standard_t(2, 200)
+    (caveat,) = wk.ablate(
+        wk.BoostingRegressor("adaboost_r2", n_estimators=2), X, X[:, 0] * 9 + y, repeats=2
+    ).caveats
+    assert "The first member outvotes all the rest" in caveat
+    assert caveat.endswith("combiner=parts.WeightedMean().")
+
+
+@attrs.frozen
+class ActsOnManyRows(wk.rules.Level):
+    fixed = True
+
+    def log_level(self, round, memory):
+        return (5.0 if round.sample.n_rows > 50 else 1e-6) * (round.sample.X[:, 0] > 1)
+
+
+def test_a_caveat_that_holds_at_some_sizes_names_them():
+    data = wk.datasets.make_shift(200, 100, random_state=0)
+    model = wk.BoostingClassifier(wk.Scheme({"some": ActsOnManyRows()}), n_estimators=1)
+    study = wk.ablate(model, data.X, data.y, n_labelled=[30, 40, 100], repeats=2)
+    (caveat,) = study.at(30).caveats
+    assert caveat.startswith("The rule 'some' moved weight, but changed no prediction")
+    assert study.at(100).caveats == []
+    assert study.caveats == [f"With 30 or 40 training rows: {caveat}"]
+
+
 def test_a_rule_that_changes_predictions_or_probabilities_that_are_scored_is_not_named():
     model = booster(4, estimator=LogisticRegression(), drop=DropSource())
     assert "no prediction" not in printed(run(wk.ablate, model, scoring=lambda model, X, y: 1.0))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _N_QUANTILES = 5
+_MOST_PERIODS = 12  # So that a year's months stay apart.
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -81,7 +82,7 @@ class Trace:
         Parameters
         ----------
         by : array-like of shape (n_rows,), or None for the domains
-            Each row's group. Amounts are cut into five quantiles, and missing values are a group.
+            Each row's group. Amounts and dates are cut into five quantiles, and missing values are a group.
         rule : str, optional
             The name of a rule in the scheme.
 
@@ -154,11 +155,11 @@ class Trace:
             codes, present = pd.factorize(self._domain_codes, sort=True)
             return _Groups(codes, pd.Index([self._domains[code + 1] for code in present], name="domain"))
         values = self._one_per_row(by)[self._is_present]
-        is_amount = guess_task(values) == "regression"
-        if is_amount:
-            values = _quantiles(values)
+        is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and bool(values.dtype.ordered)
+        if _is_amount(values):
+            values, is_ordered = _quantiles(values), True
         codes, names = pd.factorize(values, sort=True, use_na_sentinel=False)
-        return _Groups(codes, pd.Index(list(names), name=values.name, tupleize_cols=False), is_amount)
+        return _Groups(codes, pd.Index(list(names), name=values.name, tupleize_cols=False), is_ordered)
 
     def _one_per_row(self, by: Any) -> pd.Series:
         by, n_rows = without_tensors(by), len(self._is_present)
@@ -202,14 +203,19 @@ def trace_of(rounds: TracedRounds, rules: Iterable[str], sample: Sample) -> Trac
     )
 
 
+def _is_amount(values: pd.Series) -> bool:
+    if values.dtype.kind in "mM":  # Dates and durations.
+        return values.nunique() > _MOST_PERIODS
+    return guess_task(values) == "regression"
+
+
 def _quantiles(amounts: pd.Series) -> pd.Series:
     """Return the quantile of each amount. A value that fills several, as 0 often does, has its own."""
-    amounts = amounts.astype(float)
-    finite = amounts[np.isfinite(amounts)]
-    edges = np.unique(np.quantile(finite, np.linspace(0, 1, _N_QUANTILES + 1)[1:-1], method="lower"))
-    codes = pd.Series(np.searchsorted(edges, amounts), index=amounts.index).where(amounts.notna())
+    ranks = amounts.rank(method="dense").astype(float)
+    edges = np.unique(np.nanquantile(ranks, np.linspace(0, 1, _N_QUANTILES + 1)[1:-1], method="lower"))
+    codes = pd.Series(np.searchsorted(edges, ranks), index=amounts.index).where(amounts.notna())
     ranges = amounts.groupby(codes).agg(["min", "max"])
-    names = [pd.Interval(low, high, closed="both") for low, high in ranges.to_numpy().tolist()]
+    names = [pd.Interval(low, high, closed="both") for low, high in ranges.itertuples(index=False)]
     return pd.Series(codes.map(dict(zip(ranges.index, names, strict=True))), name=amounts.name)
 
 

@@ -43,7 +43,7 @@ def draw_trace(
 
     first = panels.pop(0)
     _lines(first, weights.where(weights > 0), styles, "all rules together", "mean weight")
-    _scale_weights(first, weights)
+    _scale_weights(first, weights, sizes)
     for rule, logs in multipliers.items():
         if rule in multiplying:
             axes = panels.pop(0)
@@ -87,9 +87,10 @@ def _lines(axes: Axes, table: pd.DataFrame, styles: list[dict[str, Any]], title:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _scale_weights(axes: Axes, weights: pd.DataFrame) -> None:
+def _scale_weights(axes: Axes, weights: pd.DataFrame, sizes: Indices) -> None:
     values = weights.to_numpy()
-    low, high = min(max(values.min(), _LEAST_WEIGHT), 1) / 1.2, max(values.max(), 1) * 1.2
+    mean = np.average(values[0], weights=sizes)  # Above 1 if rows of no mass are in no group.
+    low, high = max(values.min(), _LEAST_WEIGHT) / 1.2, values.max() * 1.2
     axes.set(yscale="log", ylim=(low, high))
     if high / low < 4:
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
@@ -97,7 +98,7 @@ def _scale_weights(axes: Axes, weights: pd.DataFrame) -> None:
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda weight, _: f"{weight:g}"))
     axes.yaxis.set_minor_formatter(NullFormatter())
-    axes.axhline(1, color=GREY, linewidth=0.5, zorder=0)
+    axes.axhline(mean, color=GREY, linewidth=0.5, zorder=0)
 
 
 def _mark_no_effect(axes: Axes, logs: pd.DataFrame) -> None:
@@ -112,7 +113,7 @@ def _mark_no_effect(axes: Axes, logs: pd.DataFrame) -> None:
 
 def _legend(figure: Figure, drawn: Axes, spare: list[Axes], groups: pd.Index, sizes: Indices) -> None:
     """Put the legend in a spare panel if it fits there, and else beside the panels."""
-    names = [f"{label(_name(group), 28)} ({size:,})" for group, size in zip(groups, sizes, strict=True)]
+    names = [f"{label(name, 28)} ({size:,})" for name, size in zip(_names(groups), sizes, strict=True)]
     title = "rows" if groups.name is None else f"{label(str(groups.name), 28)} (rows)"
     options: dict[str, Any] = {"title": title, "frameon": False, "fontsize": "small", "alignment": "left"}
     lines = drawn.lines[: len(names)]
@@ -127,11 +128,35 @@ def _legend(figure: Figure, drawn: Axes, spare: list[Axes], groups: pd.Index, si
     figure.set_figwidth(figure.get_figwidth() + n_columns * (0.6 + 0.07 * max(map(len, [title, *names]))))
 
 
-def _name(group: Any) -> str:
-    if isinstance(group, pd.Interval):
-        ends = dict.fromkeys(
-            np.format_float_positional(end, 3, fractional=False, trim="-")
-            for end in (group.left, group.right)
-        )
-        return " to ".join(ends)
-    return "missing" if pd.isna(group) is True else str(group)
+def _names(groups: pd.Index) -> list[str]:
+    ranges = [group for group in groups if isinstance(group, pd.Interval)]
+    ends = _short_forms({end for each in ranges for end in (each.left, each.right)})
+    names = []
+    for group in groups:
+        if isinstance(group, pd.Interval):
+            names.append(" to ".join(dict.fromkeys([ends[group.left], ends[group.right]])))
+        else:
+            names.append("missing" if pd.isna(group) is True else _text(group))
+    return names
+
+
+def _short_forms(ends: set[Any]) -> dict[Any, str]:
+    """Write the ends of ranges with the fewest digits that tell them all apart. Whole parts are exact."""
+    if any(isinstance(end, pd.Timestamp | pd.Timedelta) for end in ends):
+        days = {end: str(end.date()) for end in ends if isinstance(end, pd.Timestamp)}
+        return days if len(set(days.values())) == len(ends) else {end: _text(end) for end in ends}
+    for digits in range(3, 18):
+        forms = {end: _rounded(float(end), digits) for end in ends}
+        if len(set(forms.values())) == len(ends):
+            break
+    return forms
+
+
+def _rounded(number: float, digits: int) -> str:
+    if abs(number) >= 10**digits:
+        return f"{number:.0f}"
+    return np.format_float_positional(number, digits, fractional=False, trim="-")
+
+
+def _text(value: Any) -> str:
+    return str(value).removesuffix(" 00:00:00")

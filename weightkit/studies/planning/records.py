@@ -287,7 +287,7 @@ class Outcome:
     predictions : str
         A digest of what the fit predicted for the test rows. Empty if that is not known.
     first_prevails : bool
-        Whether the first member of a hard vote outvotes all the rest.
+        Whether the first member of a hard vote, or of a median, outvotes all the rest.
     choice : dict, optional
         The model's ``best_params_``, or nothing if it is not tuned. None before format 3.
     """

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 
 from weightkit.estimators.protocol import BASELINES
 from weightkit.reporting.wording import counted, listed, numbers
@@ -16,16 +17,28 @@ _FEW_GROUPS = 10
 def caveats(analyses: Sequence[Analysis]) -> list[str]:
     """Return one sentence for each kind of caveat. Of many tasks, it names the first that it applies to."""
     found: dict[str, dict[str, str]] = {}
-    for analysis in analyses:
-        sentences = _about_idle_weights(analysis) | _about_scores(analysis) | _about_rows(analysis.plan)
-        for kind, sentence in sentences.items():
-            found.setdefault(kind, {}).setdefault(analysis.plan.name, sentence)
+    for task, by_size in groupby(analyses, key=lambda analysis: analysis.plan.name):
+        for kind, sentence in _about_task(list(by_size)).items():
+            found.setdefault(kind, {})[task] = sentence
     lines = []
     for by_task in found.values():
         (task, sentence), *others = by_task.items()
         likewise = f" (and likewise on {counted(len(others), 'more task')})" if others else ""
         lines.append(f"On '{task}'{likewise}: {sentence}" if task else sentence)
     return lines
+
+
+def _about_task(by_size: Sequence[Analysis]) -> dict[str, str]:
+    """Return each kind's first sentence, with its numbers of labels unless it holds at them all."""
+    plan = by_size[0].plan
+    said = {each.n_labelled: _about_idle_weights(each) | _about_scores(each) for each in by_size}
+    found: dict[str, str] = {}
+    for sentences in said.values():
+        for kind, sentence in sentences.items():
+            sizes = [str(size) for size in said if said[size].get(kind) == sentence]
+            scope = f"With {listed(sizes, 'or')} {terms(plan).label}s: " if len(sizes) < len(said) else ""
+            found.setdefault(kind, scope + sentence)
+    return found | _about_rows(plan)
 
 
 def _about_idle_weights(analysis: Analysis) -> dict[str, str]:
@@ -50,9 +63,10 @@ def _about_idle_weights(analysis: Analysis) -> dict[str, str]:
         return {}
     concerned = models or plan.models[:1]
     if all(fit.first_prevails for each in concerned for fit in analysis.outcomes[each.name]):
+        combiner = "SoftVote" if plan.task == "classification" else "WeightedMean"
         sentences.append(
             "The first member outvotes all the rest, so their weights count for nothing. Use more rounds, a "
-            "weaker learner, or the scheme's combiner=parts.SoftVote()."
+            f"weaker learner, or the scheme's combiner=parts.{combiner}()."
         )
     return {"idle weights": " ".join(sentences)}
 

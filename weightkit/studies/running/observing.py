@@ -11,7 +11,7 @@ from weightkit.core import Features, Labels, Learner
 from weightkit.core.arrays import digest
 from weightkit.estimators.cached_model import CachedModel
 from weightkit.estimators.protocol import final_step
-from weightkit.parts import WeightedVote
+from weightkit.parts import WeightedMedian, WeightedVote
 from weightkit.studies.planning.fingerprint import fingerprint
 from weightkit.studies.planning.methods import as_setting
 from weightkit.studies.planning.records import LARGEST_NUMBER, Setting
@@ -89,10 +89,9 @@ def votes_hard(model: Learner) -> bool:
 
 
 def _first_prevails(model: Learner) -> bool:
-    """Return whether the first of several members has more of a hard vote than all the rest."""
+    """Return whether the first of several members has more of a hard vote, or of a median's, than all the rest."""
     votes = np.asarray(getattr(model, "estimator_weights_", ()))
-    if len(votes) < 2 or not isinstance(
-        getattr(getattr(model, "scheme_", None), "combiner", None), WeightedVote
-    ):
+    combiner = getattr(getattr(model, "scheme_", None), "combiner", None)
+    if len(votes) < 2 or not isinstance(combiner, WeightedVote | WeightedMedian):
         return False
     return bool(votes[0] > votes[1:].sum())
