@@ -324,3 +324,12 @@ def test_fit_and_studies_learn_from_every_category_of_a_wide_column(others, with
     if not others:  # Without the noise, the source holds nothing but copies of the test rows.
         run("compare", *flags, *QUICK, "--out", "out")
         assert Study.load("out").scores.query("method == 'pooled'")["score"].min() > 0.95
+
+
+@pytest.mark.parametrize("learner", ["knn", "svm"])
+def test_a_learner_that_keeps_the_rows_of_a_wide_column_opens_without_consent(learner):
+    shop = np.tile(np.arange(260), 6)
+    frame = pd.DataFrame({"shop": [f"s{n}" for n in shop], "ill": shop % 2})
+    frame.to_csv("t.csv", index=False)
+    run("fit", "t.csv", "--label", "ill", "--scheme", "pooled", "--learner", learner, "--out", "m.skops")
+    assert (load_model("m.skops").predict(frame) == frame["ill"]).all()

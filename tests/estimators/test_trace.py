@@ -191,6 +191,16 @@ def test_a_frames_index_names_the_rows_and_aligns_a_series():
     pd.testing.assert_frame_equal(trace.by_round(by[::-1]), trace.by_round(by))
 
 
+def test_a_series_is_not_reordered_by_numbers_that_may_name_no_row():
+    shuffled = pd.DataFrame(DATA.X, index=np.random.default_rng(0).permutation(N_ROWS))
+    named, bare = pd.Series(DATA.is_corrupted, shuffled.index), pd.Series(DATA.is_corrupted)
+    for X, unclear, clear in [(shuffled.to_numpy(), named, bare), (shuffled, bare, named)]:
+        trace = fitted(X=X).trace_
+        with pytest.raises(wk.core.DataError, match=r"unclear.*to_numpy"):
+            trace.by_round(unclear)
+        pd.testing.assert_frame_equal(trace.by_round(clear), trace.by_round(DATA.is_corrupted))
+
+
 def test_bad_arguments_name_the_cure():
     trace = fitted().trace_
     with pytest.raises(wk.core.DataError, match="one value for each training row"):
@@ -225,6 +235,7 @@ DAYS = pd.date_range("2024-01-01", periods=N_ROWS).to_series()
     ("by", "first"),
     [
         (DAYS, "2024-01-01 to 2024-02-11 (42)"),
+        (DAYS.dt.date, "2024-01-01 to 2024-02-11 (42)"),
         (DAYS.dt.tz_localize("UTC"), "2024-01-01 to 2024-02-11 (42)"),
         (DAYS.where(DAYS > "2024-01-10"), "2024-01-11 to 2024-02-19 (40)"),
         (DAYS - DAYS.min(), "0 days to 41 days (42)"),

@@ -205,6 +205,8 @@ def test_a_rule_that_changes_predictions_or_probabilities_that_are_scored_is_not
     faint = booster(faint=Faint())
     assert "changed no prediction" in printed(run(wk.ablate, faint))
     assert "no prediction" not in printed(run(wk.ablate, faint, scoring=brier))
+    for scoring in (["accuracy", brier], [brier, "accuracy"]):
+        assert "no prediction" not in printed(run(wk.ablate, faint, scoring=scoring))
 
 
 def old_study(name):

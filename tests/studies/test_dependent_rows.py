@@ -1,5 +1,6 @@
 """Groups, copies, time and the user's own splits."""
 
+import re
 import warnings
 from typing import ClassVar
 
@@ -57,7 +58,7 @@ def test_no_group_is_on_both_sides_even_through_the_source():
         assert (fit["train"] >= 60).sum() == 18
         assert fit["groups"].tolist() == [names[row] for row in fit["train"]]
         assert set(np.flatnonzero(PATIENTS < 25)) < set(fit["train"])
-    assert "(in 10 groups)" in printed(study)
+    assert re.search(r"up to \d+ of \d+ target rows \(in 10 groups\)", printed(study))
     assert "10 source rows share a group" in printed(study)
 
 

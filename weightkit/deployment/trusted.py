@@ -15,6 +15,7 @@ _STORED = {
     "collections": "OrderedDict",
     "lightgbm.basic": "Booster",
     "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
+    "scipy.sparse._csr": "csr_array csr_matrix",  # The rows that neighbours and SVMs keep.
     # Not PyFuncDistance64, which calls a function of the file's choice.
     "sklearn.metrics._dist_metrics": (
         "ChebyshevDistance64 EuclideanDistance64 HaversineDistance64 MahalanobisDistance64 "

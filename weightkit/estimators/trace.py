@@ -155,6 +155,8 @@ class Trace:
             codes, present = pd.factorize(self._domain_codes, sort=True)
             return _Groups(codes, pd.Index([self._domains[code + 1] for code in present], name="domain"))
         values = self._one_per_row(by)[self._is_present]
+        if pd.api.types.infer_dtype(values) == "date":
+            values = pd.to_datetime(values)
         is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and bool(values.dtype.ordered)
         if _is_amount(values):
             values, is_ordered = _quantiles(values), True
@@ -171,8 +173,15 @@ class Trace:
         if not isinstance(by, pd.Series):
             return pd.Series(by, name=getattr(by, "name", None)).infer_objects()
         index = self._index()
-        is_reordered = by.index.is_unique and index.is_unique and index.isin(by.index).all()
-        return by.loc[index] if is_reordered else by
+        if by.index.equals(index) or not (index.is_unique and index.isin(by.index).all()):
+            return by
+        # An index of 0, 1, 2, ... may name the rows, or be only what bare values get, as in a pipeline.
+        if self._row_names is None or by.index.equals(pd.RangeIndex(n_rows)):
+            raise DataError(
+                "by and the training rows have different indexes, so it is unclear which rows belong "
+                "together. To match them by position, pass by.to_numpy(); by the index, by.loc[X.index]."
+            )
+        return by.loc[index]
 
     def _means(
         self, by_round: Sequence[Floats], groups: _Groups, measure: Callable[[Floats], Any] = np.asarray

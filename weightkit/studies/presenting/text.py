@@ -25,6 +25,8 @@ def setting(plan: Plan) -> str:
     rows = task.dependence
     groups = f" (in {counted(rows.n_units or task.n_target, 'group')})" if rows.has_groups else ""
     sizes = f"{listed(map(str, task.n_labelled), 'or')} of {task.n_target:,} {terms(task).row}s{groups}"
+    if rows.has_groups and rows.split == "random":  # Groups stay whole, so a split may hold fewer rows.
+        sizes = f"up to {sizes}"
     if task.has_source:
         is_named = len(task.sources) <= 4 and not all(name.isdigit() for name in task.sources)
         sources = listed(task.sources) if is_named else counted(len(task.sources), "source")

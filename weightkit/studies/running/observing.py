@@ -89,7 +89,7 @@ def votes_hard(model: Learner) -> bool:
 
 
 def _first_prevails(model: Learner) -> bool:
-    """Return whether the first of several members has more of a hard vote, or of a median's, than all the rest."""
+    """Return whether the first of several members outvotes the rest, in a hard vote or a median."""
     votes = np.asarray(getattr(model, "estimator_weights_", ()))
     combiner = getattr(getattr(model, "scheme_", None), "combiner", None)
     if len(votes) < 2 or not isinstance(combiner, WeightedVote | WeightedMedian):

@@ -193,8 +193,10 @@ class Analysis:
         return {first: others for first, *others in alike.values() if others}
 
     def _results_key(self, method: str) -> Hashable:
-        predictions = tuple(outcome.predictions for outcome in self.outcomes[method])
-        return predictions, self._values[method][:, :-1].tobytes()
+        fits = self.outcomes[method]
+        predictions = tuple(fit.predictions for fit in fits)
+        other_scores = tuple(each.score for fit in fits for each in fit.other_scores)
+        return predictions, other_scores, self._values[method][:, :-1].tobytes()
 
     def is_constant(self, baseline: str | None) -> bool:
         """Return whether a target-only baseline learnt nothing in at least half of its fits."""
