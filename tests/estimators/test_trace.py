@@ -183,6 +183,13 @@ def test_names_may_come_in_any_container_and_be_missing(kind):
     np.testing.assert_allclose(table.iloc[-1], trace.weights[-1].reshape(-1, 3).mean(axis=0))
 
 
+def test_the_account_joins_a_frame_with_a_named_index():
+    index = pd.MultiIndex.from_arrays(np.divmod(np.arange(N_ROWS), 4), names=["patient", "visit"])
+    X = pd.DataFrame(DATA.X, index)
+    loop = wk.Reweighter(wk.Scheme([]), X, DATA.y, n_rounds=1, keep_weights=True)
+    assert X.join(pickle.loads(pickle.dumps(loop)).trace.by_rule).index.equals(index)
+
+
 def test_a_frames_index_names_the_rows_and_aligns_a_series():
     X = pd.DataFrame(DATA.X, index=[f"row {number}" for number in range(N_ROWS)])
     trace = fitted(X=X, sample_weight=np.resize([1, 0], N_ROWS)).trace_

@@ -188,6 +188,8 @@ def test_a_score_that_a_constant_reaches_is_called_so():
     said = printed(run(wk.compare, {"ours": booster()}, DATA._replace(y=y)))
     assert "always predicting 0, scores 0.960, the majority rate (96.0% of the target rows)" in said
     assert "Score by roc_auc" in said
+    renamed = run(wk.compare, {"ours": booster()}, DATA._replace(y=y), scoring={"right": "accuracy"})
+    assert "the majority rate" in printed(renamed)
     noise = NUMBERS._replace(y=np.random.default_rng(0).normal(size=110))
     said = printed(run(wk.compare, {"ours": wk.BoostingRegressor("target_only")}, noise, repeats=1))
     assert "always predicting the mean, scores 0.000" in said

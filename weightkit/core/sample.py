@@ -1,5 +1,6 @@
 """The training rows, as rules and parts see them."""
 
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias
 
@@ -57,6 +58,8 @@ class Sample:
         The user's side columns, as given. Empty if there are none.
     row_names : ndarray or None
         The index of all the user's rows, if `X` is a pandas frame whose rows are not numbered from 0.
+    index_names : tuple or None
+        The names of that index's levels.
     has_labels : bool
         False in a `Reweighter` that was given no `y`.
     """
@@ -73,6 +76,7 @@ class Sample:
     present: Mask | None = None
     side: Side = attrs.field(factory=Side, converter=Side)
     row_names: Labels | None = None
+    index_names: tuple[Hashable, ...] | None = None
     _whole: "Sample | None" = None
     _asked_for: set[str] = attrs.field(factory=set, init=False)
     _slices: dict[str, Features] = attrs.field(factory=dict, init=False)

@@ -98,7 +98,7 @@ def read_sample(
     if not present.all():
         sample = attrs.evolve(sample.take(present), present=present)
     if isinstance(X, pd.DataFrame | pd.Series) and not X.index.equals(pd.RangeIndex(n_rows)):
-        sample = attrs.evolve(sample, row_names=X.index.to_numpy())
+        sample = attrs.evolve(sample, row_names=X.index.to_numpy(), index_names=tuple(X.index.names))
     if task == "classification":
         classes = _classes(sample.y, known_classes)
         if len(classes) > max_classes:

@@ -30,6 +30,7 @@ def store_sample(sample: Sample) -> dict[str, Any]:
         "present": sample.present,
         "side": dict(sample.side),
         "row_names": sample.row_names,
+        "index_names": sample.index_names,
         "source_was_missed": sample.source_was_missed,
     }
 

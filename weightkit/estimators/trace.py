@@ -52,6 +52,7 @@ class Trace:
     _domains: tuple[Any, ...]  # The target's name, then the sources'.
     _domain_codes: Indices
     _row_names: Labels | None
+    _index_names: tuple[Hashable, ...] | None
 
     @property
     def weights(self) -> Floats:
@@ -143,7 +144,10 @@ class Trace:
     def _index(self) -> pd.Index:
         if self._row_names is None:
             return pd.RangeIndex(len(self._is_present))
-        return pd.Index(self._row_names.tolist() if self._row_names.dtype == object else self._row_names)
+        index = pd.Index(self._row_names.tolist() if self._row_names.dtype == object else self._row_names)
+        if self._index_names is not None and len(self._index_names) == index.nlevels:  # Not for flat tuples.
+            index.names = list(self._index_names)
+        return index
 
     def _entries_of(self, rule: str) -> list[Floats]:
         unmoved = np.zeros(len(self._start))
@@ -209,6 +213,7 @@ def trace_of(rounds: TracedRounds, rules: Iterable[str], sample: Sample) -> Trac
         domains=(sample.domains.target_name, *sample.domains.source_names),
         domain_codes=sample.domains.codes,
         row_names=sample.row_names,
+        index_names=sample.index_names,
     )
 
 

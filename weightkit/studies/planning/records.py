@@ -110,6 +110,7 @@ class Constant:
 
     score: float
     prediction: str
+    metric: str = ""  # scikit-learn's name for the scorer, whatever the user calls it.
 
 
 @attrs.frozen

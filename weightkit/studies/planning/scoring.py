@@ -106,6 +106,7 @@ def best_constant(scorer: Scorer, y: Labels) -> Constant | None:
         }
     else:
         models = {"the classes' shares": DummyClassifier()}
+    metric = scorer.scoring if isinstance(scorer.scoring, str) else ""
     found = []
     for prediction, model in models.items():
         try:
@@ -113,5 +114,5 @@ def best_constant(scorer: Scorer, y: Labels) -> Constant | None:
                 score, _ = jackknife_score(scorer, CachedModel(model.fit(X, y), X), y, np.arange(0), 0)
         except Exception:  # The metric is undefined for a constant; the fits report any other fault.
             continue
-        found.append(Constant(score, prediction))
+        found.append(Constant(score, prediction, metric))
     return max(found, key=lambda constant: constant.score, default=None)

@@ -119,7 +119,9 @@ def _about_constant_score(analysis: Analysis) -> str | None:
         best = analysis.summary.query("role == 'model'").iloc[0].to_dict()
     if plan.constant is None or math.isnan(best["score"]):
         return None
-    constant, is_accuracy = plan.constant, plan.scoring == "accuracy"
+    constant = plan.constant
+    metric = constant.metric or plan.scoring
+    is_accuracy = metric == "accuracy"
     # With imbalanced classes, the whole interval of the accuracy must lie above the constant's.
     is_imbalanced = is_accuracy and constant.score >= _IMBALANCED
     if best["low" if is_imbalanced else "score"] > constant.score + 1e-9:
@@ -128,7 +130,7 @@ def _about_constant_score(analysis: Analysis) -> str | None:
     rate = f", the majority rate ({constant.score:.1%} of the {terms(plan).row}s)" if is_accuracy else ""
     by = f" in {plan.scoring}" if plan.other_scorers else ""
     ranking = "roc_auc" if plan.n_classes == 2 else "roc_auc_ovr"
-    is_unsuitable = is_accuracy or plan.scoring in ("f1", "recall", "jaccard")
+    is_unsuitable = is_accuracy or metric in ("f1", "recall", "jaccard")
     cure = f" Score by {ranking} or balanced_accuracy to see what the models know." if is_unsuitable else ""
     return (
         f"A constant, always predicting {constant.prediction}, scores {score}{by}{rate}, and no model is "
