@@ -10,7 +10,7 @@ from scipy import sparse
 
 import weightkit as wk
 
-PLUGINS = ("noise", "robust")
+PLUGINS = ("fair", "noise", "robust")
 LEVELS = {
     each.name: each.factory()
     for each in wk.Registry().components("rule")

@@ -5,6 +5,7 @@
 import ast
 import importlib
 import re
+from inspect import signature
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ PACKAGES = sorted(Path(__file__).parent.glob("weightkit-*"))
 SUBMODULES = (
     "core",
     "datasets",
+    "integrations",
     "learners",
     "model_selection",
     "parts",
@@ -95,16 +97,18 @@ def test_everything_exported_is_registered_and_in_the_readme(package):
     name = package.name.removeprefix("weightkit-")
     module = importlib.import_module(f"weightkit_{name}")
     components = [component for component in wk.Registry().components() if component.plugin == name]
-    assert {component.factory for component in components} == {getattr(module, x) for x in module.__all__}
+    exported = {x: getattr(module, x) for x in module.__all__}
+    scorers = [x for x, value in exported.items() if list(signature(value).parameters)[:1] == ["model"]]
+    assert {each.factory for each in components} == {exported[x] for x in exported if x not in scorers}
     readme = (package / "README.md").read_text(encoding="utf-8")
-    assert [component.name for component in components if component.name not in readme] == []
+    assert [x for x in [*scorers, *(each.name for each in components)] if x not in readme] == []
 
 
 def test_the_manual_lists_every_rule():
     page = (Path(__file__).parents[1] / "docs" / "rules.md").read_text(encoding="utf-8")
     ours = {"weightkit", *(package.name.removeprefix("weightkit-") for package in PACKAGES)}
     rules = [rule for rule in wk.Registry().components("rule") if rule.plugin in ours]
-    assert {rule.plugin for rule in rules} >= {"weightkit", "noise", "robust"}
+    assert {rule.plugin for rule in rules} >= {"weightkit", "fair", "noise", "robust"}
     assert [rule.name for rule in rules if f"\n| `{rule.name}` |" not in page] == []
 
 

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import weightkit as wk
 
-PLUGINS = ("noise", "robust", "density")
+PLUGINS = ("fair", "noise", "robust", "density")
 REGISTRY = wk.Registry()
 FOR_WRONG_LABELS = [each.name for each in REGISTRY.components("rule") if each.plugin == "noise"]
 STARTS = {

@@ -14,12 +14,6 @@ def tally(subgroup: Indices, code: Indices, mass: Floats, n_classes: int) -> Flo
     return np.asarray(sums, dtype=np.float64).reshape(-1, n_classes)
 
 
-def shortfalls(hits: Floats, sizes: Floats) -> Floats:
-    """Return everybody's rate of hits minus each cell's own; 0 for an empty cell, which has no rate."""
-    with np.errstate(invalid="ignore"):
-        return np.where(sizes > 0, hits.sum(axis=0) / sizes.sum(axis=0) - hits / sizes, 0.0)
-
-
 def as_classes(classes: Any) -> tuple[Any, ...] | None:
     """Return a setting that names one or more classes as plain values, which a scheme file can hold."""
     if classes is None:

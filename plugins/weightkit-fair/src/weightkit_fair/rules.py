@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 
 from weightkit.core import CLASSIFICATION, Floats, Indices, Level, Round, number
-from weightkit_fair.ascent import ascend, looking_ahead
-from weightkit_fair.cells import among, as_classes, shortfalls, tally
+from weightkit_fair.ascent import ascend
+from weightkit_fair.cells import among, as_classes, tally
 
 
 @attrs.frozen
@@ -34,11 +34,15 @@ class _CellLevel(Level):
 class DemographicParity(_CellLevel):
     """Make the model predict each class equally often in every subgroup.
 
-    Each round adds ``step · (P(ŷ = k) − P(ŷ = k | g))`` to the log-weight of subgroup g's rows with the label
+    Each round adds ``step · (P(ŷ = k) − P(ŷ = k | g))`` to the multiplier of subgroup g's rows with the label
     k. The rates are those of the whole model so far, on its training rows. The step starts at 1, and halves
-    whenever it overshoots. The log-weights stay between −3 and 1.5, so a gap may stay open if the features
-    say little about the subgroup. The memory stacks the cells' log-weights, steps and gradients, with the
-    subgroups in the order in which they first appear.
+    whenever it overshoots. A row's log-weight is its multiplier three steps on, less the mean over the
+    subgroups. It stays between −3 and 1.5, so a gap may stay open if the features say little about the
+    subgroup. The memory stacks the log-weights, multipliers, steps and gradients, each with a line for each
+    subgroup, in the order in which they first appear.
+
+    With mini-batches, pass the outputs to `weigh`, and call `update` at most twice an epoch. Otherwise most
+    of the recorded outputs are older than the weights, which then swing.
 
     Parameters
     ----------
@@ -67,17 +71,17 @@ class DemographicParity(_CellLevel):
     def remember(self, round: Round, memory: Floats | None) -> Floats:
         predicted = self._tally(round, _predicted_codes(round), _mass_seen(round))
         sizes = predicted.sum(axis=1, keepdims=True)
-        return ascend(memory, shortfalls(predicted, sizes), self.tolerance)
+        return ascend(memory, predicted, sizes, self.tolerance)
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
-        return self._for_each_row(round, looking_ahead(memory))
+        return self._for_each_row(round, memory[0])
 
 
 @attrs.frozen
 class EqualizedOdds(_CellLevel):
     """Make the model get each class right equally often in every subgroup.
 
-    Each round adds ``step · (P(ŷ = k | y = k) − P(ŷ = k | y = k, g))`` to the log-weight of subgroup g's rows
+    Each round adds ``step · (P(ŷ = k | y = k) − P(ŷ = k | y = k, g))`` to the multiplier of subgroup g's rows
     with the label k. With two classes, that evens out the true and the false positive rates. With more it
     evens out the recalls, and not which wrong class is predicted. A model that gets all its training rows
     right shows no gap to close, so keep it from overfitting. The rest is as in `DemographicParity`.
@@ -105,11 +109,11 @@ class EqualizedOdds(_CellLevel):
         right = self._tally(round, label, mass * (_predicted_codes(round) == label))
         sizes = self._tally(round, label, mass)
         assert round.sample.classes is not None
-        counts = among(round.sample.classes, self.classes)
-        return ascend(memory, shortfalls(right, sizes) * counts, self.tolerance)
+        is_chosen = among(round.sample.classes, self.classes)
+        return ascend(memory, right, sizes * is_chosen, self.tolerance)
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
-        return self._for_each_row(round, looking_ahead(memory))
+        return self._for_each_row(round, memory[0])
 
 
 @attrs.frozen
