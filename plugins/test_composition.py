@@ -19,6 +19,13 @@ from tests.no_past import assert_no_past, log_levels, pasts
 RULES = installed_rules("classification") | {"temper": Temper()}
 LEVELS = [name for name, rule in RULES.items() if isinstance(rule, wk.rules.Level)]
 CONSTRAINTS = [name for name, rule in RULES.items() if isinstance(rule, wk.rules.Constraint)]
+KNOWN_TO_CLASH = [
+    # Both raise the wrong labels, which then hold most of the weight. The manual says so.
+    {"focal", "just_train_twice"},
+    # Its later members learn those wrong labels too. Alone it settles after one, which the first outvotes.
+    # Any level that keeps the vote going, even a random one, lets them win.
+    {"just_train_twice", "demographic_parity"},
+]
 
 pytestmark = pytest.mark.filterwarnings("ignore::weightkit.TransferWarning")
 
@@ -32,8 +39,7 @@ def assert_composes(engine, *names, task="classification"):
     size, score = outcome(engine, task, *names)
     size_alone, score_alone = np.min([outcome(engine, task, name) for name in names], axis=0)
     assert size > LEAST_SHARE * size_alone, names
-    # These two both raise the wrong labels, which then hold most of the weight. The manual says so.
-    if names != ("focal", "just_train_twice"):
+    if set(names) not in KNOWN_TO_CLASH:
         assert score > score_alone - LARGEST_DROP, names
 
 

@@ -8,6 +8,7 @@ import re
 from inspect import signature
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import weightkit as wk
@@ -120,3 +121,12 @@ def test_the_readme_runs(package, tmp_path, monkeypatch):
     )
     assert blocks
     exec("\n".join(blocks), {})
+
+
+def test_the_example_on_subgroups_in_the_manual_runs():
+    page = (Path(__file__).parents[1] / "docs" / "fairness.md").read_text(encoding="utf-8")
+    (block,) = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    names = {"X": X, "y": X.sum(axis=1) > 0, "sex": np.where(X[:, 0] > 0, "f", "m")}
+    exec(block.replace("repeats=10", "repeats=2"), names)
+    assert names["loop"].n_updates == 100

@@ -26,7 +26,7 @@ TREES = {
     "verbose": -1,
 }
 RULES = {"parity": DemographicParity(), "odds": EqualizedOdds()}
-TOLERANCES = [0.0, 0.02, 0.04, 0.06, 0.08, 0.1, 0.15]
+TOLERANCES = [0.0, 0.02, 0.04, 0.06, 0.08, 0.1]
 
 
 class Rows(NamedTuple):
@@ -120,7 +120,9 @@ def draw_tolerances(rows: Rows, path: Path) -> None:
         scoring=[parity_gap, "accuracy"],
         repeats=10,
     )
-    study.plot_trade_off().figure.savefig(path, dpi=110)
+    axes = study.plot_trade_off()
+    axes.get_legend().get_texts()[0].set_text("tolerance")
+    axes.figure.savefig(path, dpi=100)
 
 
 def main() -> None:

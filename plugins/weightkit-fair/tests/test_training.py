@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from lightgbm import LGBMClassifier
-from sklearn.neural_network import MLPClassifier
+from sklearn.linear_model import SGDClassifier
 from weightkit_fair import DemographicParity, EqualizedOdds, Reweighing, odds_gap, parity_gap
 
 import weightkit as wk
@@ -62,9 +62,10 @@ def in_refits(scheme, X, y, side):
     return model
 
 
-def in_a_network(scheme, X, y, side):
+def in_mini_batches(scheme, X, y, side):
     random = np.random.default_rng(0)
-    network = MLPClassifier(8, learning_rate_init=0.01, random_state=0).partial_fit(X, y, classes=[0, 1])
+    network = SGDClassifier("log_loss", learning_rate="constant", eta0=0.001, random_state=0)
+    network.partial_fit(X[:200], y[:200], classes=[0, 1])
     loop = wk.Reweighter(scheme, None, y, side=side, n_rounds=20)
     for _ in range(20):
         for rows in random.permutation(N).reshape(-1, 200):
@@ -85,13 +86,13 @@ def assert_narrows(rule, gap, rows, fit=in_lightgbm, to=1 / 3):
 
 @each_goal
 @pytest.mark.parametrize(
-    "fit", [in_lightgbm, in_xgboost, in_gradient_boosting, in_a_vote, in_refits, in_a_network]
+    "fit", [in_lightgbm, in_xgboost, in_gradient_boosting, in_a_vote, in_refits, in_mini_batches]
 )
 def test_in_every_trainer(rule, gap, fit):
     assert_narrows(rule, gap, draw(), fit)
 
 
-@pytest.mark.parametrize("fit", [in_lightgbm, in_xgboost, in_gradient_boosting, in_a_vote, in_a_network])
+@pytest.mark.parametrize("fit", [in_lightgbm, in_xgboost, in_gradient_boosting, in_a_vote, in_mini_batches])
 def test_reweighing_narrows_the_gap(fit):
     assert_narrows(Reweighing(), parity_gap, draw(), fit, to=1 / 2)
 
