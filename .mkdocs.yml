@@ -31,6 +31,7 @@ nav:
       - does-transfer-help.md
       - audit.md
       - gradient-boosting.md
+      - fairness.md
       - independent-rows.md
       - command-line.md
       - tables.md
