@@ -9,7 +9,7 @@ the best of several runs, with the sides taking turns.
 The figures of docs/benchmarks.md take no --adapt-python, and
 
     --rows gapboost sparse small classes regression scaling ablation reweighter \\
-        gradient gradient-scaling prediction
+        callback gradient gradient-scaling prediction
 
 Synthetic tasks come from make_shift. A tenth of the training rows are target rows, and 20,000 more are the
 test set. Newsgroups is "comp vs sci" with a tenth of the target labelled. scikit-learn's learners run at
@@ -50,6 +50,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 import weightkit as wk
+from weightkit.integrations import LightGBMCallback
 
 ROUNDS = 20
 
@@ -206,7 +207,7 @@ def lightgbm(task):
 
 def gradient(options):
     """The gap rule has more to do where the source is wrong, so that case is timed too."""
-    for shape, limits in (((4000, 20), (2, 5)), ((100_000, 50), (1.3, 3))):
+    for shape, limits in (((4000, 20), (1.6, 2.2)), ((100_000, 50), (1.3, 3))):
         for settings in ({}, {"regression": True}):
             task, wrong = synthetic(*shape, **settings), synthetic(*shape, flip=0.5, **settings)
             sides = {
@@ -397,6 +398,20 @@ def _each(update, epochs):
     return [update(probabilities) for probabilities in epochs]
 
 
+def callback(options):
+    task = synthetic(4000, 20)
+
+    def weighted():
+        loop = wk.Reweighter(wk.Scheme([Focal()]), None, task.y, n_rounds=200)
+        return lightgbm(task)(callbacks=[LightGBMCallback(loop)])
+
+    (ours, theirs), _ = race(options.seconds, weighted, lightgbm(task))
+    print(
+        f"200 trees under a focal level's callback against plain LightGBM | {task.name} | {ours:.4g} s "
+        f"against {theirs:.4g} s | {ours / theirs:.2f}x the time (limit: 2.5x)"
+    )
+
+
 ROWS = {
     "gapboost": gapboost,
     "classes": ten_classes,
@@ -410,6 +425,7 @@ ROWS = {
     "prediction": prediction,
     "ablation": ablation,
     "reweighter": reweighter,
+    "callback": callback,
     "gradient": gradient,
     "gradient-scaling": gradient_scaling,
 }
