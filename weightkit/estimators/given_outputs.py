@@ -87,7 +87,7 @@ def read_outputs(
         totals = values @ np.ones(len(columns))
         largest = totals.max()
         if totals.min() >= 1 - _SUM_TOLERANCE and largest <= 1 + _SUM_TOLERANCE:
-            return values if largest <= 1 else values.clip(max=1)
+            return values if largest <= 1 or values.max() <= 1 else values.clip(max=1)
     _check_finite("outputs", values, rows, is_kept)
     raise DataError(
         "The outputs are not probabilities, which lie between 0 and 1 and sum to 1 in each row. "
