@@ -316,9 +316,9 @@ class Round:
             id(correction),
         )  # Corrections are kept for the run, so their ids are stable.
         if name not in self._fits:
-            active, weights = self._weighted_rows[name] = self._last_weighted_rows.get(name) or self._weigh(
-                indices, target_share, correction
-            )
+            # The last round's are known only if it started from the same weights.
+            weighted = self._last_weighted_rows.get(name) or self._weigh(indices, target_share, correction)
+            active, weights = self._weighted_rows[name] = weighted
             seed = derive_seed(self._seed, self._index, key)
             request = FitRequest(active, weights, seed, self._fitter, role)
             trained = request.learn(weights) if plain else self._scheme.trainer.train(request)
