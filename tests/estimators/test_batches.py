@@ -87,7 +87,7 @@ def test_of_a_row_that_a_batch_repeats_the_last_entry_counts():
 
 
 def test_cross_entropies_act_as_the_probabilities_behind_them():
-    listed = [Easy(), Reads(lambda round: round.member.label_probabilities)]
+    listed = [Easy(), rules.ErrorUpweight(), Reads(lambda round: round.member.label_probabilities)]
     by_outputs, by_losses = loop_of(listed), loop_of(listed)
     by_outputs.update(P)
     by_losses.weigh(ALL, losses=LOSSES)
@@ -128,6 +128,14 @@ def test_a_row_not_yet_seen_has_the_average_loss(n_classes, name):
     assert_array_equal(rows, seen)
     assert losses[seen].std() > 0
     assert_allclose(np.delete(losses, seen), losses[seen].mean())
+
+
+def test_the_members_rows_are_those_of_this_round_and_older_losses_stay():
+    loop = unlabelled([Reads(lambda round: (round.member.rows, round.member.log_loss))], 4)
+    for rows in ([0, 1], [1, 2]):
+        loop.weigh(rows, losses=np.add(rows, loop.n_updates))
+        loop.update()
+    assert [each.tolist() for each in loop.rule_states["reads"]] == [[1, 2], [0, 2, 3, 5 / 3]]
 
 
 def test_the_historys_error_is_that_of_the_rows_seen():
@@ -178,8 +186,10 @@ def test_with_no_labels_a_rule_that_needs_more_is_refused_by_name(rule):
 
 
 def test_with_losses_alone_a_rule_that_needs_outputs_is_refused_by_name():
+    loop = loop_of([rules.ErrorUpweight()], make(n_classes=3))
+    loop.weigh(ALL, losses=LOSSES)
     with pytest.raises(SchemeError) as caught:
-        one_round(loop_of, rules.ErrorUpweight())
+        loop.update()
     assert "ErrorUpweight" in str(caught.value)
     assert "only its losses were given" in str(caught.value)
 

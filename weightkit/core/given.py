@@ -25,11 +25,14 @@ class Given:
     losses : ndarray of shape (n_rows,) or None
     is_seen : ndarray of bool or None
         The rows whose entries mean anything; None if all do. The others count as rows of average loss.
+    is_recent : ndarray of bool or None
+        The rows that the model was trained on in this round; None if all.
     """
 
     outputs: Floats | None = None
     losses: Floats | None = None
     is_seen: Mask | None = None
+    is_recent: Mask | None = None
 
 
 class GivenRound(Round):
@@ -52,17 +55,18 @@ class GivenRound(Round):
     def _given_fit(self) -> Fit:
         sample, given = self.sample, self._given
         loss = self._scheme.loss
-        is_fitted_on = self.active
+        is_fitted_on = self.active if given.is_recent is None else self.active & given.is_recent
         if given.is_seen is not None:
-            is_fitted_on = self.active & given.is_seen
             loss = _AverageIfUnseen(loss, given.is_seen)
             given = _with_average_rows(given, given.is_seen, sample)
         rows = sample.indices("all") if is_fitted_on.all() else np.flatnonzero(is_fitted_on)
 
-        if given.outputs is None:
-            trained = Trained(None, _no_outputs if sample.has_labels else _no_labels, sample)
-        else:
+        if given.outputs is not None:
             trained = Trained.from_outputs(given.outputs, sample)
+        elif given.losses is not None and sample.classes is not None and len(sample.classes) == 2:
+            trained = Trained.from_outputs(_two_probabilities(given.losses, sample), sample)
+        else:
+            trained = Trained(None, _no_outputs if sample.has_labels else _no_labels, sample)
         if given.losses is None:
             return Fit(sample, rows, self._holds_weight, trained, loss)
         return _FitWithLosses(sample, rows, self._holds_weight, trained, loss, given)
@@ -126,6 +130,13 @@ def _with_average_rows(given: Given, is_seen: Mask, sample: Sample) -> Given:
         outputs[unseen] = (1 - average) / max(len(sample.classes) - 1, 1)
         outputs[unseen, sample.class_codes[unseen]] = average
     return Given(outputs, losses)
+
+
+def _two_probabilities(cross_entropies: Floats, sample: Sample) -> Floats:
+    """Return the probabilities of two classes: what the label does not get, the other class does."""
+    of_label = np.exp(-cross_entropies)
+    of_second = np.where(sample.class_codes == 1, of_label, 1 - of_label)
+    return np.column_stack([1 - of_second, of_second])
 
 
 def _mean_if_unseen(values: Floats, is_seen: Mask, sample: Sample) -> Floats:

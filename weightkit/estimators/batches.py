@@ -50,18 +50,25 @@ class Batch:
 
 @attrs.frozen(eq=False)
 class Records:
-    """Each row's latest output and loss. Its arrays are written in place, so a batch costs only its size."""
+    """Each row's latest output and loss. Its arrays are written in place, so a batch costs only its size.
+
+    Attributes
+    ----------
+    is_seen, is_recent : ndarray of bool
+        The rows that have come at all, and those that have come since the last update.
+    """
 
     outputs: Floats | None
     losses: Floats | None
     is_seen: Mask
+    is_recent: Mask
 
     @classmethod
     def like(cls, given: Given, n_rows: int) -> "Records":
         """Return empty records, for batches that give what this one does."""
         outputs = None if given.outputs is None else np.zeros((n_rows, *given.outputs.shape[1:]))
         losses = None if given.losses is None else np.zeros(n_rows)
-        return cls(outputs, losses, np.zeros(n_rows, dtype=bool))
+        return cls(outputs, losses, np.zeros(n_rows, dtype=bool), np.zeros(n_rows, dtype=bool))
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Records":
@@ -80,10 +87,15 @@ class Records:
         if self.losses is not None:
             self.losses[batch.rows] = batch.given.losses
         self.is_seen[batch.rows] = True
+        self.is_recent[batch.rows] = True
+
+    def end_round(self) -> None:
+        """Mark all entries as those of an earlier round."""
+        self.is_recent[:] = False
 
     def given(self) -> Given:
         """Return what is recorded now. It holds views, which the next batch changes."""
-        return Given(self.outputs, self.losses, None if self.is_seen.all() else self.is_seen)
+        return Given(self.outputs, self.losses, None if self.is_seen.all() else self.is_seen, self.is_recent)
 
 
 def _kinds(given: Given | Records) -> str:

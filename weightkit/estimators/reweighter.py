@@ -1,9 +1,7 @@
 """A scheme's rules inside someone else's training loop."""
 
 import copy
-import warnings
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +9,6 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from weightkit import parts
 from weightkit.core import (
     DataError,
     Floats,
@@ -24,14 +21,11 @@ from weightkit.core import (
     Sample,
     SchemeError,
     Task,
-    Trained,
-    TransferWarning,
     check_number,
     log_total,
     normalise,
     run_seed,
 )
-from weightkit.core.errors import NotGivenError
 from weightkit.core.given import Given, GivenRound
 from weightkit.core.level import LevelState
 from weightkit.core.task import guess_task, task_by_dtype
@@ -56,11 +50,18 @@ from weightkit.estimators.given_outputs import (
     read_outputs,
     without_tensors,
 )
+from weightkit.estimators.loop_checks import (
+    LoopFitter,
+    for_given_members,
+    has_features,
+    naming_the_rule,
+    warn_of_idle_rules,
+)
 from weightkit.estimators.resolve import check_learner_task, resolve_learner, resolve_scheme
 from weightkit.estimators.trace import Trace, trace_of
 from weightkit.limits import MAX_LOOP_ROUNDS
 from weightkit.migrations import upgraded, with_version
-from weightkit.scheme import Scheme, describe
+from weightkit.scheme import Scheme
 from weightkit.tables.encoding.doubts import warn_of_doubts
 from weightkit.tables.silence import silenced
 
@@ -139,7 +140,7 @@ class Reweighter:
         if task not in (None, "classification", "regression"):
             raise SchemeError(f"task must be 'classification', 'regression' or None; got {task!r}.")
         X, y, classes = map(without_tensors, (X, y, classes))
-        self.scheme = _for_given_members(resolve_scheme(scheme))
+        self.scheme = for_given_members(resolve_scheme(scheme))
         self.n_rounds = n_rounds
         if y is not None:
             task = task or (guess_task(y, if_whole=task_by_dtype(y)) if classes is None else "classification")
@@ -162,13 +163,13 @@ class Reweighter:
         if sample.has_labels:
             learner = resolve_learner(estimator, sample.task)
             check_learner_task(learner, sample.task)
-            if _has_features(sample):
+            if has_features(sample):
                 warn_of_doubts(learner, sample.X, sample.y)
-        self._fitter = _LoopFitter(silenced(learner), sample)
+        self._fitter = LoopFitter(silenced(learner), sample)
         self._fitter.shrinkage = shrinkage
         self._seed = run_seed(random_state)
         self._recorder = Recorder(sample)
-        with _naming_the_rule():
+        with naming_the_rule():
             self._step = opening_step(
                 self.scheme, self._fitter, n_rounds=n_rounds, seed=self._seed, traced=keep_weights
             )
@@ -178,7 +179,7 @@ class Reweighter:
         if self._step.ledger is not None:
             self._traced = TracedRounds(self._step.ledger.start)
             self._traced.add(self._step.weights, self._step.ledger)
-        _warn_of_idle_rules(self._step.skipped, sample)
+        warn_of_idle_rules(self._step.skipped, sample)
 
     @property
     def weights(self) -> Floats:
@@ -256,7 +257,7 @@ class Reweighter:
             The model's outputs on every row, in the order of `y`. Class probabilities have a column for
             each of `classes`, also when there are two. A regression's numbers may be one column.
             By default, what `weigh` last recorded for each row. A row that it has not yet seen counts as one
-            of average loss, and is not among the member's `rows`.
+            of average loss. The member's `rows` are those that have come since the last update.
         """
         index = self.n_updates
         if index == self.n_rounds:
@@ -265,17 +266,19 @@ class Reweighter:
         last = self._step
         fitter = copy.copy(self._fitter)  # A round that fails may already have changed the warm starts.
         round = self._round(given, fitter, last.log_weights, weights=last.weights, states=last.states)
-        with _naming_the_rule():
+        with naming_the_rule():
             step = round_step(self.scheme, round, _with_own_states(last, last), is_first=index == 0)
             batch_base = step.log_weights
             if self._batch_levels:
                 untraced = attrs.evolve(_with_own_states(last, last), ledger=None)
                 batch_base = round_step(self._scheme_for_batches, round, untraced, is_first=False).log_weights
-        _warn_of_idle_rules(step.skipped, self.sample)
+        warn_of_idle_rules(step.skipped, self.sample)
         # The outputs may be overwritten, and a rule's state may hold a view of them.
         step = _with_own_states(step, last)
         self._recorder.add(round.weights, step, *self._errors(round, given))
         self._fitter, self._step, self._batch_base = fitter, step, batch_base
+        if self._records is not None:
+            self._records.end_round()
         if self._traced is not None:
             self._traced.add(step.weights, step.ledger)
 
@@ -332,11 +335,11 @@ class Reweighter:
         if total == 0:
             return np.zeros(len(base))
         sample = self.sample.batch(batch.rows)
-        round = self._round(batch.given, _LoopFitter(self._fitter.learner, sample), normalise(base))
-        with _naming_the_rule():
+        round = self._round(batch.given, LoopFitter(self._fitter.learner, sample), normalise(base))
+        with naming_the_rule():
             step = apply_rules(self._batch_levels, round, dict.fromkeys(self._batch_levels))
         if not self.sample.domains.source_names:  # A batch may well lack the source by chance.
-            _warn_of_idle_rules((), sample, stacklevel=4)
+            warn_of_idle_rules((), sample, stacklevel=4)
         return np.asarray(total * step.weights)
 
     def _errors(self, round: Round, given: Given) -> tuple[float, float, float]:
@@ -374,7 +377,7 @@ class Reweighter:
         vars(self).update(state)
         fitter = state["_fitter"]
         sample = restore_sample(fitter["sample"])
-        self._fitter = _LoopFitter(fitter["learner"], sample)
+        self._fitter = LoopFitter(fitter["learner"], sample)
         self._fitter.shrinkage = fitter["shrinkage"]
         self._fitter.continue_from(fitter["warm_starts"])
         self._step = restore_step(state["_step"])
@@ -386,23 +389,6 @@ class Reweighter:
             self._records = Records.restored(state["_records"])
 
 
-class _LoopFitter(Fitter):
-    """Fits the learner for a rule that asks for another model than the user's."""
-
-    def learn(self, role: Hashable, rows: Indices, weights: Floats, seed: int, *, resample: bool) -> Trained:
-        if self.sample.whole is not self.sample:
-            raise NotGivenError("a fit, which a single batch does not offer. Leave out `per_batch = True`.")
-        if not self.sample.has_labels:
-            raise NotGivenError.of_labels("a fit")
-        if not _has_features(self.sample):
-            raise DataError("A rule asked for a fit, which needs features. Pass X as an array or a frame.")
-        return super().learn(role, rows, weights, seed, resample=resample)
-
-
-def _has_features(sample: Sample) -> bool:
-    return bool(getattr(sample.X, "shape", ())[1:] != (0,))
-
-
 def _with_own_states(step: Step, last: Step) -> Step:
     """Return the step with a copy of its states. A rule may change one in place, but not a level's `last`."""
     states = {
@@ -410,41 +396,3 @@ def _with_own_states(step: Step, last: Step) -> Step:
         for name, state in step.states.items()
     }
     return attrs.evolve(step, states=states)
-
-
-@contextmanager
-def _naming_the_rule() -> Iterator[None]:
-    """Put the rule's name, which the engine notes on any error, into the message of what it lacked."""
-    try:
-        yield
-    except NotGivenError as error:
-        running = " ".join(getattr(error, "__notes__", ()))
-        raise SchemeError(f"{running} It needs {error}") from None
-
-
-def _warn_of_idle_rules(skipped: tuple[str, ...], sample: Sample, stacklevel: int = 3) -> None:
-    if sample.source_was_missed:
-        message = (
-            "A rule needs source rows and found none, so it does nothing. Pass sample_domain; if no rows "
-            "are trusted, give a rule that acts on the source on='all'."
-        )
-    elif skipped:
-        message = (
-            f"Skipped: {', '.join(map(repr, skipped))}, which asked for a learner on rows that held no "
-            "weight, or for folds of a single group. Leave those rows some weight, or remove the rule."
-        )
-    else:
-        return
-    warnings.warn(message, TransferWarning, stacklevel=stacklevel)
-
-
-def _for_given_members(scheme: Scheme) -> Scheme:
-    """Return the scheme with a loss and a combiner for either task, unless it makes its own members."""
-    usual = Scheme()
-    if scheme.member != usual.member or not getattr(scheme.trainer, "suits_sums", True):
-        raise SchemeError(
-            f"This scheme makes its own members (member={describe(scheme.member)}, trainer="
-            f"{describe(scheme.trainer):.60}), and here your model is the member. Use Scheme(scheme.rules)."
-        )
-    loss = parts.NaturalLoss() if scheme.loss == usual.loss else scheme.loss
-    return attrs.evolve(scheme, loss=loss, combiner=parts.LastMember())

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, TypeAlias
 import attrs
 import numpy as np
 
-from weightkit.core import Labels, Sample, Task, TransferWarning
+from weightkit.core import DataError, Labels, Sample, Task, TransferWarning
 from weightkit.core.rule import tasks_of
 from weightkit.core.sample import ANY_TASK
 from weightkit.core.side import MissingColumnError
@@ -180,7 +180,7 @@ class ComponentChecker(Checker):
         """Those of its tasks, with its side columns. All have groups or time, if it fails without."""
         suited = [case for case in all_cases() if case.task in self.tasks]
         require(suited and self.tasks <= ANY_TASK, "it suits no task. Take tasks from weightkit.core.")
-        cases = self.in_engines([self.with_side(case) for case in suited])
+        cases = self.in_engines([self.with_side(self._with_known_classes(case)) for case in suited])
         # Both only as a last resort: with them, which groups `held_out` trains on depends on the rows' order.
         for extras in ((), ("groups",), ("time",)):
             with suppress(LawViolation):  # A fault with any other cause shows again, under its own law.
@@ -278,6 +278,16 @@ class ComponentChecker(Checker):
     def needs(self) -> None:
         for case in self._uneven_cases():
             self.run(self.subject, attrs.evolve(case, side={name: case.side[name] for name in self.needed()}))
+
+    def _with_known_classes(self, case: Case) -> Case:
+        """Number the case's named classes if the subject refuses them, as when a setting names class 1."""
+        if case.y.dtype.kind == "U":
+            try:
+                self.run(self.subject, self.with_side(case))
+            except LawViolation as violation:
+                if isinstance(violation.__cause__, DataError):
+                    return attrs.evolve(case, y=np.unique(case.y, return_inverse=True)[1])
+        return case
 
     def _behaves_alike(self, copy: Any, name: str) -> None:
         for case in self._uneven_cases():

@@ -62,16 +62,17 @@ def in_refits(scheme, X, y, side):
     return model
 
 
-def in_mini_batches(scheme, X, y, side):
+def in_mini_batches(scheme, X, y, side, batches_a_round=15):
     random = np.random.default_rng(0)
     network = SGDClassifier("log_loss", learning_rate="constant", eta0=0.001, random_state=0)
     network.partial_fit(X[:200], y[:200], classes=[0, 1])
-    loop = wk.Reweighter(scheme, None, y, side=side, n_rounds=20)
-    for _ in range(20):
-        for rows in random.permutation(N).reshape(-1, 200):
-            weights = loop.weigh(rows, network.predict_proba(X[rows]))
-            network.partial_fit(X[rows], y[rows], sample_weight=weights)
-        loop.update()
+    loop = wk.Reweighter(scheme, None, y, side=side, n_rounds=300 // batches_a_round)
+    batches = np.reshape([random.permutation(N) for _ in range(20)], (300, 200))
+    for step, rows in enumerate(batches, 1):
+        losses = -np.log(network.predict_proba(X[rows])[np.arange(200), y[rows]])
+        network.partial_fit(X[rows], y[rows], sample_weight=loop.weigh(rows, losses=losses))
+        if step % batches_a_round == 0:
+            loop.update()
     return network
 
 
@@ -90,6 +91,12 @@ def assert_narrows(rule, gap, rows, fit=in_lightgbm, to=1 / 3):
 )
 def test_in_every_trainer(rule, gap, fit):
     assert_narrows(rule, gap, draw(), fit)
+
+
+@each_goal
+@pytest.mark.parametrize("batches_a_round", [1, 4])
+def test_with_many_rounds_in_an_epoch(rule, gap, batches_a_round):
+    assert_narrows(rule, gap, draw(), partial(in_mini_batches, batches_a_round=batches_a_round))
 
 
 @pytest.mark.parametrize("fit", [in_lightgbm, in_xgboost, in_gradient_boosting, in_a_vote, in_mini_batches])

@@ -41,8 +41,7 @@ class DemographicParity(_CellLevel):
     subgroup. The memory stacks the log-weights, multipliers, steps and gradients, each with a line for each
     subgroup, in the order in which they first appear.
 
-    With mini-batches, pass the outputs to `weigh`, and call `update` at most twice an epoch. Otherwise most
-    of the recorded outputs are older than the weights, which then swing.
+    With mini-batches, the rates are those of the rows that have come since the last update.
 
     Parameters
     ----------
@@ -150,6 +149,6 @@ def _predicted_codes(round: Round) -> Indices:
 
 
 def _mass_seen(round: Round) -> Floats:
-    """Return each row's mass, or 0 if the model was not trained on it, as when its batch is yet to come."""
+    """Return each row's mass, or 0 if the model was not trained on it in this round, as with mini-batches."""
     sample, rows = round.sample, round.ensemble.rows
     return sample.mass if len(rows) == sample.n_rows else sample.mass * sample.rows(rows)
