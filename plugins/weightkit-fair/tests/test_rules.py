@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from weightkit_fair import DemographicParity, EqualizedOdds, Reweighing, gradient_equalized_odds
 
 import weightkit as wk
-from weightkit.testing import fake_round, level_after, parametrize_with_checks
+from weightkit.testing import check_rule, fake_round, level_after, parametrize_with_checks
 
 RULES = [DemographicParity(), EqualizedOdds(), Reweighing()]
 Y = np.array([0, 0, 1, 1, 0, 0, 1, 1])
@@ -21,6 +21,10 @@ def saying(predicted, y=Y, side=SIDE, **arguments):
 
 def logs(rule, *rounds):
     return np.log(level_after(rule, *rounds))
+
+
+def test_the_kit_takes_a_rule_that_names_a_class():
+    check_rule(EqualizedOdds(classes=[1]))
 
 
 @parametrize_with_checks("fair")

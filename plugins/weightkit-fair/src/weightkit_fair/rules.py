@@ -9,6 +9,8 @@ from weightkit.core import CLASSIFICATION, Floats, Indices, Level, Round, number
 from weightkit_fair.ascent import ascend
 from weightkit_fair.cells import among, as_classes, tally
 
+_ROWS_FOR_A_WHOLE_STEP = 1000
+
 
 @attrs.frozen
 class _CellLevel(Level):
@@ -41,7 +43,8 @@ class DemographicParity(_CellLevel):
     subgroup. The memory stacks the log-weights, multipliers, steps and gradients, each with a line for each
     subgroup, in the order in which they first appear.
 
-    With mini-batches, the rates are those of the rows that have come since the last update.
+    With mini-batches, the rates are those of the rows that have come since the last update. If
+    those are under 1,000, the step is shorter.
 
     Parameters
     ----------
@@ -70,7 +73,7 @@ class DemographicParity(_CellLevel):
     def remember(self, round: Round, memory: Floats | None) -> Floats:
         predicted = self._tally(round, _predicted_codes(round), _mass_seen(round))
         sizes = predicted.sum(axis=1, keepdims=True)
-        return ascend(memory, predicted, sizes, self.tolerance)
+        return ascend(memory, predicted, sizes, self.tolerance, _largest_step(round))
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
         return self._for_each_row(round, memory[0])
@@ -109,7 +112,7 @@ class EqualizedOdds(_CellLevel):
         sizes = self._tally(round, label, mass)
         assert round.sample.classes is not None
         is_chosen = among(round.sample.classes, self.classes)
-        return ascend(memory, right, sizes * is_chosen, self.tolerance)
+        return ascend(memory, right, sizes * is_chosen, self.tolerance, _largest_step(round))
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
         return self._for_each_row(round, memory[0])
@@ -146,6 +149,11 @@ def _predicted_codes(round: Round) -> Indices:
     if p.shape[1] == 2:  # Several times quicker than argmax.
         return (p[:, 1] > p[:, 0]).astype(np.intp)
     return np.asarray(p.argmax(axis=1))
+
+
+def _largest_step(round: Round) -> float:
+    """Return 1, or less after a round of a few small batches, in which a network moves little."""
+    return min(1.0, len(round.ensemble.rows) / min(round.sample.n_rows, _ROWS_FOR_A_WHOLE_STEP))
 
 
 def _mass_seen(round: Round) -> Floats:
