@@ -59,10 +59,6 @@ class Fitter:
         self._this_round: dict[Hashable, _Link] = {}
         self._key = _shared_key(learner, sample) if self._shared else None
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Keep the warm starts, and leave out what can be prepared again."""
-        return {name: value for name, value in vars(self).items() if name != "_prepared"} | {"_shared": None}
-
     def warm_starts(self) -> dict[Hashable, Any]:
         """Return what each role's fit in this round hands to its next."""
         return {role: link.warm for role, link in self._this_round.items()}

@@ -259,24 +259,30 @@ class Reweighter:
             By default, what `weigh` last recorded for each row. A row that it has not yet seen counts as one
             of average loss. The member's `rows` are those that have come since the last update.
         """
-        index = self.n_updates
-        if index == self.n_rounds:
+        if self.n_updates == self.n_rounds:
             raise SchemeError(f"All {self.n_rounds} rounds have had their update. Plan more with n_rounds.")
         given = self._given(outputs)
+        warm_starts = self._fitter.warm_starts()
+        try:
+            self._end_round(given)
+        except BaseException:
+            self._fitter.continue_from(warm_starts)  # All that a round changes before it has succeeded.
+            raise
+
+    def _end_round(self, given: Given) -> None:
         last = self._step
-        fitter = copy.copy(self._fitter)  # A round that fails may already have changed the warm starts.
-        round = self._round(given, fitter, last.log_weights, weights=last.weights, states=last.states)
+        round = self._round(given, self._fitter, last.log_weights, weights=last.weights, states=last.states)
         with naming_the_rule():
-            step = round_step(self.scheme, round, _with_own_states(last, last), is_first=index == 0)
+            step = round_step(self.scheme, round, _with_own_states(last, last), is_first=self.n_updates == 0)
             batch_base = step.log_weights
             if self._batch_levels:
                 untraced = attrs.evolve(_with_own_states(last, last), ledger=None)
                 batch_base = round_step(self._scheme_for_batches, round, untraced, is_first=False).log_weights
-        warn_of_idle_rules(step.skipped, self.sample)
+        warn_of_idle_rules(step.skipped, self.sample, stacklevel=4)
         # The outputs may be overwritten, and a rule's state may hold a view of them.
         step = _with_own_states(step, last)
         self._recorder.add(round.weights, step, *self._errors(round, given))
-        self._fitter, self._step, self._batch_base = fitter, step, batch_base
+        self._step, self._batch_base = step, batch_base
         if self._records is not None:
             self._records.end_round()
         if self._traced is not None:

@@ -107,12 +107,13 @@ class EqualizedOdds(_CellLevel):
     classes: tuple[Any, ...] | None = attrs.field(default=None, converter=as_classes)
 
     def remember(self, round: Round, memory: Floats | None) -> Floats:
-        label, mass = round.sample.class_codes, _mass_seen(round)
-        right = self._tally(round, label, mass * (_predicted_codes(round) == label))
-        sizes = self._tally(round, label, mass)
-        assert round.sample.classes is not None
-        is_chosen = among(round.sample.classes, self.classes)
-        return ascend(memory, right, sizes * is_chosen, self.tolerance, _largest_step(round))
+        label, classes = round.sample.class_codes, round.sample.classes
+        assert classes is not None
+        outcome = 2 * label + (_predicted_codes(round) == label)
+        counts = tally(round.sample.side.codes(self.column), outcome, _mass_seen(round), 2 * len(classes))
+        wrong, right = counts[:, 0::2], counts[:, 1::2]
+        sizes = (wrong + right) * among(classes, self.classes)
+        return ascend(memory, right, sizes, self.tolerance, _largest_step(round))
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
         return self._for_each_row(round, memory[0])
