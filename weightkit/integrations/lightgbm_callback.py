@@ -84,7 +84,7 @@ class LightGBMCallback(Callback):
         refusals.check_rounds(self.loop, env.begin_iteration, env.end_iteration - env.begin_iteration)
         self._had_weights = own_weights is not None
         _check_settings(settings, has_weights=self._had_weights)
-        self._own_weights = own_weights if self._had_weights else np.ones(len(labels), np.float32)
+        self._own_weights: Any = own_weights if self._had_weights else np.ones(len(labels), np.float32)
 
     def _iterate(self, booster: Any, *args: Any, **kwargs: Any) -> Any:
         try:
