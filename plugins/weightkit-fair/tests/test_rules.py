@@ -121,6 +121,37 @@ def test_rows_whose_batch_has_not_come_do_not_count(rule):
     assert_allclose(ratios, loop.weights[-1])
 
 
+def after_rounds(rule, *rounds):
+    """Return the log-weights after rounds of the given rows, of 1,000 in which "a" is favoured."""
+    side = {"subgroup": SIDE["subgroup"] * 125}
+    loop = wk.Reweighter(wk.Scheme([rule]), None, np.tile(Y, 125), side=side, n_rounds=9)
+    outputs = np.eye(2)[FAVOURS_A * 125]
+    for rows in rounds:
+        loop.weigh(rows, outputs[rows])
+        loop.update()
+    return np.log(loop.weights)
+
+
+@pytest.mark.parametrize("rule", RULES[:2])
+@pytest.mark.parametrize("few", [[], [0, 1, 4, 5], [0, 6]], ids=["no rows", "same gap", "opposite gap"])
+def test_a_last_short_batch_is_passed_over(rule, few):
+    every = np.arange(1000)
+    assert_allclose(after_rounds(rule, every, few), after_rounds(rule, every))
+    assert_allclose(after_rounds(rule, every, [], few, every), after_rounds(rule, every, every))
+
+
+@pytest.mark.parametrize("rule", RULES[:2])
+def test_a_short_first_round_leaves_the_next_its_whole_step(rule):
+    every = np.arange(1000)
+    assert_allclose(after_rounds(rule, np.arange(8), every), after_rounds(rule, every), atol=0.01)
+
+
+@pytest.mark.parametrize("rule", RULES[:2])
+def test_rounds_that_stay_short_count_again(rule):
+    every, short = np.arange(1000), np.arange(200)
+    assert not np.allclose(after_rounds(rule, every, short, short, short), after_rounds(rule, every))
+
+
 def test_bad_settings_are_refused_by_name():
     with pytest.raises(wk.core.SchemeError, match="DemographicParity's tolerance"):
         DemographicParity(5)

@@ -40,11 +40,12 @@ class DemographicParity(_CellLevel):
     k. The rates are those of the whole model so far, on its training rows. The step starts at 1, and halves
     whenever it overshoots. A row's log-weight is its multiplier three steps on, less the mean over the
     subgroups. It stays between −3 and 1.5, so a gap may stay open if the features say little about the
-    subgroup. The memory stacks the log-weights, multipliers, steps and gradients, each with a line for each
-    subgroup, in the order in which they first appear.
+    subgroup. The memory starts with the log-weights, multipliers, steps and gradients, each with a line for
+    each subgroup, in the order in which they first appear.
 
     With mini-batches, the rates are those of the rows that have come since the last update. If
-    those are under 1,000, the step is shorter.
+    those are under 1,000, that round's step is shorter. A round that would earn at most half of the last
+    one's step, as an epoch's last few rows do, is passed over.
 
     Parameters
     ----------
@@ -73,7 +74,7 @@ class DemographicParity(_CellLevel):
     def remember(self, round: Round, memory: Floats | None) -> Floats:
         predicted = self._tally(round, _predicted_codes(round), _mass_seen(round))
         sizes = predicted.sum(axis=1, keepdims=True)
-        return ascend(memory, predicted, sizes, self.tolerance, _largest_step(round))
+        return ascend(memory, predicted, sizes, self.tolerance, _share_of_step(round))
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
         return self._for_each_row(round, memory[0])
@@ -113,7 +114,7 @@ class EqualizedOdds(_CellLevel):
         counts = tally(round.sample.side.codes(self.column), outcome, _mass_seen(round), 2 * len(classes))
         wrong, right = counts[:, 0::2], counts[:, 1::2]
         sizes = (wrong + right) * among(classes, self.classes)
-        return ascend(memory, right, sizes, self.tolerance, _largest_step(round))
+        return ascend(memory, right, sizes, self.tolerance, _share_of_step(round))
 
     def log_level(self, round: Round, memory: Floats) -> Floats:
         return self._for_each_row(round, memory[0])
@@ -152,7 +153,7 @@ def _predicted_codes(round: Round) -> Indices:
     return np.asarray(p.argmax(axis=1))
 
 
-def _largest_step(round: Round) -> float:
+def _share_of_step(round: Round) -> float:
     """Return 1, or less after a round of a few small batches, in which a network moves little."""
     return min(1.0, len(round.ensemble.rows) / min(round.sample.n_rows, _ROWS_FOR_A_WHOLE_STEP))
 
