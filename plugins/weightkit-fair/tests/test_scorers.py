@@ -27,6 +27,18 @@ def test_the_values(names, form):
     assert worst_group_accuracy(*arguments) == pytest.approx(1 / 2)
 
 
+@pytest.mark.parametrize("scorer", SCORERS)
+@pytest.mark.parametrize("form", ["column", "pairs", "arrow"])
+def test_side_may_have_any_form_that_a_fit_takes(scorer, form):
+    side = {"subgroup": pd.DataFrame(SUBGROUP)}
+    if form == "pairs":
+        side = {"subgroup": [(name, "north") for name in SUBGROUP]}
+    elif form == "arrow":
+        side = pytest.importorskip("pyarrow").table({"subgroup": SUBGROUP.tolist()})
+    wk.Reweighter("gradient_pooled", None, Y, side=side, n_rounds=1)
+    assert scorer(ECHO, PREDICTED, Y, side) == scorer(ECHO, PREDICTED, Y, {"subgroup": SUBGROUP})
+
+
 def test_with_three_classes_the_widest_gap_counts():
     arguments = ECHO, [0, 1, 2, 2, 0, 1, 1, 1], [0, 1, 2, 2] * 2, {"subgroup": list("aaaabbbb")}
     assert (parity_gap(*arguments), odds_gap(*arguments)) == (-0.5, -1)

@@ -107,14 +107,20 @@ def _class_codes(model: Any, X: Any, y: Any) -> tuple[Indices, Indices, Labels]:
 
 
 def _subgroups(side: Any, column: str, n_rows: int) -> Indices:
-    if column not in (side.keys() if hasattr(side, "keys") else getattr(side, "columns", ())):
+    # An Arrow table's `columns` are the values.
+    names = getattr(side, "column_names", getattr(side, "columns", ()))
+    if column not in (side.keys() if hasattr(side, "keys") else names):
         raise DataError(
             f"There is no side column {column!r}. Pass side={{{column!r}: values}}, or name another with "
             "functools.partial(scorer, column=name)."
         )
-    if np.shape(side[column]) != (n_rows,):
+    values = side[column]
+    if isinstance(values, list | tuple):
+        values = pd.Series(values)  # NumPy alone would turn numbers and blanks into text beside text.
+    values = np.asarray(values)
+    if values.shape not in ((n_rows,), (n_rows, 1)):
         raise DataError(
-            f"The side column {column!r} has shape {np.shape(side[column])}, and {n_rows} rows are scored. "
+            f"The side column {column!r} has shape {values.shape}, and {n_rows} rows are scored. "
             "Pass one value for each of those rows."
         )
-    return np.asarray(pd.factorize(pd.Series(side[column]), use_na_sentinel=False)[0])
+    return np.asarray(pd.factorize(values.ravel(), use_na_sentinel=False)[0])
