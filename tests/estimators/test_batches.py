@@ -275,6 +275,17 @@ def test_weights_take_the_shape_of_a_column_of_losses():
     assert unlabelled([]).weigh([0, 1, 2], losses=np.ones((3, 1))).shape == (3, 1)
 
 
+@pytest.mark.parametrize("shape", [(3,), (3, 1)])
+def test_a_column_of_outputs_needs_the_losses_to_tell_the_shape_of_the_weights(shape):
+    loop = wk.Reweighter(wk.Scheme([EasyInBatch()]), None, [0.5, 1.5, 2.5], n_rounds=1)
+    outputs, losses = np.full((3, 1), 0.5), np.array([0.0, 1.0, 4.0])
+    with pytest.raises(DataError, match="losses= too"):
+        loop.weigh([0, 1, 2], outputs)
+    weights = loop.weigh([0, 1, 2], outputs, losses=losses.reshape(shape))
+    assert weights.shape == shape
+    assert_allclose(weights.ravel(), loop.weigh([0, 1, 2], outputs.ravel(), losses=losses))
+
+
 def test_a_batch_may_be_empty_or_hold_only_absent_rows():
     loop = loop_of([EasyInBatch()], sample_weight=ALL > 1)
     assert loop.weigh([], np.empty((0, 2))).shape == (0,)

@@ -37,7 +37,14 @@ class Batch:
         numbers = _row_numbers(rows, len(places))
         is_kept = places[numbers] >= 0
         if outputs is not None:
+            is_column = len(getattr(outputs, "shape", ())) == 2 and columns is None
             outputs = read_outputs(outputs, numbers, is_kept, sample, columns)
+            if is_column and losses is None:
+                raise DataError(
+                    "The outputs are a column, so your losses may be a column or flat. Weights of the other "
+                    "shape would broadcast to a square, whose mean is unweighted. Pass losses= too: the "
+                    "weights take their shape."
+                )
         if losses is not None:
             losses = read_losses(losses, numbers, is_kept, sample)
         return cls(is_kept, places[numbers[is_kept]], Given(outputs, losses))

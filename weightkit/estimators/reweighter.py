@@ -224,7 +224,7 @@ class Reweighter:
         rows : array, list or tensor of shape (n_batch,)
             Positions in the table. They may repeat, come in any order, or never come.
         outputs : array, list, data frame or tensor, optional
-            As for `update`, for these rows.
+            As for `update`, for these rows. A regression's column needs `losses` too.
         losses : array, list or tensor of shape (n_batch,), optional
             Each row's unweighted loss, which rules read as `log_loss`: for classes, the cross-entropy. With
             neither `outputs` nor `losses`, nothing is recorded and no level is computed.
@@ -232,7 +232,7 @@ class Reweighter:
         Returns
         -------
         ndarray or tensor of shape (n_batch,)
-            If an argument is a tensor, a tensor on its device, with no gradient.
+            A column if `losses` is one. If an argument is a tensor, a tensor on its device, with no gradient.
         """
         batch = Batch.read(
             rows, outputs, losses, places=self._places, sample=self.sample, columns=self.classes
