@@ -183,10 +183,10 @@ class Scheme:
         unsuited = [f"{name}={describe(part)}" for name, part in components if task not in tasks_of(part)]
         if unsuited:
             cure = f"Use the scheme {self.counterpart!r}, or replace" if self.counterpart else "Replace"
-            raise SchemeError(
-                f"This scheme does not suit {task}. {cure} {' and '.join(unsuited)}. "
-                "NaturalLoss and WeightedMean, in weightkit.parts, suit both kinds of task."
-            )
+            message = f"This scheme does not suit {task}. {cure} {' and '.join(unsuited)}."
+            if any(task not in tasks_of(part) for part in self.slots.values()):
+                message += " NaturalLoss and WeightedMean, in weightkit.parts, suit both kinds of task."
+            raise SchemeError(message)
 
     def check_side(self, side: Mapping[str, Any]) -> None:
         """Raise a `DataError` that names the cure, unless `side` has every column that the scheme needs."""
