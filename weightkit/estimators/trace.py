@@ -225,7 +225,8 @@ def _is_amount(values: pd.Series) -> bool:
 
 def _quantiles(amounts: pd.Series) -> pd.Series:
     """Return the quantile of each amount. A value that fills several, as 0 often does, has its own."""
-    ranks = amounts.rank(method="dense").astype(float)
+    # pandas 2 gives a rank to the blanks of a nullable column.
+    ranks = amounts.rank(method="dense").astype(float).where(amounts.notna())
     edges = np.unique(np.nanquantile(ranks, np.linspace(0, 1, _N_QUANTILES + 1)[1:-1], method="lower"))
     codes = pd.Series(np.searchsorted(edges, ranks), index=amounts.index).where(amounts.notna())
     ranges = amounts.groupby(codes).agg(["min", "max"])
