@@ -136,6 +136,9 @@ def table_encoder(X: pd.DataFrame, learner: Learner | None) -> Learner:
 def _takes_sparse(learner: Learner | None) -> bool:
     if not hasattr(learner, "__sklearn_tags__"):
         return True
+    for classifier, regressor, _ in _COMMON_LEARNERS.values():
+        if type(learner) in (classifier, regressor):
+            return True  # They all do, though their tags deny it in scikit-learn 1.6.0.
     return bool(get_tags(learner).input_tags.sparse)
 
 

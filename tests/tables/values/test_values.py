@@ -9,7 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from tests.tables.helpers import CLEAN, FRAME, assert_as_clean, read, with_cell, write
 from weightkit import WeightkitError
-from weightkit.cli.models import table_encoder
+from weightkit.cli.models import named_learner, table_encoder
 from weightkit.tables import read_table
 
 DAYS = pd.Series(pd.date_range("2024-03-01", periods=60))
@@ -146,6 +146,16 @@ def test_many_domains_groups_and_categories_are_read_and_stay_sparse():
     assert table.groups.tolist() == names
     for learner, is_sparse in [(None, True), (GaussianNB(), False)]:
         assert sparse.issparse(table_encoder(table.X, learner).fit_transform(table.X)) is is_sparse
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("name", ["tree", "forest", "svm", "knn"])
+def test_every_common_learner_gets_all_the_categories_of_a_wide_column(name, task):
+    X = pd.DataFrame({"shop": pd.Categorical([f"s{n}" for n in range(300)] * 3)})
+    learner = named_learner(name, task)
+    encoded = table_encoder(X, learner).fit_transform(X)
+    assert encoded.shape == (900, 300)
+    assert len(learner.fit(encoded, np.arange(900) % 2).predict(encoded)) == 900
 
 
 def test_the_time_is_a_number_or_a_date_and_no_feature():
